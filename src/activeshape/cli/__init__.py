@@ -1,0 +1,46 @@
+"""The `activeshape` command. Each module named in COMMANDS has a `command` function, and imports heavy things in it."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from ..errors import ActiveShapeError, ActiveShapeWarning
+from .console import say
+
+COMMANDS: list[str] = []
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 on success, 1 on failure, 2 on wrong usage, 130 on Ctrl-C."""
+    # Plain help, because importing Rich would double the wait for it. Typer itself handles Ctrl-C and a closed pipe.
+    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True)
+    app.callback()(_options)
+    for name in COMMANDS:
+        app.command(name)(import_module(f".{name}", __name__).command)
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", ActiveShapeWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        try:
+            app(arguments, prog_name="activeshape")
+        except ActiveShapeError as error:
+            say(f"error: {error}")
+            sys.exit(1)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"activeshape {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Mark a few images, train in seconds, and locate the same landmarks in thousands more."""

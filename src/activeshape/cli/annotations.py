@@ -1,0 +1,37 @@
+"""The ANNOTATIONS argument and its options, shared by the commands that read labels."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..dataset import Dataset
+
+AnnotationsArgument = Annotated[
+    Path, typer.Argument(metavar="ANNOTATIONS", help="A landmark file, a folder of them, or a marking project.")
+]
+FormatOption = Annotated[
+    str | None, typer.Option("--format", metavar="NAME", help="The annotations' format, if it is not recognised.")
+]
+ImagesOption = Annotated[
+    Path | None, typer.Option("--images", metavar="DIR", help="Where the images are, if not beside the annotations.")
+]
+SchemeOption = Annotated[
+    str | None,
+    typer.Option("--scheme", metavar="NAME|FILE", help="Point names, contours and mirror partners, such as muct76."),
+]
+
+
+def read_annotations(
+    path: Path, format: str | None = None, images: Path | None = None, scheme: str | None = None
+) -> "Dataset":
+    """Read any supported format. A folder is taken as a marking project if it holds one and no format is named."""
+    from ..formats import read_dataset
+    from ..marking import is_project, read_project
+    from ..scheme import Scheme
+
+    if format is None and is_project(path):
+        dataset = read_project(path)
+        return dataset if scheme is None else dataset.with_scheme(Scheme.load(scheme))
+    return read_dataset(path, format=format, images=images, scheme=scheme)
