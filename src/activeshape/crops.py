@@ -1,0 +1,83 @@
+"""Cutting objects out of images."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from .errors import ActiveShapeError
+from .geometry import similarity
+from .images import ImageSource, read_colour
+
+LONGEST_SIDE = 8192
+
+
+def aligned_crop(
+    image: ImageSource,
+    points: np.ndarray,
+    mean_shape: np.ndarray,
+    size: int | tuple[int, int] = 256,
+    margin: float = 0.15,
+) -> np.ndarray:
+    """The object turned, scaled and moved onto the mean shape, as (height, width, 3) RGB; black outside the image.
+
+    Args:
+        points: (n, 2) the object's landmarks; NaN ones are skipped.
+        mean_shape: (n, 2) at any position and scale, such as `model.shape_model.mean`.
+        size: the side of a square, or width and height, in pixels.
+        margin: the room on each side of the mean shape, as a fraction of the crop.
+    """
+    return resample(read_colour(image), crop_matrix(points, mean_shape, size, margin), size)
+
+
+def crop_matrix(
+    points: np.ndarray, mean_shape: np.ndarray, size: int | tuple[int, int] = 256, margin: float = 0.15
+) -> np.ndarray:
+    """The 2 x 3 matrix that takes image coordinates to those of `aligned_crop`."""
+    points, mean_shape = np.asarray(points, float), np.asarray(mean_shape, float)
+    if points.shape != mean_shape.shape:
+        raise ActiveShapeError(f"points: expected {mean_shape.shape} like the mean shape, found {points.shape}")
+    if len(np.unique(points[np.isfinite(points).all(1)], axis=0)) < 2:
+        raise ActiveShapeError("points: expected two or more distinct points to align by, found fewer")
+    return similarity(points, transform(mean_shape, framing(mean_shape, size, margin)))
+
+
+def framing(points: np.ndarray, size: int | tuple[int, int], margin: float) -> np.ndarray:
+    """The 2 x 3 matrix that centres points in a picture, as large as the margin allows, without turning them."""
+    if not 0 <= margin < 0.5:
+        raise ActiveShapeError(f"margin: expected at least 0 and less than 0.5, found {margin}")
+    sides, low, high = np.array(_sides(size)), np.nanmin(points, 0), np.nanmax(points, 0)
+    scale = (1 - 2 * margin) / (((high - low) / sides).max() or 64 / sides.min())  # a lone point gets 64 px around it
+    return np.c_[scale * np.eye(2), (sides - 1) / 2 - scale * (low + high) / 2]
+
+
+def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """(..., 2) points moved by a 2 x 3 matrix."""
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def resample(pixels: np.ndarray, matrix: np.ndarray, size: int | tuple[int, int]) -> np.ndarray:
+    """An 8-bit picture moved by a similarity. Only the part that shows is read, and it is filtered if it shrinks."""
+    width, height = _sides(size)
+    inverse = cv2.invertAffineTransform(matrix)
+    step = np.hypot(*inverse[0, :2])
+    corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), inverse)
+    reach = 6 * max(step, 1)  # of the two filters together
+    bounds = np.clip([corners.min(0) - reach, corners.max(0) + reach], 0, pixels.shape[1::-1]).astype(int)
+    (left, top), (right, bottom) = bounds
+    region = pixels[top:bottom, left:right]
+    if not region.size:
+        return np.zeros((height, width, *pixels.shape[2:]), np.uint8)
+    extent = bounds[1] - bounds[0]
+    if step > 1:
+        columns, rows = np.ceil(extent / step).astype(int).tolist()
+        region = np.asarray(Image.fromarray(region).resize((columns, rows), Image.Resampling.LANCZOS, reducing_gap=3))
+    pitch = extent / region.shape[1::-1]
+    to_image = np.r_[np.c_[np.diag(pitch), bounds[0] + (pitch - 1) / 2], [(0, 0, 1)]]
+    return cv2.warpAffine(region, matrix @ to_image, (width, height), flags=cv2.INTER_CUBIC)
+
+
+def _sides(size: int | tuple[int, int]) -> tuple[int, int]:
+    width, height = np.broadcast_to(size, 2).tolist()
+    if not (1 <= width <= LONGEST_SIDE and 1 <= height <= LONGEST_SIDE):
+        raise ActiveShapeError(f"size: expected sides of 1 to {LONGEST_SIDE} pixels, found {size}")
+    return round(width), round(height)
