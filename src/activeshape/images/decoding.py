@@ -1,0 +1,116 @@
+"""Opening image files and decoding their pixels the right way up."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ..errors import ActiveShapeError
+from ..files import PathName
+from ..limits import MAX_IMAGE_BYTES
+from .pixels import check_size
+
+# Pillow's plug-ins by signature. Image.open would also try formats that run other programs, and its own pixel limit.
+PLUGINS = {
+    "Jpeg": (b"\xff\xd8\xff",),
+    "Png": (b"\x89PNG",),
+    "Tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "Bmp": (b"BM",),
+    "Ppm": (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"),
+    "WebP": (b"RIFF",),
+    "Gif": (b"GIF8",),
+}
+HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
+ORIENTATION, PHOTOMETRIC, BITS_PER_SAMPLE = 274, 262, 258  # EXIF and TIFF tags
+
+
+@contextmanager
+def opened(path: PathName) -> Iterator[Image.Image | None]:
+    """Yield the undecoded image, or None for DICOM. Any failure in the block becomes one line that names the file."""
+    try:
+        size = Path(path).stat().st_size
+        if not 0 < size <= MAX_IMAGE_BYTES:
+            found = f"{size:,} bytes, over the limit of {MAX_IMAGE_BYTES:,}" if size else "an empty file"
+            raise ActiveShapeError(f"expected an image, found {found}")
+        with Path(path).open("rb") as file:
+            start = file.read(132)
+            file.seek(0)
+            if start[128:] == b"DICM" or (Path(path).suffix.lower() == ".dcm" and start[:2] in (b"\2\0", b"\x08\0")):
+                yield None
+            else:
+                image = _plugin(start)(file)
+                check_size(*image.size)
+                yield image
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{path}: {error}") from error
+    except Exception as error:  # decoders raise nearly every kind of exception on damaged data
+        if isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError):
+            raise ActiveShapeError(f"{path}: cannot be read: {error.strerror}") from error
+        cause = " ".join(str(error).split())[:200]
+        raise ActiveShapeError(f"{path}: expected a whole image, found one that cannot be decoded: {cause}") from error
+
+
+def _plugin(start: bytes) -> Any:
+    for name, signatures in PLUGINS.items():
+        if start.startswith(signatures):
+            return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    if not start.startswith(HEIC_BRANDS, 4):
+        raise ActiveShapeError(
+            f"expected a JPEG, PNG, TIFF, BMP, PGM, WebP, GIF, HEIC or DICOM image, found a file starting {start[:8]!r}"
+        )
+    try:
+        return import_module("pillow_heif").HeifImageFile
+    except ImportError as error:
+        raise ActiveShapeError("reading HEIC needs an extra: pip install 'activeshape[heic]'") from error
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation, 1 to 8, that is still to be applied."""
+    if image.format == "TIFF" or not image.info.keys() & {"exif", "xmp", "Raw profile type exif"}:
+        return 1  # Pillow turns a TIFF itself
+    try:
+        value = Image.Image.getexif(image).get(ORIENTATION)  # PNG's own getexif would decode the whole image
+    except Exception:  # viewers ignore damaged EXIF too
+        return 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+
+def decode(image: Image.Image) -> np.ndarray:
+    """Upright pixels in their own depth: grey or RGB, and perhaps alpha."""
+    turn = orientation(image)
+    pixels = _stored_pixels(image)
+    if turn == 1:
+        return pixels
+    pixels = pixels.swapaxes(0, 1) if turn >= 5 else pixels
+    return pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
+
+
+def _stored_pixels(image: Image.Image) -> np.ndarray:
+    if image.mode in ("RGB", "RGBA") and (deep := _deep_colour(image)) is not None:
+        return deep
+    if image.mode.startswith("I;16") and getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == 0:
+        pixels = np.asarray(image)  # white is zero, which Pillow undoes only up to 8 bits
+        return (1 << int(pixels.max()).bit_length() or 1) - 1 - pixels
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    if image.has_transparency_data:
+        return np.asarray(image.convert("RGBA"))
+    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+
+
+def _deep_colour(image: Any) -> np.ndarray | None:
+    """16-bit colour from OpenCV: Pillow keeps the high byte only, which leaves 12-bit data with 16 levels."""
+    if image.format not in ("PNG", "TIFF") or not image.tile or ";16" not in str(image.tile[0][3]) or not image.fp:
+        return None
+    image.fp.seek(0)
+    content = np.frombuffer(image.fp.read(), np.uint8)
+    image.load()  # reports damage in words, where OpenCV prints to the terminal
+    pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.shape[:2] != (image.height, image.width) or pixels.ndim == 2:
+        return None
+    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]

@@ -1,0 +1,162 @@
+"""What the points of a shape mean: their names, contours, mirror partners and reference distance."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import ActiveShapeError
+from .files import PathName
+from .limits import MAX_POINTS, MAX_SCHEME_BYTES
+
+BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scheme:
+    """The points of one kind of object. Wherever a point is given, its name does as well as its index.
+
+    Attributes:
+        names: one a point, all different.
+        name: of the scheme itself.
+        contours: chains of points; a closed one repeats its first point last.
+        mirror: the point that each becomes in a mirrored image, or None if the object has no symmetry.
+        reference: the two points whose distance errors are divided by.
+        detector: the ready-made detector that finds the object, if there is one.
+    """
+
+    names: tuple[str, ...]
+    name: str = ""
+    contours: tuple[tuple[int, ...], ...] = ()
+    mirror: tuple[int, ...] | None = None
+    reference: tuple[int, int] | None = None
+    detector: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "names", _checked_names(self.names))
+        if not isinstance(self.name, str):
+            raise ActiveShapeError(f"expected text as the scheme's name, found {self.name!r:.40}")
+        if self.detector not in (None, "face"):
+            raise ActiveShapeError(f"expected 'face' or nothing as the detector, found {self.detector!r:.40}")
+        contours = tuple(self._indices(contour, "a contour") for contour in _listed(self.contours, "contours"))
+        if any(len(set(contour)) < 2 for contour in contours):
+            raise ActiveShapeError("expected at least 2 points in every contour, found one with fewer")
+        object.__setattr__(self, "contours", contours)
+        if self.mirror is not None:
+            mirror = self._indices(self.mirror, "mirror")
+            if len(mirror) != len(self):
+                raise ActiveShapeError(f"expected {len(self)} mirror partners, one a point, found {len(mirror)}")
+            for point, partner in enumerate(mirror):
+                if mirror[partner] != point:
+                    chain = " -> ".join(self.names[i] for i in (point, partner, mirror[partner]))
+                    raise ActiveShapeError(f"expected mirror partners to be mutual, found {chain}")
+            object.__setattr__(self, "mirror", mirror)
+        if self.reference is not None:
+            reference = self._indices(self.reference, "reference")
+            if len(reference) != 2 or reference[0] == reference[1]:
+                raise ActiveShapeError(f"expected 2 different reference points, found {list(reference)!s:.40}")
+            object.__setattr__(self, "reference", reference)
+
+    def _indices(self, points: Any, what: str) -> tuple[int, ...]:
+        return tuple(self.index(point) for point in _listed(points, what))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def index(self, point: str | int) -> int:
+        """The index of a point given by name or by index (negative counts from the end)."""
+        if isinstance(point, str) and point in self.names:
+            return self.names.index(point)
+        if isinstance(point, Integral) and -len(self) <= point < len(self):
+            return int(point) % len(self)
+        known = ", ".join(self.names[:6]) + (", ..." if len(self) > 6 else "")
+        raise ActiveShapeError(f"expected a point's name ({known}) or an index below {len(self)}, found {point!r:.40}")
+
+    @classmethod
+    def numbered(cls, count: int) -> "Scheme":
+        """Points named 0, 1, 2 and so on."""
+        check_point_count(count)
+        return cls(names=tuple(map(str, range(count))))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of a scheme file."""
+        return json.loads(json.dumps({field.name: getattr(self, field.name) for field in fields(self)}))
+
+    @classmethod
+    def from_dict(cls, content: Any) -> "Scheme":
+        """The inverse of `to_dict`. Only `names` is required."""
+        if not isinstance(content, dict) or "names" not in content:
+            raise ActiveShapeError(f'expected a scheme such as {{"names": ["tip", "base"]}}, found {content!r:.40}')
+        keys = [field.name for field in fields(cls)]
+        if unknown := [key for key in content if key not in keys]:
+            raise ActiveShapeError(f"expected the keys {', '.join(keys)} in a scheme, found {unknown[0]!r:.40}")
+        return cls(**content)
+
+    @classmethod
+    def load(cls, source: "PathName | Scheme") -> "Scheme":
+        """A built-in scheme by name, or the one in a JSON file."""
+        if isinstance(source, Scheme):
+            return source
+        path = Path(__file__).with_name("schemes") / f"{source}.json" if source in BUILT_IN else Path(source)
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_SCHEME_BYTES + 1)
+            if len(content) > MAX_SCHEME_BYTES:
+                raise ActiveShapeError(f"expected a scheme file of at most {MAX_SCHEME_BYTES:,} bytes, found more")
+            return cls.from_dict(json.loads(content))
+        except OSError as error:
+            raise ActiveShapeError(
+                f"{source}: expected a scheme file or one of {', '.join(BUILT_IN)}: {error.strerror}"
+            ) from error
+        except (ValueError, RecursionError) as error:
+            raise ActiveShapeError(f"{source}: expected a scheme in JSON: {error}") from error
+        except ActiveShapeError as error:
+            raise ActiveShapeError(f"{source}: {error}") from error
+
+
+def check_point_count(count: int) -> None:
+    """Refuse a shape with no points, or with more than the limit."""
+    if not 1 <= count <= MAX_POINTS:
+        raise ActiveShapeError(f"expected 1 to {MAX_POINTS:,} points a shape, found {count:,}")
+
+
+def _listed(values: Any, what: str) -> Sequence[Any]:
+    if not isinstance(values, list | tuple | range | np.ndarray):
+        raise ActiveShapeError(f"expected a list as {what}, found {values!r:.40}")
+    return list(values)
+
+
+def _checked_names(given: Any) -> tuple[str, ...]:
+    names = _listed(given, "names")
+    check_point_count(len(names))
+    for name in names:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise ActiveShapeError(f"expected printable text as a point's name, found {name!r:.40}")
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise ActiveShapeError(f"expected a different name for every point, found {name!r:.40} {count} times")
+    return tuple(map(str, names))
+
+
+def propose_mirror(mean_shape: np.ndarray) -> tuple[int, ...] | None:
+    """The mirror partners of an (n, 2) shape that is symmetric about a roughly vertical axis; None if it is not."""
+    from scipy.spatial import KDTree
+
+    points = mean_shape - mean_shape.mean(0)
+    size = np.sqrt((points**2).sum(1).mean())
+    if not size > 0:
+        return None
+    points = points / size
+    tree, flipped, itself = KDTree(points), -points[:, 0] + 1j * points[:, 1], np.arange(len(points))
+    best, least = None, 0.07  # RMS mismatch, in radii, above which the shape counts as asymmetric
+    for turn in np.exp(1j * np.radians(np.arange(-40, 40.5, 0.5))):  # twice the tilt of the axis
+        distances, partners = tree.query((flipped * turn).view(float).reshape(-1, 2))
+        mismatch = np.sqrt((distances**2).mean())
+        if mismatch < least and (partners[partners] == itself).all() and (partners != itself).any():
+            best, least = tuple(partners.tolist()), mismatch
+    return best
