@@ -1,0 +1,53 @@
+"""A data set made ready for training: each object cut out at its working size, mirrored, and dealt into folds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .pyramid import Pyramid
+from .scheme import Scheme
+from .shape_model import ShapeModel
+
+Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is done
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """What every method learns from.
+
+    Attributes:
+        pyramids: each example's image, reaching two radii beyond its points.
+        shapes: (count, n, 2), complete: the shape model has filled in the missing points.
+        known: (count, n), false for those.
+        starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
+        folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
+        origins: (count,) the entry of the data set that each example comes from.
+    """
+
+    scheme: Scheme
+    shape_model: ShapeModel
+    pyramids: list[Pyramid]
+    shapes: np.ndarray
+    known: np.ndarray
+    starts: np.ndarray
+    folds: np.ndarray
+    origins: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    @cached_property
+    def subsets(self) -> list[np.ndarray]:
+        """Masks of what each model learns from: all but fold 0, all but fold 1, ..., and last, every example.
+
+        With a single fold there is nothing to hold out, and only that last one.
+        """
+        count = self.folds.max() + 1
+        return [self.folds != fold for fold in range(count if count > 1 else 0)] + [np.ones(len(self), bool)]
+
+    @cached_property
+    def shape_models(self) -> list[ShapeModel]:
+        """One for each of the `subsets`."""
+        return [ShapeModel.learn(self.shapes[subset]) for subset in self.subsets[:-1]] + [self.shape_model]

@@ -1,0 +1,1 @@
+"""Profiles: what the image looks like around a point."""

@@ -1,0 +1,140 @@
+"""The model file: a zip of `model.json` and `.npy` arrays. Reading one never runs code from it.
+
+A stored part is a frozen dataclass marked `@storable`, whose fields hold numbers, text, arrays, tuples, dicts and
+other stored parts. Kernels trust their arrays, so each part checks its own in `__post_init__`, with `expect`.
+"""
+
+import dataclasses
+import importlib
+import io
+import json
+import math
+import zipfile
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .errors import ActiveShapeError
+from .files import PathName, replacing
+from .limits import MAX_MODEL_BYTES
+
+FORMAT_VERSION = 1
+Part = TypeVar("Part", bound=type)
+
+_CLASSES: dict[str, type] = {}
+# Importing these registers the parts that a default model does without.
+_OPTIONAL_MODULES = (".methods.published",)
+
+
+def storable(kind: str) -> Callable[[Part], Part]:
+    """Let a dataclass be part of a model file, under a name that must never change."""
+
+    def register(part: Part) -> Part:
+        _CLASSES[kind] = part
+        return part
+
+    return register
+
+
+def expect(name: str, array: Any, dtype: type, *shape: int | None) -> None:
+    """Refuse an array that a kernel could not safely take. None in `shape` is any length."""
+    if not (
+        isinstance(array, np.ndarray)
+        and array.dtype == dtype
+        and array.flags.c_contiguous
+        and array.ndim == len(shape)
+        and all(wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
+    ):
+        found = f"{array.dtype} {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
+        raise ActiveShapeError(f"expected {name} as {np.dtype(dtype)} {shape}, found {found}")
+    if not np.isfinite(array).all():
+        raise ActiveShapeError(f"expected finite numbers in {name}, found NaN or infinity")
+
+
+def expect_within(name: str, value: Any, low: float, high: float, kind: type = float) -> None:
+    """Refuse a number outside low..high, or a fraction where `kind` is int."""
+    if not (isinstance(value, int | np.integer | kind) and low <= value <= high):  # type: ignore[operator]
+        noun = "a whole number" if kind is int else "a number"
+        raise ActiveShapeError(f"expected {name} to be {noun} from {low} to {high}, found {value!r}")
+
+
+def write(part: Any, path: PathName) -> None:
+    arrays: list[np.ndarray] = []
+    document = {"format": "activeshape", "version": FORMAT_VERSION, "model": _encode(part, arrays)}
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        # ZipInfo's fixed date makes equal models equal files. Weights hardly compress, and load faster as they are.
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(document, indent=1), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w") as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def read(path: PathName, kind: type) -> Any:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            if size > MAX_MODEL_BYTES:
+                raise ActiveShapeError(f"expected at most {MAX_MODEL_BYTES:,} bytes unpacked, found {size:,}")
+            document = json.loads(archive.read("model.json"))
+            if document["version"] != FORMAT_VERSION:
+                raise ActiveShapeError(
+                    f"expected model format {FORMAT_VERSION}, found {document['version']!r}: upgrade activeshape"
+                )
+            arrays = {name: _read_array(archive.read(name)) for name in set(archive.namelist()) - {"model.json"}}
+        part = _decode(document["model"], arrays)
+        if not isinstance(part, kind):
+            raise TypeError(f"it holds a {type(part).__name__}")
+        return part
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{path}: {error}") from error
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ActiveShapeError(f"{path}: expected a model file: {error.strerror}") from error
+    except Exception as error:  # a damaged archive can fail in zipfile, zlib, json, NumPy or a constructor
+        raise ActiveShapeError(f"{path}: expected a model file, found a damaged or other file ({error})") from error
+
+
+def _read_array(content: bytes) -> np.ndarray:
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    # Unlike np.load, this cannot be made to allocate what the header claims.
+    return np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
+
+
+def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        number = next((number for number, array in enumerate(arrays) if array is value), len(arrays))
+        arrays[number : number + 1] = [np.asarray(value, order="C")]
+        return {"array": f"{number}.npy"}
+    if isinstance(value, tuple | list):
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {"fields": {name: _encode(item, arrays) for name, item in value.items()}}
+    if value is None or isinstance(value, str | int | float | np.generic):
+        return value.item() if isinstance(value, np.generic) else value
+    kind = next((kind for kind, part in _CLASSES.items() if part is type(value)), None)
+    if kind is None:
+        raise ActiveShapeError(f"cannot save a {type(value).__name__}: make it a dataclass marked @storable(name)")
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    return {"kind": kind} | _encode(fields, arrays)
+
+
+def _decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, list):
+        return tuple(_decode(item, arrays) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    fields = {name: _decode(item, arrays) for name, item in value["fields"].items()}
+    return _class_of(value["kind"])(**fields) if "kind" in value else fields
+
+
+def _class_of(kind: str) -> type:
+    if kind not in _CLASSES:
+        for module in _OPTIONAL_MODULES:
+            importlib.import_module(module, __package__)
+    if kind not in _CLASSES:
+        raise ActiveShapeError(f"found an unknown part {kind!r}: import the code that defines it, or upgrade")
+    return _CLASSES[kind]
