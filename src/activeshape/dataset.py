@@ -29,8 +29,8 @@ class Dataset:
         groups: each object's subject. A held-out check keeps a group on one side.
         scales: (objects,) real units a pixel; NaN where unknown.
         ids: each object's own name.
-        faults: for a path whose image cannot be told (two files match), why.
-        sizes: the width and height that the annotations state or assume for a path, used if the image is absent.
+        faults: for a path whose image was not found, or matched two files, what to tell the user.
+        sizes: the width and height that the annotations state or assume for a path, used if it has a fault.
     """
 
     sources: Sequence[Path | np.ndarray]
@@ -114,10 +114,12 @@ class Dataset:
     def size(self, index: int) -> tuple[int, int]:
         """The width and height of one object's image."""
         source = self.sources[index]
-        if isinstance(source, np.ndarray) or source in self.faults:
-            height, width = self.image(index).shape
-            return width, height
-        return self.sizes[source] if source in self.sizes and not source.exists() else image_size(source)
+        if isinstance(source, Path) and source not in self.faults:
+            return image_size(source)
+        if isinstance(source, Path) and source in self.sizes:
+            return self.sizes[source]
+        height, width = self.image(index).shape
+        return width, height
 
     def name(self, index: int) -> str:
         """What to call one object in a message."""
@@ -127,7 +129,7 @@ class Dataset:
     def subset(self, indices: Iterable[int] | np.ndarray) -> "Dataset":
         """The objects at these indices, or where a boolean mask is true."""
         chosen = list(indices)
-        keep = np.arange(len(self))[chosen] if chosen else np.zeros(0, int)
+        keep = np.flatnonzero(chosen) if np.asarray(chosen).dtype == bool else np.array(chosen, int)
         parts: dict[str, Any] = {}
         for name in "sources", "shapes", "boxes", "groups", "scales", "ids":
             if (values := getattr(self, name)) is not None:

@@ -135,8 +135,8 @@ def _checked_names(given: Any) -> tuple[str, ...]:
     names = _listed(given, "names")
     check_point_count(len(names))
     for name in names:
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise ActiveShapeError(f"expected printable text as a point's name, found {name!r:.40}")
+        if not isinstance(name, str) or not name or name != name.strip() or not name.isprintable():
+            raise ActiveShapeError(f"expected printable, unpadded text as a point's name, found {name!r:.40}")
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ActiveShapeError(f"expected a different name for every point, found {name!r:.40} {count} times")

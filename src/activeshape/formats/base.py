@@ -1,0 +1,147 @@
+"""What a format gives and gets. Finding images, checking counts and reporting losses are done once, elsewhere."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..errors import ActiveShapeError, ActiveShapeWarning
+from ..limits import MAX_ANNOTATION_BYTES, MAX_LINE
+from ..scheme import Scheme
+
+HEAD_BYTES = 1 << 18
+
+
+@dataclass(slots=True)
+class Entry:
+    """One object as a file states it.
+
+    Attributes:
+        image: the image's name as written; empty if there is none.
+        points: (n, 2).
+        where: its place in the file, for messages.
+        scheme: what the file says about the points, if anything.
+        labels: one a point, where the file gives points in any order and leaves out the missing ones.
+        part: the category, group or split that `only` selects.
+        size: the image's width and height, if the file states them.
+    """
+
+    image: str
+    points: np.ndarray
+    where: str = ""
+    scheme: Scheme | None = None
+    labels: Sequence[str] | None = None
+    part: str = ""
+    box: Sequence[float] | None = None
+    group: str = ""
+    scale: float = np.nan
+    id: str = ""
+    size: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to be read. `skipped` counts what the reader leaves out, by cause."""
+
+    path: Path
+    encoding: str | None = None
+    only: str | None = None
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def check_size(self, limit: int) -> None:
+        if (size := self.path.stat().st_size) > limit:
+            raise ActiveShapeError(f"expected a file of at most {limit:,} bytes, found {size:,}")
+
+    def head(self) -> str:
+        """The start of the file, to recognise it by."""
+        with self.path.open(encoding=self.encoding or "utf-8", errors="replace") as file:
+            return file.read(HEAD_BYTES).lstrip("\ufeff")
+
+    def text(self, limit: int = MAX_ANNOTATION_BYTES) -> str:
+        self.check_size(limit)
+        return self.path.read_text(self.encoding or "utf-8-sig")
+
+    def lines(self) -> Iterator[str]:
+        """The lines with their own endings, one at a time."""
+        self.check_size(MAX_ANNOTATION_BYTES)
+        with self.path.open(encoding=self.encoding or "utf-8-sig", newline="") as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE:
+                    raise ActiveShapeError(f"line {number}: expected at most {MAX_LINE:,} characters, found more")
+                yield line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """How to recognise, read and write one kind of file.
+
+    Attributes:
+        suffixes: its extensions; the first is the one written.
+        recognise: whether the start of a file is of this format.
+        write: the text of a file, from a dataset and the name to write for each object's image.
+        holds: what it can store, of the features in losses.py.
+        file_for: what one file describes.
+        gathered: a pattern for the names of the files in a folder that together are one dataset.
+        frame: for coordinates that depend on the image's size: its size -> the gain and offset that give pixels.
+        nominal_size: the size assumed when the image is absent.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]
+    recognise: Callable[[str], object]
+    read: Callable[[Source], Iterable[Entry]]
+    write: Callable[[Dataset, Sequence[str]], Iterable[str]]
+    holds: tuple[str, ...]
+    file_for: Literal["dataset", "image", "object"] = "dataset"
+    gathered: str = ""
+    frame: Callable[[int, int], tuple[tuple[int, int], tuple[int, int]]] | None = None
+    nominal_size: tuple[int, int] | None = None
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ActiveShapeWarning, stacklevel=3)
+
+
+def natural(name: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts "p2" before "p10"."""
+    pieces = re.split("([0-9]+)", name.casefold())
+    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else p for i, p in enumerate(pieces)], name
+
+
+def by_image(images: Sequence[str]) -> dict[str, list[int]]:
+    """The indices of each image's objects, in order of first appearance."""
+    objects: dict[str, list[int]] = {}
+    for index, image in enumerate(images):
+        objects.setdefault(image, []).append(index)
+    return objects
+
+
+def given_box(dataset: Dataset, index: int) -> list[float] | None:
+    """One object's box, if it has one."""
+    return None if dataset.boxes is None or np.isnan(dataset.boxes[index]).any() else dataset.boxes[index].tolist()
+
+
+def bounding_box(shape: np.ndarray) -> list[float]:
+    """Left, top, width and height of the placed points, for formats that require a box."""
+    placed = shape[~np.isnan(shape[:, 0])]
+    return [*placed.min(0).tolist(), *np.ptp(placed, axis=0).tolist()] if len(placed) else [0.0] * 4
+
+
+def known_size(dataset: Dataset, index: int) -> tuple[int, int] | None:
+    """An image's width and height, for formats that can do without."""
+    try:
+        size = dataset.size(index)
+    except ActiveShapeError:
+        return None
+    return size if all(size) else None
+
+
+def is_numbered(scheme: Scheme) -> bool:
+    return scheme.names == tuple(map(str, range(len(scheme))))

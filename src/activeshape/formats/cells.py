@@ -1,0 +1,53 @@
+"""Rows of cells, to and from delimited text."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from ..errors import ActiveShapeError
+
+DELIMITERS = ",;\t| "
+HEAD_ROWS = 40  # a header is looked for this far down
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^ ')
+
+
+def as_text(name: str) -> str:
+    """A name that no spreadsheet will run as a formula."""
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def from_text(cell: str) -> str:
+    """The inverse of `as_text`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def line(cells: Iterable[str], delimiter: str = ",") -> str:
+    """One row. Cells with any delimiter are quoted, since a spreadsheet splits by its locale's, not by ours."""
+    quoted = ('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells)
+    return delimiter.join(quoted) + "\n"
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and cells of each row that is not blank."""
+    reader = csv.reader(
+        map(str.strip, lines) if delimiter == " " else lines, delimiter=delimiter, skipinitialspace=True
+    )
+    try:
+        for row in reader:
+            if any(map(str.strip, row)):
+                yield reader.line_num, row
+    except csv.Error as error:
+        raise ActiveShapeError(f"line {reader.line_num}: expected a row of a table: {error}") from error
+
+
+def first_rows(head: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    """The top of a table, as far as it parses with this delimiter."""
+    rows: list[tuple[int, list[str]]] = []
+    try:
+        rows.extend(islice(split_rows((text + "\n" for text in head.split("\n")), delimiter), HEAD_ROWS))
+    except ActiveShapeError:
+        return rows
+    return rows

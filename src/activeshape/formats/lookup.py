@@ -1,0 +1,174 @@
+"""Finding the image that a landmark file names, after the project has been moved or made on another system."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+
+from ..errors import ActiveShapeError
+from ..files import PathName
+from ..images import IMAGE_SUFFIXES
+
+USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
+ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
+DRIVE = re.compile("[A-Za-z]:/")
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold().strip()
+
+
+def _keys(name: str) -> tuple[str, ...]:
+    """An image also answers to its name without the extension."""
+    key = _key(name)
+    return (key, key.rpartition(".")[0]) if key.endswith(IMAGE_SUFFIXES) else (key,)
+
+
+def visible_files(root: Path) -> Iterator[Path]:
+    """Every file under a folder, but for hidden ones."""
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
+        yield from (Path(folder, name) for name in files if not name.startswith("."))
+
+
+class ImageFinder:
+    """Looks for images under `images` if that is given, and otherwise near the file that names them.
+
+    Each folder is listed once, so the time is linear in the number of names.
+    """
+
+    def __init__(self, images: PathName | None = None) -> None:
+        if images is not None and not Path(images).is_dir():
+            raise ActiveShapeError(f"{images}: expected a folder of images, found none")
+        self.images = None if images is None else os.fspath(images)
+        self._listing = cache(self._list)
+        self._folders = cache(self._follow)
+        self._usual = cache(self._usual_folders)
+        self._places = cache(self._places_for)
+
+    def candidates(self, name: str, file: Path, from_here: bool = False) -> tuple[list[str], bool]:
+        """The files that a name may mean, and whether they are where it says.
+
+        Args:
+            name: as written, with either slash, in any letter case, with or without its extension.
+            file: the landmark file.
+            from_here: whether the name may also be relative to the working directory.
+        """
+        written, _, base = name.replace("\\", "/").rpartition("/")
+        written = written or name[:1].replace("\\", "/") * name.startswith(("/", "\\"))
+        for rank, folders in enumerate(self._places(file, written, from_here)):
+            if found := [path for folder in folders for path in self._named(folder, base, files=True)]:
+                return found if len(found) == 1 else list({os.path.realpath(p): p for p in found}.values()), rank == 0
+        return (self._anywhere(written, base) if self.images else []), False
+
+    def _places_for(self, file: Path, written: str, from_here: bool) -> list[list[str]]:
+        """Groups of equally likely folders, likeliest first."""
+        parts = [part for part in written.split("/") if part not in ("", ".")]
+        home = self.images or str(file.parent)
+        absolute = written.startswith("/") or bool(DRIVE.match(written + "/"))
+        if absolute:
+            stated = [] if self.images or not Path(written).is_absolute() else self._folders(written, "")
+        elif self.images and parts[:1] == [".."]:
+            stated = []
+        else:
+            stated = [
+                f for root in [home, "."][: 1 + (from_here and not self.images)] for f in self._folders(root, written)
+            ]
+        if stated and parts:
+            return [stated]  # the folder is there, so an image of the same name elsewhere is another image
+        if self.images:
+            return [stated]
+        above = [os.path.join(home, *[".."] * up) for up in range(1, ANCESTORS + 1)] if parts and not absolute else []
+        if rooted := next(filter(None, (self._folders(root, written) for root in above)), None):
+            return [rooted]
+        tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - 8), len(parts) + 1)]
+        roots = [home, *self._usual(file)]
+        return [stated, *([f for root in roots for f in self._folders(root, tail)] for tail in tails)]
+
+    def _usual_folders(self, file: Path) -> list[str]:
+        """Such as images/ and ../images/, also with the name of the file's own folder or of its split below."""
+        home, own = str(file.parent), file.absolute().parent.name
+        splits = {file.stem, file.stem.rpartition("_")[2]} - {""}  # COCO's person_keypoints_val2017.json
+        usual = [f"{up}{name}" for up in ("", "../") for name in (*USUAL_FOLDERS, *splits)]
+        usual += [f"{up}images/{name}" for up in ("", "../") for name in splits] + [f"../../images/{own}"]
+        return list(dict.fromkeys(folder for name in usual for folder in self._folders(home, name)))
+
+    def _follow(self, root: str, relative: str) -> list[str]:
+        folders = [root] if self._listing(root) is not None else []
+        for part in relative.split("/"):
+            if part == "..":
+                folders = [os.path.join(folder, part) for folder in folders]
+            elif part not in ("", "."):
+                folders = [path for folder in folders for path in self._named(folder, part, files=False)]
+        return [_tidy(folder) for folder in folders]
+
+    def _list(self, folder: str) -> dict[str, list[os.DirEntry[str]]] | None:
+        listing: dict[str, list[os.DirEntry[str]]] = {}
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    for key in _keys(entry.name):
+                        listing.setdefault(key, []).append(entry)
+        except (OSError, ValueError):
+            return None
+        return listing
+
+    def _named(self, folder: str, name: str, files: bool) -> list[str]:
+        """The entry with exactly this name, or else all that differ only in letter case or by an image's extension."""
+        if not (alike := (self._listing(folder) or {}).get(_key(name))):
+            return []
+        alike = [entry for entry in alike if entry.is_dir() != files]
+        exact = [entry for entry in alike if entry.name == name]
+        return [entry.path for entry in exact or [e for e in alike if e.name.rpartition(".")[0] == name] or alike]
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, list[Path]], set[str]]:
+        """All files under `images` by name, and the names of their folders."""
+        files: dict[str, list[Path]] = {}
+        folders = set()
+        for path in visible_files(Path(self.images or "")):
+            folders.add(_key(path.parent.name))
+            for key in _keys(path.name):
+                files.setdefault(key, []).append(path)
+        return files, folders
+
+    def _anywhere(self, written: str, base: str) -> list[str]:
+        """The files of this name under `images` whose folders agree best with those written."""
+        files, folders = self._index
+        found, parts = files.get(_key(base), []), [_key(part) for part in written.split("/")]
+        for depth, part in enumerate(reversed(parts), 2):
+            agreeing = [path for path in found if len(path.parts) >= depth and _key(path.parts[-depth]) == part]
+            if not agreeing and not (depth == 2 and part and part in folders):
+                break
+            found = agreeing
+        return [str(path) for path in found]
+
+
+def _tidy(folder: str) -> str:
+    """Without "..", unless a link makes that another folder."""
+    short = os.path.normpath(folder)
+    return (
+        short if ".." not in folder or os.path.realpath(short) == os.path.realpath(folder) else os.path.realpath(folder)
+    )
+
+
+class ImageNamer:
+    """Names images so that a landmark file in `folder` finds them again, also if both are moved together."""
+
+    def __init__(self, folder: PathName) -> None:
+        self.folder = Path(folder).resolve()
+        self._prefix = cache(self._prefix_for)
+
+    def __call__(self, image: PathName) -> str:
+        parent, name = os.path.split(image)
+        return self._prefix(parent) + name
+
+    def _prefix_for(self, parent: str) -> str:
+        if DRIVE.match(parent + "/") and not Path(parent).is_absolute():
+            return parent + "/"  # a Windows path that was never found
+        real = Path(parent).resolve()
+        if real.parts[:2] != self.folder.parts[:2]:
+            return real.as_posix().rstrip("/") + "/"
+        return "" if real == self.folder else Path(os.path.relpath(real, self.folder)).as_posix() + "/"

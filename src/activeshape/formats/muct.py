@@ -1,0 +1,51 @@
+"""The CSV of the MUCT face database: name, tag, x00, y00 and so on, with 0,0 for a missing point."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..scheme import Scheme
+from . import table
+from .base import Entry, Format, Source
+from .cells import as_text, line
+from .numbers import marking_missing, written
+
+NAME = re.compile(r"i(?P<mirrored>r?)(?P<subject>\d{3})[a-z][a-e]-[fm][gn]$")
+
+
+def read(source: Source) -> list[Entry]:
+    entries, left_of_zero = [], []
+    for entry in table.read(source):
+        entry.points[(entry.points == 0).all(1)] = np.nan
+        if match := NAME.search(entry.image.strip()):
+            if match["mirrored"]:  # no image file: training makes its own mirrored copies
+                continue
+            entry.group = match["subject"]
+            left_of_zero.append((entry.points[:, 0] < 0).mean())
+        entries.append(entry)
+    centred = bool(left_of_zero) and np.mean(left_of_zero) > 0.1  # muct76.csv: from the middle of 480 x 640, y up
+    faces = Scheme.load("muct76")
+    for entry in entries:
+        entry.scheme = faces if len(entry.points) == len(faces) else None
+        if centred:
+            entry.points = entry.points * (1, -1) + (240, 320)
+    return entries
+
+
+def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
+    yield line(["name", "tag", *(f"{axis}{i:02}" for i in range(len(dataset.scheme)) for axis in "xy")])
+    for image, shape in zip(images, marking_missing(dataset.shapes, 0), strict=True):
+        name = stem if NAME.search(stem := image.removesuffix(".jpg")) else image
+        yield f"{line([as_text(name), '0000'])[:-1]},{written(shape, ',')}\n"
+
+
+FORMAT = Format(
+    name="muct",
+    suffixes=(".csv",),
+    recognise=re.compile(r"name\W+tag\W+x00\W+y00", re.I).search,
+    read=read,
+    write=write,
+    holds=("fractions", "missing points", "image names"),
+)

@@ -1,0 +1,52 @@
+"""The .pts of iBUG, FGnet and menpo: one shape a file, paired with its image by name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..dataset import Dataset
+from ..errors import ActiveShapeError
+from ..limits import MAX_LINE
+from .base import Entry, Format, Source
+from .numbers import count, point_rows, written_rows
+
+HEADER = re.compile(r"[ \t]*(version|n_points|image_size_[xy])[ \t]*:(.*)", re.I)
+OTHER_PROGRAMS = {
+    r"(point|index)\s+\d+\s": "an elastix point set, another format under the same extension",
+    r"Version 1\.0\s+\d+\s": "3-D points from IDAV Landmark, another format under the same extension",
+}
+
+
+def read(source: Source, base: int) -> Iterator[Entry]:
+    text = source.text(MAX_LINE).strip()
+    for pattern, found in OTHER_PROGRAMS.items():
+        if re.match(pattern, text):
+            raise ActiveShapeError(f"expected iBUG points, found {found}")
+    lines = [line.partition("#")[0] for line in re.sub("[{}]", "\n", text).splitlines()]
+    header = {match[1].lower(): match[2] for match in map(HEADER.match, lines) if match}
+    points = point_rows([line for line in lines if not HEADER.match(line)])
+    if "n_points" in header and len(points) != count(header["n_points"], "n_points"):
+        raise ActiveShapeError(f"expected {header['n_points'].strip()} points as n_points says, found {len(points)}")
+    if not len(points):
+        raise ActiveShapeError("expected lines of 'x y', found none")
+    if text.count("{") > text.count("}"):
+        raise ActiveShapeError("expected a closing }, found a file that is cut short")
+    yield Entry("", points - base)
+
+
+def write(dataset: Dataset, images: Sequence[str], base: int) -> Iterator[str]:
+    yield f"version: 1\nn_points: {len(dataset.scheme)}\n{{\n{written_rows(dataset.shapes[0] + base)}}}\n"
+
+
+FORMAT = Format(
+    name="pts",
+    suffixes=(".pts",),
+    recognise=re.compile(r"^[ \t]*n_points[ \t]*:", re.I | re.M).search,
+    read=partial(read, base=1),
+    write=partial(write, base=1),
+    holds=("fractions",),
+    file_for="object",
+    gathered="*",
+)
+ZERO_BASED = replace(FORMAT, name="pts0", read=partial(read, base=0), write=partial(write, base=0))

@@ -1,0 +1,241 @@
+"""From a file or a folder of files to a Dataset."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..errors import ActiveShapeError
+from ..files import PathName
+from ..images import image_size
+from ..limits import MAX_DATASET_POINTS, MAX_OBJECTS
+from ..scheme import Scheme, check_point_count
+from .base import Entry, Format, Source, natural, warn
+from .lookup import DRIVE, ImageFinder, visible_files
+from .matching import Found, matched, place
+from .registry import FORMATS, named_format, recognised, with_suffix
+
+FOREIGN = {"PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV", "\ufffdHDF": "HDF5: use the CSV"}
+
+
+def read_dataset(
+    path: PathName,
+    format: str | None = None,
+    images: PathName | None = None,
+    scheme: Scheme | PathName | None = None,
+    only: str | None = None,
+    encoding: str | None = None,
+) -> Dataset:
+    """Read a landmark file, or a folder of them. No image is needed yet; a missing one is reported when it is.
+
+    Args:
+        format: a key of FORMATS, if the content is not enough to tell.
+        images: the folder that the images are under, if they are not near the file.
+        scheme: a Scheme, a built-in name or a scheme file, to use instead of what the file says.
+        only: the one COCO category, LJSON group or value of a table's `split` column to keep.
+        encoding: of the text, if it is not UTF-8.
+    """
+    whole, finder = Source(Path(path), encoding, only), ImageFinder(images)
+    wanted, named = scheme and Scheme.load(scheme), named_format(format) if format else None
+    with _naming(whole.path):
+        if encoding:
+            codecs.lookup(encoding)
+        kind, files = (
+            _in_folder(whole, named, finder) if whole.path.is_dir() else (_of_file(whole, named), [whole.path])
+        )
+    found = _entries(kind, [replace(whole, path=file) for file in files], whole)
+    shapes, scheme = matched(found, wanted or None)
+    sources, faults = _images(found, kind, finder, whole.path)
+    entries = [entry for _, entry in found]
+    sizes = {source: entry.size for source, entry in zip(sources, entries, strict=True) if entry.size}
+    if kind.frame:
+        sizes = _to_pixels(shapes, sources, faults, kind, whole.path)
+    boxes = np.array([entry.box or [np.nan] * 4 for entry in entries])
+    scales = np.array([entry.scale for entry in entries])
+    groups, ids = [entry.group for entry in entries], [entry.id for entry in entries]
+    with _naming(whole.path):
+        dataset = Dataset(
+            sources=sources,
+            shapes=shapes,
+            scheme=scheme,
+            boxes=None if np.isnan(boxes).all() else boxes,
+            # An object of no stated subject is not the same subject as every other such.
+            groups=[group or str(s) for group, s in zip(groups, sources, strict=True)] if any(groups) else None,
+            scales=None if np.isnan(scales).all() else scales,
+            ids=ids if any(ids) else None,
+            faults=faults,
+            sizes=sizes,
+        )
+    if +whole.skipped:
+        warn(f"{path}: left out {_listed(whole.skipped)}")
+    return dataset
+
+
+def _listed(skipped: Counter[str]) -> str:
+    return "; ".join(f"{what}: {count:,}" for what, count in (+skipped).most_common(5))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong."""
+    try:
+        yield
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{path}{', ' if str(error).startswith('line ') else ': '}{error}") from error
+    except OSError as error:
+        raise ActiveShapeError(f"{path}: cannot be read: {error.strerror}") from error
+    except UnicodeError as error:
+        raise ActiveShapeError(f"{path}: {_encoding_advice(error)}") from error
+    except LookupError as error:
+        if type(error) is not LookupError:
+            raise
+        raise ActiveShapeError(f"{path}: {error}") from error
+
+
+def _encoding_advice(found: object) -> str:
+    return f"expected UTF-8 text, found {found}: save it as UTF-8, or use convert --encoding with cp1252 or utf-16"
+
+
+def _of_file(source: Source, named: Format | None) -> Format:
+    if source.path.exists() and not source.path.is_file():
+        raise ActiveShapeError("expected a file or a folder, found a pipe or a device")
+    head = source.head()
+    if not head.strip():
+        raise ActiveShapeError("expected landmarks, found an empty file")
+    for start, what in FOREIGN.items():
+        if head.startswith(start):
+            raise ActiveShapeError(f"expected a text file of landmarks, found {what}")
+    if head.startswith("\ufffd\ufffd") and head[:40].count("\0") > 10 and source.path.suffix.lower() != ".xml":
+        raise ActiveShapeError(_encoding_advice("UTF-16"))
+    # If only the extension is known, its reader can best say what is wrong.
+    if kind := named or recognised(source) or next(iter(with_suffix(source.path)), None):
+        return kind
+    raise ActiveShapeError(f"expected one of the formats {', '.join(FORMATS)}, found a file starting {head[:20]!r}")
+
+
+def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tuple[Format, list[Path]]:
+    """Files of an image each come before a file of a whole dataset, which can be named by itself."""
+    files: dict[str, list[Path]] = {}
+    for path in sorted(filter(with_suffix, visible_files(folder.path)), key=lambda path: natural(str(path))):
+        likely = with_suffix(path)
+        if not path.is_file() or (named and named not in likely):
+            continue
+        if all(kind.gathered for kind in likely):
+            kind: Format | None = named or likely[0]
+        else:
+            kind = recognised(replace(folder, path=path))
+        if kind is None and FORMATS["labelme"] in likely and finder.candidates(path.stem, path)[0]:
+            kind = FORMATS["labelme"]  # named after an image, so damaged: its reader says how
+        if kind and kind is (named or kind) and fnmatch(path.name, kind.gathered or "*"):
+            files.setdefault(kind.name, []).append(path)
+    if not files:
+        raise ActiveShapeError(f"expected {named.name if named else 'landmark'} files in this folder, found none")
+    files = {name: paths for name, paths in files.items() if FORMATS[name].file_for != "dataset"} or files
+    (name, paths), *others = files.items()
+    if others or (len(paths) > 1 and not FORMATS[name].gathered):
+        first, second = (p.relative_to(folder.path) for p in (paths[0], others[0][1][0] if others else paths[1]))
+        raise ActiveShapeError(f"expected one set of landmarks, found {first} and {second}: name a file or a format")
+    return FORMATS[name], paths
+
+
+def _entries(kind: Format, sources: list[Source], whole: Source) -> Found:
+    found: list[tuple[Path, Entry]] = []
+    total, parts = 0, set()
+    for source in sources:
+        with _naming(source.path):
+            for entry in kind.read(source):
+                parts.add(entry.part)
+                if whole.only is not None and entry.part != whole.only:
+                    continue
+                if not entry.points.size or (np.isnan(entry.points.sum()) and np.isnan(entry.points.sum(1)).all()):
+                    whole.skipped["objects without points"] += 1
+                    continue
+                check_point_count(len(entry.points))
+                total += len(entry.points)
+                if total > MAX_DATASET_POINTS or len(found) == MAX_OBJECTS:
+                    raise ActiveShapeError(
+                        f"expected at most {MAX_OBJECTS:,} objects and {MAX_DATASET_POINTS:,} points, found more"
+                    )
+                found.append((source.path, entry))
+    if not found and parts and whole.only is not None and whole.only not in parts:
+        known = ", ".join(sorted(parts - {""})) or "no categories, groups or splits"
+        raise ActiveShapeError(f"{whole.path}: expected {whole.only!r} in it, found {known:.100}")
+    if not found:
+        raise ActiveShapeError(f"{whole.path}: expected landmarks, found {_listed(whole.skipped) or 'none'}")
+    return found
+
+
+def _images(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple[list[Path], dict[Path, str]]:
+    """Each entry's image, and why not where that cannot be told."""
+    sources, faults = [], {}
+    claims: dict[str, tuple[str, bool]] = {}  # image found -> the name as written that led to it, and whether exactly
+    contested = set()
+    for number, (file, entry) in enumerate(found):
+        name = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "\ufffd", entry.image)
+        paths, exact = finder.candidates(name, file, from_here=kind.name == "csv") if name.strip() else ([], False)
+        if not paths and kind.file_for != "dataset":
+            stem = re.sub(r"#\d+$", "", file.stem)  # the second object of photo.jpg is photo#2.pts
+            below = file.parent.relative_to(root).as_posix() + "/" if finder.images and root != file else ""
+            paths, exact = finder.candidates(below.removeprefix("./") + stem, file)
+            name = name or stem
+        written = name.replace("\\", "/")
+        as_named = written if DRIVE.match(written) else Path(finder.images or file.parent, written)
+        if len(paths) == 1:
+            rival, rival_exact = claims.setdefault(paths[0], (str(as_named), exact))
+            if rival != str(as_named) and not (exact and rival_exact) and _folder(rival) != _folder(str(as_named)):
+                contested.add(paths[0])
+        source = Path(paths[0] if len(paths) == 1 else as_named)
+        if not name.strip():
+            source = file.with_name(f"{file.name}#{number + 1}")
+            faults[source] = f"{place(file, entry)}: expected the name of an image, found none"
+        elif len(paths) > 1:
+            choice = " and ".join(sorted(paths)[:2])
+            faults[source] = f"{file}: expected one image for {name}, found {choice}: name its folder with --images"
+        elif not paths:
+            faults[source] = f"{source}: image not found; it is named by {file} (give its folder with --images)"
+        sources.append((source, as_named, exact, file))
+    for index, (source, as_named, exact, file) in enumerate(sources):
+        if contested and not exact and str(source) in {str(Path(path)) for path in contested}:
+            faults[Path(as_named)] = f"{as_named}: image not found; {source} could be it, or another that {file} names"
+            sources[index] = (Path(as_named), as_named, exact, file)
+    return [source for source, *_ in sources], faults
+
+
+def _folder(path: str) -> str:
+    return path.rpartition("/")[0].casefold()
+
+
+def _to_pixels(
+    shapes: np.ndarray, sources: list[Path], faults: dict[Path, str], kind: Format, path: Path
+) -> dict[Path, tuple[int, int]]:
+    """Convert in place from coordinates that depend on the image's size. Returns the sizes that had to be assumed."""
+    assert kind.frame and kind.nominal_size
+    sizes, assumed = {}, {}
+    for source in dict.fromkeys(sources):
+        try:
+            sizes[source] = kind.nominal_size if source in faults else image_size(source)
+        except ActiveShapeError as error:
+            sizes[source], faults[source] = kind.nominal_size, str(error)
+        if source in faults:
+            assumed[source] = kind.nominal_size
+    frames = np.array([kind.frame(*sizes[source]) for source in sources])
+    shapes *= frames[:, :1]
+    shapes += frames[:, 1:]
+    if assumed:
+        effect = (
+            "are fractions of the image"
+            if any(kind.nominal_size)
+            else "have y measured from the bottom edge, so negative"
+        )
+        warn(
+            f"{path}: {len(assumed):,} of {len(sizes):,} images cannot be read (first {next(iter(assumed)).name}); "
+            f"without their size, their points {effect}"
+        )
+    return assumed
