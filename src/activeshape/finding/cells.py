@@ -14,6 +14,7 @@ from ..simd import LANES, load, minimum, splat, store, total
 
 CELL = 4  # pixels along a cell
 CELLS_PER_RADIUS = 3.0
+PIXELS_PER_RADIUS = CELL * CELLS_PER_RADIUS
 SIDE = 8  # cells along a window
 LENGTH = SIDE * SIDE * LANES
 FLAT = 60.0  # the energy of a cell that holds only noise
@@ -76,7 +77,7 @@ def _cells(pixels: np.ndarray, levels: np.ndarray, poses: np.ndarray, out: np.nd
     for at in range(columns):
         store(sums, at * LANES, splat(0))
     for i in range(len(poses)):
-        cosine, sine = poses[i, 0] / (CELL * CELLS_PER_RADIUS), poses[i, 1] / (CELL * CELLS_PER_RADIUS)
+        cosine, sine = poses[i, 0] / PIXELS_PER_RADIUS, poses[i, 1] / PIXELS_PER_RADIUS
         for row in range(-1, rows):
             # A strip at a time stays in the cache. Each begins with the last two rows of the one before.
             for at in range(0, 2 * width, LANES):

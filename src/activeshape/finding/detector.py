@@ -9,8 +9,9 @@ from ..pyramid import Pyramid
 from ..storage import expect, storable
 from .cells import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
 
-SCALE_STEP = 2 ** (1 / 3)
-PEAK_FLOOR = 0.2
+TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
+# Every clear peak is followed up, and faint ones until a tile has this many.
+CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.5, 0.2, 4
 
 
 @storable("detector")
@@ -35,16 +36,31 @@ class Detector:
         expect("the detector's offsets", self.offsets, np.float32, len(self.turns))
         expect("the detector's steps", self.steps, np.float32, None, LENGTH + 1, 5)
 
-    def scan(self, pyramid: Pyramid, corner: complex, size: complex, radius: float, most: int) -> np.ndarray:
-        """The poses of the `most` best peaks in a rectangle, for objects of about this radius."""
+    def scan(self, pyramid: Pyramid, width: float, height: float, radius: float) -> np.ndarray:
+        """Rough poses of what may be objects of about this radius, in an image of this size."""
         cell = radius / CELLS_PER_RADIUS
-        columns, rows = math.ceil(max(size.real / cell - 2, 1) / 4) * 4, math.ceil(max(size.imag / cell - 2, 1))
-        centre = corner + size / 2
+        # An object's centre is at least a cell from the edge.
+        across, down = math.ceil(max(width / cell - 2, 1) / 4) * 4, math.ceil(max(height / cell - 2, 1))
+        corner = complex(width - cell * (across - 1), height - cell * (down - 1)) / 2
+        return np.concatenate([
+            self._scan_tile(pyramid, radius, corner + cell * complex(x, y), min(across - x, TILE), min(down - y, TILE))
+            for y in range(0, down, TILE)
+            for x in range(0, across, TILE)
+        ])  # fmt: skip
+
+    def _scan_tile(self, pyramid: Pyramid, radius: float, corner: complex, columns: int, rows: int) -> np.ndarray:
+        cell = radius / CELLS_PER_RADIUS
+        centre = corner + cell * complex(columns - 1, rows - 1) / 2
         grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-        found = peaks(grid, self.templates, self.offsets, PEAK_FLOOR)
-        _, turn, column, row = found[np.argsort(-found[:, 0])[:most]].T.astype(float)
-        places = centre + cell * (column - (columns - 1) / 2 + 1j * (row - (rows - 1) / 2))
-        return np.column_stack([radius * np.exp(1j * self.turns[turn.astype(int)]), places])
+        found = peaks(grid, self.templates, self.offsets, FAINT_PEAK)
+        count = max(np.count_nonzero(found[:, 0] > CLEAR_PEAK), FAINT_PEAKS)
+        _, turn, column, row = found[(-found[:, 0]).argsort()[:count]].T
+        poses = np.empty((len(turn), 2), complex)
+        poses[:, 0], poses[:, 1] = (
+            radius * np.exp(1j * self.turns[turn.astype(int)]),
+            corner + cell * (column + 1j * row),
+        )
+        return poses
 
     def correct(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each pose moved onto the object near it, and its score there."""

@@ -1,67 +1,140 @@
-"""Where to look for an object, and which proposals are worth a fit."""
+"""At which sizes to look for a model's object, and how hard."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..examples import Examples
 from ..fit import Fit
-from ..geometry import pose, radius, to_complex, to_points
-from ..images import ImageSource, as_grey
-from ..pyramid import Pyramid
-from ..storage import expect, storable
-from .cells import CELL, CELLS_PER_RADIUS
-from .detector import SCALE_STEP, Detector
+from ..geometry import pose
+from ..images import ImageSource
+from ..storage import expect, expect_within, storable
+from .cells import PIXELS_PER_RADIUS
+from .detector import Detector
 from .learning import learn_detector
+from .picture import Attempt, Picture
+from .search import Search
 
-Attempt = Callable[[np.ndarray, np.ndarray], Fit]
+DEFAULT_ROTATION = 30.0
+SCALES_PER_OCTAVE = 3
+SMALLEST_FACE = 15.0  # the radius of a face about 38 pixels wide
+SMALLEST_OBJECT = 4.0
+ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small
+
+# Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
+CLEAR, FAIR, FAINT = 0.75, 0.6, 0.35
+PATIENCE = 3
+SURE = 0.9  # a fit's score that ends the search for the likeliest object
 
 
 @storable("finder")
 @dataclass(frozen=True, eq=False)
 class Finder:
-    """Finds a model's object anywhere in an image."""
+    """Finds a model's object anywhere in an image.
+
+    Attributes:
+        mean: (n, 2) the standardised mean shape.
+        detector: proposes its poses.
+        radii: (2,) the small and the large end of the training objects' radii, in pixels.
+        usual: (3,) the usual radius over the root of the image's area, and centre over its width and height.
+        detail: the pixels per radius beyond which a fit gains nothing.
+        any_size: whether the object comes in all sizes, as faces do.
+    """
 
     mean: np.ndarray
     detector: Detector
-    radius: float
+    radii: np.ndarray
+    usual: np.ndarray
+    detail: float
     any_size: bool
 
     def __post_init__(self) -> None:
         expect("the finder's mean shape", self.mean, np.float64, None, 2)
+        expect("the finder's radii", self.radii, np.float64, 2)
+        expect("the finder's usual pose", self.usual, np.float64, 3)
+        for size in (*self.radii, self.usual[0], self.detail):
+            expect_within("each of the finder's sizes", size, 1e-12, 1e12)
 
     @classmethod
     def learn(cls, examples: Examples, rotation: float | None, rng: np.random.Generator) -> "Finder":
+        """`rotation` is in degrees either way. None is 30, or as much as the examples show."""
         mean = examples.shape_model.mean
         poses = np.hstack(pose(mean, examples.shapes))
         if rotation is None:
-            rotation = max(30, np.quantile(abs(np.angle(poses[:, 0], deg=True)), 0.98))
+            rotation = _rotation_shown(poses)
         detector = learn_detector(examples.pyramids, poses, math.radians(min(rotation, 180)), rng)
-        return cls(mean, detector, float(np.median(abs(poses[:, 0]))), examples.scheme.detector == "face")
-
-    def _starts(self, grey: np.ndarray) -> list[tuple[float, np.ndarray]]:
-        height, width = grey.shape
-        low, high = (14, min(width, height) / 2) if self.any_size else (self.radius / 2, self.radius * 2)
-        corners = np.array([[0.0, 0.0], [width, height]])
-        pyramid = Pyramid.around(grey, corners, radius(corners) * CELL * CELLS_PER_RADIUS / low, 0.0)
-        radii = low * SCALE_STEP ** np.arange(max(math.log(high / low, SCALE_STEP), 0) + 1)
-        poses = [self.detector.scan(pyramid, 0j, complex(width, height), r, 10) for r in radii]
-        usual = [[self.radius, complex(width, height) / 2]]
-        poses, scores = self.detector.correct(pyramid, np.concatenate([*poses, usual]))
-        return [(scores[i], to_points(poses[i, 0] * to_complex(self.mean) + poses[i, 1])) for i in np.argsort(-scores)]
+        radii = abs(poses[:, 0])
+        unmirrored = np.unique(examples.origins, return_index=True)[1]
+        (width, height), centres = getattr(examples, "image_sizes", np.full((len(poses), 2), 500))[unmirrored].T, poses[unmirrored, 1]
+        usual = np.median([radii[unmirrored] / np.sqrt(width * height), centres.real / width, centres.imag / height], 1)
+        detail = np.median(radii * [abs(pyramid.levels[0, 3]) for pyramid in examples.pyramids])
+        any_size = examples.scheme.detector == "face"
+        return cls(mean, detector, np.quantile(radii, [0.1, 0.9]), usual, float(detail), any_size)
 
     def find(self, source: ImageSource, attempt: Attempt, max_objects: int | None) -> list[Fit]:
-        grey, fits, failures = as_grey(source), [], 0
-        for score, start in self._starts(grey):
-            if score < 0.4 or failures == 3:
+        """The objects whose fits are ok, largest first."""
+        picture = Picture(source)
+        search = Search(picture, attempt, self.detector, self.mean, self.detail)
+        for radius in self._scan(picture, search, max_objects is None):
+            search.confirm(CLEAR)
+            if max_objects is not None and np.count_nonzero(search.radii >= radius) >= max_objects:
                 break
-            if all(np.linalg.norm(start.mean(0) - fit.points.mean(0)) > radius(fit.points) for fit in fits):
-                fit = attempt(grey, start)
-                fits, failures = fits + [fit] * fit.ok, failures + (not fit.ok)
-        return sorted(fits, key=lambda fit: -radius(fit.points))[:max_objects]
+        if max_objects is not None and len(search.found) >= max_objects:
+            search.retain(abs(search.poses[:, 0]) > np.sort(search.radii)[-max_objects])
+        search.confirm(FAIR, PATIENCE + len(search.found))
+        if not search.found:
+            search.confirm(FAINT, PATIENCE)
+        return [search.found[i] for i in np.argsort(-search.radii)[:max_objects]]
 
     def best(self, source: ImageSource, attempt: Attempt) -> Fit:
-        grey = as_grey(source)
-        return attempt(grey, self._starts(grey)[0][1])
+        """The fit of the likeliest object, ok or not."""
+        picture = Picture(source)
+        search = Search(picture, attempt, self.detector, self.mean, self.detail)
+        for radius in self._scan(picture, search, True):
+            if radius < _routine_radius(picture) and search.scores[0] >= CLEAR:
+                break
+        tried: list[tuple[float, Fit]] = []
+        while len(search.scores) and len(tried) <= PATIENCE:
+            score, fit = search.scores[0], search.fit_next()
+            tried.append((score + fit.score, fit))
+            if fit.ok and fit.score >= SURE:
+                break
+        return max(tried, key=lambda pair: pair[0])[1]
+
+    def _scan(self, picture: Picture, search: Search, thorough: bool) -> Iterator[float]:
+        """Propose an octave of sizes at a time, largest first, and yield the least radius that each covered."""
+        radii, routine = self._radii(picture), _routine_radius(picture)
+        size, x, y = self.usual
+        guesses = np.array(
+            [[size * math.sqrt(picture.width * picture.height), complex(x * picture.width, y * picture.height)]]
+        )
+        for first in range(0, len(radii), SCALES_PER_OCTAVE):
+            octave = radii[first : first + SCALES_PER_OCTAVE]
+            if octave[0] < routine and search.found and search.radii.min() > 3 * octave[0]:
+                return
+            search.propose(octave, min(octave[-1], max(radii[-1], routine)), guesses[: first == 0])
+            yield octave[-1] * 0.9
+
+    def _radii(self, picture: Picture) -> np.ndarray:
+        """The sizes to scan at, largest first."""
+        largest = max(min(picture.width, picture.height) * 0.6, math.sqrt(picture.width * picture.height) * 0.4)
+        if self.any_size:
+            low, high = SMALLEST_FACE, largest
+        else:
+            relative = self.usual[0] * math.sqrt(picture.width * picture.height)
+            low, high = min(self.radii[0], relative) / 2, min(max(self.radii[1], relative) * 2, max(largest, relative))
+        low = max(low, SMALLEST_OBJECT)
+        count = round(max(math.log2(high / low), 0) * SCALES_PER_OCTAVE)
+        return low * 2 ** (np.arange(count, -1, -1) / SCALES_PER_OCTAVE)
+
+
+def _routine_radius(picture: Picture) -> float:
+    return PIXELS_PER_RADIUS * math.sqrt(picture.width * picture.height / ROUTINE_PIXELS)
+
+
+def _rotation_shown(poses: np.ndarray) -> float:
+    """Degrees either way. Examples that spread over more than a half turn are taken to come at any angle."""
+    shown = float(np.quantile(abs(np.angle(poses[:, 0], deg=True)), 0.98))
+    return 180.0 if shown > 90 else max(shown, DEFAULT_ROTATION)
