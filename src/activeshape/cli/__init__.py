@@ -12,7 +12,7 @@ from .. import __version__
 from ..errors import ActiveShapeError, ActiveShapeWarning
 from .console import say
 
-COMMANDS: list[str] = []
+COMMANDS: list[str] = ["convert"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -11,7 +11,7 @@ from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..limits import MAX_LINE
 from ..scheme import Scheme
-from .base import Entry, Format, Source
+from .base import Entry, Format, Frame, Source
 from .edges import contours_of
 from .numbers import count, loose_number
 
@@ -78,6 +78,9 @@ FORMAT = Format(
     holds=("separate contours", "fractions", "image names"),
     file_for="object",
     gathered="*",
-    frame=lambda width, height: ((width, height), (0, 0)),
-    nominal_size=(1, 1),
+    frame=Frame(
+        gain_and_offset=lambda width, height: ((width, height), (0, 0)),
+        nominal_size=(1, 1),
+        without_size="the points are fractions of the image",
+    ),
 )

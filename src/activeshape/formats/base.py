@@ -79,6 +79,21 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Frame:
+    """Coordinates that depend on the image's size.
+
+    Attributes:
+        gain_and_offset: from the width and height, what to multiply x, y by and then add, to get pixels.
+        nominal_size: the size assumed when the image is absent.
+        without_size: what that does to the points, for the warning.
+    """
+
+    gain_and_offset: Callable[[int, int], tuple[tuple[int, int], tuple[int, int]]]
+    nominal_size: tuple[int, int]
+    without_size: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Format:
     """How to recognise, read and write one kind of file.
 
@@ -89,8 +104,7 @@ class Format:
         holds: what it can store, of the features in losses.py.
         file_for: what one file describes.
         gathered: a pattern for the names of the files in a folder that together are one dataset.
-        frame: for coordinates that depend on the image's size: its size -> the gain and offset that give pixels.
-        nominal_size: the size assumed when the image is absent.
+        frame: its coordinates, if they depend on the image's size.
     """
 
     name: str
@@ -101,8 +115,7 @@ class Format:
     holds: tuple[str, ...]
     file_for: Literal["dataset", "image", "object"] = "dataset"
     gathered: str = ""
-    frame: Callable[[int, int], tuple[tuple[int, int], tuple[int, int]]] | None = None
-    nominal_size: tuple[int, int] | None = None
+    frame: Frame | None = None
 
 
 def warn(message: str) -> None:

@@ -48,58 +48,52 @@ class ImageFinder:
         self._usual = cache(self._usual_folders)
         self._places = cache(self._places_for)
 
-    def candidates(self, name: str, file: Path, from_here: bool = False) -> tuple[list[str], bool]:
+    def candidates(self, name: str, home: str, split: str = "", from_here: bool = False) -> tuple[list[str], bool]:
         """The files that a name may mean, and whether they are where it says.
 
         Args:
             name: as written, with either slash, in any letter case, with or without its extension.
-            file: the landmark file.
+            home: the folder of the landmark file.
+            split: another folder's name to try, such as val2017 for person_keypoints_val2017.json.
             from_here: whether the name may also be relative to the working directory.
         """
-        written, _, base = name.replace("\\", "/").rpartition("/")
-        written = written or name[:1].replace("\\", "/") * name.startswith(("/", "\\"))
-        for rank, folders in enumerate(self._places(file, written, from_here)):
+        written, slash, base = name.replace("\\", "/").rpartition("/")
+        written = written or slash
+        for rank, folders in enumerate(self._places(home, written, split, from_here)):
             if found := [path for folder in folders for path in self._named(folder, base, files=True)]:
                 return found if len(found) == 1 else list({os.path.realpath(p): p for p in found}.values()), rank == 0
         return (self._anywhere(written, base) if self.images else []), False
 
-    def _places_for(self, file: Path, written: str, from_here: bool) -> list[list[str]]:
+    def _places_for(self, home: str, written: str, split: str, from_here: bool) -> list[list[str]]:
         """Groups of equally likely folders, likeliest first."""
         parts = [part for part in written.split("/") if part not in ("", ".")]
-        home = self.images or str(file.parent)
         absolute = written.startswith("/") or bool(DRIVE.match(written + "/"))
+        if self.images:
+            return [[] if absolute or ".." in parts else self._folders(self.images, written)]
         if absolute:
-            stated = [] if self.images or not Path(written).is_absolute() else self._folders(written, "")
-        elif self.images and parts[:1] == [".."]:
-            stated = []
+            stated = self._folders(written, "") if Path(written).is_absolute() else []
         else:
-            stated = [
-                f for root in [home, "."][: 1 + (from_here and not self.images)] for f in self._folders(root, written)
-            ]
+            roots = [home, "."] if from_here and not Path(home).samefile(".") else [home]
+            stated = [folder for root in roots for folder in self._folders(root, written)]
+            for up in range(1, ANCESTORS + 1 if parts else 0):
+                stated = stated or self._folders(home, "../" * up + written)
         if stated and parts:
             return [stated]  # the folder is there, so an image of the same name elsewhere is another image
-        if self.images:
-            return [stated]
-        above = [os.path.join(home, *[".."] * up) for up in range(1, ANCESTORS + 1)] if parts and not absolute else []
-        if rooted := next(filter(None, (self._folders(root, written) for root in above)), None):
-            return [rooted]
         tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - 8), len(parts) + 1)]
-        roots = [home, *self._usual(file)]
-        return [stated, *([f for root in roots for f in self._folders(root, tail)] for tail in tails)]
+        roots = [home, *self._usual(home, split)]
+        return [stated, *([folder for root in roots for folder in self._folders(root, tail)] for tail in tails)]
 
-    def _usual_folders(self, file: Path) -> list[str]:
-        """Such as images/ and ../images/, also with the name of the file's own folder or of its split below."""
-        home, own = str(file.parent), file.absolute().parent.name
-        splits = {file.stem, file.stem.rpartition("_")[2]} - {""}  # COCO's person_keypoints_val2017.json
-        usual = [f"{up}{name}" for up in ("", "../") for name in (*USUAL_FOLDERS, *splits)]
-        usual += [f"{up}images/{name}" for up in ("", "../") for name in splits] + [f"../../images/{own}"]
-        return list(dict.fromkeys(folder for name in usual for folder in self._folders(home, name)))
+    def _usual_folders(self, home: str, split: str) -> list[str]:
+        """Such as images/ and ../images/; for labels/train/ also images/train/; and COCO's folder of a split."""
+        usual = [*USUAL_FOLDERS, *([split, f"images/{split}"] if split else [])]
+        names = [*usual, *(f"../{name}" for name in usual), f"../../images/{Path(home).absolute().name}"]
+        return list(dict.fromkeys(folder for name in names for folder in self._folders(home, name)))
 
     def _follow(self, root: str, relative: str) -> list[str]:
         folders = [root] if self._listing(root) is not None else []
         for part in relative.split("/"):
             if part == "..":
-                folders = [os.path.join(folder, part) for folder in folders]
+                folders = [f"{folder}/.." for folder in folders]
             elif part not in ("", "."):
                 folders = [path for folder in folders for path in self._named(folder, part, files=False)]
         return [_tidy(folder) for folder in folders]

@@ -12,7 +12,7 @@ from .base import Entry, Format, Source
 from .cells import as_text, line
 from .numbers import marking_missing, written
 
-NAME = re.compile(r"i(?P<mirrored>r?)(?P<subject>\d{3})[a-z][a-e]-[fm][gn]$")
+NAME = re.compile(r"i(?P<mirrored>r?)(?P<subject>\d{3})[a-z][a-e]-[fm]\w$")
 
 
 def read(source: Source) -> list[Entry]:

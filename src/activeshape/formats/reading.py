@@ -1,7 +1,6 @@
 """From a file or a folder of files to a Dataset."""
 
 import codecs
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,12 +13,13 @@ import numpy as np
 from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..files import PathName
-from ..images import image_size
 from ..limits import MAX_DATASET_POINTS, MAX_OBJECTS
 from ..scheme import Scheme, check_point_count
 from .base import Entry, Format, Source, natural, warn
-from .lookup import DRIVE, ImageFinder, visible_files
-from .matching import Found, matched, place
+from .frames import to_pixels
+from .lookup import ImageFinder, visible_files
+from .matching import Found, matched
+from .pairing import paired
 from .registry import FORMATS, named_format, recognised, with_suffix
 
 FOREIGN = {"PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV", "\ufffdHDF": "HDF5: use the CSV"}
@@ -43,7 +43,8 @@ def read_dataset(
         encoding: of the text, if it is not UTF-8.
     """
     whole, finder = Source(Path(path), encoding, only), ImageFinder(images)
-    wanted, named = scheme and Scheme.load(scheme), named_format(format) if format else None
+    wanted = None if scheme is None else Scheme.load(scheme)
+    named = None if format is None else named_format(format)
     with _naming(whole.path):
         if encoding:
             codecs.lookup(encoding)
@@ -51,12 +52,12 @@ def read_dataset(
             _in_folder(whole, named, finder) if whole.path.is_dir() else (_of_file(whole, named), [whole.path])
         )
     found = _entries(kind, [replace(whole, path=file) for file in files], whole)
-    shapes, scheme = matched(found, wanted or None)
-    sources, faults = _images(found, kind, finder, whole.path)
+    shapes, scheme = matched(found, wanted)
+    sources, faults = paired(found, kind, finder, whole.path)
     entries = [entry for _, entry in found]
     sizes = {source: entry.size for source, entry in zip(sources, entries, strict=True) if entry.size}
     if kind.frame:
-        sizes = _to_pixels(shapes, sources, faults, kind, whole.path)
+        sizes = to_pixels(shapes, sources, faults, kind.frame, whole.path)
     boxes = np.array([entry.box or [np.nan] * 4 for entry in entries])
     scales = np.array([entry.scale for entry in entries])
     groups, ids = [entry.group for entry in entries], [entry.id for entry in entries]
@@ -131,7 +132,7 @@ def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tup
             kind: Format | None = named or likely[0]
         else:
             kind = recognised(replace(folder, path=path))
-        if kind is None and FORMATS["labelme"] in likely and finder.candidates(path.stem, path)[0]:
+        if kind is None and FORMATS["labelme"] in likely and finder.candidates(path.stem, str(path.parent))[0]:
             kind = FORMATS["labelme"]  # named after an image, so damaged: its reader says how
         if kind and kind is (named or kind) and fnmatch(path.name, kind.gathered or "*"):
             files.setdefault(kind.name, []).append(path)
@@ -170,72 +171,3 @@ def _entries(kind: Format, sources: list[Source], whole: Source) -> Found:
     if not found:
         raise ActiveShapeError(f"{whole.path}: expected landmarks, found {_listed(whole.skipped) or 'none'}")
     return found
-
-
-def _images(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple[list[Path], dict[Path, str]]:
-    """Each entry's image, and why not where that cannot be told."""
-    sources, faults = [], {}
-    claims: dict[str, tuple[str, bool]] = {}  # image found -> the name as written that led to it, and whether exactly
-    contested = set()
-    for number, (file, entry) in enumerate(found):
-        name = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "\ufffd", entry.image)
-        paths, exact = finder.candidates(name, file, from_here=kind.name == "csv") if name.strip() else ([], False)
-        if not paths and kind.file_for != "dataset":
-            stem = re.sub(r"#\d+$", "", file.stem)  # the second object of photo.jpg is photo#2.pts
-            below = file.parent.relative_to(root).as_posix() + "/" if finder.images and root != file else ""
-            paths, exact = finder.candidates(below.removeprefix("./") + stem, file)
-            name = name or stem
-        written = name.replace("\\", "/")
-        as_named = written if DRIVE.match(written) else Path(finder.images or file.parent, written)
-        if len(paths) == 1:
-            rival, rival_exact = claims.setdefault(paths[0], (str(as_named), exact))
-            if rival != str(as_named) and not (exact and rival_exact) and _folder(rival) != _folder(str(as_named)):
-                contested.add(paths[0])
-        source = Path(paths[0] if len(paths) == 1 else as_named)
-        if not name.strip():
-            source = file.with_name(f"{file.name}#{number + 1}")
-            faults[source] = f"{place(file, entry)}: expected the name of an image, found none"
-        elif len(paths) > 1:
-            choice = " and ".join(sorted(paths)[:2])
-            faults[source] = f"{file}: expected one image for {name}, found {choice}: name its folder with --images"
-        elif not paths:
-            faults[source] = f"{source}: image not found; it is named by {file} (give its folder with --images)"
-        sources.append((source, as_named, exact, file))
-    for index, (source, as_named, exact, file) in enumerate(sources):
-        if contested and not exact and str(source) in {str(Path(path)) for path in contested}:
-            faults[Path(as_named)] = f"{as_named}: image not found; {source} could be it, or another that {file} names"
-            sources[index] = (Path(as_named), as_named, exact, file)
-    return [source for source, *_ in sources], faults
-
-
-def _folder(path: str) -> str:
-    return path.rpartition("/")[0].casefold()
-
-
-def _to_pixels(
-    shapes: np.ndarray, sources: list[Path], faults: dict[Path, str], kind: Format, path: Path
-) -> dict[Path, tuple[int, int]]:
-    """Convert in place from coordinates that depend on the image's size. Returns the sizes that had to be assumed."""
-    assert kind.frame and kind.nominal_size
-    sizes, assumed = {}, {}
-    for source in dict.fromkeys(sources):
-        try:
-            sizes[source] = kind.nominal_size if source in faults else image_size(source)
-        except ActiveShapeError as error:
-            sizes[source], faults[source] = kind.nominal_size, str(error)
-        if source in faults:
-            assumed[source] = kind.nominal_size
-    frames = np.array([kind.frame(*sizes[source]) for source in sources])
-    shapes *= frames[:, :1]
-    shapes += frames[:, 1:]
-    if assumed:
-        effect = (
-            "are fractions of the image"
-            if any(kind.nominal_size)
-            else "have y measured from the bottom edge, so negative"
-        )
-        warn(
-            f"{path}: {len(assumed):,} of {len(sizes):,} images cannot be read (first {next(iter(assumed)).name}); "
-            f"without their size, their points {effect}"
-        )
-    return assumed

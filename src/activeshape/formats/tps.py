@@ -13,7 +13,7 @@ from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..limits import MAX_POINTS
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Source
+from .base import Entry, Format, Frame, Source
 from .numbers import count, loose_number, marking_missing, point_rows, written_rows
 
 CURVE_POINT = re.compile(r"curve(\d+)_\d+")
@@ -117,7 +117,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
         landmarks, *curves = np.split(shape, ends)
         yield f"LM={len(landmarks)}\n{written_rows(landmarks)}" + (f"CURVES={len(curves)}\n" if curves else "")
         yield from (f"POINTS={len(curve)}\n{written_rows(curve)}" for curve in curves)
-        name = (dataset.ids and dataset.ids[index]) or PurePosixPath(image).stem or str(index)
+        name = (dataset.ids[index] if dataset.ids else "") or PurePosixPath(image).stem or str(index)
         if re.search("[\r\n]", image + name):
             raise ActiveShapeError(f"expected names of one line, found {image!r} with the id {name!r}")
         yield (f"IMAGE={image}\n" if image else "") + f"ID={name}\n"
@@ -133,6 +133,9 @@ FORMAT = Format(
     write=write,
     holds=("curves", "scales", "ids", "fractions", "missing points", "image names"),
     gathered="*",
-    frame=lambda width, height: ((1, -1), (0, height)),
-    nominal_size=(0, 0),
+    frame=Frame(
+        gain_and_offset=lambda width, height: ((1, -1), (0, height)),
+        nominal_size=(0, 0),
+        without_size="y counts from the bottom edge, and is negative",
+    ),
 )

@@ -13,7 +13,7 @@ from .base import Source
 T = TypeVar("T")
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_KINDS = {dict: "an object", list: "a list", str: "text"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 
 
 def read_json(source: Source) -> Any:
@@ -46,7 +46,7 @@ def array(values: Any, width: int, what: str) -> np.ndarray:
     except (TypeError, ValueError, OverflowError):
         rows = np.zeros(())
     if width == 2 and rows.shape[1:] == (3,):
-        raise ActiveShapeError(f"expected 2-D points as {what}, found 3-D ones")
+        raise ActiveShapeError("expected 2-D points, found 3-D ones")
     if rows.shape[1:] != (width,) and (rows.ndim != 1 or len(rows) % width):
         raise ActiveShapeError(f"expected numbers in groups of {width} as {what}, found {values!r:.60}")
     return rows.reshape(-1, width)

@@ -3,9 +3,10 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,98 +18,72 @@ from ..files import PathName, replacing
 from ..images import IMAGE_SUFFIXES
 from ..images.pixels import as_shown
 from .base import Format, by_image, warn
+from .frames import from_pixels
 from .lookup import ImageFinder, ImageNamer, visible_files
 from .losses import losses
+from .pairing import NAMELESS
 from .registry import output_format
 
 
 def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -> None:
-    """Write a dataset in the named format, or the one that the extension stands for.
+    """Write a dataset in the named format, or in the one that the extension stands for.
 
     A format with a file for each image or object makes `path` a folder, unless there is just one and `path` has its
-    extension. Images that are arrays are saved as PNG files with it. What the format cannot hold is named in an
+    extension. Images that are arrays are saved too, as PNG. What the format cannot hold is named in an
     ActiveShapeWarning.
     """
     kind, target = output_format(path, format), Path(path)
-    stored = _in_own_frame(dataset, kind, target)
-    keys = [str(source if isinstance(source, Path) else id(source)) for source in dataset.sources]
-    groups = list(by_image(keys).values()) if kind.file_for == "image" else [[i] for i in range(len(dataset))]
-    alone = len(groups) == 1 and target.suffix.lower() in kind.suffixes and not target.is_dir()
-    single = kind.file_for == "dataset" or alone
+    try:
+        shapes = from_pixels(dataset, kind.frame)
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{path}: expected the size of every image, to write {kind.name}: {error}") from error
+    groups = _groups(dataset, kind)
+    single = kind.file_for == "dataset" or (len(groups) == 1 and _names_a_file(target, kind))
     if target.exists() and target.is_dir() == single:
         expected, found = ("a file", "a folder") if single else ("a folder", "a file")
         raise ActiveShapeError(f"{path}: expected {expected} to write {kind.name} to, found {found}")
-    pictures = (
-        (target.with_name(f"{target.stem}_images") if kind.file_for == "dataset" else target.parent)
-        if single
-        else target
-    )
-    sources = _saved(dataset, pictures)
-    stored = replace(dataset, sources=sources, shapes=stored)
-    files = {target: list(range(len(dataset)))} if single else _file_names(sources, groups, target, kind.suffixes[0])
-    namers: dict[Path, ImageNamer] = {}
-    with ExitStack() as drafts:  # no file takes its place until all are written
-        for file, indices in files.items():
-            name_of = namers.setdefault(file.parent, namers.get(file.parent) or ImageNamer(file.parent))
-            names = ["" if _is_nameless(stored, sources[i]) else name_of(sources[i]) for i in indices]
-            _write(
-                drafts.enter_context(replacing(file)),
-                kind.write(stored if single else stored.subset(indices), names),
-                file,
-            )
-    if not single:
-        _make(target)
-        if stale := sum(p.suffix.lower() in kind.suffixes and p not in files for p in visible_files(target)):
-            warn(f"{path}: already held {stale:,} other {kind.suffixes[0]} files, which will be read with the new ones")
-    if lost := losses(dataset, kind):
+    sources = _saved(dataset, target.parent / f"{target.stem}_images" if single else target)
+    files = {target: groups[0]} if single else _file_names(sources, groups, target, kind.suffixes[0])
+    _write_files(replace(dataset, sources=sources, shapes=shapes), files, kind)
+    if not files:
+        warn(f"{path}: not written, since there are no objects")
+    elif not single and (
+        old := sum(p.suffix.lower() in kind.suffixes and p not in files for p in visible_files(target))
+    ):
+        warn(f"{path}: already held {old:,} other {kind.suffixes[0]} files, which will be read with the new ones")
+    lost = losses(dataset, kind)
+    if "image names" not in kind.holds and files and not _finds_its_image(next(iter(files)), sources[0]):
+        lost.append("image names (a file goes with the image of its own name, near it or under --images)")
+    if lost:
         warn(f"{path}: {kind.name} cannot hold {', '.join(lost)}")
-    if "image names" not in kind.holds and files:
-        _check_pairing(files, sources, kind, path)
 
 
-def _make(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ActiveShapeError(f"{folder}: cannot be written: {error.strerror}") from error
+def _groups(dataset: Dataset, kind: Format) -> list[list[int]]:
+    """The objects of each file."""
+    if kind.file_for == "image":
+        return list(by_image([str(s if isinstance(s, Path) else id(s)) for s in dataset.sources]).values())
+    indices = list(range(len(dataset)))
+    return [indices] if kind.file_for == "dataset" else [[index] for index in indices]
 
 
-def _write(draft: Path, pieces: Iterable[str], file: Path) -> None:
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as text:
-            text.writelines(pieces)
-    except (ActiveShapeError, UnicodeError) as error:
-        raise ActiveShapeError(f"{file}: {error}") from error
+def _names_a_file(path: Path, kind: Format) -> bool:
+    return path.suffix.lower() in kind.suffixes and not path.is_dir()
 
 
-def _is_nameless(dataset: Dataset, source: Path) -> bool:
-    return dataset.faults.get(source, "").endswith("expected the name of an image, found none")
-
-
-def _in_own_frame(dataset: Dataset, kind: Format, target: Path) -> np.ndarray:
-    """The shapes in the format's own coordinates."""
-    for index, source in enumerate(dataset.sources):
-        if (
-            isinstance(source, Path)
-            and dataset.sizes.get(source) == (1, 1) != kind.nominal_size
-            and source in dataset.faults
-        ):
-            raise ActiveShapeError(
-                f"{target}: points are fractions until the image's size is known: {dataset.faults[source]}"
-            )
-    if not kind.frame or not len(dataset):
-        return dataset.shapes
-    frames = []
-    for index, source in enumerate(dataset.sources):
-        try:
-            size = dataset.size(index)
-            if not all(size) and size != kind.nominal_size:
-                dataset.image(index)
-        except ActiveShapeError as error:
-            raise ActiveShapeError(f"{target}: {kind.name} needs the size of each image: {error}") from error
-        frames.append(kind.frame(*size))
-    gains, offsets = np.array(frames)[:, :1], np.array(frames)[:, 1:]
-    return (dataset.shapes - offsets) / gains + 0.0  # no negative zero
+def _write_files(dataset: Dataset, files: dict[Path, list[int]], kind: Format) -> None:
+    """No file takes its place until all are written."""
+    namer = cache(ImageNamer)
+    nameless = {source for source, fault in dataset.faults.items() if fault.endswith(NAMELESS)}
+    with ExitStack() as drafts:
+        for file, indices in files.items():
+            part, name_of = dataset if len(files) == 1 else dataset.subset(indices), namer(file.parent)
+            images = ["" if source in nameless else name_of(str(source)) for source in part.sources]
+            draft = drafts.enter_context(replacing(file))
+            try:
+                with draft.open("w", encoding="utf-8", newline="") as text:
+                    text.writelines(kind.write(part, images))
+            except (ActiveShapeError, UnicodeError) as error:
+                raise ActiveShapeError(f"{file}: {error}") from error
 
 
 def _saved(dataset: Dataset, folder: Path) -> list[Path]:
@@ -126,25 +101,20 @@ def _saved(dataset: Dataset, folder: Path) -> list[Path]:
 
 def _file_names(sources: Sequence[Path], groups: list[list[int]], folder: Path, suffix: str) -> dict[Path, list[int]]:
     """Named after the images, in the same subfolders. An image's second object is photo#2."""
-    parents = {parent: parent.absolute().resolve() for parent in {source.parent for source in sources}}
+    parents = {parent: parent.resolve() for parent in {source.parent for source in sources}}
     root = os.path.commonpath(list(parents.values())) if parents else ""
     images = [parents[sources[first].parent].relative_to(root) / sources[first].name for first, *_ in groups]
-    stems = [i.with_suffix("") if i.suffix.lower() in IMAGE_SUFFIXES else i for i in images]
-    owners = Counter(str(stem).casefold() for stem, _ in set(zip(stems, images, strict=True)))
+    stems = {image: image.with_suffix("") if image.suffix.lower() in IMAGE_SUFFIXES else image for image in images}
+    owners = Counter(str(stem).casefold() for stem in stems.values())
     files, seen = {}, Counter[str]()
-    for stem, image, indices in zip(stems, images, groups, strict=True):
-        name = str(image if owners[str(stem).casefold()] > 1 else stem)  # a.jpg and a.png keep their extensions
+    for image, indices in zip(images, groups, strict=True):
+        name = str(image if owners[str(stems[image]).casefold()] > 1 else stems[image])  # a.jpg beside a.png
         seen[name.casefold()] += 1
         times = seen[name.casefold()]
         files[folder / (name + (f"#{times}" if times > 1 or "#" in name else "") + suffix)] = indices
     return files
 
 
-def _check_pairing(files: dict[Path, list[int]], sources: Sequence[Path], kind: Format, path: PathName) -> None:
-    file, (index, *_) = next(iter(files.items()))
-    found, _ = ImageFinder().candidates(file.stem, file)
-    if [Path(image).resolve() for image in found] != [sources[index].resolve()]:
-        warn(
-            f"{path}: {kind.name} cannot hold image names: a file belongs to the image of its own name, beside it "
-            "or under --images"
-        )
+def _finds_its_image(file: Path, image: Path) -> bool:
+    found, _ = ImageFinder().candidates(file.stem, str(file.parent))
+    return [Path(path).resolve() for path in found] == [image.resolve()]

@@ -82,7 +82,7 @@ def image_size(path: PathName) -> tuple[int, int]:
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
-    return np.require(luminance(as_shown(pixels)), requirements="CWE")
+    return np.require(luminance(as_shown(pixels)), requirements=["C", "W"])
 
 
 def _in_memory(source: np.ndarray | Image.Image) -> np.ndarray:

@@ -1,0 +1,45 @@
+"""Between pixels and the coordinates of formats that depend on the image's size (TPS and .asf)."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..errors import ActiveShapeError
+from ..images import image_size
+from .base import Frame, warn
+
+
+def to_pixels(
+    shapes: np.ndarray, sources: list[Path], faults: dict[Path, str], frame: Frame, path: Path
+) -> dict[Path, tuple[int, int]]:
+    """Convert in place. Returns the sizes that had to be assumed, and adds unreadable images to `faults`."""
+    sizes = {}
+    for source in dict.fromkeys(sources):
+        try:
+            sizes[source] = frame.nominal_size if source in faults else image_size(source)
+        except ActiveShapeError as error:
+            sizes[source], faults[source] = frame.nominal_size, str(error)
+    moves = np.array([frame.gain_and_offset(*sizes[source]) for source in sources])
+    shapes *= moves[:, :1]
+    shapes += moves[:, 1:]
+    if assumed := dict.fromkeys(faults, frame.nominal_size):
+        warn(
+            f"{path}: {len(assumed):,} of {len(sizes):,} images cannot be read (first {next(iter(assumed)).name}), "
+            f"and without their size {frame.without_size}"
+        )
+    return assumed
+
+
+def from_pixels(dataset: Dataset, frame: Frame | None) -> np.ndarray:
+    """The shapes in a format's own coordinates. A size that was only assumed serves the same format alone."""
+    nominal = frame.nominal_size if frame else None
+    for source in dataset.sources if dataset.faults and dataset.sizes else ():
+        assumed = dataset.sizes.get(source) if isinstance(source, Path) and source in dataset.faults else None
+        # Fractions would pass for a distorted shape in pixels; a shape that is only shifted is still of use.
+        if isinstance(source, Path) and assumed != nominal and (assumed == (1, 1) or (frame and assumed == (0, 0))):
+            raise ActiveShapeError(dataset.faults[source])
+    if frame is None or not len(dataset):
+        return dataset.shapes
+    moves = np.array([frame.gain_and_offset(*dataset.size(index)) for index in range(len(dataset))])
+    return (dataset.shapes - moves[:, 1:]) / moves[:, :1] + 0.0  # no negative zero
