@@ -10,15 +10,14 @@ import numpy as np
 from ..jit import helper, kernel
 from ..profiles.oriented import orientation_channels
 from ..pyramid import Pyramid, warp
-from ..simd import LANES, load, minimum, splat, store, total
+from ..simd import LANES, load, splat, sqrt, store, total
 
 CELL = 4  # pixels along a cell
 CELLS_PER_RADIUS = 3.0
 PIXELS_PER_RADIUS = CELL * CELLS_PER_RADIUS
 SIDE = 8  # cells along a window
 LENGTH = SIDE * SIDE * LANES
-FLAT = 60.0  # the energy of a cell that holds only noise
-CAP = 0.8  # so that no single edge outweighs the rest
+FLAT = 20.0  # the energy of a cell that holds only noise
 
 
 def cells(pyramid: Pyramid, poses: np.ndarray, columns: int = SIDE, rows: int = SIDE) -> np.ndarray:
@@ -28,9 +27,9 @@ def cells(pyramid: Pyramid, poses: np.ndarray, columns: int = SIDE, rows: int = 
     return out
 
 
-def windows(pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
-    """(count, LENGTH): the cells that cover an object in each pose."""
-    return cells(pyramid, poses).reshape(len(poses), LENGTH)
+def windows(pyramid: Pyramid, poses: np.ndarray, side: int = SIDE, zoom: float = 1.0) -> np.ndarray:
+    """A row for each pose: the square of cells that covers an object there."""
+    return cells(pyramid, poses / (zoom, 1), side, side).reshape(len(poses), side * side * LANES)
 
 
 def peaks(grid: np.ndarray, templates: np.ndarray, offsets: np.ndarray, floor: float) -> np.ndarray:
@@ -106,7 +105,7 @@ def _cells(pixels: np.ndarray, levels: np.ndarray, poses: np.ndarray, out: np.nd
                     at = np.uint64((row + y) * columns + column + 1)
                     energy += energies[at] + energies[at + np.uint64(1)] + energies[at + np.uint64(2)]
                 cell = load(sums, ((row + 2) * columns + column + 2) * LANES) * splat(1 / math.sqrt(energy / 9 + FLAT))
-                store(out, ((i * (rows - 3) + row) * (columns - 3) + column) * LANES, minimum(cell, splat(CAP)))
+                store(out, ((i * (rows - 3) + row) * (columns - 3) + column) * LANES, sqrt(abs(cell)))
 
 
 @kernel

@@ -5,13 +5,43 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import ActiveShapeError
 from ..pyramid import Pyramid
-from ..storage import expect, storable
+from ..simd import LANES
+from ..storage import expect, expect_within, storable
 from .cells import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
 # Every clear peak is followed up, and faint ones until a tile has this many.
-CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.5, 0.2, 4
+CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
+HOPELESS = 0.3
+
+
+@storable("pose correction")
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """A linear map from the window at a rough pose to a move (see `moved`) and a score.
+
+    Attributes:
+        side: cells along the window.
+        zoom: how much finer they are than those of the scan.
+        weights: (side * side * 8, 5), and bias: (5,).
+    """
+
+    side: int
+    zoom: float
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        expect_within("a correction's side", self.side, 1, 64, int)
+        expect_within("a correction's zoom", self.zoom, 0.1, 10)
+        expect("a correction's weights", self.weights, np.float32, self.side**2 * LANES, 5)
+        expect("a correction's bias", self.bias, np.float32, 5)
+
+    def apply(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        answers = windows(pyramid, poses, self.side, self.zoom) @ self.weights + self.bias
+        return moved(poses, answers[:, :4]), answers[:, 4]
 
 
 @storable("detector")
@@ -22,19 +52,21 @@ class Detector:
     Attributes:
         turns: (t,) the angles, in radians, that have a template.
         templates: (t, LENGTH) and offsets: (t,) score a window whose object is turned by each.
-        steps: (s, LENGTH + 1, 5). Each maps a window, then 1, to a move (see `moved`) and a score.
+        corrections: applied in turn to each peak. The last gives its score.
     """
 
     turns: np.ndarray
     templates: np.ndarray
     offsets: np.ndarray
-    steps: np.ndarray
+    corrections: tuple[Correction, ...]
 
     def __post_init__(self) -> None:
         expect("the detector's angles", self.turns, np.float64, None)
         expect("the detector's templates", self.templates, np.float32, len(self.turns), LENGTH)
         expect("the detector's offsets", self.offsets, np.float32, len(self.turns))
-        expect("the detector's steps", self.steps, np.float32, None, LENGTH + 1, 5)
+        expect_within("the number of the detector's angles", len(self.turns), 1, 360)
+        if not (self.corrections and all(isinstance(part, Correction) for part in self.corrections)):
+            raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
 
     def scan(self, pyramid: Pyramid, width: float, height: float, radius: float) -> np.ndarray:
         """Rough poses of what may be objects of about this radius, in an image of this size."""
@@ -63,12 +95,11 @@ class Detector:
         return poses
 
     def correct(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each pose moved onto the object near it, and its score there."""
-        scores = np.zeros(len(poses))
-        for step in self.steps:
-            answers = windows(pyramid, poses) @ step[:-1] + step[-1]
-            poses, scores = moved(poses, answers[:, :4]), answers[:, 4]
-        return poses, scores
+        """The poses moved onto the objects near them, and their scores. The hopeless drop out, but never all."""
+        for correction in self.corrections[:-1]:
+            poses, scores = correction.apply(pyramid, poses)
+            poses = poses[scores >= min(HOPELESS, scores.max(initial=-np.inf))]
+        return self.corrections[-1].apply(pyramid, poses)
 
 
 def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -67,7 +67,10 @@ class Finder:
         detector = learn_detector(examples.pyramids, poses, math.radians(min(rotation, 180)), rng)
         radii = abs(poses[:, 0])
         unmirrored = np.unique(examples.origins, return_index=True)[1]
-        (width, height), centres = getattr(examples, "image_sizes", np.full((len(poses), 2), 500))[unmirrored].T, poses[unmirrored, 1]
+        (width, height), centres = (
+            getattr(examples, "image_sizes", np.full((len(poses), 2), 500))[unmirrored].T,
+            poses[unmirrored, 1],
+        )
         usual = np.median([radii[unmirrored] / np.sqrt(width * height), centres.real / width, centres.imag / height], 1)
         detail = np.median(radii * [abs(pyramid.levels[0, 3]) for pyramid in examples.pyramids])
         any_size = examples.scheme.detector == "face"

@@ -1,74 +1,105 @@
-"""Learning a detector from a few windows on and around each example."""
+"""Learning a detector from windows on and around the examples: linear discriminants and ridge regression."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..pyramid import Pyramid
-from .cells import LENGTH, windows
-from .detector import Detector, moved, moves_between
+from .cells import SIDE, windows
+from .detector import Correction, Detector, moved, moves_between
 
 TURN_STEP = math.radians(20)
-# Standard deviations of the moves that each part must bear: scale, angle, x, y.
-GRID_ERROR = np.array([0.08, 0.1, 0.1, 0.1])
-STEP_ERRORS = np.array([[0.18, 0.2, 0.2, 0.2], [0.09, 0.1, 0.1, 0.1], [0.05, 0.05, 0.05, 0.05]])
+GRID_ERROR = (0.08, 0.1, 0.1, 0.1)  # the standard deviation of the move from the nearest scanned pose to the object
+# The side and zoom of each window, and the standard deviation of the error that each of its corrections expects.
+CORRECTIONS = {(SIDE, 1.0): (0.18, 0.1), (10, 1.5): (0.06,)}
 RIDGE = 0.01
-MOVE_RIDGE = 0.01
+
+
+class Cloud(NamedTuple):
+    """The mean and covariance of some windows."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "Cloud":
+        mean = rows.mean(0)
+        centred = rows - mean
+        return cls(mean, centred.T @ centred / len(rows))
+
+
+class Sampler:
+    """Draws random windows from the examples, each of which is a pyramid and the object's pose in it."""
+
+    def __init__(self, pyramids: Sequence[Pyramid], poses: np.ndarray, rng: np.random.Generator) -> None:
+        self._pyramids, self._poses, self._rng = pyramids, poses, rng
+        self.count = min(400 + 10 * len(poses), 6000)
+
+    def near(
+        self, count: int, error: float | Sequence[float], turn: float, side: int, zoom: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Windows in which the object is a little off and looks turned by `turn`, and the moves that put them right."""
+        owners = self._owners(count)
+        poses = moved(self._poses[owners], self._rng.normal(0, error, (count, 4))) * (np.exp(-1j * turn), 1)
+        return self._windows(owners, poses, side, zoom), moves_between(poses, self._poses[owners]).astype(np.float32)
+
+    def background(self, side: int, zoom: float) -> Cloud:
+        """Of parts of the objects and of what surrounds them, at any angle."""
+        owners = self._owners(2 * self.count)
+        (a, b), (u, v, x, y) = self._poses[owners].T, self._rng.uniform(-1, 1, (4, len(owners)))
+        poses = np.column_stack([a * np.exp(0.9 * u - 0.5 + 1j * np.pi * v), b + 2 * a * (x + 1j * y)])
+        return Cloud.of(self._windows(owners, poses, side, zoom))
+
+    def _owners(self, count: int) -> np.ndarray:
+        return np.sort(np.resize(self._rng.permutation(len(self._poses)), count))
+
+    def _windows(self, owners: np.ndarray, poses: np.ndarray, side: int, zoom: float) -> np.ndarray:
+        indices, firsts = np.unique(owners, return_index=True)
+        parts = zip(indices, np.split(poses, firsts[1:]), strict=True)
+        return np.concatenate([windows(self._pyramids[i], part, side, zoom) for i, part in parts])
 
 
 def learn_detector(
     pyramids: Sequence[Pyramid], poses: np.ndarray, rotation: float, rng: np.random.Generator
 ) -> Detector:
     """From the true pose in each pyramid, for objects turned up to `rotation` radians either way."""
-    count = min(300 + 10 * len(poses), 4000)
-
-    def near(errors: np.ndarray, count: int, turn: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-        """Windows near the objects, and the moves that would put them right."""
-        owners = np.sort(np.resize(rng.permutation(len(poses)), count))
-        starts = moved(poses[owners], rng.normal(0, errors, (count, 4))) * [np.exp(-1j * turn), 1]
-        return _windows_of(pyramids, owners, starts), moves_between(starts, poses[owners])
-
-    owners = np.sort(rng.integers(len(poses), size=2 * count))
-    a, b = poses[owners].T
-    scales = np.exp(rng.uniform(-1.4, 0.4, len(a)) + 1j * rng.uniform(-np.pi, np.pi, len(a)))
-    starts = np.column_stack([a * scales, b + a * (rng.uniform(-2, 2, (len(a), 2)) @ [1, 1j])])
-    background = _windows_of(pyramids, owners, starts)
-    centre, spread = background.mean(0), _covariance(background)
-
+    sampler = Sampler(pyramids, poses, rng)
+    backgrounds = {window: sampler.background(*window) for window in CORRECTIONS}
+    corrections = tuple(
+        _learn_correction(sampler, backgrounds[window], error, *window)
+        for window, errors in CORRECTIONS.items()
+        for error in errors
+    )
     steps = max(math.ceil(2 * rotation / TURN_STEP - 1e-6), 1)
     turns = ((np.arange(steps) + 0.5) / steps * 2 - 1) * rotation
-    views = [near(GRID_ERROR, max(count // steps, 60), turn)[0] for turn in turns]
-    within = _covariance(np.concatenate([view - view.mean(0) for view in views]))
-    templates = _discriminants(np.array([view.mean(0) for view in views]), centre, spread + within)
-
-    learned = np.zeros((len(STEP_ERRORS), LENGTH + 1, 5), np.float32)
-    for step, errors in zip(learned, STEP_ERRORS, strict=True):
-        seen, moves = near(errors, count)
-        mean, within = seen.mean(0), _covariance(seen)
-        pull = (seen - mean).T @ moves.astype(np.float32) / count
-        step[:-1, :4] = np.linalg.solve(within + 0.1 * spread + MOVE_RIDGE * np.eye(LENGTH, dtype=np.float32), pull)
-        step[-1, :4] = -mean @ step[:-1, :4]
-    step[:-1, 4] = _discriminants(mean[None], centre, spread + within)[0]
-    step[-1, 4] = -centre @ step[:-1, 4]
-    return Detector(turns, templates, -templates @ centre, learned)
+    views = [sampler.near(max(sampler.count // steps, 60), GRID_ERROR, turn, SIDE, 1.0)[0] for turn in turns]
+    within = Cloud.of(np.concatenate([view - view.mean(0) for view in views]))
+    background = backgrounds[SIDE, 1.0]
+    gaps = np.array([view.mean(0) for view in views]).T - background.mean[:, None]
+    templates = np.ascontiguousarray(_unit_gap(_whitened(gaps, within, background), gaps).T)
+    return Detector(turns, templates, -templates @ background.mean, corrections)
 
 
-def _windows_of(pyramids: Sequence[Pyramid], owners: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """`owners` is sorted, and says which pyramid each pose is in."""
-    indices, firsts = np.unique(owners, return_index=True)
-    return np.concatenate(
-        [windows(pyramids[i], part) for i, part in zip(indices, np.split(poses, firsts[1:]), strict=True)]
-    )
+def _learn_correction(sampler: Sampler, background: Cloud, error: float, side: int, zoom: float) -> Correction:
+    seen, moves = sampler.near(sampler.count, error, 0.0, side, zoom)
+    cloud = Cloud.of(seen)
+    centred, gap = seen - cloud.mean, (cloud.mean - background.mean)[:, None]
+    weights = _whitened(np.hstack([centred.T @ moves / len(moves), gap]), cloud, background)
+    # Allowing for the background's variation makes the moves timid: give them their length back.
+    answers = centred @ weights[:, :4]
+    weights[:, :4] *= (answers * moves).sum(0) / ((answers * answers).sum(0) + 1e-6)
+    weights[:, 4:] = _unit_gap(weights[:, 4:], gap)
+    bias = -np.append(cloud.mean @ weights[:, :4], background.mean @ weights[:, 4])
+    return Correction(side, zoom, np.ascontiguousarray(weights), bias)
 
 
-def _covariance(rows: np.ndarray) -> np.ndarray:
-    rows = rows - rows.mean(0)
-    return rows.T @ rows / len(rows)
+def _whitened(columns: np.ndarray, objects: Cloud, background: Cloud) -> np.ndarray:
+    ridge = RIDGE * np.eye(len(columns), dtype=np.float32)
+    return np.linalg.solve(objects.covariance + background.covariance + ridge, columns)
 
 
-def _discriminants(means: np.ndarray, background: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """Fisher's direction from the background to each mean, scaled to put them 1 apart."""
-    gaps = means - background
-    directions = np.linalg.solve(covariance + RIDGE * np.eye(LENGTH, dtype=np.float32), gaps.T).T
-    return np.ascontiguousarray(directions / ((directions * gaps).sum(1, keepdims=True) + 1e-6), np.float32)
+def _unit_gap(directions: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Each column scaled so that the objects score 1 more than the background."""
+    return directions / ((directions * gaps).sum(0) + 1e-6)
