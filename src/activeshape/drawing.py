@@ -28,7 +28,7 @@ def draw_fits(image: ImageSource, fits: Sequence[Fit], labels: Sequence[str] | N
 
     Points run from blue (confident) to orange (unsure). A fit that is not `ok` is red, and says so.
     """
-    picture = np.array(read_colour(image), order="C")
+    picture = read_colour(image)
     for fit, label in zip(fits, labels or [""] * len(fits), strict=True):
         pen = pen_width(fit.points)
         draw_fit(picture, fit, pen)
@@ -72,7 +72,7 @@ def save_picture(picture: np.ndarray, path: PathName) -> None:
 def pen_width(points: np.ndarray) -> float:
     """A line width that suits the shape's size and the crowding of its points."""
     extent = (np.nanmax(points, 0) - np.nanmin(points, 0)).max()
-    return float(np.clip(extent / (22 * np.sqrt(max(len(points), 30))), 0.7, 200))
+    return float(np.clip(extent / (19 * np.sqrt(max(len(points), 30))), 0.7, 200))
 
 
 def draw_fit(picture: np.ndarray, fit: Fit, pen: float) -> None:

@@ -1,0 +1,79 @@
+"""What there is to know about a model or a dataset, as rows of a label and a value."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..geometry import radius
+from ..masks import closed_contours
+from ..scheme import Scheme
+from .tables import Row, percent, significant
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+
+def of_model(model: "Model") -> list[Row]:
+    record, shape_model = model.training, model.shape_model
+    held_out = "not measured: too few shapes"
+    if record.held_out_error is not None:
+        held_out = f"{significant(record.held_out_error)} px, {percent(record.held_out_relative)} of the shape's radius"
+    mirrored = " and their mirror images" if record.mirrored else ""
+    return _filled(
+        ("Method", record.method),
+        ("Options", ", ".join(f"{name}={value}" for name, value in record.options.items() if value is not None)),
+        ("Trained on", f"{record.shapes:,} shapes{mirrored}, with seed {record.seed}, by activeshape {record.version}"),
+        ("Held-out error", held_out),
+        ("Tolerance", f"{percent(model.tolerance)} of the shape's radius"),
+        ("Likely slips", _some(record.slips)),
+        *_of_scheme(model.scheme),
+        ("Shape modes", f"{len(shape_model.modes)}, of which {shape_model.mode_count(0.98)} hold 98% of the variance"),
+    )
+
+
+def of_dataset(dataset: Dataset) -> list[Row]:
+    """No image is read, but each is looked for."""
+    count, missing = len(dataset), np.isnan(dataset.shapes).any(2)
+    paths = dict.fromkeys(source for source in dataset.sources if isinstance(source, Path))
+    images = len(paths) + len({id(source) for source in dataset.sources if not isinstance(source, Path)})
+    absent = [str(path) for path in paths if path in dataset.faults or not path.is_file()]
+    radii = radius(dataset.shapes[~missing.all(1)])
+    scales = np.array([]) if dataset.scales is None else dataset.scales[~np.isnan(dataset.scales)]
+    boxes = 0 if dataset.boxes is None else (~np.isnan(dataset.boxes).any(1)).sum()
+    return _filled(
+        ("Shapes", f"{count:,}"),
+        ("Images", f"{images:,}"),
+        ("Images not found", _some(absent)),
+        ("Subjects", f"{len(set(dataset.groups) - {''}):,}" if dataset.groups else ""),
+        ("Boxes", f"{boxes:,}" if boxes else "none"),
+        ("Scale", f"{_span(scales)} units a pixel, for {len(scales):,} of {count:,}" if len(scales) else "none"),
+        ("Radius", f"{_span(radii)} px" if len(radii) else ""),
+        ("Missing points", f"{missing.sum():,}, in {missing.any(1).sum():,} shapes" if missing.any() else "none"),
+        *_of_scheme(dataset.scheme),
+    )
+
+
+def _of_scheme(scheme: Scheme) -> list[tuple[str, str]]:
+    pairs = sum(index < partner for index, partner in enumerate(scheme.mirror or ()))
+    return [
+        ("Scheme", scheme.name),
+        ("Points", str(len(scheme))),
+        ("Contours", f"{len(scheme.contours)}, {len(closed_contours(scheme))} closed" if scheme.contours else "none"),
+        ("Mirror pairs", str(pairs) if scheme.mirror else "none"),
+        ("Reference distance", " to ".join(scheme.names[index] for index in scheme.reference or ())),
+    ]
+
+
+def _filled(*rows: tuple[str, str]) -> list[Row]:
+    return [[label, value] for label, value in rows if value]
+
+
+def _some(items: Sequence[str]) -> str:
+    return "; ".join(items[:3]) + (f"; and {len(items) - 3:,} more" if len(items) > 3 else "")
+
+
+def _span(values: np.ndarray) -> str:
+    return " to ".join(dict.fromkeys(map(significant, (values.min(), values.max()))))

@@ -1,0 +1,170 @@
+"""Self-contained HTML pages. The templates escape every value, and the pages allow no script or request."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from .. import __version__
+from ..crops import framing, resample, transform
+from ..drawing import SURE, UNSURE, WHITE, draw_lines, draw_shape, pen_width
+from ..errors import ActiveShapeError
+from ..files import PathName, replacing
+from ..scheme import Scheme
+from ..shape_model import ShapeModel
+from ..threads import thread_map
+from . import charts, diagrams, tables
+from .report import Report, on_equal_terms
+
+PAGE_SUFFIXES = (".html", ".htm")
+CLOSE_UP = 480
+
+
+def write_report(
+    reports: Report | Mapping[str, Report],
+    path: PathName,
+    title: str = "Evaluation",
+    unit: str = "units",
+    worst: int = 8,
+) -> None:
+    """Write the page of one report, or of several on the same annotations, by name.
+
+    Args:
+        unit: what the annotations' scale measures in, such as "mm".
+        worst: how many of each model's worst cases to show. They put parts of the images in the page.
+    """
+    reports = on_equal_terms({"model": reports} if isinstance(reports, Report) else reports)
+    listed = list(reports.values())
+    first = listed[0]
+    factors, shown_unit = _measure(first, unit)
+    by_point = np.array([report.by_point(factors) for report in listed])
+    measured = by_point[np.isfinite(by_point)]
+    span = (measured.min(), measured.max()) if len(measured) else (0, 1)
+    mean = np.where(first.compared[:, None], first.mean_shape, np.nan)
+    models = [
+        {
+            "name": name,
+            "colour": charts.colour(index),
+            "summary": report.summary(),
+            "mean": tables.significant(_finite_mean(report.errors * factors)),
+            "map": _svg(diagrams.error_map(mean, first.scheme, by_point[index], span, shown_unit)),
+            "worst": _worst_cases(report, factors, shown_unit, worst),
+        }
+        for index, (name, report) in enumerate(reports.items())
+    ]
+    ranked = [index for index in np.argsort(-by_point[0], kind="stable") if first.compared[index]]
+    _write(
+        path,
+        "evaluation.html",
+        title=title,
+        unit=shown_unit,
+        models=models,
+        protocol=tables.protocol(reports),
+        rows=tables.summary_rows(reports, unit),
+        points=[(index, first.scheme.names[index], map(tables.significant, by_point[:, index])) for index in ranked],
+        curves=_svg(charts.error_curves([report.errors * factors for report in listed], shown_unit)),
+        calibration=_svg(charts.calibration(listed)),
+        by_confidence=_svg(charts.error_by_confidence(listed, factors, shown_unit)),
+        by_score=_svg(charts.error_by_score(listed, factors, shown_unit)),
+    )
+
+
+def write_inspection(
+    shape_model: ShapeModel,
+    scheme: Scheme,
+    path: PathName,
+    title: str = "Shape model",
+    facts: Sequence[tables.Row] = (),
+    modes: int = 6,
+) -> None:
+    """Draw the numbered points and the modes: as a picture, or as a page that also has the facts and the names."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".png", ".svg", ".pdf"):
+        with replacing(path) as draft:
+            diagrams.shape_sheet(shape_model, scheme, modes).savefig(draft, dpi=150)
+        return
+    if suffix not in PAGE_SUFFIXES:
+        raise ActiveShapeError(f"{path}: expected .html, .png, .svg or .pdf, found {suffix or 'no extension'}")
+    modes = min(modes, len(shape_model.modes))
+    _write(
+        path,
+        "inspection.html",
+        title=title,
+        facts=facts,
+        scheme=scheme,
+        diagram=_svg(diagrams.shape_sheet(shape_model, scheme, modes=0)),
+        modes=_svg(diagrams.shape_sheet(shape_model, scheme, modes, numbered=False)) if modes else None,
+    )
+
+
+def _measure(report: Report, unit: str) -> tuple[np.ndarray, str]:
+    """What to multiply each object's errors in pixels by, and the unit that this gives: the most telling there is."""
+    if not np.isnan(report.scales).any():
+        return report.scales, unit
+    if report.scheme.reference:
+        return 100 / report.sizes, "% of reference"
+    return np.ones(len(report.sizes)), "px"
+
+
+def _finite_mean(errors: np.ndarray) -> float | None:
+    finite = errors[np.isfinite(errors)]
+    return finite.mean() if len(finite) else None
+
+
+def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int) -> list[dict[str, Any]]:
+    """Misses come first, but leave half of the places to the worst of the fits."""
+    errors = report.errors * factors
+    missed, fitted = np.flatnonzero(np.isinf(errors)), np.flatnonzero(np.isfinite(errors))
+    fitted = fitted[np.argsort(-errors[fitted], kind="stable")]
+    rows = [*missed[: max(count // 2, count - len(fitted))], *fitted][:count]
+    return [
+        {
+            "picture": picture,
+            "name": Path(report.dataset.name(row)).name,
+            "error": f"{tables.significant(errors[row])} {unit}" if np.isfinite(errors[row]) else None,
+            "score": f"{report.scores[row]:.2f}",
+            "ok": report.ok[row],
+            "reason": report.reasons[row],
+        }
+        for row, picture in zip(rows, thread_map(lambda row: _close_up(report, row), rows), strict=True)
+    ]
+
+
+def _close_up(report: Report, row: int) -> str:
+    """The fit and the truth on the object, as a JPEG address."""
+    shapes = np.stack([report.truth[row], np.where(report.compared[:, None], report.found[row], np.nan)])
+    matrix = framing(shapes.reshape(-1, 2), CLOSE_UP, margin=0.1)
+    picture = np.dstack([resample(report.dataset.image(row), matrix, CLOSE_UP)] * 3)
+    truth, found = transform(shapes, matrix)
+    pen = max(pen_width(truth), 1.5)
+    draw_lines(picture, np.stack([truth, found], axis=1), WHITE, pen)
+    draw_shape(picture, truth, report.scheme, UNSURE, pen)
+    draw_shape(picture, found, report.scheme, SURE, pen)
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "JPEG", quality=85, subsampling=0)
+    return _address("image/jpeg", file)
+
+
+def _svg(figure: Figure) -> str:
+    file = io.BytesIO()
+    figure.savefig(file, format="svg", dpi=200, metadata={"Date": None})
+    return _address("image/svg+xml", file)
+
+
+def _address(kind: str, file: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _write(path: PathName, template: str, **values: Any) -> None:
+    loader = jinja2.PackageLoader(__package__)
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    templates.filters["percent"] = tables.percent
+    page = templates.get_template(template).render(version=__version__, **values)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
