@@ -12,6 +12,8 @@ from .shape_model import ShapeModel
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is done
 
+ENOUGH_HELD_OUT = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
@@ -24,6 +26,7 @@ class Examples:
         starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
         folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
         origins: (count,) the entry of the data set that each example comes from.
+        image_sizes: (count, 2) the width and height of each whole image. A mirrored one lies left of x = 0.
     """
 
     scheme: Scheme
@@ -34,6 +37,7 @@ class Examples:
     starts: np.ndarray
     folds: np.ndarray
     origins: np.ndarray
+    image_sizes: np.ndarray
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -42,10 +46,11 @@ class Examples:
     def subsets(self) -> list[np.ndarray]:
         """Masks of what each model learns from: all but fold 0, all but fold 1, ..., and last, every example.
 
-        With a single fold there is nothing to hold out, and only that last one.
+        A large set holds out only as many folds as give enough examples, and a single fold none.
         """
-        count = self.folds.max() + 1
-        return [self.folds != fold for fold in range(count if count > 1 else 0)] + [np.ones(len(self), bool)]
+        sizes = np.bincount(self.folds)
+        count = min(len(sizes), np.searchsorted(sizes.cumsum(), ENOUGH_HELD_OUT) + 1) if len(sizes) > 1 else 0
+        return [self.folds != fold for fold in range(count)] + [np.ones(len(self), bool)]
 
     @cached_property
     def shape_models(self) -> list[ShapeModel]:

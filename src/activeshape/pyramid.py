@@ -55,7 +55,9 @@ def warp(
     """For kernels: `Pyramid.sample` into the start of `out`. `matrix` is six floats, `width` a multiple of 8."""
     xx, xy, x0, yx, yy, y0 = matrix
     area, k = abs(xx * yy - xy * yx), 0
-    while k + 1 < len(levels) and area * abs(levels[k, 3] * levels[k, 7] - levels[k, 4] * levels[k, 6]) > LONGEST_STEP**2:
+    while (
+        k + 1 < len(levels) and area * abs(levels[k, 3] * levels[k, 7] - levels[k, 4] * levels[k, 6]) > LONGEST_STEP**2
+    ):
         k += 1
     start, columns, rows = int(levels[k, 0]), int(levels[k, 1]), int(levels[k, 2])
     a, b, c, d, e, f = levels[k, 3], levels[k, 4], levels[k, 5], levels[k, 6], levels[k, 7], levels[k, 8]

@@ -120,6 +120,16 @@ class ShapeModel:
         offsets = covariance[:, seen] @ np.linalg.solve(covariance[np.ix_(seen, seen)], offsets)
         return np.where(known[:, None], points, to_points(a * to_complex(self.mean + offsets.reshape(-1, 2)) + b))
 
+    def bend(self, points: np.ndarray, pins: np.ndarray, reach: float) -> np.ndarray:
+        """Move the pinned points (those not NaN in `pins`) into place, and the rest with them.
+
+        At a `reach` of 1 the whole shape follows; near 0, only the closest neighbours.
+        """
+        held = np.isfinite(pins[:, 0])
+        pull = self.closeness[:, held] + reach**2 + 0.3 * np.eye(len(points))[:, held]
+        bent = points + pull @ np.linalg.solve(pull[held], pins[held] - points[held])
+        return np.where(held[:, None], pins, bent)
+
 
 @kernel
 def conform(

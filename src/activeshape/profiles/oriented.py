@@ -86,7 +86,9 @@ def orientation_channels(grey: np.ndarray, width: int, height: int, gradients: n
 
 
 @helper
-def _transform(channels: np.ndarray, corner: int, width: int, bases: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
+def _transform(
+    channels: np.ndarray, corner: int, width: int, bases: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
     """The normalised DCT coefficients of one patch. `bases` holds the basis along x, then the one along y."""
     span = bases.shape[1]
     for column in range(span):
@@ -147,7 +149,10 @@ def _describe(
         width, height = (side + 7) // 8 * 8, side
     grey, channels = np.empty(width * height + LANES, np.float32), np.empty(width * height * LANES, np.float32)
     store(grey, width * height, splat(0))
-    scratch, bases = np.empty(3 * width + FREQUENCIES * span * LANES, np.float32), np.empty((2, span, LANES), np.float32)
+    scratch, bases = (
+        np.empty(3 * width + FREQUENCIES * span * LANES, np.float32),
+        np.empty((2, span, LANES), np.float32),
+    )
     for i in range(count):
         x, y = math.floor(corners[i, 0]), math.floor(corners[i, 1])
         if not shared:

@@ -1,0 +1,48 @@
+"""What training can tell its user: the error to expect, and which labels look wrong."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..dataset import Dataset
+from ..examples import Examples
+from ..geometry import align
+from ..stages import Stage, run_stages
+from ..threads import thread_map
+from .disturbing import jolted
+
+MOST_SLIPS = 50
+
+
+def held_out_errors(
+    examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """(count, n) errors in pixels, NaN for missing points; and a mask of the examples that their fit had not seen."""
+    starts = jolted(examples.starts, rng, 0.4)
+
+    def fit(i: int) -> np.ndarray:
+        fitted = stages[min(examples.folds[i], len(stages) - 1)]
+        return run_stages(fitted, examples.shape_model, examples.pyramids[i], starts[i])
+
+    errors = np.linalg.norm(thread_map(fit, range(len(examples))) - examples.shapes, axis=2)
+    return np.where(examples.known, errors, np.nan), examples.folds < len(stages) - 1
+
+
+def likely_slips(dataset: Dataset, examples: Examples, errors: np.ndarray) -> tuple[str, ...]:
+    """Labels far from both the fit and the usual shape, worst first. `errors` are in radii."""
+    count, names = len(dataset), dataset.scheme.names
+    if count < 4 or len(names) < 3:
+        return ()
+    mean, errors = examples.shape_model.mean, np.nan_to_num(errors[:count])
+    aligned = align(examples.shapes[:count], mean)
+    oddness = np.linalg.norm(aligned - np.median(aligned, axis=0), axis=2)
+    surprise = np.minimum(
+        errors / (6 * np.median(errors, axis=0) + 0.08), oddness / (3 * np.median(oddness, axis=0) + 0.02)
+    )
+    slips = []
+    for i in np.argsort(-surprise.max(1))[: min(MOST_SLIPS, (surprise.max(1) > 1).sum())]:
+        odd = [point for point in np.argsort(-errors[i]) if surprise[i, point] > 1]
+        listed = ", ".join(names[point] for point in sorted(odd[:4])) + (f" and {len(odd) - 4} more" * (len(odd) > 4))
+        where = "point {} is far from its" if len(odd) == 1 else "points {} are far from their"
+        slips.append(f"{dataset.name(i)}: {where.format(listed)} expected place")
+    return tuple(slips)

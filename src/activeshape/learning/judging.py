@@ -1,0 +1,123 @@
+"""Learning the judge, from trial fits on examples that the fitting stages had not seen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..confidence import Judge, read_signs
+from ..examples import Examples
+from ..geometry import pose, radius, to_complex, to_points
+from ..linear import Linear
+from ..profiles.oriented import OrientedProfile
+from ..pyramid import Pyramid
+from ..stages import Stage, run_stages
+from ..threads import thread_map
+from .disturbing import clutter, covered, jolted
+from .ridge import describe_all, held_out_runs, solve, subset_products
+
+RESOLUTIONS = (12, 26)
+KINDS = {"plain": 0.36, "covered": 0.16, "far": 0.2, "astray": 0.14, "nothing": 0.14}
+
+
+class Trials(NamedTuple):
+    """Shapes on pictures, with the truth. Sorted by fold."""
+
+    pyramids: list[Pyramid]
+    shapes: np.ndarray  # (trials, n, 2)
+    errors: np.ndarray  # (trials, n) complex, in the shape's frame; large where there is no object
+    hidden: np.ndarray  # (trials, n) under a cover
+    folds: np.ndarray
+
+
+def learn_judge(
+    examples: Examples, stages: Sequence[Sequence[Stage]], errors: np.ndarray, rng: np.random.Generator
+) -> Judge:
+    """`stages` has a list for each of the examples' subsets; `errors` are the usual point errors, in radii."""
+    model = examples.shape_model
+    tolerance = float(np.clip(np.nanquantile(errors, 0.9), 0.03, 0.25))
+    trials = _trials(examples, stages, rng)
+    distances = abs(trials.errors)
+    runs = held_out_runs(trials.folds, examples.folds.max() + 1) if examples.folds.any() else []
+    profiles = tuple(OrientedProfile(model.mean, resolution) for resolution in RESOLUTIONS)
+    ridge = 0.1 + 10 / len(set(examples.origins))
+    critics, opinions = zip(*(_critic(profile, trials, runs, tolerance, ridge) for profile in profiles), strict=True)
+    neighbours = model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)
+    neighbours = neighbours.astype(np.float32)
+    read = [read_signs(np.ascontiguousarray(opinion), neighbours) for opinion in np.stack(opinions, 1)]
+    signs, whole = np.array([each for each, _ in read]).swapaxes(1, 2), np.array([each for _, each in read])
+
+    failure = max(0.11, 1.25 * tolerance)
+    fit_weights = _logistic(whole, distances.mean(1) < failure)
+    right = (distances < tolerance) & ~trials.hidden
+    shared = _logistic(signs.reshape(-1, signs.shape[2]), right.ravel())
+    point_weights = np.tile(shared, (len(model.mean), 1))
+    for _ in range(5):  # some points are harder than others: a bias for each
+        chance = _sigmoid(signs @ shared[:-1] + point_weights[:, -1])
+        pull = (right - chance).sum(0) - (point_weights[:, -1] - shared[-1])
+        point_weights[:, -1] += pull / ((chance * (1 - chance)).sum(0) + 1)
+    return Judge(profiles, critics, neighbours, point_weights, fit_weights, tolerance)
+
+
+def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> Trials:
+    count = int(np.clip(2 * len(examples), 300, 4000))
+    chosen = np.resize(rng.permutation(len(examples)), count)
+    chosen = chosen[np.argsort(examples.folds[chosen], kind="stable")]
+    kinds = rng.choice(list(KINDS), count, p=list(KINDS.values()))
+    pictures = [clutter(rng) for _ in range(count // 20)]
+
+    def trial(i: int, kind: str, rng: np.random.Generator) -> tuple[Pyramid, np.ndarray, np.ndarray]:
+        pyramid, hidden = examples.pyramids[i], np.zeros(examples.shapes.shape[1], bool)
+        start = jolted(examples.starts[i], rng, {"far": 3, "astray": 4}.get(kind, 0.6))
+        if kind == "astray":
+            z = to_complex(start)
+            start = to_points(
+                (z - z.mean()) * np.exp(rng.uniform(-0.7, 0.2) + 1j * rng.uniform(0, 2 * np.pi)) + z.mean()
+            )
+        elif kind == "nothing":
+            start = jolted(examples.shape_model.mean * 24 + 64, rng, 3)
+            pyramid = Pyramid.around(pictures[rng.integers(len(pictures))], start, 100)
+        elif kind == "covered":
+            pyramid, hidden = covered(pyramid, examples.shapes[i], pictures[rng.integers(len(pictures))], rng)
+        fitted = stages[min(examples.folds[i], len(stages) - 1)]
+        return pyramid, run_stages(fitted, examples.shape_model, pyramid, start), hidden
+
+    results = thread_map(lambda job: trial(*job), zip(chosen, kinds, rng.spawn(count), strict=True))
+    pyramids, shapes, hidden = zip(*results, strict=True)
+    found, truth = np.array(shapes), examples.shapes[chosen]
+    turn = pose(examples.shape_model.mean, found)[0]
+    errors = to_complex(truth - found) * abs(turn) / turn / radius(truth)[:, None]
+    errors[kinds == "nothing"] = 10
+    return Trials(list(pyramids), found, errors, np.array(hidden), examples.folds[chosen])
+
+
+def _critic(
+    profile: OrientedProfile, trials: Trials, runs: list[slice], tolerance: float, ridge: float
+) -> tuple[Linear, np.ndarray]:
+    """The critic, and for each trial the opinion of one that had not seen its fold."""
+    seen = describe_all(profile, trials.pyramids, trials.shapes)
+    reach = max(2 / profile.resolution, tolerance)
+    match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden
+    targets = np.dstack([match, to_points(trials.errors * match / reach)]).swapaxes(0, 1).astype(np.float32)
+    products = zip(subset_products(seen, seen, runs), subset_products(seen, targets, runs), strict=True)
+    *others, weights = [solve(gram, moments, ridge) for gram, moments in products]
+    opinions = np.concatenate(
+        [seen[:, run] @ other for run, other in zip(runs, others, strict=True)] or [seen @ weights], 1
+    )
+    return Linear.pack(weights[:, :-1], weights[:, -1]), opinions.swapaxes(0, 1)
+
+
+def _sigmoid(odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(odds / 2)
+
+
+def _logistic(signs: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """Weights and then bias, by Newton's method. A mild prior keeps them finite where the outcomes separate."""
+    centre, spread = signs.mean(0), signs.std(0) + 1e-6
+    inputs = np.c_[(signs - centre) / spread, np.ones(len(signs))]
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(9):
+        chance = _sigmoid(inputs @ weights)
+        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, inputs.T @ (outcomes - chance) - weights)
+    return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))

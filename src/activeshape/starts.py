@@ -1,0 +1,98 @@
+"""Where a fit starts: in a box, at a user's points, or around an earlier start that led nowhere."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .errors import ActiveShapeError
+from .geometry import align, radius, to_complex, to_points
+from .limits import MAX_COORDINATE
+from .scheme import Scheme
+from .storage import expect, storable
+
+
+@storable("placement")
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """How the mean shape sits in a box.
+
+    Attributes:
+        in_box: (n, 2) from the box's centre, in units of its mean side.
+        anchors: (k, 2) offsets in pixels of the hidden points that give a lone landmark a size and a direction.
+    """
+
+    in_box: np.ndarray
+    anchors: np.ndarray
+
+    def __post_init__(self) -> None:
+        expect("the shape in its box", self.in_box, np.float64, None, 2)
+        expect("the anchors", self.anchors, np.float64, None, 2)
+
+    def place(self, box: tuple[float, float, float, float]) -> np.ndarray:
+        left, top, width, height = box
+        return self.in_box * ((width + height) / 2) + (left + width / 2, top + height / 2)
+
+    def anchored(self, points: np.ndarray) -> np.ndarray:
+        return np.concatenate([points, points[0] + self.anchors])
+
+
+def restarts(start: np.ndarray, found: np.ndarray, mean: np.ndarray) -> Iterator[np.ndarray]:
+    """Other starts to try, likeliest first: where the first fit was heading, then around the first start."""
+    z = to_complex(start)
+    centre, size = z.mean(), float(radius(start))
+    if 0.5 < radius(found) / size < 2:
+        yield align(mean, found)
+    for scale, degrees, shift in _RESTARTS:
+        yield to_points((z - centre) * scale * np.exp(1j * math.radians(degrees)) + centre + shift * size)
+
+
+_RESTARTS = (
+    *((1, 0, 0.6 * 1j**quarter * (1 + 1j)) for quarter in range(4)),
+    (1.4, 0, 0), (0.7, 0, 0), (1, 30, 0), (1, -30, 0),
+    *((1, 0, 0.7 * 1j**quarter) for quarter in range(4)),
+)  # fmt: skip
+
+
+def checked_box(box: Any) -> tuple[float, float, float, float]:
+    try:
+        left, top, width, height = map(float, box)
+        if width > 0 and height > 0 and abs(left) + abs(top) + width + height < MAX_COORDINATE:
+            return left, top, width, height
+    except (TypeError, ValueError):
+        pass
+    raise ActiveShapeError(f"expected a box as (left, top, width, height) with a positive size, found {box!r:.60}")
+
+
+def checked_shape(points: Any, count: int) -> np.ndarray:
+    """(count, 2) with enough points present, and apart, to give it a size."""
+    shape = _coordinates(points, (count, 2), "the start")
+    shape[np.isnan(shape).any(1)] = np.nan
+    known = shape[np.isfinite(shape[:, 0])]
+    if not len(known) or (count > 1 and not np.ptp(known, axis=0).any()):
+        raise ActiveShapeError(f"expected at least {min(count, 2)} different points to start from, found fewer")
+    return shape
+
+
+def checked_pins(pinned: Mapping[Any, Any], scheme: Scheme, count: int) -> np.ndarray:
+    """(count, 2), NaN for the points that are free."""
+    pins = np.full((count, 2), np.nan)
+    for point, place in pinned.items():
+        pins[scheme.index(point)] = place = _coordinates(place, (2,), f"the pin on {point!r}")
+        if np.isnan(place).any():
+            raise ActiveShapeError(f"expected x and y as the pin on {point!r}, found NaN")
+    return pins
+
+
+def _coordinates(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    try:
+        array = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ActiveShapeError(f"expected numbers as {what}: {error}") from error
+    if array.shape != shape:
+        raise ActiveShapeError(f"expected {what} to have the shape {shape}, found {array.shape}")
+    if (abs(array) > MAX_COORDINATE).any():
+        raise ActiveShapeError(f"expected {what} within {MAX_COORDINATE:,.0f} of zero, found {np.nanmax(abs(array)):g}")
+    return array

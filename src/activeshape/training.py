@@ -1,0 +1,120 @@
+"""From a data set to a model."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from . import __version__, methods
+from .dataset import Dataset
+from .errors import ActiveShapeError, ActiveShapeWarning
+from .examples import Progress
+from .finding import Finder
+from .geometry import radius
+from .learning.checking import held_out_errors, likely_slips
+from .learning.judging import learn_judge
+from .learning.preparing import anchors_for, labelled_shapes, prepare
+from .model import Model
+from .record import TrainingRecord, fingerprint
+from .shape_model import ShapeModel
+from .storage import expect_within
+
+
+@threadpool_limits.wrap(limits=1, user_api="blas")  # our own threads do better, and give the same sums on any machine
+def train(
+    dataset: Dataset,
+    method: str | methods.Recipe = "cascade",
+    mirror: bool | None = None,
+    seed: int = 0,
+    rotation: float | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Model:
+    """Learn to find the data set's object, to fit its points, and to tell when that has failed.
+
+    Args:
+        dataset: one shape or more. Shapes may lack points.
+        method: a name in `methods.METHODS`, or a recipe.
+        mirror: also learn from mirrored copies. By default, if the scheme has mirror partners.
+        seed: the same seed gives the same model.
+        rotation: how many degrees either way the finder searches. By default 30, or more if the shapes are turned more.
+        progress: called with what is being done and the fraction of it that is done.
+        options: settings of the method, by name.
+    """
+    recipe = _recipe(method, options)
+    expect_within("seed", seed, 0, np.inf, int)
+    if rotation is not None:
+        expect_within("rotation", rotation, 0, 180)
+    report = progress or (lambda what, fraction: None)
+    dataset = _usable(dataset)
+    if mirror and dataset.scheme.mirror is None:
+        dataset = _with_mirror_partners(dataset)
+    mirror = dataset.scheme.mirror is not None if mirror is None else mirror
+
+    anchors = anchors_for(dataset)
+    labelled = labelled_shapes(dataset, anchors)
+    shapes = np.array(list(map(ShapeModel.learn(labelled).complete, labelled)))
+    examples, placement = prepare(dataset, shapes, anchors, recipe.resolution(shapes), mirror, report)
+    rng = np.random.default_rng(seed)
+    stages = recipe.train(examples, rng, report)
+
+    report("Checking", 0)
+    errors, held_out = held_out_errors(examples, stages, rng)
+    relative = errors / radius(examples.shapes)[:, None]
+    judge = learn_judge(examples, stages, relative[held_out] if held_out.any() else relative, rng)
+    report("Checking", 0.7)
+    finder = Finder.learn(examples, rotation, rng)
+    report("Checking", 1)
+
+    real = np.s_[held_out, : len(dataset.scheme)]
+    settings = dataclasses.asdict(recipe) if dataclasses.is_dataclass(recipe) else {}  # type: ignore[arg-type]
+    record = TrainingRecord(
+        method=type(recipe).__name__.lower(),
+        options={name: v if isinstance(v, int | float | None) else str(v) for name, v in settings.items()},
+        shapes=len(dataset),
+        seed=seed,
+        mirrored=mirror,
+        version=__version__,
+        held_out_error=float(np.nanmean(errors[real])) if held_out.any() else None,
+        held_out_relative=float(np.nanmean(relative[real])) if held_out.any() else None,
+        slips=likely_slips(dataset, examples, relative),
+        fingerprints=tuple(map(fingerprint, dataset.shapes)),
+    )
+    return Model(dataset.scheme, examples.shape_model, placement, tuple(stages[-1]), judge, finder, record)
+
+
+def _recipe(method: str | methods.Recipe, options: dict[str, Any]) -> methods.Recipe:
+    if isinstance(method, str):
+        return methods.recipe(method, **options)
+    if options:
+        raise ActiveShapeError(f"expected {', '.join(options)} to be set on the recipe, found them beside it")
+    return method
+
+
+def _usable(dataset: Dataset) -> Dataset:
+    """Without the shapes that have too few points to have a size."""
+    if not isinstance(dataset, Dataset):
+        raise ActiveShapeError(f"expected a Dataset (see read_dataset), found a {type(dataset).__name__}")
+    extent = np.fmax.reduce(dataset.shapes, axis=1) - np.fmin.reduce(dataset.shapes, axis=1)
+    usable = (extent > 0).any(1) if len(dataset.scheme) > 1 else (extent == 0).all(1)
+    if not usable.any():
+        raise ActiveShapeError("expected a shape with its points marked, in different places, found none")
+    if not usable.all():
+        first = dataset.name(int(usable.argmin()))
+        message = (
+            f"{(~usable).sum()} shapes have fewer than two different points and are left out; the first is {first}"
+        )
+        warnings.warn(message, ActiveShapeWarning, stacklevel=3)
+    return dataset if usable.all() else dataset.subset(usable)
+
+
+def _with_mirror_partners(dataset: Dataset) -> Dataset:
+    from .scheme import propose_mirror
+
+    alone = len(dataset.scheme) == 1
+    partners = (0,) if alone else propose_mirror(ShapeModel.learn(labelled_shapes(dataset, np.zeros((0, 2)))).mean)
+    if partners is None:
+        raise ActiveShapeError("expected a symmetric object or a scheme with mirror partners to mirror, found neither")
+    return dataset.with_scheme(dataclasses.replace(dataset.scheme, mirror=partners))
