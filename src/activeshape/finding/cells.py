@@ -121,13 +121,15 @@ def _peaks(grid: np.ndarray, templates: np.ndarray, offsets: np.ndarray, floor: 
             for column in range(0, columns, 4):
                 sum0 = sum1 = sum2 = sum3 = splat(0)
                 for y in range(SIDE):
+                    part0 = part1 = part2 = part3 = splat(0)  # short chains of sums can overlap in the processor
                     for x in range(SIDE):
                         weights = load(templates, k * LENGTH + (y * SIDE + x) * LANES)
                         at = ((row + y) * width + column + x) * LANES
-                        sum0 = sum0 + weights * load(grid, at)
-                        sum1 = sum1 + weights * load(grid, at + LANES)
-                        sum2 = sum2 + weights * load(grid, at + 2 * LANES)
-                        sum3 = sum3 + weights * load(grid, at + 3 * LANES)
+                        part0 = part0 + weights * load(grid, at)
+                        part1 = part1 + weights * load(grid, at + LANES)
+                        part2 = part2 + weights * load(grid, at + 2 * LANES)
+                        part3 = part3 + weights * load(grid, at + 3 * LANES)
+                    sum0, sum1, sum2, sum3 = sum0 + part0, sum1 + part1, sum2 + part2, sum3 + part3
                 four = (total(sum0), total(sum1), total(sum2), total(sum3))
                 for x in range(4):
                     if four[x] + offsets[k] > scores[row + 1, column + x + 1]:

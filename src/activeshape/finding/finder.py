@@ -19,7 +19,7 @@ from .search import Search
 
 DEFAULT_ROTATION = 30.0
 SCALES_PER_OCTAVE = 3
-SMALLEST_FACE = 15.0  # the radius of a face about 38 pixels wide
+SMALLEST_FACE = 17.0  # the radius of a face about 40 pixels wide; each scan reaches an eighth below its own
 SMALLEST_OBJECT = 4.0
 ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small
 
@@ -68,7 +68,7 @@ class Finder:
         radii = abs(poses[:, 0])
         unmirrored = np.unique(examples.origins, return_index=True)[1]
         (width, height), centres = (
-            getattr(examples, "image_sizes", np.full((len(poses), 2), 500))[unmirrored].T,
+            examples.image_sizes[unmirrored].T,
             poses[unmirrored, 1],
         )
         usual = np.median([radii[unmirrored] / np.sqrt(width * height), centres.real / width, centres.imag / height], 1)

@@ -13,7 +13,7 @@ from .detector import Correction, Detector, moved, moves_between
 TURN_STEP = math.radians(20)
 GRID_ERROR = (0.08, 0.1, 0.1, 0.1)  # the standard deviation of the move from the nearest scanned pose to the object
 # The side and zoom of each window, and the standard deviation of the error that each of its corrections expects.
-CORRECTIONS = {(SIDE, 1.0): (0.18, 0.1), (10, 1.5): (0.06,)}
+CORRECTIONS = {(SIDE, 1.0): (0.18, 0.1), (11, 1.6): (0.06,)}
 RIDGE = 0.01
 
 
