@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..errors import ActiveShapeError
+
 if TYPE_CHECKING:
     from ..dataset import Dataset
 
@@ -21,17 +23,30 @@ SchemeOption = Annotated[
     str | None,
     typer.Option("--scheme", metavar="NAME|FILE", help="Point names, contours and mirror partners, such as muct76."),
 ]
+OnlyOption = Annotated[
+    str | None, typer.Option("--only", metavar="NAME", help="Keep one COCO category, LJSON group or split of a table.")
+]
+EncodingOption = Annotated[
+    str | None, typer.Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252, if not UTF-8.")
+]
 
 
 def read_annotations(
-    path: Path, format: str | None = None, images: Path | None = None, scheme: str | None = None
+    path: Path,
+    format: str | None = None,
+    images: Path | None = None,
+    scheme: str | None = None,
+    only: str | None = None,
+    encoding: str | None = None,
 ) -> "Dataset":
     """Read any supported format. A folder is taken as a marking project if it holds one and no format is named."""
     from ..formats import read_dataset
     from ..marking import is_project, read_project
     from ..scheme import Scheme
 
-    if format is None and is_project(path):
-        dataset = read_project(path)
-        return dataset if scheme is None else dataset.with_scheme(Scheme.load(scheme))
-    return read_dataset(path, format=format, images=images, scheme=scheme)
+    if format is not None or not is_project(path):
+        return read_dataset(path, format, images, scheme, only, encoding)
+    if only is not None:
+        raise ActiveShapeError(f"{path}: expected {only!r} in it, found a marking project, which has no splits")
+    dataset = read_project(path)
+    return dataset if scheme is None else dataset.with_scheme(Scheme.load(scheme))

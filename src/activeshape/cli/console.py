@@ -16,9 +16,9 @@ def counted(count: int, noun: str) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float | None], None]]:
+def progress_bar(wanted: bool = True) -> Iterator[Callable[[str, float | None], None]]:
     """Yield `show(what, fraction done or None if unknown)`. The bar is drawn on a terminal only, and then cleared."""
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield lambda what, fraction: None
         return
 

@@ -1,0 +1,83 @@
+"""Boxes that a user brings in a file, in place of the model's own finder."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ActiveShapeError
+from ..formats import FORMATS
+from ..formats.base import Entry, Source, warn
+from ..formats.cells import DELIMITERS, first_rows, from_text, split_rows
+from ..formats.columns import BOXES, HEADINGS
+from ..formats.lookup import ImageFinder
+from ..formats.numbers import decimal_mark, numbers
+from ..formats.pairing import paired
+from ..formats.reading import naming
+from ..formats.registry import recognised
+from ..starts import checked_box
+
+SIDES = (*BOXES, ("x", "y", "width", "height"), ("x", "y", "w", "h"))
+CORNERS = (("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))
+
+Boxes = dict[Path, list[tuple[float, float, float, float]]]
+
+
+def read_boxes(path: Path, images: Path | None = None) -> Boxes:
+    """The boxes of each image, by its resolved path, from a table of boxes or any landmark file that holds some.
+
+    Images are looked for near the file and from the current folder and, if none is there, under `images`.
+    """
+    source = Source(path)
+    with naming(path):
+        kind = recognised(source)
+        entries = list(_table(source)) or (list(kind.read(source)) if kind else [])
+        found = [(path, entry) for entry in entries if entry.box and not np.isnan(entry.box).all()]
+        if not found:
+            raise ActiveShapeError("expected boxes, such as the columns image, left, top, width, height, found none")
+        checked = [_checked(entry) for _, entry in found]
+    sources, faults = paired(found, FORMATS["csv"], ImageFinder(), path)
+    if images and faults.keys() >= set(sources):
+        sources, faults = paired(found, FORMATS["csv"], ImageFinder(images), path)
+    if faults.keys() >= set(sources):
+        raise ActiveShapeError(f"{path}: expected names of images that exist, found {found[0][1].image!r:.80}")
+    if faults:
+        warn(f"{path}: {len(faults):,} of its images cannot be found, such as {next(iter(faults))}")
+    boxes: Boxes = {}
+    for image, box in zip(sources, checked, strict=True):
+        boxes.setdefault(image.resolve(), []).append(box)
+    return boxes
+
+
+def _checked(entry: Entry) -> tuple[float, float, float, float]:
+    try:
+        return checked_box(entry.box)
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{entry.where}: {error}") from error
+
+
+def _table(source: Source) -> Iterator[Entry]:
+    head = source.head()
+    for delimiter in DELIMITERS:
+        for at, row in first_rows(head, delimiter):
+            headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in row]
+            image = next((key for key in HEADINGS["image"] if key in headings), None)
+            box = next((keys for keys in (*SIDES, *CORNERS) if set(keys) <= set(headings)), None)
+            if image and box:
+                rows = [(line, cells) for line, cells in split_rows(source.lines(), delimiter) if line > at]
+                return _entries(rows, [headings.index(key) for key in (image, *box)], box in CORNERS, delimiter)
+    return iter(())
+
+
+def _entries(rows: list[tuple[int, list[str]]], columns: list[int], corners: bool, delimiter: str) -> Iterator[Entry]:
+    picked = [(line, [row[i] if i < len(row) else "" for i in columns]) for line, row in rows]
+    mark = decimal_mark((cell for _, cells in picked for cell in cells[1:]), delimiter)
+    for line, (image, *cells) in picked:
+        try:
+            box = numbers(cells, mark)
+        except ActiveShapeError as error:
+            raise ActiveShapeError(f"line {line}: {error}") from error
+        if corners:
+            box[2:] -= box[:2]
+        yield Entry(from_text(image), np.empty((0, 2)), where=f"line {line}", box=box.tolist())

@@ -1,0 +1,90 @@
+"""`activeshape train`."""
+
+import ast
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import ActiveShapeError
+from ..methods import METHODS, recipe
+from .annotations import (
+    AnnotationsArgument,
+    EncodingOption,
+    FormatOption,
+    ImagesOption,
+    OnlyOption,
+    SchemeOption,
+    read_annotations,
+)
+from .console import announcing_compilation, counted, progress_bar, say
+from .overwriting import OverwriteOption, check_output
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+SLIPS_SHOWN = 20
+
+
+def command(
+    annotations: AnnotationsArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file, such as wings.asm.")],
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "cascade",
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="An option of the method; may be given many times."),
+    ] = None,
+    scheme: SchemeOption = None,
+    format: FormatOption = None,
+    images: ImagesOption = None,
+    only: OnlyOption = None,
+    encoding: EncodingOption = None,
+    mirror: Annotated[
+        bool | None,
+        typer.Option("--mirror/--no-mirror", help="Learn from mirrored copies too.  [default: if partners are known]"),
+    ] = None,
+    rotation: Annotated[
+        float | None,
+        typer.Option(min=0, max=180, metavar="DEGREES", help="How far either way to search for a turned object."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same model.")] = 0,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Learn a model from annotated images."""
+    from ..training import train
+
+    check_output(output, overwrite)
+    chosen = recipe(method, **dict(map(_setting, settings or [])))
+    dataset = read_annotations(annotations, format, images, scheme, only, encoding)
+    say(f"Training {method} on {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')}.")
+    with announcing_compilation(), progress_bar() as show:
+        model = train(dataset, chosen, mirror=mirror, seed=seed, rotation=rotation, progress=show)
+    model.save(output)
+    _describe(model)
+    say(f"Wrote {output}.")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """`levels=3`, `windows=16,8,4`, `pyramid=wavelet` or `sliding=false` as a name and a value."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals and value):
+        raise ActiveShapeError(f"--set: expected NAME=VALUE, found {text!r}")
+    try:
+        parsed = ast.literal_eval(value.capitalize())
+    except (ValueError, SyntaxError, TypeError):
+        parsed = tuple(word.strip() for word in value.split(",")) if "," in value else value
+    return name.replace("-", "_"), tuple(parsed) if isinstance(parsed, list) else parsed
+
+
+def _describe(model: "Model") -> None:
+    record = model.training
+    if record.mirrored:
+        say("Mirrored copies were used too.")
+    if record.held_out_error is None:
+        say("Held-out error: unknown, with too few images to hold any out.")
+    else:
+        say(f"Held-out error: {record.held_out_error:.2f} px, {record.held_out_relative:.1%} of the shape's radius.")
+    for slip in record.slips[:SLIPS_SHOWN]:
+        say(f"Likely labelling slip: {slip}")
+    if len(record.slips) > SLIPS_SHOWN:
+        say(f"{len(record.slips) - SLIPS_SHOWN} more slips are in the model's training record.")
