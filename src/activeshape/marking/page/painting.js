@@ -1,0 +1,135 @@
+// Drawing on a pane. Markers are drawn in screen units, so they keep their size at any zoom.
+
+import { hasPlace, located, pointsOf, state } from "./state.js";
+import { shapeHandles, toImage, toScreen, viewWith } from "./viewport.js";
+
+const style = getComputedStyle(document.documentElement);
+const colour = (name) => style.getPropertyValue(`--${name}`);
+const SHADOW = "rgba(0, 0, 0, 0.7)";
+const LENS = { size: 168, margin: 12, power: 4 };
+
+// The name of a point's colour in the style sheet.
+export function toneOf(point) {
+  if (point?.state !== "predicted") return point?.state ?? "open";
+  return point.confidence >= 0.8 ? "sure" : point.confidence < 0.5 ? "unsure" : "fair";
+}
+
+export function paintPicture(context, picture, { scale, x, y }) {
+  context.imageSmoothingEnabled = scale < 12; // single pixels show only when they are large enough to aim within
+  context.imageSmoothingQuality = "medium";
+  context.drawImage(picture.shown, x, y, picture.width * scale, picture.height * scale);
+}
+
+function stroke(context, style, width, shadow = 2) {
+  for (const [strokeStyle, lineWidth] of [[SHADOW, width + shadow], [style, width]]) {
+    Object.assign(context, { strokeStyle, lineWidth }).stroke();
+  }
+}
+
+function circle(context, { x, y }, radius) {
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+function paintContours(context, points, view) {
+  context.beginPath();
+  for (const contour of state.landmarks.contours) {
+    let penDown = false;
+    for (const id of contour) {
+      const at = hasPlace(points[id]) && toScreen(view, points[id]);
+      if (at) context[penDown ? "lineTo" : "moveTo"](at.x, at.y);
+      penDown = Boolean(at);
+    }
+  }
+  context.save();
+  context.globalAlpha *= 0.55;
+  stroke(context, "#fff", 1, 1.5);
+  context.restore();
+}
+
+// A square is placed, a disc accepted and a ring predicted, so that the states differ by more than colour.
+function paintMarker(context, point, at) {
+  const tone = colour(toneOf(point));
+  if (point.state === "predicted") {
+    circle(context, at, 4.5);
+    return stroke(context, tone, 1.75);
+  }
+  context.beginPath();
+  if (point.state === "placed") context.rect(at.x - 3.5, at.y - 3.5, 7, 7);
+  else circle(context, at, 3.75);
+  stroke(context, tone, 0.5, 2);
+  Object.assign(context, { fillStyle: tone }).fill();
+}
+
+function paintLabel(context, text, { x, y }) {
+  Object.assign(context, { font: `11px ${style.fontFamily}`, textBaseline: "middle", fillStyle: "rgba(12, 14, 18, 0.8)" });
+  context.beginPath();
+  context.roundRect(x + 10, y - 23, context.measureText(text).width + 10, 17, 4);
+  context.fill();
+  Object.assign(context, { fillStyle: "#fff" }).fillText(text, x + 15, y - 14);
+}
+
+export function paintMarks(context, pane, hovered) {
+  context.lineJoin = "round";
+  pane.sheet.marks.objects.forEach(({ points }, object) => {
+    context.globalAlpha = object === pane.object ? 1 : 0.5;
+    paintContours(context, points, pane.view);
+    for (const [, point] of located(points)) paintMarker(context, point, toScreen(pane.view, point));
+  });
+  context.globalAlpha = 1;
+  const points = pointsOf(pane);
+  for (const { id, name } of state.landmarks.points.filter(({ id }) => hasPlace(points[id]))) {
+    const [at, selected] = [toScreen(pane.view, points[id]), state.selection.includes(id)];
+    if (selected) {
+      circle(context, at, 9);
+      stroke(context, "#fff", 1.25);
+    }
+    const singled = (selected && state.selection.length === 1) || (hovered?.id === id && hovered.object === pane.object);
+    if (state.names || singled) paintLabel(context, name, at);
+  }
+}
+
+export function paintShapeHandles(context, pane) {
+  const box = shapeHandles(pane);
+  if (!box) return;
+  context.beginPath();
+  context.rect(box.left, box.top, box.right - box.left, box.bottom - box.top);
+  context.moveTo(box.knob.x, box.top);
+  context.lineTo(box.knob.x, box.knob.y);
+  stroke(context, colour("accent"), 1);
+  for (const handle of [...box.corners, box.knob]) {
+    circle(context, handle, handle === box.knob ? 6 : 4.5);
+    stroke(context, colour("accent"), 2);
+    Object.assign(context, { fillStyle: "#fff" }).fill();
+  }
+}
+
+// A corner window on the point in hand, or else on the cursor. It changes sides when the cursor comes near.
+export function paintMagnifier(context, pane) {
+  const chosen = pointsOf(pane)[state.selection.at(-1)];
+  const held = hasPlace(chosen) && (state.dragging || !pane.cursor || pane.nudged);
+  const focus = held ? chosen : pane.cursor && toImage(pane.view, pane.cursor);
+  if (!focus) return;
+  const { size, margin, power } = LENS;
+  const { x, y } = toScreen(pane.view, focus);
+  const left = x > pane.width - size - 4 * margin && y < size + 4 * margin ? margin : pane.width - size - margin;
+  const centre = { x: left + size / 2, y: margin + size / 2 };
+  const view = viewWith(pane.view.scale * power, focus, centre);
+  const outline = new Path2D();
+  outline.roundRect(left, margin, size, size, 10);
+  context.save();
+  context.clip(outline);
+  Object.assign(context, { fillStyle: colour("well") }).fill(outline);
+  paintPicture(context, pane.picture, view);
+  for (const [, point] of located(pointsOf(pane))) {
+    if (point !== focus && !state.bare) paintMarker(context, point, toScreen(view, point));
+  }
+  context.beginPath();
+  for (const [dx, dy] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+    context.moveTo(centre.x + 4 * dx, centre.y + 4 * dy);
+    context.lineTo(centre.x + 16 * dx, centre.y + 16 * dy);
+  }
+  stroke(context, "#fff", 1);
+  context.restore();
+  Object.assign(context, { strokeStyle: colour("faint"), lineWidth: 1 }).stroke(outline);
+}

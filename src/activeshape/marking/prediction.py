@@ -1,0 +1,82 @@
+"""Predicting the points that a person has not set: by a model where one knows them, else from another image."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..fit import Fit
+from .marks import FARTHEST_POINT, LABELS, Points, coordinates, settled
+from .transfer import transfer
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+PLACES = (*LABELS, "predicted")
+FAR = 0.3  # radii; a pin that the fit misses by more says that the fit was not on the object
+
+
+class Expert(NamedTuple):
+    """A model, and the landmark that each of its points is."""
+
+    model: "Model"
+    ids: list[str]
+
+
+class Guide(NamedTuple):
+    """Another image with points on it."""
+
+    grey: np.ndarray
+    points: Points
+
+
+def find(experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], several: bool) -> list[Points]:
+    """The objects in an unmarked image. If none is found, the best fit is given, as even a poor one is a start."""
+    objects: list[Points] = [{}]
+    if experts:
+        model, ids = experts[0]
+        fits = (model.locate(grey) if several else []) or [model.fit(grey)]
+        objects = [_predictions(ids, fit.points, fit.confidence) for fit in fits]
+    return list(filter(None, (_completed(experts, guides, grey, points, {}) for points in objects)))
+
+
+def predict(experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], points: Points) -> Points:
+    """New predictions for one object, never of a settled landmark. The predictions in `points` are the start."""
+    fixed = {landmark: points[landmark] for landmark in settled(points)}
+    whole = _completed(experts, guides, grey, fixed, points)
+    return {landmark: point for landmark, point in whole.items() if landmark not in fixed}
+
+
+def _completed(
+    experts: Sequence[Expert], guides: Sequence[Guide], grey: np.ndarray, fixed: Points, start: Points
+) -> Points:
+    """`fixed`, and each other landmark from the first expert that knows it or else the first guide that has it."""
+    for model, ids in experts:
+        if not fixed.keys() >= set(ids):
+            fit = _refit(model, grey, coordinates(fixed, ids, PLACES), coordinates(start, ids, PLACES))
+            fixed = _predictions(ids, fit.points, fit.confidence) | fixed
+    for guide in guides:
+        ids = [landmark for landmark, point in guide.points.items() if point["state"] in LABELS]
+        if not fixed.keys() >= set(ids):
+            shape = transfer(guide.grey, coordinates(guide.points, ids), grey, coordinates(fixed, ids, PLACES))
+            fixed = _predictions(ids, shape) | fixed
+    return fixed
+
+
+def _refit(model: "Model", grey: np.ndarray, pins: np.ndarray, start: np.ndarray) -> Fit:
+    """The fit through `pins`, from `start` if that is a whole shape."""
+    pinned = {int(i): pins[i] for i in np.flatnonzero(~np.isnan(pins[:, 0]))}
+    free = np.where(np.isnan(pins), start, np.nan)
+    if len(np.unique(free[~np.isnan(free[:, 0])], axis=0)) < min(2, len(start) - len(pinned)):
+        return model.fit(grey, pinned=pinned)
+    return model.refine(grey, np.where(np.isnan(pins), start, pins), pinned=pinned)
+
+
+def _predictions(ids: Sequence[str], shape: np.ndarray, confidence: np.ndarray | None = None) -> Points:
+    places = np.nan_to_num(shape).clip(-FARTHEST_POINT, FARTHEST_POINT).round(3).tolist()
+    points = [{"x": x, "y": y, "state": "predicted"} for x, y in places]
+    if confidence is not None:
+        points = [
+            point | {"confidence": sure} for point, sure in zip(points, confidence.round(3).tolist(), strict=True)
+        ]
+    return dict(zip(ids, points, strict=True))

@@ -1,0 +1,128 @@
+"""The HTTP side: routes, errors as JSON, and a server on loopback."""
+
+import json
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp
+
+from ..errors import ActiveShapeError
+from ..limits import MAX_REQUEST_BYTES
+from .api import Api
+from .checks import expect
+from .guard import Guard
+from .learner import Learner
+from .pixels import grey, pixels_response
+from .store import Conflict, NotFound, StorageError, Store
+
+PAGE = Path(__file__).with_name("page")
+# Named here, because some Windows registries call a script plain text, and browsers then refuse to run it.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+STATUSES = {Conflict: 409, NotFound: 404, StorageError: 507}
+
+
+class Server:
+    """Listens from the moment that it is made, so `address` can be opened at once. `run` serves until stopped."""
+
+    def __init__(self, store: Store, present: set[str], port: int = 0) -> None:
+        try:
+            self._socket = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise ActiveShapeError(f"port {port}: cannot be used: {error.strerror}") from error
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
+        token = secrets.token_urlsafe(24)
+        self.address = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{token}/"
+        self.learner = Learner(store)
+        app = application(Api(store, present, self.learner), token)
+        options: dict[str, Any] = {"lifespan": "off", "ws": "none", "proxy_headers": False, "access_log": False}
+        self._uvicorn = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=2, **options))
+
+    def run(self) -> None:
+        self.learner.start()
+        try:
+            self._uvicorn.run([self._socket])
+        finally:
+            self.learner.stop()
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def application(api: Api, token: str) -> ASGIApp:
+    files = {file.name: file for file in PAGE.iterdir() if file.suffix in MEDIA_TYPES}
+
+    async def page_file(request: Request) -> Response:
+        if not (file := files.get(request.path_params["name"])):
+            raise HTTPException(404)
+        return FileResponse(file, media_type=MEDIA_TYPES[file.suffix])
+
+    def pixels(request: Request) -> Response:
+        file = api.store.file(request.path_params["image"])
+        response = pixels_response(file)
+        response.background = BackgroundTask(_read_ahead, file)
+        return response
+
+    queries: dict[str, Callable] = {
+        "project": api.project,
+        "landmarks": api.store.landmarks,
+        "learner": api.learner.report,
+        "scores": api.scores,
+        "images/{image:int}/marks": api.marks,
+    }
+    actions = api.save, api.settings, api.start, api.find, api.predict, api.mirror, api.export, api.model
+    routes = [
+        Route("/", lambda _: FileResponse(PAGE / "index.html", media_type="text/html")),
+        Route("/page/{name}", page_file),
+        Route("/api/images/{image:int}/pixels", pixels),
+        *(Route(f"/api/{path}", _query(function)) for path, function in queries.items()),
+        *(Route(f"/api/{action.__name__}", _action(action), methods=["POST"]) for action in actions),
+    ]
+    handlers = dict.fromkeys((ActiveShapeError, HTTPException, ClientDisconnect), _refusal)
+    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers), token)
+
+
+def _read_ahead(file: Path) -> None:
+    with suppress(ActiveShapeError):  # the prediction that needs the image will report it
+        grey(file)
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(json.dumps(content, separators=(",", ":")), status, media_type="application/json")
+
+
+def _query(function: Callable[..., object]) -> Callable[[Request], Response]:
+    return lambda request: _json(function(**request.path_params))
+
+
+def _action(function: Callable[[dict], object]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        content = bytearray()
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > MAX_REQUEST_BYTES:
+                raise HTTPException(413, f"expected a request of at most {MAX_REQUEST_BYTES:,} bytes, found more")
+        try:
+            body = json.loads(content)
+        except (ValueError, RecursionError) as error:
+            raise ActiveShapeError(f"expected a request in JSON: {error}") from error
+        return _json(await run_in_threadpool(function, expect(body, dict, "request")))
+
+    return endpoint
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json({"error": error.detail}, error.status_code)
+    return _json({"error": str(error)}, STATUSES.get(type(error), 400))
