@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -54,18 +55,20 @@ class Worker:
     """A running `peer_<name>.py`. Closing its input ends it."""
 
     def __init__(self, name):
-        self.name, self.log = name, ROOT / f"{name}.log"
+        self.name, self.log = name, tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         command = [python_of(name), HERE / f"peer_{name}.py"]
-        ROOT.mkdir(parents=True, exist_ok=True)
-        with self.log.open("w") as log:
-            self.process = on_one_core(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        self.process = on_one_core(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log)
 
     def run(self, job, cases):
         try:
             print(json.dumps([job, cases]), file=self.process.stdin, flush=True)
             return json.loads(self.process.stdout.readline())
         except (OSError, ValueError) as error:
-            raise PeerError(f"{self.name} stopped: see {self.log}") from error
+            self.process.wait()
+            self.log.seek(0)
+            sys.stderr.write(self.log.read())
+            raise PeerError(f"{self.name} stopped") from error
 
     def close(self):
         self.process.communicate()
+        self.log.close()

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -38,10 +38,8 @@ the rows given a box, which use BioID, compare accuracy fairly. Errors after tra
 class Bench:
     """One run. Each public method is a kind of row, and returns the cells that follow the row's name."""
 
-    def __init__(self, count, training_count, stack):
-        self.count, self.training_count = count, training_count
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self._worker = functools.cache(lambda name: stack.enter_context(closing(Worker(name))))
+    def __init__(self, count, training_count, folder):
+        self.count, self.training_count, self.folder = count, training_count, Path(folder)
         self._model = functools.cache(self._train)
 
     def given_box(self, method, peer):
@@ -65,9 +63,10 @@ class Bench:
         dataset, test = load(name, "train"), spread(load(name, "test"), self.count)
         case = cases.training_case(spread(dataset, min(few or len(dataset), self.training_count)))
         seconds, errors, reference = [], [], test.scheme.reference
-        for worker in map(self._worker, (US, "dlib")):
-            seconds.append(worker.run("train", [case])[0]["cpu"])
-            found = np.array([reply["points"] for reply in worker.run("fit_trained", cases.with_boxes(test))])
+        for program in US, "dlib":
+            with closing(Worker(program)) as worker:
+                seconds.append(worker.run("train", [case])[0]["cpu"])
+                found = np.array([reply["points"] for reply in worker.run("fit_trained", cases.with_boxes(test))])
             if reference:
                 errors.append(f"{metrics.relative_errors(found, test.shapes, reference).mean():.2%}")
             else:
@@ -98,12 +97,14 @@ class Bench:
         return str(path)
 
     def _race(self, peer, ours, theirs, truth, block=BLOCK):
-        sides = [(self._worker(US), *ours, []), (self._worker(peer), *theirs, [])]
-        for worker, job, inputs, _ in sides:
-            worker.run(job, inputs[-3:] if job != "track" else inputs[:3])  # loads models and compiled code
-        for number, start in enumerate(range(0, len(truth), block)):
-            for worker, job, inputs, replies in sides[:: -1 if number % 2 else 1]:
-                replies += worker.run(job, inputs[start : start + block])
+        """Each side is a job and its cases. The two take turns, a block at a time, and turns at going first."""
+        with closing(Worker(US)) as us, closing(Worker(peer)) as them:
+            sides = [(us, *ours, []), (them, *theirs, [])]
+            for worker, job, inputs, _ in sides:
+                worker.run(job, inputs[:3])  # loads models and compiled code
+            for number, start in enumerate(range(0, len(truth), block)):
+                for worker, job, inputs, replies in sides[:: -1 if number % 2 else 1]:
+                    replies += worker.run(job, inputs[start : start + block])
         seconds = np.median([[reply["seconds"] for reply in side[3]] for side in sides], axis=1)
         found = np.array([[reply["points"] or truth[0] * np.nan for reply in side[3]] for side in sides])
         errors = metrics.relative_errors(found, truth, cases.EYE_CORNERS)
@@ -156,8 +157,8 @@ def main():
 
     failed = False
     print("| Row | Peer | Ours | Theirs | Ratio | Our error | Their error |\n|---|---|--:|--:|--:|--:|--:|", flush=True)
-    with ExitStack() as stack:
-        bench = Bench(options.count, options.training_count, stack)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options.count, options.training_count, folder)
         for name in names:
             try:
                 cells = ROWS[name](bench)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -64,7 +65,7 @@ def save_picture(picture: np.ndarray, path: PathName) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"):
         raise ActiveShapeError(f"{path}: expected .png, .jpg, .tif, .bmp or .webp, found {suffix or 'no extension'}")
-    options = {"quality": 95} if suffix in (".jpg", ".jpeg", ".webp") else {"compress_level": 3}
+    options: dict[str, Any] = {"quality": 95} if suffix in (".jpg", ".jpeg", ".webp") else {"compress_level": 3}
     with replacing(path) as draft:
         Image.fromarray(picture).save(draft, **options)
 

@@ -17,7 +17,7 @@ from .metrics import mean_errors
 from .model import Model, load_model
 from .record import fingerprint
 from .reports.report import Report
-from .scheme import Scheme
+from .scheme import BUILT_IN, Scheme
 from .threads import thread_map
 from .training import train
 
@@ -68,7 +68,8 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
         ok=np.array([fit.ok for fit in fits]),
         reasons=np.array([fit.reason for fit in fits], object),
         boxed=~np.isnan(boxes).any(1),
-        seen=np.isin([fingerprint(shape) for shape in truth], fitter.training.fingerprints),
+        # Lone points often coincide by chance.
+        seen=np.isin([fingerprint(shape) for shape in truth], fitter.training.fingerprints) & (len(blank) > 1),
         extra=sum(extra for _, extra in results),
     )
 
@@ -113,7 +114,8 @@ def shared_points(model: Scheme, annotations: Scheme) -> np.ndarray:
     if _is_numbered(model) or _is_numbered(annotations):
         if len(model) != len(annotations):
             raise ActiveShapeError(
-                f"expected the model's {len(model)} points, found {len(annotations)}, and no names to pair them by"
+                f"expected the model's {len(model)} points, found {len(annotations)}, and no names to pair them by: "
+                f"give the annotations a scheme (--scheme), such as one of {', '.join(BUILT_IN)}"
             )
         return np.arange(len(model))
     if not set(model.names) & set(annotations.names):

@@ -45,7 +45,7 @@ def command(
     unit: Annotated[str, typer.Option(metavar="NAME", help="What the scale measures in, such as mm.")] = "units",
     worst: Annotated[
         int, typer.Option(min=0, max=200, metavar="N", help="Worst cases to show. 0 keeps the images out of the page.")
-    ] = 8,
+    ] = 6,
     format: FormatOption = None,
     images: ImagesOption = None,
     scheme: SchemeOption = None,

@@ -22,7 +22,9 @@ def colour(index: int) -> str:
 
 def error_curves(errors: Sequence[np.ndarray], unit: str) -> Figure:
     """The cumulative error curve of each model. Misses keep a curve from reaching the top."""
-    figure, axes = _chart(f"Mean point error ({unit})", "Objects within that error", size=(10, 3.6))
+    figure, axes = _chart(
+        f"Mean point error ({unit})", "Objects within that error", size=(5, 4.6) if len(errors) < 3 else (10, 3.8)
+    )
     right = _upper_limit(errors)
     limits = np.linspace(0, right, 1000)
     for index, values in enumerate(errors):
@@ -68,8 +70,8 @@ def error_by_score(reports: Sequence[Report], factors: np.ndarray, unit: str) ->
     for index, report in enumerate(reports):
         errors = report.errors * factors
         for rows, marker in (report.ok, "."), (~report.ok, "x"):
-            style = {"color": colour(index), "alpha": 0.6, "rasterized": len(errors) > 2000}
-            axes.plot(report.scores[rows], errors[rows], marker, markersize=5, **style)
+            (dots,) = axes.plot(report.scores[rows], errors[rows], marker, markersize=5, color=colour(index), alpha=0.6)
+            dots.set_rasterized(len(errors) > 2000)
     axes.set(xlim=(-0.03, 1.03), ylim=(0, 1.05 * axes.get_ylim()[1]))
     return figure
 

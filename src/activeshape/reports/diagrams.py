@@ -19,10 +19,10 @@ MOST_NUMBERED = 400  # more indices than this would only cover each other
 
 def error_map(mean: np.ndarray, scheme: Scheme, errors: np.ndarray, span: tuple[float, float], unit: str) -> Figure:
     """Each point's error as the colour and size of a dot on the mean shape, on a scale that runs over `span`."""
-    figure = Figure((WIDTH, WIDTH * _aspect(mean) + 0.6), layout="constrained")
+    figure = Figure((WIDTH, WIDTH * aspect(mean) + 0.6), layout="constrained")
     sizes = np.clip(5000 / len(mean), 20, 170) * (0.25 + 0.75 * errors / (span[1] or 1))
     dots = _numbered(figure, mean, scheme).scatter(
-        *mean.T, sizes, errors, cmap="YlOrRd", edgecolors=INK, linewidths=0.5
+        mean[:, 0], mean[:, 1], s=sizes, c=errors, cmap="YlOrRd", edgecolors=INK, linewidths=0.5
     )
     dots.set_clim(*span)
     bar = figure.colorbar(dots, location="bottom", shrink=0.6, aspect=35, pad=0.01)
@@ -37,10 +37,10 @@ def shape_sheet(shape_model: ShapeModel, scheme: Scheme, modes: int, numbered: b
     moves = 3 * shape_model.deviations[:modes, None, None] * shape_model.modes[:modes, : len(scheme)]
     extremes, variances = np.stack([mean - moves, mean + moves], axis=1), shape_model.deviations**2
     # Two outlines are easier to read apart, and two sets of bare points together.
-    rows, columns = (2, 3 if _aspect(mean) < 0.7 else 6) if scheme.contours else (1, 2 if _aspect(mean) < 0.7 else 3)
+    rows, columns = (2, 3 if aspect(mean) < 0.7 else 6) if scheme.contours else (1, 2 if aspect(mean) < 0.7 else 3)
     width = 10 if len(moves) else WIDTH
-    band = rows * (width / columns * _aspect(mean) + 0.35)
-    heights = [WIDTH * _aspect(mean)] * numbered + [band] * -(-len(moves) // columns)
+    band = rows * (width / columns * aspect(mean) + 0.35)
+    heights = [WIDTH * aspect(mean)] * numbered + [band] * -(-len(moves) // columns)
     figure = Figure((width, sum(heights) + 0.3 * bool(len(moves))), layout="constrained")
     panels = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat)
     if numbered:
@@ -82,7 +82,8 @@ def _bounds(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.nanmin(shapes.reshape(-1, 2), 0), np.nanmax(shapes.reshape(-1, 2), 0)
 
 
-def _aspect(shapes: np.ndarray) -> float:
+def aspect(shapes: np.ndarray) -> float:
+    """Height over width, kept within what a page can show."""
     low, high = _bounds(shapes)
     width, height = high - low + 1e-9
     return float(np.clip(height / width, 0.35, 1.2))
@@ -120,5 +121,5 @@ def _number_points(axes: Axes, shape: np.ndarray, scheme: Scheme) -> None:
         best = np.nansum((abs(places[:, None] - taken) / reach + 0.1) ** -4, axis=1).argmin()
         taken = np.append(taken, places[best])
         shift = tuple(offset * to_points(sides.conj())[best])
-        style = {"fontsize": 0.8 * offset, "color": INK, "ha": "center", "va": "center"}
-        axes.annotate(str(index), shape[index], shift, textcoords="offset points", in_layout=False, **style)
+        label = axes.annotate(str(index), shape[index], shift, textcoords="offset points", ha="center", va="center")
+        label.set(fontsize=0.8 * offset, color=INK, in_layout=False)

@@ -28,9 +28,9 @@ def of_model(model: "Model") -> list[Row]:
         ("Trained on", f"{record.shapes:,} shapes{mirrored}, with seed {record.seed}, by activeshape {record.version}"),
         ("Held-out error", held_out),
         ("Tolerance", f"{percent(model.tolerance)} of the shape's radius"),
-        ("Likely slips", _some(record.slips)),
         *_of_scheme(model.scheme),
         ("Shape modes", f"{len(shape_model.modes)}, of which {shape_model.mode_count(0.98)} hold 98% of the variance"),
+        *(("Likely slip", slip) for slip in record.slips),
     )
 
 

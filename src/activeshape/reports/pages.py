@@ -23,7 +23,7 @@ from . import charts, diagrams, tables
 from .report import Report, on_equal_terms
 
 PAGE_SUFFIXES = (".html", ".htm")
-CLOSE_UP = 480
+CLOSE_UP = 700  # pixels wide: twice what it is shown at
 
 
 def write_report(
@@ -31,7 +31,7 @@ def write_report(
     path: PathName,
     title: str = "Evaluation",
     unit: str = "units",
-    worst: int = 8,
+    worst: int = 6,
 ) -> None:
     """Write the page of one report, or of several on the same annotations, by name.
 
@@ -128,6 +128,7 @@ def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int) -> 
             "picture": picture,
             "name": Path(report.dataset.name(row)).name,
             "error": f"{tables.significant(errors[row])} {unit}" if np.isfinite(errors[row]) else None,
+            "point": report.scheme.names[np.nanargmax(report.point_errors[row])],
             "score": f"{report.scores[row]:.2f}",
             "ok": report.ok[row],
             "reason": report.reasons[row],
@@ -139,10 +140,11 @@ def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int) -> 
 def _close_up(report: Report, row: int) -> str:
     """The fit and the truth on the object, as a JPEG address."""
     shapes = np.stack([report.truth[row], np.where(report.compared[:, None], report.found[row], np.nan)])
-    matrix = framing(shapes.reshape(-1, 2), CLOSE_UP, margin=0.1)
-    picture = np.dstack([resample(report.dataset.image(row), matrix, CLOSE_UP)] * 3)
+    size = CLOSE_UP, round(CLOSE_UP * np.clip(diagrams.aspect(report.mean_shape), 0.6, 1))
+    matrix = framing(shapes.reshape(-1, 2), size, margin=0.08)
+    picture = np.dstack([resample(report.dataset.image(row), matrix, size)] * 3)
     truth, found = transform(shapes, matrix)
-    pen = max(pen_width(truth), 1.5)
+    pen = np.clip(pen_width(truth), 2, 3)
     draw_lines(picture, np.stack([truth, found], axis=1), WHITE, pen)
     draw_shape(picture, truth, report.scheme, UNSURE, pen)
     draw_shape(picture, found, report.scheme, SURE, pen)

@@ -139,6 +139,7 @@ class Report:
             "me17": _statistics(metrics.me17(self.found, self.truth, self.scheme, self.scheme))
             if set(metrics.me17_names()) <= set(names)
             else None,
+            "tolerance_pixels": _number(metrics.known_mean(self.tolerances[located])),
             "mean_confidence": _number(metrics.known_mean(confidence)),
             "within_tolerance": _number(metrics.known_mean(within)),
             "confidence_roc_area": _number(metrics.roc_area(confidence, within)),

@@ -78,6 +78,7 @@ def summary_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
         "Failed, yet marked ok": share("failed_yet_ok"),
         "Fits of nothing annotated": lambda s: f"{s['extra']:,}" if s["given_a_box"] < s["objects"] else "-",
         "Seen in training": lambda s: share("seen_in_training")(s) if s["seen_in_training"] else "-",
+        "Mean tolerance": lambda s: f"{significant(s['tolerance_pixels'])} px" if s["tolerance_pixels"] else "-",
         "Mean confidence": lambda s: percent(s["mean_confidence"]),
         "Points within tolerance": lambda s: percent(s["within_tolerance"]),
         "ROC area of confidence": area("confidence_roc_area"),
@@ -96,6 +97,8 @@ def aligned_text(rows: Sequence[Row], justify: Callable[[str, int], str] = str.r
 
 def point_list(scheme: Scheme, width: int = 100) -> str:
     """Each point's index and name, in as many columns as fit."""
+    if scheme.names == Scheme.numbered(len(scheme)).names:
+        return f"The points have no names, only the indices 0 to {len(scheme) - 1}."
     entries = [f"{index:>{len(str(len(scheme) - 1))}} {name}" for index, name in enumerate(scheme.names)]
     height = -(-len(entries) // max(1, width // (max(map(len, entries)) + 3)))
     columns = [entries[start : start + height] for start in range(0, len(entries), height)]
