@@ -21,6 +21,8 @@ from .reports.report import Report as Report
 from .scheme import Scheme as Scheme
 from .shape_model import ShapeModel as ShapeModel
 from .storage import storable as storable
+from .tracking import Tracker as Tracker
 from .training import train as train
+from .video import Video as Video
 
 __version__: str

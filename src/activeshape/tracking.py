@@ -1,10 +1,137 @@
 """Following objects through the frames of a video."""
 
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .files import PathName
+from .fit import Fit
+from .geometry import to_complex
+from .images import ImageSource, as_grey
+from .model import Detector, Model, load_model
+from .steadying import Steadier
+from .storage import expect_within
+
+# Distances are in radii of the shape.
+FAR = 0.15  # a refinement that moves further started too far off to be precise
+SAME = 0.5  # two fits nearer than this are of one object
+REACH = 4.0  # a lost object may turn up this far from where it was last seen
+
+DROP = 0.1  # a fall in score from one frame to the next that casts doubt on a fit
+MISSED_SEARCH_EVERY = 4
+
+
+@dataclass
+class _Track:
+    fit: Fit
+    steadier: Steadier | None
+    last_seen: int
+
 
 class Tracker:
-    def __init__(self, model="face", max_objects=None):
-        self.model = model
-        self.max_objects = max_objects
+    """Locates objects in one frame after another, starting each from where it was. Use one tracker for each video.
 
-    def update(self, frame):
-        return dict(enumerate(self.model.locate(frame, self.max_objects)))
+    Args:
+        model: a model, its file, or "face".
+        max_objects: follow at most this many: the largest at first, and then those for as long as they stay.
+        search_every: how many frames may pass between searches for new arrivals. A loss starts a search at once.
+        patience: for how many frames a lost object keeps its id.
+        steady: whether to take the jitter out of the points.
+        detector: a function from a grey image to boxes, to use in place of the model's own finder.
+    """
+
+    def __init__(
+        self,
+        model: Model | PathName = "face",
+        max_objects: int | None = None,
+        *,
+        search_every: int = 20,
+        patience: int = 90,
+        steady: bool = True,
+        detector: Detector | None = None,
+    ) -> None:
+        if max_objects is not None:
+            expect_within("max_objects", max_objects, 1, math.inf, int)
+        expect_within("search_every", search_every, 1, math.inf, int)
+        expect_within("patience", patience, 0, math.inf, int)
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self._max_objects, self._search_every, self._patience = max_objects, search_every, patience
+        self._steady, self._detector = steady, detector
+        self._tracks: dict[int, _Track] = {}
+        self._ids, self._frame, self._last_search = itertools.count(), 0, 0
+
+    def update(self, frame: ImageSource) -> dict[int, Fit]:
+        """The objects in the next frame, by id. Ids count up from 0, and every fit is `ok`."""
+        grey = as_grey(frame)
+        self._frame += 1
+        self._tracks = {n: track for n, track in self._tracks.items() if self._absence(track) <= self._patience}
+        fits: dict[int, Fit] = {}
+        doubtful = False
+        for number, track in self._tracks.items():
+            if not self._absence(track):
+                fit = self._follow(grey, track.fit)
+                if fit.ok and self._same_as(fit, fits) is None:
+                    fits[number] = fit
+                doubtful |= number not in fits or fit.score < track.fit.score - DROP
+        if doubtful or self._search_is_due(len(fits)):
+            self._search(grey, fits)
+        return {number: self._record(number, fits[number], grey) for number in sorted(fits)}
+
+    def _absence(self, track: _Track) -> int:
+        """How many frames before this one have lacked the object."""
+        return self._frame - 1 - track.last_seen
+
+    def _follow(self, grey: np.ndarray, last: Fit) -> Fit:
+        fit = self.model.refine(grey, last.points)
+        if fit.ok and fit.score >= last.score - DROP and self._distance(fit, last) < FAR:
+            return fit
+        again = self.model.fit(grey, start=fit.points if fit.ok else last.points)
+        return again if again.score >= fit.score - DROP else fit
+
+    def _search_is_due(self, followed: int) -> bool:
+        if followed == self._max_objects:
+            return False
+        missed = len(self._tracks) > followed
+        interval = min(MISSED_SEARCH_EVERY, self._search_every) if missed else self._search_every
+        return not followed or self._frame - self._last_search >= interval
+
+    def _search(self, grey: np.ndarray, fits: dict[int, Fit]) -> None:
+        """Add what the finder sees to `fits`, and mend those that have slipped."""
+        self._last_search, arrivals = self._frame, []
+        for found in self.model.locate(grey, self._max_objects, self._detector):
+            if (number := self._same_as(found, fits)) is None:
+                arrivals.append(found)
+            elif found.score > fits[number].score + DROP:
+                fits[number] = found
+        if self._max_objects is not None:
+            del arrivals[self._max_objects - len(fits) :]
+
+        # The nearest pairs first. What was here in the last frame has jumped rather than gone, however far it is.
+        lost = {number: track for number, track in self._tracks.items() if number not in fits}
+        pairs = sorted((self._distance(lost[n].fit, found), n, i) for n in lost for i, found in enumerate(arrivals))
+        unnamed = dict(enumerate(arrivals))
+        for distance, number, index in pairs:
+            if number not in fits and index in unnamed and (distance < REACH or not self._absence(lost[number])):
+                fits[number], lost[number].steadier = unnamed.pop(index), None
+        fits.update((next(self._ids), found) for found in unnamed.values())
+
+    def _record(self, number: int, fit: Fit, grey: np.ndarray) -> Fit:
+        """Remember a fit, and return a copy with steadied points."""
+        steadier = self._tracks[number].steadier if number in self._tracks else None
+        whole = self.model.placement.anchored(fit.points)
+        if steadier:
+            whole = steadier.update(grey, whole)
+        elif self._steady:
+            steadier = Steadier(self.model.shape_model.mean, grey, whole)
+        self._tracks[number] = _Track(fit, steadier, self._frame)
+        return replace(fit, points=whole[: len(fit.points)])
+
+    def _same_as(self, fit: Fit, others: dict[int, Fit]) -> int | None:
+        return next((number for number, other in others.items() if self._distance(fit, other) < SAME), None)
+
+    def _distance(self, fit: Fit, other: Fit) -> float:
+        """The root mean square distance between two fits' points, in radii of the first."""
+        first, second = (to_complex(self.model.placement.anchored(each.points)) for each in (fit, other))
+        return float(np.linalg.norm(first - second) / (np.linalg.norm(first - first.mean()) + 1e-9))

@@ -1,13 +1,13 @@
 """The workers of a Dask cluster."""
 
 import logging
+import math
 import pickle
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from ..errors import ActiveShapeError
@@ -16,68 +16,79 @@ from .job import Job, Outcome
 from .workers import Pending, Workers
 
 try:
+    import dask
     import distributed
 except ImportError as error:
     raise ActiveShapeError("--cluster needs Dask: pip install 'activeshape[cluster]'") from error
 
-CONNECT_SECONDS = 3
+CONNECT_SECONDS = 4.0
 
 
 @contextmanager
 def on_cluster(job: Job, address: str, say: Callable[[str], None]) -> Iterator[Workers]:
     """Connect to a scheduler. Its workers must see the images, and any picture folders, at the same paths."""
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # each failure is raised too
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ActiveShapeError(f"{address}: expected a Dask scheduler, found none that answers ({error})") from error
-    # A plugin reaches each worker once, also one that joins or restarts later.
-    carrier = _Carrier(f"activeshape-{secrets.token_hex(8)}", pickle.dumps(job))
-    try:
-        if not client.nthreads():
-            say(f"Waiting for a worker: start one with `dask worker {address}`.")
-            client.wait_for_workers(1)
+    with dask.config.set({"distributed.comm.timeouts.connect": CONNECT_SECONDS}):
         try:
-            client.register_plugin(carrier)
-        except (ImportError, AttributeError, TypeError) as error:
-            raise ActiveShapeError(f"{address}: expected the same activeshape on each worker: {error}") from error
-        yield _Cluster(client, carrier.name)
-    except (CancelledError, distributed.comm.CommClosedError) as error:
-        raise ActiveShapeError(f"{address}: lost the connection to the scheduler") from error
-    finally:
-        with suppress(Exception):  # the scheduler may be gone, and then there is nothing to tidy
-            client.unregister_worker_plugin(carrier.name)
-        client.close()
+            client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ActiveShapeError(f"{address}: expected a Dask scheduler, found none: {error}") from error
+        with closing(_Cluster(client, address)) as cluster:
+            cluster.load(job, say)
+            yield cluster
 
 
 class _Cluster:
     chunk = 64
 
-    def __init__(self, client: distributed.Client, carrier: str) -> None:
-        self._client, self._carrier = client, carrier
-        self._threads, self._counted = 1, -float("inf")
+    def __init__(self, client: distributed.Client, address: str) -> None:
+        self._client, self._address, self._carrier = client, address, f"activeshape-{secrets.token_hex(8)}"
+        self._threads, self._counted = 1, -math.inf
+
+    def load(self, job: Job, say: Callable[[str], None]) -> None:
+        """A plugin reaches each worker once, also one that joins or restarts later."""
+        with self._connected():
+            if not self._client.nthreads():
+                say(f"Waiting for a worker: start one with `dask worker {self._address}`.")
+                self._client.wait_for_workers(1)
+            try:
+                self._client.register_plugin(_Carrier(self._carrier, pickle.dumps(job)))
+            except (ImportError, AttributeError, TypeError) as error:
+                raise ActiveShapeError(f"{self._address}: expected this activeshape on each worker: {error}") from error
 
     def count(self) -> int:
         if time.monotonic() - self._counted > 5:  # workers come and go
-            self._threads, self._counted = max(1, sum(self._client.nthreads().values())), time.monotonic()
+            with self._connected():
+                self._threads, self._counted = max(1, sum(self._client.nthreads().values())), time.monotonic()
         return self._threads
 
     def submit(self, items: Sequence[Input]) -> Pending:
-        # As bytes, so that Dask does not search the inputs for futures and the scheduler need not build them.
-        return _Remote(self._client.submit(_run, self._carrier, pickle.dumps(items), pure=False), items)
+        with self._connected():
+            # As bytes, so that Dask does not search the inputs for futures and the scheduler need not build them.
+            future = self._client.submit(_run, self._carrier, pickle.dumps(items), pure=False)
 
+        def result() -> list[Outcome]:
+            try:
+                with self._connected():
+                    return future.result()
+            except distributed.KilledWorker as error:
+                names = f"{items[0].name} to {items[-1].name}"
+                raise ActiveShapeError(f"{names}: every worker that took these died: short of memory?") from error
 
-@dataclass
-class _Remote:
-    future: distributed.Future
-    items: Sequence[Input]
+        return result
 
-    def result(self) -> list[Outcome]:
+    def close(self) -> None:
+        if self._client.status == "running":
+            with suppress(OSError, ValueError):  # the scheduler may be gone, or the plugin never arrived
+                self._client.unregister_worker_plugin(self._carrier)
+        self._client.close()
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
         try:
-            return self.future.result()
-        except distributed.KilledWorker as error:
-            first, last = self.items[0].name, self.items[-1].name
-            raise ActiveShapeError(f"{first} to {last}: every worker that took these died: short of memory?") from error
+            yield
+        except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
+            raise ActiveShapeError(f"{self._address}: lost the connection to the scheduler") from error
 
 
 class _Carrier(distributed.WorkerPlugin):

@@ -1,7 +1,7 @@
 """Handing work out and taking the results back in order, with only a few in flight."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
@@ -10,9 +10,7 @@ from typing import Protocol
 from .inputs import Input
 from .job import Job, Outcome
 
-
-class Pending(Protocol):
-    def result(self) -> list[Outcome]: ...
+Pending = Callable[[], list[Outcome]]  # waits for them
 
 
 class Workers(Protocol):
@@ -34,9 +32,9 @@ def in_order(workers: Workers, items: Iterable[Input]) -> Iterator[Outcome]:
         pending.append(workers.submit(chunk))
         sent += len(chunk)
         while len(pending) > 4 * workers.count():
-            yield from pending.popleft().result()
+            yield from pending.popleft()()
     while pending:
-        yield from pending.popleft().result()
+        yield from pending.popleft()()
 
 
 class Threads:
@@ -51,7 +49,7 @@ class Threads:
         return self._count
 
     def submit(self, items: Sequence[Input]) -> Pending:
-        return self._pool.submit(self._job.run, items)
+        return self._pool.submit(self._job.run, items).result
 
 
 @contextmanager
