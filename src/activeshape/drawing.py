@@ -13,7 +13,7 @@ from .crops import framing, resample, transform
 from .errors import ActiveShapeError
 from .files import PathName, replacing
 from .fit import Fit
-from .images import ImageSource, read_colour
+from .images import ImageSource, as_grey, read_colour
 from .scheme import Scheme
 
 Colour = tuple[int, int, int]
@@ -22,6 +22,7 @@ Colour = tuple[int, int, int]
 SURE, UNSURE, FAILED = (40, 200, 255), (255, 160, 0), (255, 50, 70)
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 FRACTION_BITS = 4
+CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16).view(float).reshape(-1, 2)  # OpenCV's own small circles are diamonds
 
 
 def draw_fits(image: ImageSource, fits: Sequence[Fit], labels: Sequence[str] | None = None) -> np.ndarray:
@@ -39,7 +40,7 @@ def draw_fits(image: ImageSource, fits: Sequence[Fit], labels: Sequence[str] | N
     return picture
 
 
-def draw_steps(image: ImageSource, fit: Fit, panels: int = 12, size: int = 300) -> np.ndarray:
+def draw_steps(image: ImageSource, fit: Fit, panels: int = 12, size: int = 360) -> np.ndarray:
     """An RGB sheet of close-ups from the start of a search to its end, each with the way that its points just came.
 
     The fit must have been made with `keep_steps=True`. Of more steps than `panels`, an even choice is shown.
@@ -47,11 +48,11 @@ def draw_steps(image: ImageSource, fit: Fit, panels: int = 12, size: int = 300) 
     if not fit.steps:
         raise ActiveShapeError("expected a fit made with keep_steps=True, found one without steps")
     matrix = framing(np.concatenate(fit.steps), size, margin=0.12)
-    backdrop, shapes = resample(read_colour(image), matrix, size), transform(np.array(fit.steps), matrix)
+    backdrop, shapes = resample(as_grey(image), matrix, size), transform(np.array(fit.steps), matrix)
     shown = np.linspace(0, len(shapes) - 1, min(max(panels, 2), len(shapes))).round().astype(int)
     pen, pictures = pen_width(shapes[-1]), []
     for before, step in pairwise([0, *shown]):
-        picture = backdrop.copy()
+        picture = read_colour(backdrop)
         draw_lines(picture, np.stack([shapes[before], shapes[step]], axis=1), UNSURE, pen)
         draw_shape(picture, shapes[step], fit.scheme, SURE, pen)
         moved = np.linalg.norm(fit.steps[step] - fit.steps[before], axis=1).mean()
@@ -102,12 +103,12 @@ def draw_lines(picture: np.ndarray, lines: np.ndarray, colour: Colour, pen: floa
 def draw_dots(picture: np.ndarray, points: np.ndarray, colours: Colour | np.ndarray, pen: float) -> None:
     """Draw points in place, rimmed with black where there is room so that they show on any ground."""
     known = np.isfinite(points).all(1)
-    centres, radius = _fixed(points[known]).tolist(), 1.4 * pen * 2**FRACTION_BITS
+    centres, fills = points[known, None], np.broadcast_to(colours, (len(points), 3))[known].tolist()
     if pen >= 1:
-        for centre in centres:
-            cv2.circle(picture, centre, round(1.45 * radius), BLACK, -1, cv2.LINE_AA, FRACTION_BITS)
-    for centre, colour in zip(centres, np.broadcast_to(colours, (len(points), 3))[known].tolist(), strict=True):
-        cv2.circle(picture, centre, round(radius), colour, -1, cv2.LINE_AA, FRACTION_BITS)
+        for rim in _fixed(centres + 2.1 * pen * CIRCLE):
+            cv2.fillConvexPoly(picture, rim, BLACK, cv2.LINE_AA, FRACTION_BITS)
+    for dot, fill in zip(_fixed(centres + 1.3 * pen * CIRCLE), fills, strict=True):
+        cv2.fillConvexPoly(picture, dot, fill, cv2.LINE_AA, FRACTION_BITS)
 
 
 def draw_text(picture: np.ndarray, text: str, corner: tuple[float, float], height: float, colour: Colour) -> None:

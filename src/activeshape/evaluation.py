@@ -63,7 +63,9 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
         found=np.where(compared[:, None], [fit.points[columns] for fit in fits], np.nan),
         compared=compared,
         confidence=np.where(compared, [fit.confidence[columns] for fit in fits], np.nan),
-        tolerances=np.array([fitter.tolerance * radius(np.nan_to_num(fit.points)) for fit in fits]),
+        tolerances=np.array(
+            [fitter.tolerance * radius(fitter.placement.anchored(np.nan_to_num(fit.points))) for fit in fits]
+        ),
         scores=np.array([fit.score for fit in fits]),
         ok=np.array([fit.ok for fit in fits]),
         reasons=np.array([fit.reason for fit in fits], object),
@@ -124,6 +126,13 @@ def shared_points(model: Scheme, annotations: Scheme) -> np.ndarray:
             f"found {', '.join(annotations.names[:3])}, ...: give the annotations a scheme with the model's names"
         )
     return np.array([model.names.index(name) if name in model.names else -1 for name in annotations.names])
+
+
+def in_model_scheme(dataset: Dataset, model: Scheme) -> Dataset:
+    """Annotations that have exactly the model's points, under its scheme."""
+    if (unknown := shared_points(model, dataset.scheme) < 0).any():
+        raise ActiveShapeError(f"expected only the model's points, found {dataset.scheme.names[unknown.argmax()]!r}")
+    return dataset.with_scheme(model)
 
 
 def _fit_objects(model: Model, image: np.ndarray, truth: np.ndarray, boxes: np.ndarray) -> tuple[list[Fit | None], int]:

@@ -101,6 +101,11 @@ def test_measure_scores_on_a_models_modes(trained, drawn_model):
     np.testing.assert_allclose(scores, expected, atol=1e-5)
 
 
+def test_measure_refuses_a_model_of_other_points(trained):
+    asm.write_dataset(replace(FISH, scheme=asm.Scheme(names=("gill", *NAMES[1:]))), "odd/odd.csv")
+    assert "found 'gill'" in run("measure", "odd/odd.csv", "-m", "fish.asm").err
+
+
 def test_names_in_the_table_are_not_formulas(files):
     scheme = asm.Scheme(names=("=1+1", *NAMES[1:]))
     asm.write_dataset(replace(FISH, scheme=scheme, groups=["@a,b"] * 6), "odd/odd.csv")

@@ -28,6 +28,7 @@ def scripted(located=(), best=SHAPE + 900, scheme=SCHEME):
     return SimpleNamespace(
         scheme=scheme,
         tolerance=0.1,
+        placement=SimpleNamespace(anchored=lambda points: points),
         training=SimpleNamespace(fingerprints=()),
         locate=lambda image: [fit(points, True) for points in located],
         fit=lambda image, box=None: fit(best, box is not None),
@@ -145,3 +146,10 @@ def test_cross_validation_tests_every_object_on_a_model_that_never_saw_it():
     assert report.folds == 3
     assert not report.seen.any()
     assert report.errors.max() < 3
+
+
+def test_a_lone_point_has_a_tolerance_and_a_failure_limit():
+    known, new = (asm.Dataset.from_arrays(d.sources, d.shapes[:, 8:]) for d in (drawn_dataset(8), drawn_dataset(4, 1)))
+    figures = asm.evaluate(asm.train(known), new).summary()
+    assert (figures["reference"], figures["failed"]) == ("100 px", 0)
+    assert figures["within_tolerance"] > 0.5

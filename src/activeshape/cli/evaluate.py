@@ -106,14 +106,12 @@ def command(
 
 
 def _report(model: "Model | str", dataset: "Dataset", folds: int | None, progress: "Progress") -> "Report":
-    from ..evaluation import cross_validate, evaluate
+    from ..evaluation import cross_validate, evaluate, in_model_scheme
 
     if isinstance(model, str):
         return cross_validate(dataset, folds or 5, progress, method=model)
     if folds:
         record = model.training
-        if len(model.scheme) == len(dataset.scheme):
-            dataset = dataset.with_scheme(model.scheme)
         settings = {"method": record.method, "mirror": record.mirrored, "seed": record.seed, **record.options}
-        return cross_validate(dataset, folds, progress, **settings)
+        return cross_validate(in_model_scheme(dataset, model.scheme), folds, progress, **settings)
     return evaluate(model, dataset, progress)

@@ -54,6 +54,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Tabulate centroid size, mode scores and Procrustes coordinates, or write masks."""
+    from ..evaluation import in_model_scheme
     from ..files import replacing
     from ..masks import closed_contours
     from ..model import load_model
@@ -69,7 +70,7 @@ def command(
     fitter = load_model(model) if model else None
     dataset = with_scale(read_annotations(annotations, format, images, scheme, only, encoding), scale)
     try:
-        dataset = dataset.with_scheme(fitter.scheme) if fitter else dataset
+        dataset = in_model_scheme(dataset, fitter.scheme) if fitter else dataset
         if masks and not closed_contours(dataset.scheme):
             raise ActiveShapeError("expected a closed contour to make masks from, found none: give one with --scheme")
         measured = measure(dataset, fitter.shape_model if fitter else None) if output or not masks else None

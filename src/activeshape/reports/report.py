@@ -160,6 +160,8 @@ class Report:
 
 def on_equal_terms(reports: Mapping[str, Report], points: Sequence[str | int] = ()) -> dict[str, Report]:
     """Reports on one dataset, with one reference distance, narrowed to `points` or to those that all of them have."""
+    if not reports:
+        raise ActiveShapeError("expected at least one report, found none")
     first = next(iter(reports.values()))
     for name, report in reports.items():
         if not np.array_equal(report.dataset.shapes, first.dataset.shapes, equal_nan=True):
