@@ -51,12 +51,14 @@ class Dataset:
                 checked[name] = values = _numbers(given, name)
                 if values.shape != shape:
                     raise ActiveShapeError(f"expected {name} of shape {shape} for {count} images, found {values.shape}")
-                if (wild := np.argwhere(np.abs(values) > MAX_COORDINATE)).size:
+                if (beyond := (values > MAX_COORDINATE) | (values < -MAX_COORDINATE)).any():
+                    wild = np.argwhere(beyond)
                     raise ActiveShapeError(
                         f"{self.name(wild[0, 0])}: expected {name} within {MAX_COORDINATE:,.0f} of zero, "
                         f"found {values[tuple(wild[0])]:g}"
                     )
-        checked["shapes"][np.isnan(checked["shapes"][..., ::-1])] = np.nan  # half a point is no point
+        absent = np.isnan(checked["shapes"])
+        checked["shapes"][absent[..., 0] != absent[..., 1]] = np.nan  # half a point is no point
         for name in "groups", "ids":
             if (given := getattr(self, name)) is not None:
                 checked[name] = tuple(map(str, given))

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
-from .annotations import AnnotationsArgument, ImagesOption, SchemeOption, read_annotations
+from .annotations import AnnotationsArgument, EncodingOption, ImagesOption, OnlyOption, SchemeOption, read_annotations
 from .console import counted, say
+from .overwriting import OverwriteOption, check_output
 
 
 def command(
@@ -26,23 +26,19 @@ def command(
     ] = None,
     images: ImagesOption = None,
     scheme: SchemeOption = None,
-    only: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Keep one COCO category, LJSON group or split of a table.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The text's encoding, such as cp1252, if it is not UTF-8.")
-    ] = None,
+    only: OnlyOption = None,
+    encoding: EncodingOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Write annotations in another format, and say what it cannot hold."""
-    from ..formats import output_format, read_dataset, write_dataset
+    from ..formats import output_format, write_dataset
+    from ..formats.lookup import visible_files
 
     kind = output_format(output, format)
-    if output.is_file() and annotations.exists() and output.samefile(annotations):
-        raise ActiveShapeError(f"{output}: expected another file to write to, found the one that is being read")
-    if only is None and encoding is None:
-        dataset = read_annotations(annotations, source_format, images, scheme)
-    else:
-        dataset = read_dataset(annotations, source_format, images, scheme, only, encoding)
+    # Files of an image each belong among the images, so only files of the same format are in the way.
+    in_the_way = not output.is_dir() or any(file.suffix.lower() in kind.suffixes for file in visible_files(output))
+    check_output(output, overwrite or not in_the_way, may_be_folder=kind.file_for != "dataset")
+    dataset = read_annotations(annotations, source_format, images, scheme, only, encoding)
     write_dataset(dataset, output, kind.name)
     say(
         f"Wrote {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')} to {output} as {kind.name}."

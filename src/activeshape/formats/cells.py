@@ -30,17 +30,17 @@ def line(cells: Iterable[str], delimiter: str = ",") -> str:
     return delimiter.join(quoted) + "\n"
 
 
-def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and cells of each row that is not blank."""
+def split_rows(lines: Iterable[str], delimiter: str, before: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The line number and cells of each row that is not blank, counting on from the line `before`."""
     reader = csv.reader(
         map(str.strip, lines) if delimiter == " " else lines, delimiter=delimiter, skipinitialspace=True
     )
     try:
         for row in reader:
             if any(map(str.strip, row)):
-                yield reader.line_num, row
+                yield before + reader.line_num, row
     except csv.Error as error:
-        raise ActiveShapeError(f"line {reader.line_num}: expected a row of a table: {error}") from error
+        raise ActiveShapeError(f"line {before + reader.line_num}: expected a row of a table: {error}") from error
 
 
 def first_rows(head: str, delimiter: str) -> list[tuple[int, list[str]]]:

@@ -67,7 +67,9 @@ def from_header(header: list[str]) -> Columns | None:
     axes = [
         (match["name"].strip(), match["axis"].lower(), index)
         for index, heading in enumerate(headings)
-        if index not in box and (match := next(filter(None, (p.fullmatch(heading) for p in _COORDINATES)), None))
+        if index not in box
+        and not heading.lower().endswith("_confidence")
+        and (match := next(filter(None, (p.fullmatch(heading) for p in _COORDINATES)), None))
     ]
     caseless = len({(name.casefold(), axis) for name, axis, _ in axes}) == len(axes)
     points: dict[str, dict[str, int]] = {}

@@ -12,7 +12,7 @@ from ..scheme import Scheme
 from .base import Entry, Format, Source, by_image
 from .cells import HEAD_ROWS, as_text, from_text, line, split_rows
 from .numbers import decimal_mark, numbers, written
-from .table import SAMPLE_ROWS
+from .table import SAMPLE_ROWS, full_row
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)
 
@@ -34,11 +34,8 @@ def read(source: Source) -> Iterator[Entry]:
     mark = decimal_mark((cell for _, row in sample for cell in row[first:]), delimiter)
     for at, row in chain(sample, rows):
         try:
-            if len(row) < needed and not any(map(str.strip, row[1:])):
-                source.skipped["rows without points"] += 1
+            if not (row := full_row(row, needed, len(header["coords"]), source)):
                 continue
-            if len(row) < needed or any(map(str.strip, row[len(header["coords"]) :])):
-                raise ActiveShapeError(f"expected {len(header['coords'])} cells, found {len(row)}")
             image = "/".join(from_text(cell) for cell in row[:first] if cell)
             for scheme, columns in individuals.values():
                 points = numbers([row[index] for index in columns], mark).reshape(-1, 2)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..limits import MAX_NESTING, MAX_OBJECTS, MAX_POINTS, MAX_TREE_BYTES
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Source, bounding_box, by_image, given_box, known_size
+from .base import Entry, Format, Source, bounding_box, by_image, given_box, known_size, warn
 from .numbers import loose_number
 from .trees import stated_size
 
@@ -112,15 +112,23 @@ def _part_names(scheme: Scheme) -> list[str]:
     return [str(index).zfill(max(2, len(str(len(scheme) - 1)))) for index in range(len(scheme))]
 
 
+def _quoted(image: str) -> str:
+    """An image's name as an attribute. dlib takes it letter for letter, so nothing can be escaped."""
+    quote = '"' if "'" in image else "'"
+    if re.search(f"[<{quote}\0-\x1f\ufffe\uffff]|&#?\\w+;", image):
+        raise ActiveShapeError(f"expected an image's name that both dlib and XML allow, found {image!r}")
+    if "&" in image:
+        warn("an image's name has an &, which is written as dlib needs it: strict XML readers will refuse the file")
+    return quote + image + quote
+
+
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
     names, scheme = _part_names(dataset.scheme), json.dumps(dataset.scheme.to_dict())
     yield f"<?xml version='1.0' encoding='UTF-8'?>\n<dataset>\n<comment>{escape(SCHEME_COMMENT + scheme)}</comment>\n"
     yield "<images>\n"
     for image, objects in by_image(images).items():
-        if re.search("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", image):
-            raise ActiveShapeError(f"expected an image's name without control characters, found {image!r}")
         size = known_size(dataset, objects[0])
-        yield f"  <image file={quoteattr(image)}" + (f" width='{size[0]}' height='{size[1]}'>\n" if size else ">\n")
+        yield f"  <image file={_quoted(image)}" + (f" width='{size[0]}' height='{size[1]}'>\n" if size else ">\n")
         for index in objects:
             shape, given = np.floor(dataset.shapes[index] + 0.5), given_box(dataset, index)
             box = given or np.add(bounding_box(shape), (0, 0, 1, 1))  # dlib counts both edge pixels

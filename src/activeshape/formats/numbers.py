@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from ..errors import ActiveShapeError
+from ..limits import MAX_LINE
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}
 _GROUPED = {
@@ -67,13 +69,20 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
     return "," if "," in doubtful else "."
 
 
-def point_rows(lines: Sequence[str]) -> np.ndarray:
-    """An (n, 2) shape from lines of "x y". Blank lines are passed over."""
-    rows = [row for row in map(str.split, lines) if row]
-    try:
-        return np.array([(float(x), float(y)) for x, y in rows]).reshape(-1, 2)
-    except ValueError:
-        return np.array([_point(" ".join(row)) for row in rows])
+def point_rows(text: str) -> np.ndarray:
+    """An (n, 2) shape from lines of "x y". Blank lines and comments are passed over."""
+    if len(text) > MAX_LINE:
+        raise ActiveShapeError(f"expected a shape in at most {MAX_LINE:,} characters, found {len(text):,}")
+    lines = without_comments(text).strip().splitlines()
+    if lines:
+        with suppress(ValueError):
+            if (points := np.loadtxt(lines, comments=None, ndmin=2)).shape[1] == 2:
+                return points
+    return np.array([_point(" ".join(line.split())) for line in lines if line.strip()]).reshape(-1, 2)
+
+
+def without_comments(text: str) -> str:
+    return re.sub("#.*", "", text) if "#" in text else text
 
 
 def _point(line: str) -> list[float]:

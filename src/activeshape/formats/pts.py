@@ -11,7 +11,7 @@ from ..limits import MAX_LINE
 from .base import Entry, Format, Source
 from .numbers import count, point_rows, written_rows
 
-HEADER = re.compile(r"[ \t]*(version|n_points|image_size_[xy])[ \t]*:(.*)", re.I)
+HEADER = re.compile(r"^[ \t]*(version|n_points|image_size_[xy])[ \t]*:([^{#\n]*)", re.I | re.M)
 OTHER_PROGRAMS = {
     r"(point|index)\s+\d+\s": "an elastix point set, another format under the same extension",
     r"Version 1\.0\s+\d+\s": "3-D points from IDAV Landmark, another format under the same extension",
@@ -23,9 +23,8 @@ def read(source: Source, base: int) -> Iterator[Entry]:
     for pattern, found in OTHER_PROGRAMS.items():
         if re.match(pattern, text):
             raise ActiveShapeError(f"expected iBUG points, found {found}")
-    lines = [line.partition("#")[0] for line in re.sub("[{}]", "\n", text).splitlines()]
-    header = {match[1].lower(): match[2] for match in map(HEADER.match, lines) if match}
-    points = point_rows([line for line in lines if not HEADER.match(line)])
+    header = {key.lower(): value for key, value in HEADER.findall(text)}
+    points = point_rows(re.sub("[{}]", "\n", HEADER.sub("", text)))
     if "n_points" in header and len(points) != count(header["n_points"], "n_points"):
         raise ActiveShapeError(f"expected {header['n_points'].strip()} points as n_points says, found {len(points)}")
     if not len(points):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatch
+from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def read_dataset(
     whole, finder = Source(Path(path), encoding, only), ImageFinder(images)
     wanted = None if scheme is None else Scheme.load(scheme)
     named = None if format is None else named_format(format)
-    with _naming(whole.path):
+    with naming(whole.path):
         if encoding:
             codecs.lookup(encoding)
         kind, files = (
@@ -61,7 +62,7 @@ def read_dataset(
     boxes = np.array([entry.box or [np.nan] * 4 for entry in entries])
     scales = np.array([entry.scale for entry in entries])
     groups, ids = [entry.group for entry in entries], [entry.id for entry in entries]
-    with _naming(whole.path):
+    with naming(whole.path):
         dataset = Dataset(
             sources=sources,
             shapes=shapes,
@@ -84,7 +85,7 @@ def _listed(skipped: Counter[str]) -> str:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     """Put the file's name before whatever goes wrong."""
     try:
         yield
@@ -124,7 +125,9 @@ def _of_file(source: Source, named: Format | None) -> Format:
 def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tuple[Format, list[Path]]:
     """Files of an image each come before a file of a whole dataset, which can be named by itself."""
     files: dict[str, list[Path]] = {}
-    for path in sorted(filter(with_suffix, visible_files(folder.path)), key=lambda path: natural(str(path))):
+    for path in sorted(
+        filter(with_suffix, visible_files(folder.path)), key=lambda path: natural(str(path.with_suffix("")))
+    ):
         likely = with_suffix(path)
         if not path.is_file() or (named and named not in likely):
             continue
@@ -150,12 +153,12 @@ def _entries(kind: Format, sources: list[Source], whole: Source) -> Found:
     found: list[tuple[Path, Entry]] = []
     total, parts = 0, set()
     for source in sources:
-        with _naming(source.path):
+        with naming(source.path):
             for entry in kind.read(source):
                 parts.add(entry.part)
                 if whole.only is not None and entry.part != whole.only:
                     continue
-                if not entry.points.size or (np.isnan(entry.points.sum()) and np.isnan(entry.points.sum(1)).all()):
+                if not entry.points.size or (isnan(entry.points[0, 0]) and np.isnan(entry.points[:, 0]).all()):
                     whole.skipped["objects without points"] += 1
                     continue
                 check_point_count(len(entry.points))

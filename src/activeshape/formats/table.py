@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
@@ -13,7 +13,8 @@ from ..errors import ActiveShapeError
 from ..limits import MAX_DATASET_POINTS
 from ..scheme import Scheme
 from .base import Entry, Format, Source
-from .cells import DELIMITERS, as_text, first_rows, from_text, line, split_rows
+from .batches import data_rows
+from .cells import DELIMITERS, HEAD_ROWS, as_text, first_rows, from_text, line, split_rows
 from .columns import Columns, from_data, from_header, names_image
 from .numbers import decimal_mark, number, numbers, written
 
@@ -46,20 +47,16 @@ def read(source: Source) -> Iterable[Entry]:
         start = head.strip().partition("\n")[0]
         raise ActiveShapeError(f"expected a header with columns such as image, x0, y0, x1, y1, found {start!r:.60}")
     delimiter, header_line, columns = found
-    rows = split_rows(source.lines(), delimiter)
-    header: list[str] = []
-    sample = []
-    for at, row in rows:
-        if at > header_line:
-            sample = [(at, row), *islice(rows, SAMPLE_ROWS)]
-            break
-        header = row
+    top = list(islice(split_rows(source.lines(), delimiter), HEAD_ROWS + SAMPLE_ROWS))
+    header = next((row for at, row in top if at == header_line), [])
+    sample = [row for at, row in top if at > header_line]
     if sample and "image" not in columns.roles:
-        columns = _with_image_column(columns, sample[0][1])
-    measured = [*columns.coordinates, *columns.box]
-    mark = decimal_mark((row[i] for _, row in sample for i in measured if i < len(row)), delimiter)
+        columns = _with_image_column(columns, sample[0])
+    measured = columns.coordinates + columns.box
+    mark = decimal_mark((row[i] for row in sample for i in measured if i < len(row)), delimiter)
+    rows = data_rows(source.lines(), header_line, delimiter, columns, mark)
     # Files that were joined end to end repeat their header.
-    entries = _entries((item for item in chain(sample, rows) if item[1] != header), columns, mark, source)
+    entries = _entries((item for item in rows if item[1] != header), columns, mark, source)
     return _gathered(entries) if "label" in columns.roles else entries
 
 
@@ -79,27 +76,34 @@ def _with_image_column(columns: Columns, row: list[str]) -> Columns:
     return columns if index is None else replace(columns, roles=columns.roles | {"image": index})
 
 
-def _entries(rows: Iterable[tuple[int, list[str]]], columns: Columns, mark: str, source: Source) -> Iterator[Entry]:
-    scheme, coordinates, needed = columns.scheme(), itemgetter(*columns.coordinates), max(columns.coordinates) + 1
-    for at, row in rows:
+def _entries(
+    rows: Iterable[tuple[int, list[str], np.ndarray | None]], columns: Columns, mark: str, source: Source
+) -> Iterator[Entry]:
+    scheme, measured = columns.scheme(), itemgetter(*columns.coordinates, *columns.box)
+    for at, row, values in rows:
         try:
-            if len(row) < needed and not any(map(str.strip, row[1:])):
-                source.skipped["rows without points"] += 1
+            if values is None and (row := full_row(row, max(columns.coordinates) + 1, columns.width, source)) == []:
                 continue
-            if len(row) < needed or any(map(str.strip, row[columns.width :])):
-                raise ActiveShapeError(f"expected {columns.width} cells for {len(scheme)} points, found {len(row)}")
-            row += [""] * (columns.width - len(row))
             cells = {role: from_text(row[index]) for role, index in columns.roles.items()}
             if not _is_true(cells.get("ok", "true")):
                 source.skipped["rows that are not ok"] += 1
                 continue
-            entry = _entry(cells, numbers(coordinates(row), mark).reshape(-1, 2), scheme, mark)
-            entry.where = f"line {at}"
-            if columns.box:
-                entry.box = numbers([row[index] for index in columns.box], mark).tolist()
+            values = numbers(measured(row), mark) if values is None else values
+            entry = _entry(cells, values[: len(columns.coordinates)].reshape(-1, 2), scheme, mark)
+            entry.where, entry.box = f"line {at}", values[-4:].tolist() if columns.box else None
         except ActiveShapeError as error:
             raise ActiveShapeError(f"line {at}: {error}") from error
         yield entry
+
+
+def full_row(row: list[str], needed: int, width: int, source: Source) -> list[str]:
+    """A row with `width` cells, of which `needed` must be there. A lone cell, such as a note, gives no row."""
+    if len(row) < needed and not any(map(str.strip, row[1:])):
+        source.skipped["rows without points"] += 1
+        return []
+    if len(row) < needed or any(map(str.strip, row[width:])):
+        raise ActiveShapeError(f"expected {width} cells as in the header, found {len(row)}")
+    return row + [""] * (width - len(row))
 
 
 def _entry(cells: dict[str, str], points: np.ndarray, scheme: Scheme, mark: str) -> Entry:

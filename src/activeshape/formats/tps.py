@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..errors import ActiveShapeError
 from ..limits import MAX_POINTS
 from ..scheme import Scheme, check_point_count
 from .base import Entry, Format, Frame, Source
-from .numbers import count, loose_number, marking_missing, point_rows, written_rows
+from .numbers import count, loose_number, marking_missing, point_rows, without_comments, written_rows
 
 CURVE_POINT = re.compile(r"curve(\d+)_\d+")
 
@@ -30,7 +30,7 @@ class Specimen:
 
 def read(source: Source) -> Iterator[Entry]:
     specimen = None
-    for at, key, value, body in _sections(source):
+    for at, key, value, body in _sections(source.text().rstrip("\x1a") + "\n"):
         if key == "LM" and specimen:
             yield _entry(specimen)
         try:
@@ -49,7 +49,7 @@ def read(source: Source) -> Iterator[Entry]:
                     check_point_count(len(specimen.blocks))
                 if name and key == "LM":
                     specimen.keys["ID"] = name[0]
-            elif key != "COMMENT" and (stray := "".join(body).strip()):
+            elif key != "COMMENT" and (stray := without_comments(body).strip()):
                 raise ActiveShapeError(f"expected LM= or another key after {key}=, found {stray!r:.40}")
             elif key == "IMAGE" and key in specimen.keys:
                 raise ActiveShapeError("expected one IMAGE= a specimen, found a second")
@@ -62,19 +62,17 @@ def read(source: Source) -> Iterator[Entry]:
     yield _entry(specimen)
 
 
-def _sections(source: Source) -> Iterator[tuple[int, str, str, list[str]]]:
-    """Each KEY=value line: its number, key and value, and the lines up to the next."""
-    at, key, value = 0, "", ""
-    body: list[str] = []
-    for number, text in enumerate(chain(source.lines(), "="), 1):
-        if "=" in text:
-            yield at, key, value, body
-            key, _, value = text.partition("=")
-            at, key, value, body = number, key.strip("\ufeff \t").upper(), value.strip(), []
-        elif (start := text.lstrip()[:1]) and start not in "#\x1a":
-            body.append(text)
-            if len(body) > MAX_POINTS:
-                raise ActiveShapeError(f"line {at + 1}: expected at most {MAX_POINTS:,} points a shape, found more")
+def _sections(text: str) -> Iterator[tuple[int, str, str, str]]:
+    """Each KEY=value line: its number, key and value, and the text up to the next."""
+    at, counted, equals = 1, 0, text.find("=")
+    start = text.rfind("\n", 0, equals) + 1
+    while equals >= 0:
+        at, counted = at + text.count("\n", counted, start), start
+        end = text.index("\n", equals)
+        key, value = text[start:equals].strip("\ufeff \t").upper(), text[equals + 1 : end].strip()
+        equals = text.find("=", end)
+        start = text.rfind("\n", end, equals) + 1 if equals >= 0 else len(text)
+        yield at, key, value, text[end:start]
 
 
 def _entry(specimen: Specimen) -> Entry:

@@ -13,7 +13,7 @@ from PIL import Image
 from ..errors import ActiveShapeError
 from ..files import PathName
 from ..limits import MAX_IMAGE_BYTES
-from .pixels import check_size
+from .pixels import check_size, inverted
 
 # Pillow's plug-ins by signature. Image.open would also try formats that run other programs, and its own pixel limit.
 PLUGINS = {
@@ -33,14 +33,15 @@ ORIENTATION, PHOTOMETRIC, BITS_PER_SAMPLE = 274, 262, 258  # EXIF and TIFF tags
 def opened(path: PathName) -> Iterator[Image.Image | None]:
     """Yield the undecoded image, or None for DICOM. Any failure in the block becomes one line that names the file."""
     try:
-        size = Path(path).stat().st_size
+        where = path if isinstance(path, Path) else Path(path)
+        size = where.stat().st_size
         if not 0 < size <= MAX_IMAGE_BYTES:
             found = f"{size:,} bytes, over the limit of {MAX_IMAGE_BYTES:,}" if size else "an empty file"
             raise ActiveShapeError(f"expected an image, found {found}")
-        with Path(path).open("rb") as file:
+        with where.open("rb") as file:
             start = file.read(132)
             file.seek(0)
-            if start[128:] == b"DICM" or (Path(path).suffix.lower() == ".dcm" and start[:2] in (b"\2\0", b"\x08\0")):
+            if start[128:] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and where.suffix.lower() == ".dcm"):
                 yield None
             else:
                 image = _plugin(start)(file)
@@ -94,8 +95,7 @@ def _stored_pixels(image: Image.Image) -> np.ndarray:
     if image.mode in ("RGB", "RGBA") and (deep := _deep_colour(image)) is not None:
         return deep
     if image.mode.startswith("I;16") and getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == 0:
-        pixels = np.asarray(image)  # white is zero, which Pillow undoes only up to 8 bits
-        return (1 << int(pixels.max()).bit_length() or 1) - 1 - pixels
+        return inverted(np.asarray(image))  # white is zero, which Pillow undoes only up to 8 bits
     if image.mode.startswith(("I", "F")):
         return np.asarray(image)
     if image.has_transparency_data:

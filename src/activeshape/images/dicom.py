@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ActiveShapeError
-from .pixels import check_size
+from .pixels import check_size, inverted
 
 
 def _open(path: Path) -> Any:
@@ -41,10 +41,9 @@ def read_dicom(path: Path, windowed: bool) -> np.ndarray:
         return pixels.apply_color_lut(values, content)
     if values.ndim == 3:
         return values
-    white = 2**content.BitsStored - 1 if content.get("PixelRepresentation") == 0 else 0
-    if windowed and (content.get("WindowWidth") or content.get("VOILUTSequence")):
-        values = pixels.apply_voi_lut(pixels.apply_modality_lut(values, content), content)
-        values, white = (values - values.min()) / (np.ptp(values) or 1), 1
-    if content.PhotometricInterpretation != "MONOCHROME1":
-        return values
-    return white - values if white else -values.astype(np.float32)
+    if windowed and content.get("VOILUTSequence"):
+        values = pixels.apply_voi(pixels.apply_modality_lut(values, content).astype(int), content)
+    elif windowed and (width := np.ravel(content.get("WindowWidth") or 0)[0]) > 1:
+        centre = np.ravel(content.WindowCenter)[0]
+        values = ((pixels.apply_modality_lut(values, content) - (centre - 0.5)) / (width - 1) + 0.5).clip(0, 1)
+    return inverted(values) if content.PhotometricInterpretation == "MONOCHROME1" else values

@@ -6,6 +6,7 @@ import numpy as np
 from ..errors import ActiveShapeError
 from ..limits import MAX_PIXELS
 
+SHIFTS = (0, 2, 4, 6, 8)  # from 8, 10, 12, 14 and 16 bits
 FEWEST_LEVELS = 48  # deep values that would keep fewer grey levels than this are stretched instead
 
 
@@ -58,11 +59,21 @@ def eight_bit(pixels: np.ndarray) -> np.ndarray:
     if low >= 0 and high < 2**16:
         if pixels.dtype.kind != "f" and high <= 255:
             return pixels.astype(np.uint8)
-        shift = next(shift for shift in (0, 2, 4, 6, 8) if high < 256 << shift)
+        shift = next(shift for shift in SHIFTS if high < 256 << shift)
         gain = 255 if high <= 1 else 1 / 2**shift
         if (high - low) * gain >= FEWEST_LEVELS or high == low:
             return _rounded(pixels * np.float32(gain)) if shift == 0 else (pixels // (1 << shift)).astype(np.uint8)
     return _rounded((pixels / 2 - np.float64(low / 2)) / (high / 2 - low / 2 or 1) * 255)  # halves cannot overflow
+
+
+def inverted(pixels: np.ndarray) -> np.ndarray:
+    """The negative, within the range that `eight_bit` would take the values to have."""
+    high = pixels.max()
+    if pixels.dtype.kind == "f" and high <= 1:
+        return 1 - pixels
+    if pixels.dtype.kind == "u" and high < 2**16:
+        return next((256 << shift) - 1 for shift in SHIFTS if high < 256 << shift) - pixels
+    return float(high) - pixels.astype(np.float32)
 
 
 def _rounded(levels: np.ndarray) -> np.ndarray:

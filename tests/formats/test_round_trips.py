@@ -1,0 +1,169 @@
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+
+import activeshape as asm
+from activeshape.formats import FORMATS
+
+pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
+
+AWKWARD = [
+    "=1+1",
+    "-a",
+    "+b",
+    "@c",
+    "'=d",
+    "a,b",
+    "a;b",
+    'a"b',
+    "é ü",
+    "<a&b>",
+    "x",
+    "Y",
+    "a_x",
+    "0",
+    "007",
+    "nan",
+    "#1",
+]
+WORDS = st.sampled_from(AWKWARD) | st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6)
+
+
+@st.composite
+def datasets(draw, folder, whole):
+    names = draw(st.lists(WORDS, min_size=1, max_size=6, unique=True))
+    stems = draw(
+        st.lists(
+            st.sampled_from([word for word in AWKWARD if "<" not in word] + ["a&b"]),
+            min_size=1,
+            max_size=3,
+            unique=True,
+        )
+    )
+    # A format with a file for each image gives them back in the order of their names.
+    paths = [folder / f"{stem}.png" for stem in stems for _ in range(draw(st.integers(1, 2)))]
+    for path in paths:
+        Image.new("L", (40, 30)).save(path)
+    count = len(paths)
+    values = st.sampled_from([0, -1, 31]) | st.integers(-9_000, 900_000).map(lambda n: n // 100 if whole else n / 100)
+    shapes = draw(arrays(float, (count, len(names), 2), elements=values))
+    missing = draw(arrays(bool, shapes.shape[:2]))
+    shapes[missing & ~missing.all(1, keepdims=True)] = np.nan
+    chain = tuple(draw(st.permutations(range(len(names)))))
+    contours = draw(st.sampled_from([(), (chain,), ((*sorted(chain), 0),)])) if len(names) > 2 else ()
+    texts = st.none() | st.lists(WORDS, min_size=count, max_size=count)
+    return asm.Dataset.from_arrays(
+        paths,
+        shapes,
+        boxes=draw(st.sampled_from([None, [[-100, -100, 9_200, 9_300]] * count])),
+        scheme=asm.Scheme(
+            names=tuple(names), contours=contours, mirror=draw(st.sampled_from([None, range(len(names))]))
+        ),
+        groups=draw(texts),
+        scales=draw(st.none() | arrays(float, count, elements=st.sampled_from([0.001, 2.5, 1.234]))),
+        ids=draw(texts),
+    )
+
+
+def written_and_read(dataset, folder, name, **options):
+    kind = FORMATS[name]
+    path = folder / f"out{kind.suffixes[0]}" if kind.file_for == "dataset" else folder / "out"
+    asm.write_dataset(dataset, path, name)
+    return asm.read_dataset(path, format="pts0" if name == "pts0" else None, **options)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@settings(max_examples=30)
+@given(st.data())
+def test_a_dataset_keeps_all_that_the_format_holds(name, data):
+    kind = FORMATS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        before = data.draw(datasets(Path(folder), whole="fractions" not in kind.holds))
+        after = written_and_read(before, Path(folder), name, images=None if "image names" in kind.holds else folder)
+    if kind.file_for != "dataset":
+        after = after.subset(sorted(range(len(after)), key=lambda i: before.sources.index(after.sources[i])))
+    assert after.sources == before.sources and not after.faults
+    np.testing.assert_allclose(after.shapes, before.shapes, atol=2e-6, rtol=0)
+    kept = {
+        "point names": lambda d: d.scheme.names,
+        "contours": lambda d: d.scheme.contours,
+        "separate contours": lambda d: d.scheme.contours,
+        "the rest of the scheme": lambda d: d.scheme,
+        "boxes": lambda d: d.boxes,
+        "subjects": lambda d: d.groups,
+        "scales": lambda d: d.scales,
+        "ids": lambda d: before.ids and d.ids,
+    }
+    for feature in kept.keys() & kind.holds:
+        np.testing.assert_equal(kept[feature](after), kept[feature](before), feature)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("names", [[str(i) for i in range(12)], [f"{i:02}" for i in range(194)]], ids=len)
+def test_numbered_points_keep_their_order_and_fractions(tmp_path, name, names):
+    shapes = np.arange(2 * len(names) * 2).reshape(2, -1, 2) + np.array([10.25, 20.75])
+    images = [np.full((30, 40), level, np.uint8) for level in (50, 200)]
+    after = written_and_read(asm.Dataset.from_arrays(images, shapes, scheme=asm.Scheme(names=names)), tmp_path, name)
+    np.testing.assert_allclose(after.shapes, shapes.round() if name == "dlib" else shapes, atol=1e-8, rtol=0)
+    assert [after.image(i)[0, 0] for i in range(2)] == [50, 200]
+    assert [int(point) for point in after.scheme.names] == list(range(len(names)))
+
+
+@pytest.mark.parametrize("name", ["csv", "plain", "deeplabcut", "dlib", "coco", "labelme", "ljson", "muct"])
+def test_a_built_in_scheme_is_known_again(tmp_path, name):
+    dataset = asm.Dataset.from_arrays([np.zeros((9, 9))], np.ones((1, 76, 2)), scheme="muct76")
+    with warnings.catch_warnings(action="error"):
+        assert written_and_read(dataset, tmp_path, name).scheme == dataset.scheme
+
+
+@pytest.mark.parametrize("name", ["pts", "tps"])
+def test_a_count_alone_is_no_scheme(tmp_path, name):
+    dataset = asm.Dataset.from_arrays([np.zeros((9, 9))], np.ones((1, 68, 2)))
+    assert written_and_read(dataset, tmp_path, name).scheme == asm.Scheme.numbered(68)
+
+
+@pytest.mark.parametrize(
+    ("name", "loss"),
+    [
+        ("dlib", "fractions"),
+        ("pts", r"missing points \(1 written as nan"),
+        ("pts", "image names"),
+        ("asf", "missing points"),
+        ("tps", "point names, contours, boxes, subjects$"),
+        ("coco", "hold subjects, scales$"),
+        ("deeplabcut", "contours, boxes, subjects, scales"),
+        ("csv", "hold contours$"),
+    ],
+)
+def test_a_loss_is_said(put, tmp_path, name, loss):
+    scheme = asm.Scheme(names=("a", "b"), contours=((0, 1),))
+    shapes = [[[1.5, 2], [np.nan, np.nan]]]
+    dataset = asm.Dataset.from_arrays([put("far/a.png")], shapes, [[0, 0, 9, 9]], scheme, groups=["s"], scales=[2])
+    with pytest.warns(asm.ActiveShapeWarning, match=loss):
+        asm.write_dataset(dataset, tmp_path / "out", name)
+
+
+@pytest.mark.parametrize("name", ["pts", "ljson", "asf", "labelme"])
+def test_images_of_one_name_keep_their_own_files(put, tmp_path, name):
+    paths = [put(f"photos/{image}") for image in ("a/1.jpg", "a/1.png", "b/1.png", "b/2#2.png", "b/2.png", "b/2.png")]
+    before = asm.Dataset.from_arrays(paths, np.arange(12).reshape(6, 1, 2))
+    after = written_and_read(before, tmp_path, name, images=tmp_path / "photos")
+    order = np.argsort(after.shapes[:, 0, 0])
+    assert [after.sources[i] for i in order] == paths
+
+
+def test_a_failure_leaves_no_file_half_written(put, tmp_path):
+    old = put("out.tps", "earlier")
+    with pytest.raises(asm.ActiveShapeError, match=r"out\.tps: .*gone\.png"):
+        asm.write_dataset(asm.Dataset.from_arrays([put("a.png"), tmp_path / "gone.png"], np.ones((2, 1, 2))), old)
+    with pytest.raises(asm.ActiveShapeError, match="one line"):
+        asm.write_dataset(asm.Dataset.from_arrays([put("a.png")] * 2, np.ones((2, 1, 2)), ids=["a", "b\nLM=1"]), old)
+    assert old.read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.png", "out.tps"]
