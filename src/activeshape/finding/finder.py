@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import ActiveShapeError
 from ..examples import Examples
 from ..fit import Fit
 from ..geometry import pose
@@ -19,7 +20,8 @@ from .search import Search
 
 DEFAULT_ROTATION = 30.0
 SCALES_PER_OCTAVE = 3
-SMALLEST_FACE = 17.0  # the radius of a face about 40 pixels wide; each scan reaches an eighth below its own
+REACH = 0.8  # a scan at one radius sees objects down to this share of it
+SMALLEST_FACE = 17.0  # the radius of a face about 40 pixels wide
 SMALLEST_OBJECT = 4.0
 ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small
 
@@ -52,6 +54,8 @@ class Finder:
 
     def __post_init__(self) -> None:
         expect("the finder's mean shape", self.mean, np.float64, None, 2)
+        if not isinstance(self.detector, Detector):
+            raise ActiveShapeError(f"expected a detector in the finder, found a {type(self.detector).__name__}")
         expect("the finder's radii", self.radii, np.float64, 2)
         expect("the finder's usual pose", self.usual, np.float64, 3)
         for size in (*self.radii, self.usual[0], self.detail):
@@ -80,7 +84,7 @@ class Finder:
         """The objects whose fits are ok, largest first."""
         picture = Picture(source)
         search = Search(picture, attempt, self.detector, self.mean, self.detail)
-        for radius in self._scan(picture, search, max_objects is None):
+        for radius in self._scan(picture, search):
             search.confirm(CLEAR)
             if max_objects is not None and np.count_nonzero(search.radii >= radius) >= max_objects:
                 break
@@ -95,8 +99,8 @@ class Finder:
         """The fit of the likeliest object, ok or not."""
         picture = Picture(source)
         search = Search(picture, attempt, self.detector, self.mean, self.detail)
-        for radius in self._scan(picture, search, True):
-            if radius < _routine_radius(picture) and search.scores[0] >= CLEAR:
+        for radius in self._scan(picture, search):
+            if radius * REACH < _routine_radius(picture) and search.scores[0] >= CLEAR:
                 break
         tried: list[tuple[float, Fit]] = []
         while len(search.scores) and len(tried) <= PATIENCE:
@@ -106,35 +110,43 @@ class Finder:
                 break
         return max(tried, key=lambda pair: pair[0])[1]
 
-    def _scan(self, picture: Picture, search: Search, thorough: bool) -> Iterator[float]:
-        """Propose an octave of sizes at a time, largest first, and yield the least radius that each covered."""
+    def _scan(self, picture: Picture, search: Search) -> Iterator[float]:
+        """Propose an octave of sizes at a time, largest first. After each, yield the least radius covered so far."""
         radii, routine = self._radii(picture), _routine_radius(picture)
         size, x, y = self.usual
-        guesses = np.array(
-            [[size * math.sqrt(picture.width * picture.height), complex(x * picture.width, y * picture.height)]]
-        )
-        for first in range(0, len(radii), SCALES_PER_OCTAVE):
-            octave = radii[first : first + SCALES_PER_OCTAVE]
-            if octave[0] < routine and search.found and search.radii.min() > 3 * octave[0]:
+        guesses = np.array([[size * picture.side, complex(x * picture.width, y * picture.height)]])
+        coarse, fine = radii[radii >= routine], radii[radii < routine]
+        for octave in _octaves(coarse):
+            search.propose(octave, coarse[-1], guesses)
+            guesses = guesses[:0]
+            yield octave[-1] * REACH
+        for octave in _octaves(fine):
+            if search.found and search.radii.min() > 3 * octave[0]:
                 return
-            search.propose(octave, min(octave[-1], max(radii[-1], routine)), guesses[: first == 0])
-            yield octave[-1] * 0.9
+            search.propose(octave, octave[-1], guesses)
+            guesses = guesses[:0]
+            yield octave[-1] * REACH
 
     def _radii(self, picture: Picture) -> np.ndarray:
         """The sizes to scan at, largest first."""
-        largest = max(min(picture.width, picture.height) * 0.6, math.sqrt(picture.width * picture.height) * 0.4)
+        largest = max(min(picture.width, picture.height) * 0.6, picture.side * 0.4)
         if self.any_size:
             low, high = SMALLEST_FACE, largest
         else:
-            relative = self.usual[0] * math.sqrt(picture.width * picture.height)
+            relative = self.usual[0] * picture.side
             low, high = min(self.radii[0], relative) / 2, min(max(self.radii[1], relative) * 2, max(largest, relative))
         low = max(low, SMALLEST_OBJECT)
         count = round(max(math.log2(high / low), 0) * SCALES_PER_OCTAVE)
         return low * 2 ** (np.arange(count, -1, -1) / SCALES_PER_OCTAVE)
 
 
+def _octaves(radii: np.ndarray) -> list[np.ndarray]:
+    return [radii[first : first + SCALES_PER_OCTAVE] for first in range(0, len(radii), SCALES_PER_OCTAVE)]
+
+
 def _routine_radius(picture: Picture) -> float:
-    return PIXELS_PER_RADIUS * math.sqrt(picture.width * picture.height / ROUTINE_PIXELS)
+    """The least radius that a routine scan reaches: its pixels are a power of two wide, which a JPEG decodes quickly."""
+    return PIXELS_PER_RADIUS * 2.0 ** round(math.log2(picture.side / math.sqrt(ROUTINE_PIXELS)))
 
 
 def _rotation_shown(poses: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """An image that is decoded no more finely than each use of it needs."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
@@ -27,13 +28,15 @@ class Picture:
         if self._path is None or self.width * self.height <= SMALL:
             self._grey, self._factor = as_grey(source), 1
             self.height, self.width = self._grey.shape
+        self.side = math.sqrt(self.width * self.height)  # of a square as large
 
     def pyramid(self, step: float) -> Pyramid:
         """The whole image, fine enough to be sampled every `step` pixels."""
         if self._pyramid is None or step < self._pyramid[1]:
             self._decode(step)
             corners = np.array([(0, 0), self._grey.shape[::-1]], float)
-            whole = Pyramid.around(self._grey, corners, np.hypot(*corners[1]) / 2 * self._factor / step, reach=0.0)
+            # The corners' radius is half the diagonal: this keeps a finer level too, for close-ups.
+            whole = Pyramid.around(self._grey, corners, math.hypot(self.width, self.height) / step, reach=0.0)
             if self._factor > 1:
                 shift = (self._factor - 1) / 2
                 whole = whole.transformed(np.array([[self._factor, 0, shift], [0, self._factor, shift]]))
