@@ -90,11 +90,8 @@ def print_speed(images, rng):
         grey = list(film(image, shifts, rng, (1280, 720)))
         colour = [cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) for frame in grey]
         for name, (in_colour, max_objects) in cases.items():
-            frames, tracker, start = (
-                3 * (colour if in_colour else grey),
-                asm.Tracker("face", max_objects),
-                time.process_time(),
-            )
+            frames, tracker = 6 * (colour if in_colour else grey), asm.Tracker("face", max_objects)
+            start = time.process_time()
             assert all(tracker.update(frame) for frame in frames)
             rates[name].append(len(frames) / (time.process_time() - start))
     print("\n| One face at 720p, one core, searches included | Frames a second |\n|---|---|")

@@ -42,6 +42,11 @@ class Steadier:
         self._pose, self._patch = (a, b), patch
         return to_points(self._points.copy())
 
+    def likeness(self, grey: np.ndarray, points: np.ndarray) -> float:
+        """The correlation between the object as it last looked and the one at these points."""
+        _, patch = self._look(grey, to_complex(points))
+        return float(cv2.matchTemplate(patch, self._patch, cv2.TM_CCOEFF_NORMED)[0, 0])
+
     def _carry(self, patch: np.ndarray) -> np.ndarray:
         """Where the last points are in the new patch, in the frame of the mean shape."""
         a, b = self._pose

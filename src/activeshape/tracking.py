@@ -20,13 +20,17 @@ SAME = 0.5  # two fits nearer than this are of one object
 REACH = 4.0  # a lost object may turn up this far from where it was last seen
 
 DROP = 0.1  # a fall in score from one frame to the next that casts doubt on a fit
-MISSED_SEARCH_EVERY = 4
+ALIKE = 0.9  # the correlation of an object's looks in two successive frames
+
+# Frames between searches, whose cost goes with the frame's area. The least is used while an object is missed.
+LEAST_INTERVAL, GREATEST_INTERVAL = 5, 30
+PIXELS_SEARCHED_A_FRAME = 30_000
 
 
 @dataclass
 class _Track:
     fit: Fit
-    steadier: Steadier | None
+    steadier: Steadier
     last_seen: int
 
 
@@ -36,7 +40,8 @@ class Tracker:
     Args:
         model: a model, its file, or "face".
         max_objects: follow at most this many: the largest at first, and then those for as long as they stay.
-        search_every: how many frames may pass between searches for new arrivals. A loss starts a search at once.
+        search_every: how many frames may pass between searches for new arrivals. By default 5 to 30, the more the
+            larger the frame. A loss starts a search at once.
         patience: for how many frames a lost object keeps its id.
         steady: whether to take the jitter out of the points.
         detector: a function from a grey image to boxes, to use in place of the model's own finder.
@@ -47,14 +52,15 @@ class Tracker:
         model: Model | PathName = "face",
         max_objects: int | None = None,
         *,
-        search_every: int = 20,
+        search_every: int | None = None,
         patience: int = 90,
         steady: bool = True,
         detector: Detector | None = None,
     ) -> None:
         if max_objects is not None:
             expect_within("max_objects", max_objects, 1, math.inf, int)
-        expect_within("search_every", search_every, 1, math.inf, int)
+        if search_every is not None:
+            expect_within("search_every", search_every, 1, math.inf, int)
         expect_within("patience", patience, 0, math.inf, int)
         self.model = model if isinstance(model, Model) else load_model(model)
         self._max_objects, self._search_every, self._patience = max_objects, search_every, patience
@@ -75,7 +81,7 @@ class Tracker:
                 if fit.ok and self._same_as(fit, fits) is None:
                     fits[number] = fit
                 doubtful |= number not in fits or fit.score < track.fit.score - DROP
-        if doubtful or self._search_is_due(len(fits)):
+        if doubtful or self._search_is_due(len(fits), grey.size):
             self._search(grey, fits)
         return {number: self._record(number, fits[number], grey) for number in sorted(fits)}
 
@@ -90,11 +96,12 @@ class Tracker:
         again = self.model.fit(grey, start=fit.points if fit.ok else last.points)
         return again if again.score >= fit.score - DROP else fit
 
-    def _search_is_due(self, followed: int) -> bool:
+    def _search_is_due(self, followed: int, pixels: int) -> bool:
         if followed == self._max_objects:
             return False
-        missed = len(self._tracks) > followed
-        interval = min(MISSED_SEARCH_EVERY, self._search_every) if missed else self._search_every
+        interval = self._search_every or min(max(pixels // PIXELS_SEARCHED_A_FRAME, LEAST_INTERVAL), GREATEST_INTERVAL)
+        if len(self._tracks) > followed:
+            interval = min(interval, LEAST_INTERVAL)
         return not followed or self._frame - self._last_search >= interval
 
     def _search(self, grey: np.ndarray, fits: dict[int, Fit]) -> None:
@@ -107,31 +114,42 @@ class Tracker:
                 fits[number] = found
         if self._max_objects is not None:
             del arrivals[self._max_objects - len(fits) :]
+        self._name(grey, dict(enumerate(arrivals)), fits)
 
-        # The nearest pairs first. What was here in the last frame has jumped rather than gone, however far it is.
+    def _name(self, grey: np.ndarray, arrivals: dict[int, Fit], fits: dict[int, Fit]) -> None:
+        """Give each arrival the id of a lost object, the nearest pairs first, or else a new id."""
         lost = {number: track for number, track in self._tracks.items() if number not in fits}
-        pairs = sorted((self._distance(lost[n].fit, found), n, i) for n in lost for i, found in enumerate(arrivals))
-        unnamed = dict(enumerate(arrivals))
+        pairs = sorted((self._distance(lost[n].fit, found), n, i) for n in lost for i, found in arrivals.items())
         for distance, number, index in pairs:
-            if number not in fits and index in unnamed and (distance < REACH or not self._absence(lost[number])):
-                fits[number], lost[number].steadier = unnamed.pop(index), None
-        fits.update((next(self._ids), found) for found in unnamed.values())
+            if number in fits or index not in arrivals:
+                continue
+            if distance < REACH or self._has_jumped(lost[number], grey, arrivals[index]):
+                fits[number] = arrivals.pop(index)
+                del self._tracks[number]  # its points start afresh
+        fits.update((next(self._ids), found) for found in arrivals.values())
+
+    def _has_jumped(self, track: _Track, grey: np.ndarray, found: Fit) -> bool:
+        return not self._absence(track) and track.steadier.likeness(grey, self._whole(found)) > ALIKE
 
     def _record(self, number: int, fit: Fit, grey: np.ndarray) -> Fit:
-        """Remember a fit, and return a copy with steadied points."""
-        steadier = self._tracks[number].steadier if number in self._tracks else None
-        whole = self.model.placement.anchored(fit.points)
-        if steadier:
-            whole = steadier.update(grey, whole)
-        elif self._steady:
-            steadier = Steadier(self.model.shape_model.mean, grey, whole)
+        """Remember a fit, and return a copy of it for the caller."""
+        points = self._whole(fit)
+        if number in self._tracks:
+            steadier = self._tracks[number].steadier
+            steadied = steadier.update(grey, points)
+        else:
+            steadier, steadied = Steadier(self.model.shape_model.mean, grey, points), points
         self._tracks[number] = _Track(fit, steadier, self._frame)
-        return replace(fit, points=whole[: len(fit.points)])
+        return replace(fit, points=(steadied if self._steady else points)[: len(fit.points)])
+
+    def _whole(self, fit: Fit) -> np.ndarray:
+        """A copy of the points, with the hidden ones that give a lone landmark its size."""
+        return self.model.placement.anchored(fit.points)
 
     def _same_as(self, fit: Fit, others: dict[int, Fit]) -> int | None:
         return next((number for number, other in others.items() if self._distance(fit, other) < SAME), None)
 
     def _distance(self, fit: Fit, other: Fit) -> float:
         """The root mean square distance between two fits' points, in radii of the first."""
-        first, second = (to_complex(self.model.placement.anchored(each.points)) for each in (fit, other))
+        first, second = to_complex(self._whole(fit)), to_complex(self._whole(other))
         return float(np.linalg.norm(first - second) / (np.linalg.norm(first - first.mean()) + 1e-9))

@@ -49,6 +49,7 @@ class Job:
 
     model: Model
     max_objects: int | None = None
+    search_every: int | None = None
     pictures: Pictures
     folder: Path
 
@@ -60,7 +61,7 @@ class Job:
 
     def track(self, item: Input) -> Generator[Outcome, None, None]:
         """An outcome for each frame of a video."""
-        tracker = Tracker(self.model, self.max_objects)
+        tracker = Tracker(self.model, self.max_objects, search_every=self.search_every)
         try:
             if item.boxes is not None:
                 raise ActiveShapeError(f"{item.name}: expected an image to go with --boxes, found a video")

@@ -44,6 +44,10 @@ def command(
     boxes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Fit in these boxes instead of searching the images.")
     ] = None,
+    search_every: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Look for new objects in a video every N frames.  [default: 5 to 30]"),
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish an interrupted run to the same FILE.")] = False,
     overwrite: OverwriteOption = False,
     threads: Annotated[
@@ -73,7 +77,13 @@ def command(
         return
 
     pictures = Pictures(overlays=overlay and overlay.resolve(), crops=crop and crop.resolve(), crop_size=crop_size)
-    job = Job(model=load_model(model), max_objects=max_objects, pictures=pictures, folder=Path.cwd())
+    job = Job(
+        model=load_model(model),
+        max_objects=max_objects,
+        search_every=search_every,
+        pictures=pictures,
+        folder=Path.cwd(),
+    )
     folder = Path(inputs[0]) if len(inputs) == 1 and Path(inputs[0]).is_dir() else None
     batch = Batch(
         arguments=inputs,
@@ -85,6 +95,7 @@ def command(
             "release": __version__,
             "--model": model if model == "face" else _checksum(Path(model)),
             "--max-objects": str(max_objects),
+            "--search-every": str(search_every),
             "--boxes": _checksum(boxes) if boxes else "",
             "--overlay or --crop": str(pictures),
         },

@@ -1,0 +1,98 @@
+"""`activeshape locate` as a whole process: start-up, one core against all, a cluster, and with --memory its memory."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from annotated import load
+from peer_environments import on_one_core
+from PIL import Image
+
+from activeshape.threads import cores
+
+COMMAND = [sys.executable, "-m", "activeshape"]
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def measured(*arguments, start=subprocess.Popen):
+    """Seconds, and peak megabytes on Linux, of one run of the command."""
+    began = time.perf_counter()
+    process = start([*COMMAND, *map(str, arguments)], **QUIET)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        raise SystemExit(f"activeshape {arguments[0]} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def print_start_up(photo):
+    measured("locate", photo)  # compiles, if need be
+    print("| Whole process | Seconds |\n|---|---|")
+    for name, arguments in {"--help": ["--help"], "locate photo.jpg": ["locate", photo]}.items():
+        print(f"| `{name}` | {statistics.median(measured(*arguments)[0] for _ in range(5)):.2f} |")
+
+
+def start_cluster(stack, scratch):
+    """The address of a scheduler on loopback with a worker process for each core."""
+    import distributed
+
+    file = scratch / "scheduler.json"
+    shared = ["--host", "127.0.0.1", "--scheduler-file", file, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    for role in [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * cores()]:
+        process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *role, *shared], **QUIET))
+        stack.callback(process.kill)
+    with distributed.Client(scheduler_file=file) as client:
+        client.wait_for_workers(cores(), timeout=60)
+    return json.loads(file.read_text())["address"]
+
+
+def print_rates(images, scratch):
+    listing = scratch / "images.txt"
+    listing.write_text("\n".join(map(str, images)))
+    arguments = "locate", listing, "-o", scratch / "rates.csv", "--overwrite"
+    seconds = {"One core": measured(*arguments, start=on_one_core)[0], f"{cores()} cores": measured(*arguments)[0]}
+    with ExitStack() as stack:
+        address = start_cluster(stack, scratch)
+        measured("locate", *images[:20], "--cluster", address)  # the workers import and load their kernels
+        seconds[f"Dask, {cores()} workers"] = measured(*arguments, "--cluster", address)[0]
+    print(f"\n| {len(images):,} faces, start-up included | Images a second | Against one core | 100 million, hours |")
+    print("|---|---|---|---|")
+    for name, taken in seconds.items():
+        rate = len(images) / taken
+        print(f"| {name} | {rate:.0f} | {seconds['One core'] / taken:.2f} | {1e8 / rate / 3600:.0f} |")
+
+
+def print_memory(photo, shape, scratch):
+    """All in one folder, which is the worst case for listing, and tiny, so that the run is short."""
+    low, high = shape.min(0), shape.max(0)
+    Image.open(photo).crop((*(low - (high - low) / 4), *(high + (high - low) / 4))).resize((72, 72)).save(
+        scratch / "a.jpg"
+    )
+    folder = scratch / "many"
+    folder.mkdir()
+    print("\n| Images in one folder | Peak memory, MB |\n|---|---|")
+    for first, count in (0, 10_000), (10_000, 100_000):
+        for index in range(first, count):
+            shutil.copyfile(scratch / "a.jpg", folder / f"{index}.jpg")
+        print(f"| {count:,} | {measured('locate', folder, '-o', scratch / 'memory.csv', '--overwrite')[1]:.0f} |")
+
+
+def main():
+    faces, portraits = load("bioid", "test"), load("muct", "test")
+    with tempfile.TemporaryDirectory() as folder:
+        if "--memory" in sys.argv:
+            print_memory(faces.sources[0], faces.shapes[0], Path(folder))
+        else:
+            print_start_up(portraits.sources[0])
+            print_rates([*faces.sources, *portraits.sources], Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from drawn import background, draw_fish, fish_shape
+
+import activeshape as asm
+
+FISH = fish_shape(np.random.default_rng(3), centre=(90, 80))
+OTHER = fish_shape(np.random.default_rng(4), centre=(380, 220), radius=34)
+
+
+def film(scenes, noise=4):
+    """A frame for each list of shapes."""
+    rng, ground = np.random.default_rng(0), background(np.random.default_rng(1), 480, 300)
+    for shapes in scenes:
+        frame = ground.copy()
+        for shape in shapes:
+            draw_fish(frame, shape)
+        yield (frame + rng.normal(0, noise, frame.shape)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.fixture
+def track(drawn_model):
+    def tracked(scenes, noise=4, **options):
+        tracker = asm.Tracker(drawn_model, **options)
+        return [tracker.update(frame) for frame in film(scenes, noise)]
+
+    return tracked
+
+
+def errors(frames, scenes):
+    return np.array([fits[0].points - shapes[0] for fits, shapes in zip(frames, scenes, strict=True)])
+
+
+def test_points_are_steadier_than_single_fits(track):
+    scenes = [[FISH]] * 40
+    steady, raw = (errors(track(scenes, 8, steady=steady), scenes)[10:].std(0).mean() for steady in (True, False))
+    assert steady < 0.6 * raw
+
+
+@pytest.mark.parametrize("speed", [0.25, 5])
+def test_steady_points_do_not_lag(track, speed):
+    scenes = [[FISH + np.array([speed * frame, 0])] for frame in range(40)]
+    steady, raw = (errors(track(scenes, steady=steady), scenes)[10:, :, 0].mean() for steady in (True, False))
+    assert abs(steady - raw) < 0.25
+
+
+def test_a_part_that_moves_by_itself_is_followed(track):
+    flick = np.zeros_like(FISH)
+    flick[4, 1] = 1
+    scenes = [[FISH + flick * 3 * np.sin(frame / 3)] for frame in range(30)]
+    steady, raw = (np.abs(errors(track(scenes, steady=steady), scenes)[:, 4]).mean() for steady in (True, False))
+    assert steady < raw + 0.25
+
+
+@pytest.mark.parametrize("jump", [2, 12, 40, 290])
+def test_after_a_sudden_move_the_id_and_the_error_are_as_before(track, jump):
+    scenes = [[FISH]] * 8 + [[FISH + np.array([jump, jump / 3])]] * 3
+    frames = track(scenes)
+    distances = np.linalg.norm(errors(frames, scenes), axis=2).mean(1)
+    assert all(list(fits) == [0] for fits in frames)
+    assert distances[-2] < distances[:8].mean() + 0.3
+
+
+def test_a_hidden_object_is_not_reported_and_comes_back_under_its_id(track):
+    frames = track([[FISH]] * 3 + [[]] * 6 + [[FISH + 15]] * 2)
+    assert [list(fits) for fits in frames] == [[0]] * 3 + [[]] * 6 + [[0]] * 2
+
+
+@pytest.mark.parametrize(("returning", "patience"), [(FISH, 2), (OTHER, 90)], ids=["too late", "too far"])
+def test_otherwise_it_is_a_new_object(track, returning, patience):
+    assert list(track([[FISH]] * 2 + [[]] * 4 + [[returning]], patience=patience)[-1]) == [1]
+
+
+def test_an_arrival_gets_the_next_id_and_keeps_it_when_the_first_leaves(track):
+    frames = track([[FISH]] * 2 + [[FISH, OTHER]] * 6 + [[OTHER]] * 2)
+    assert [list(frames[index]) for index in (1, 7, 8, 9)] == [[0], [0, 1], [1], [1]]
+    assert np.abs(frames[-1][1].points - OTHER).mean() < 1.5
+
+
+def test_objects_that_pass_each_other_keep_their_ids(track):
+    steps = [np.array([8 * frame, 0]) for frame in range(36)]
+    last = track([[FISH + step, OTHER - step] for step in steps])[-1]
+    assert list(last) == [0, 1]
+    assert np.abs(last[0].points - FISH - steps[-1]).mean() < 1.5
+
+
+def test_max_objects_stays_with_the_object_that_it_has(track):
+    frames = track([[OTHER]] * 2 + [[FISH, OTHER]] * 8, max_objects=1)
+    assert all(list(fits) == [0] for fits in frames)
+    assert np.abs(frames[-1][0].points - OTHER).mean() < 1.5
+
+
+def test_an_object_may_leave_by_the_edge(track):
+    frames = track([[FISH - np.array([6 * frame, 0])] for frame in range(32)])
+    assert list(frames[4]) == [0]
+    assert frames[-1] == {}
+
+
+def test_the_caller_may_reuse_the_frame_and_edit_the_points(drawn_model, track):
+    scenes = [[FISH + frame] for frame in range(5)]
+    tracker, buffer, points = asm.Tracker(drawn_model), np.empty((300, 480), np.uint8), []
+    for frame in film(scenes):
+        buffer[:] = frame
+        fit = tracker.update(buffer)[0]
+        points.append(fit.points.copy())
+        fit.points[:] = 0
+    assert np.array_equal(points, [fits[0].points for fits in track(scenes)])
+
+
+def test_impossible_options_are_refused(drawn_model):
+    with pytest.raises(asm.ActiveShapeError, match="search_every"):
+        asm.Tracker(drawn_model, search_every=0)
+
+
+def test_one_that_was_passed_over_does_not_inherit_an_id(drawn_model):
+    frames = list(film([[FISH, OTHER]] * 2 + [[OTHER]]))
+    for frame in frames:
+        frame[200:, 330:] //= 2  # in a shadow, so that it looks different
+    tracker = asm.Tracker(drawn_model, max_objects=1)
+    assert [list(tracker.update(frame)) for frame in frames] == [[0], [0], [1]]
