@@ -39,7 +39,7 @@ def peaks(grid: np.ndarray, templates: np.ndarray, offsets: np.ndarray, floor: f
         A row for each local maximum over `floor`: the score, the template, and the window's first column and row.
     """
     rows, columns = grid.shape[0] - SIDE + 1, grid.shape[1] - SIDE + 1
-    out = np.empty(((rows + 1) * (columns + 1) // 4, 4), np.float32)
+    out = np.empty(((rows + 1) * (columns + 1) // 4, 4))
     return out[: _peaks(grid, templates, offsets, floor, out)]
 
 

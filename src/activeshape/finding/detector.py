@@ -1,7 +1,10 @@
 """Proposing poses: slide linear templates over an image, correct the pose of each peak by regression, and rate it."""
 
+import cmath
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +18,19 @@ TILE = 192  # cells along the part of an image that is scanned at once, which bo
 # Every clear peak is followed up, and faint ones until a tile has this many.
 CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
 HOPELESS = 0.3
+
+
+class Proposals(NamedTuple):
+    """(count, 2) poses and their scores, which are about 0 on the background and 1 on the object."""
+
+    poses: np.ndarray
+    scores: np.ndarray
+
+    def where(self, which: np.ndarray) -> "Proposals":
+        return Proposals(self.poses[which], self.scores[which])
+
+    def joined(self, other: "Proposals") -> "Proposals":
+        return Proposals(np.concatenate([self.poses, other.poses]), np.concatenate([self.scores, other.scores]))
 
 
 @storable("pose correction")
@@ -39,15 +55,15 @@ class Correction:
         expect("a correction's weights", self.weights, np.float32, self.side**2 * LANES, 5)
         expect("a correction's bias", self.bias, np.float32, 5)
 
-    def apply(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def apply(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
         answers = windows(pyramid, poses, self.side, self.zoom) @ self.weights + self.bias
-        return moved(poses, answers[:, :4]), answers[:, 4]
+        return Proposals(moved(poses, np.tanh(answers[:, :4])), answers[:, 4])  # tanh bounds a wild move
 
 
 @storable("detector")
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """Linear functions of a window of cells. Scores are about 0 on the background and 1 on the object.
+    """Linear functions of a window of cells.
 
     Attributes:
         turns: (t,) the angles, in radians, that have a template.
@@ -68,44 +84,46 @@ class Detector:
         if not (self.corrections and all(isinstance(part, Correction) for part in self.corrections)):
             raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
 
-    def scan(self, pyramid: Pyramid, width: float, height: float, radius: float) -> np.ndarray:
-        """Rough poses of what may be objects of about this radius, in an image of this size."""
-        cell = radius / CELLS_PER_RADIUS
-        # An object's centre is at least a cell from the edge.
-        across, down = math.ceil(max(width / cell - 2, 1) / 4) * 4, math.ceil(max(height / cell - 2, 1))
-        corner = complex(width - cell * (across - 1), height - cell * (down - 1)) / 2
-        return np.concatenate([
-            self._scan_tile(pyramid, radius, corner + cell * complex(x, y), min(across - x, TILE), min(down - y, TILE))
-            for y in range(0, down, TILE)
-            for x in range(0, across, TILE)
-        ])  # fmt: skip
+    def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> Proposals:
+        """Rough poses of what may be objects of about these radii, in an image of this size."""
+        poses, scores = [], []
+        for radius in radii:
+            cell = radius / CELLS_PER_RADIUS
+            for corner, columns, rows in _tiles(width, height, cell):
+                centre = corner + cell * complex(columns - 1, rows - 1) / 2
+                grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
+                found = sorted(peaks(grid, self.templates, self.offsets, FAINT_PEAK).tolist(), reverse=True)
+                for rank, (score, turn, column, row) in enumerate(found):
+                    if rank >= FAINT_PEAKS and score < CLEAR_PEAK:
+                        break
+                    poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
+                    scores.append(score)
+        return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
 
-    def _scan_tile(self, pyramid: Pyramid, radius: float, corner: complex, columns: int, rows: int) -> np.ndarray:
-        cell = radius / CELLS_PER_RADIUS
-        centre = corner + cell * complex(columns - 1, rows - 1) / 2
-        grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-        found = peaks(grid, self.templates, self.offsets, FAINT_PEAK)
-        count = max(np.count_nonzero(found[:, 0] > CLEAR_PEAK), FAINT_PEAKS)
-        _, turn, column, row = found[(-found[:, 0]).argsort()[:count]].T
-        poses = np.empty((len(turn), 2), complex)
-        poses[:, 0], poses[:, 1] = (
-            radius * np.exp(1j * self.turns[turn.astype(int)]),
-            corner + cell * (column + 1j * row),
-        )
-        return poses
-
-    def correct(self, pyramid: Pyramid, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The poses moved onto the objects near them, and their scores. The hopeless drop out, but never all."""
+    def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
+        """The poses moved onto the objects near them. The hopeless drop out, but never all."""
         for correction in self.corrections[:-1]:
             poses, scores = correction.apply(pyramid, poses)
             poses = poses[scores >= min(HOPELESS, scores.max(initial=-np.inf))]
         return self.corrections[-1].apply(pyramid, poses)
 
 
+def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:
+    """The first place, and the columns and rows of places, of each part of a grid that keeps a cell from the edges."""
+    across, down = math.ceil(max(width / cell - 2, 1) / 4) * 4, math.ceil(max(height / cell - 2, 1))
+    corner = complex(width - cell * (across - 1), height - cell * (down - 1)) / 2
+    for y in range(0, down, TILE):
+        for x in range(0, across, TILE):
+            yield corner + cell * complex(x, y), min(across - x, TILE), min(down - y, TILE)
+
+
 def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """A move is the log of a scale, an angle, and a shift in x and y in the pose's own frame."""
-    change = np.ascontiguousarray(moves.clip(-1, 1), np.float64).view(np.complex128)
-    return np.column_stack([poses[:, 0] * np.exp(change[:, 0]), poses[:, 1] + poses[:, 0] * change[:, 1]])
+    change = np.array(moves, np.float64, order="C").view(np.complex128)
+    np.exp(change[:, 0], out=change[:, 0])
+    change *= poses[:, :1]
+    change[:, 1] += poses[:, 1]
+    return change
 
 
 def moves_between(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:

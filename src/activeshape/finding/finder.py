@@ -1,7 +1,6 @@
 """At which sizes to look for a model's object, and how hard."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,17 +12,18 @@ from ..geometry import pose
 from ..images import ImageSource
 from ..storage import expect, expect_within, storable
 from .cells import PIXELS_PER_RADIUS
-from .detector import Detector
+from .detector import CLEAR_PEAK, Detector
 from .learning import learn_detector
 from .picture import Attempt, Picture
 from .search import Search
 
 DEFAULT_ROTATION = 30.0
-SCALES_PER_OCTAVE = 3
-REACH = 0.8  # a scan at one radius sees objects down to this share of it
+SCALE_STEP = math.sqrt(2)
+REACH = math.sqrt(SCALE_STEP)  # a scan sees objects this much larger or smaller than its radius
 SMALLEST_FACE = 17.0  # the radius of a face about 40 pixels wide
 SMALLEST_OBJECT = 4.0
-ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small
+ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small:
+CROWD = 3.0  # nothing found yet, or an object at most this much larger
 
 # Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
 CLEAR, FAIR, FAINT = 0.75, 0.6, 0.35
@@ -82,71 +82,76 @@ class Finder:
 
     def find(self, source: ImageSource, attempt: Attempt, max_objects: int | None) -> list[Fit]:
         """The objects whose fits are ok, largest first."""
-        picture = Picture(source)
-        search = Search(picture, attempt, self.detector, self.mean, self.detail)
-        for radius in self._scan(picture, search):
+        search, routine, extra = self._plan(source, attempt)
+
+        def large_enough() -> float:
+            """The radius that another object would have to pass."""
+            return search.found[max_objects - 1][0] if max_objects and len(search.found) >= max_objects else 0.0
+
+        def scan(radii: list[float], finest: float) -> None:
+            search.scan(radii, finest)
+            search.correct(CLEAR_PEAK)
             search.confirm(CLEAR)
-            if max_objects is not None and np.count_nonzero(search.radii >= radius) >= max_objects:
+
+        def settle() -> None:
+            search.drop_smaller(large_enough())
+            search.correct()
+            search.confirm(FAIR, PATIENCE + len(search.found))
+
+        for radii in routine:
+            if radii[0] * REACH > large_enough():
+                scan(radii, routine[-1][-1])
+        settle()
+        for radii in extra:
+            if large_enough() > radii[0] * REACH or (search.found and search.found[-1][0] > CROWD * radii[0]):
                 break
-        if max_objects is not None and len(search.found) >= max_objects:
-            search.retain(abs(search.poses[:, 0]) > np.sort(search.radii)[-max_objects])
-        search.confirm(FAIR, PATIENCE + len(search.found))
+            scan(radii, radii[-1])
+            settle()
         if not search.found:
             search.confirm(FAINT, PATIENCE)
-        return [search.found[i] for i in np.argsort(-search.radii)[:max_objects]]
+        return [fit for _, fit in search.found[:max_objects]]
 
     def best(self, source: ImageSource, attempt: Attempt) -> Fit:
         """The fit of the likeliest object, ok or not."""
-        picture = Picture(source)
-        search = Search(picture, attempt, self.detector, self.mean, self.detail)
-        for radius in self._scan(picture, search):
-            if radius * REACH < _routine_radius(picture) and search.scores[0] >= CLEAR:
-                break
+        search, routine, extra = self._plan(source, attempt)
+        for radii in routine:
+            search.scan(radii, routine[-1][-1])
+        search.correct()
+        for radii in extra:
+            if search.proposals.scores[0] < CLEAR:
+                search.scan(radii, radii[-1])
+                search.correct()
         tried: list[tuple[float, Fit]] = []
-        while len(search.scores) and len(tried) <= PATIENCE:
-            score, fit = search.scores[0], search.fit_next()
+        while len(search.proposals.scores) and len(tried) <= PATIENCE:
+            score, fit = search.proposals.scores[0], search.fit_next()
             tried.append((score + fit.score, fit))
             if fit.ok and fit.score >= SURE:
                 break
         return max(tried, key=lambda pair: pair[0])[1]
 
-    def _scan(self, picture: Picture, search: Search) -> Iterator[float]:
-        """Propose an octave of sizes at a time, largest first. After each, yield the least radius covered so far."""
-        radii, routine = self._radii(picture), _routine_radius(picture)
-        size, x, y = self.usual
-        guesses = np.array([[size * picture.side, complex(x * picture.width, y * picture.height)]])
-        coarse, fine = radii[radii >= routine], radii[radii < routine]
-        for octave in _octaves(coarse):
-            search.propose(octave, coarse[-1], guesses)
-            guesses = guesses[:0]
-            yield octave[-1] * REACH
-        for octave in _octaves(fine):
-            if search.found and search.radii.min() > 3 * octave[0]:
-                return
-            search.propose(octave, octave[-1], guesses)
-            guesses = guesses[:0]
-            yield octave[-1] * REACH
-
-    def _radii(self, picture: Picture) -> np.ndarray:
-        """The sizes to scan at, largest first."""
-        largest = max(min(picture.width, picture.height) * 0.6, picture.side * 0.4)
+    def _plan(self, source: ImageSource, attempt: Attempt) -> tuple[Search, list[list[float]], list[list[float]]]:
+        """A new search, and batches of radii for it, largest first: the routine ones, and those that cost much more."""
+        picture = Picture(source)
+        search = Search(picture, attempt, self.detector, self.mean, self.detail)
+        size, x, y = self.usual.tolist()
+        usual = size * picture.side
+        search.guess(usual, complex(x * picture.width, y * picture.height))
+        largest = max(0.6 * min(picture.width, picture.height), 0.4 * picture.side)
         if self.any_size:
             low, high = SMALLEST_FACE, largest
         else:
-            relative = self.usual[0] * picture.side
-            low, high = min(self.radii[0], relative) / 2, min(max(self.radii[1], relative) * 2, max(largest, relative))
+            low, high = min(self.radii[0], usual) / 2, min(max(self.radii[1], usual) * 2, max(largest, usual))
         low = max(low, SMALLEST_OBJECT)
-        count = round(max(math.log2(high / low), 0) * SCALES_PER_OCTAVE)
-        return low * 2 ** (np.arange(count, -1, -1) / SCALES_PER_OCTAVE)
+        count = round(math.log(max(high / low, 1), SCALE_STEP))
+        radii = [low * SCALE_STEP**k for k in range(count, -1, -1)]
+        # A power of two, because a JPEG decodes quickly at those reductions.
+        pixel = 2.0 ** round(math.log2(picture.side / math.sqrt(ROUTINE_PIXELS)))
+        split = max(sum(radius >= PIXELS_PER_RADIUS * pixel for radius in radii), 1)
+        return search, _batches(radii[:split], 3), _batches(radii[split:], 2)
 
 
-def _octaves(radii: np.ndarray) -> list[np.ndarray]:
-    return [radii[first : first + SCALES_PER_OCTAVE] for first in range(0, len(radii), SCALES_PER_OCTAVE)]
-
-
-def _routine_radius(picture: Picture) -> float:
-    """The least radius that a routine scan reaches: its pixels are a power of two wide, which a JPEG decodes quickly."""
-    return PIXELS_PER_RADIUS * 2.0 ** round(math.log2(picture.side / math.sqrt(ROUTINE_PIXELS)))
+def _batches(radii: list[float], size: int) -> list[list[float]]:
+    return [radii[first : first + size] for first in range(0, len(radii), size)]
 
 
 def _rotation_shown(poses: np.ndarray) -> float:

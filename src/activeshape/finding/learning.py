@@ -11,7 +11,7 @@ from .cells import SIDE, windows
 from .detector import Correction, Detector, moved, moves_between
 
 TURN_STEP = math.radians(20)
-GRID_ERROR = (0.08, 0.1, 0.1, 0.1)  # the standard deviation of the move from the nearest scanned pose to the object
+GRID_ERROR = 0.1  # the standard deviation of the move from the nearest scanned pose to the object
 # The side and zoom of each window, and the standard deviation of the error that each of its corrections expects.
 CORRECTIONS = {(SIDE, 1.0): (0.18, 0.1), (11, 1.6): (0.06,)}
 RIDGE = 0.01
@@ -37,9 +37,7 @@ class Sampler:
         self._pyramids, self._poses, self._rng = pyramids, poses, rng
         self.count = min(400 + 10 * len(poses), 6000)
 
-    def near(
-        self, count: int, error: float | Sequence[float], turn: float, side: int, zoom: float
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def near(self, count: int, error: float, turn: float, side: int, zoom: float) -> tuple[np.ndarray, np.ndarray]:
         """Windows in which the object is a little off and looks turned by `turn`, and the moves that put them right."""
         owners = self._owners(count)
         poses = moved(self._poses[owners], self._rng.normal(0, error, (count, 4))) * (np.exp(-1j * turn), 1)

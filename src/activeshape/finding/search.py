@@ -1,82 +1,90 @@
 """One search of one image: which proposals get a fit, and when to stop."""
 
+import bisect
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..fit import Fit
-from ..geometry import pose, to_complex, to_points
+from ..geometry import to_complex, to_points
 from .cells import PIXELS_PER_RADIUS
-from .detector import Detector, moves_between
+from .detector import Detector, Proposals, moves_between
 from .picture import Attempt, Picture
 
 SAME_START = 0.15  # poses nearer than this in scale, angle and place lead to the same fit
 
 
 class Search:
-    """Proposals that wait for a fit, and the objects found so far.
+    """Peaks of the scans are corrected into proposals, proposals are fitted, and fits that are ok are kept.
+
+    Each step costs more than the last, so each takes the best first, and skips what a kept fit already covers.
 
     Attributes:
-        poses, scores: the waiting proposals, best first.
-        found: the fits that were kept, and radii: the size of each.
+        proposals: those that wait for a fit, best first.
+        found: the radius and the fit of each object so far, largest first.
     """
 
     def __init__(self, picture: Picture, attempt: Attempt, detector: Detector, mean: np.ndarray, detail: float) -> None:
-        self._picture, self._attempt, self._detector, self._mean, self._detail = (
-            picture,
-            attempt,
-            detector,
-            mean,
-            detail,
-        )
-        # The ellipse that an object covers, never so thin that a second fit of the same object could miss it.
-        self._ellipse = np.linalg.inv(2 * mean.T @ mean / len(mean) + 0.05 * np.eye(2))
-        self.poses, self.scores = np.empty((0, 2), complex), np.empty(0)
-        self.found: list[Fit] = []
-        self._taken = np.empty((0, 2), complex)
+        self._picture, self._attempt, self._detector, self._detail = picture, attempt, detector, detail
+        self._mean = to_complex(mean)
+        self._elongation = 0.95 * np.mean(self._mean**2).conjugate()  # under 1, so that even a line has a width
+        self._peaks = self.proposals = Proposals(np.empty((0, 2), complex), np.empty(0))
+        self._taken = self._peaks.poses
+        self._step = math.inf
+        self.found: list[tuple[float, Fit]] = []
 
-    @property
-    def radii(self) -> np.ndarray:
-        return abs(self._taken[:, 0])
+    def guess(self, a: complex, b: complex) -> None:
+        self._peaks = self._peaks.joined(Proposals(np.array([[a, b]], complex), np.zeros(1)))
 
-    def propose(self, radii: np.ndarray, finest: float, guesses: np.ndarray) -> None:
-        """Add proposals from scans at these radii and from guessed poses. `finest` is the least radius to come."""
-        picture = self._picture
-        pyramid = picture.pyramid(finest / PIXELS_PER_RADIUS)
-        poses = [self._detector.scan(pyramid, picture.width, picture.height, radius) for radius in radii]
-        rough = np.concatenate([guesses, *poses])
-        poses, scores = self._detector.correct(pyramid, rough[~self._covered(rough, self._taken)])
-        self.poses, self.scores = np.concatenate([self.poses, poses]), np.concatenate([self.scores, scores])
-        self.retain(np.argsort(-self.scores))
-        self.retain(~self._covered(self.poses, self._taken))
+    def scan(self, radii: Sequence[float], finest: float) -> None:
+        """`finest` is the least radius that is sure to be scanned later, so that one decoding serves them all."""
+        picture, self._step = self._picture, finest / PIXELS_PER_RADIUS
+        peaks = self._detector.scan(picture.pyramid(self._step), picture.width, picture.height, radii)
+        self._peaks = self._peaks.joined(self._uncovered(peaks, self._taken))
 
-    def retain(self, which: np.ndarray) -> None:
-        self.poses, self.scores = self.poses[which], self.scores[which]
+    def correct(self, least: float = -math.inf) -> None:
+        """Turn the peaks that score at least so much into proposals."""
+        chosen = self._peaks.scores >= least
+        if chosen.any():
+            new = self._detector.correct(self._picture.pyramid(self._step), self._peaks.poses[chosen])
+            both = self.proposals.joined(self._uncovered(new, self._taken))
+            self._peaks, self.proposals = self._peaks.where(~chosen), both.where((-both.scores).argsort())
+
+    def drop_smaller(self, radius: float) -> None:
+        self._peaks = self._peaks.where(abs(self._peaks.poses[:, 0]) > radius)
+        self.proposals = self.proposals.where(abs(self.proposals.poses[:, 0]) > radius)
 
     def fit_next(self) -> Fit:
-        """Fit the best waiting proposal, which leaves the queue with its near copies."""
-        first = self.poses[0]
-        self.retain(abs(moves_between(self.poses, first)).max(1) > SAME_START)
-        return self.fit_at(first)
+        """Fit the best proposal, which leaves the queue with its near copies."""
+        a, b = first = self.proposals.poses[0]
+        self.proposals = self.proposals.where(abs(moves_between(self.proposals.poses, first)).max(1) > SAME_START)
+        return self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail)
 
-    def fit_at(self, start: np.ndarray) -> Fit:
-        points = to_points(start[0] * to_complex(self._mean) + start[1])
-        return self._picture.fit(self._attempt, points, abs(start[0]) / self._detail)
-
-    def confirm(self, least: float, patience: float = np.inf) -> None:
+    def confirm(self, least: float, patience: float = math.inf) -> None:
         """Fit the proposals that score at least so much and keep the good fits, until `patience` have failed."""
-        while patience and len(self.scores) and self.scores[0] >= least:
+        while patience and len(self.proposals.scores) and self.proposals.scores[0] >= least:
             fit = self.fit_next()
-            place = np.hstack(pose(self._mean, fit.points))[None]
+            points = to_complex(fit.points)
+            place = np.array([[np.vdot(self._mean, points), points.sum()]]) / len(points)
             if fit.ok and not self._covered(place, self._taken)[0]:
-                self.found.append(fit)
+                bisect.insort(self.found, (abs(place[0, 0]), fit), key=lambda pair: -pair[0])
                 self._taken = np.concatenate([self._taken, place])
-                self.retain(~self._covered(self.poses, place))
+                self._peaks, self.proposals = (
+                    self._uncovered(self._peaks, place),
+                    self._uncovered(self.proposals, place),
+                )
             else:
                 patience -= 1
 
+    def _uncovered(self, proposals: Proposals, objects: np.ndarray) -> Proposals:
+        return proposals.where(~self._covered(proposals.poses, objects)) if len(objects) else proposals
+
     def _covered(self, poses: np.ndarray, objects: np.ndarray) -> np.ndarray:
         """Whether each pose has its centre on one of the objects, or one of their centres on it."""
-        covered = np.zeros(len(poses), bool)
-        for a, b in objects:
-            offsets = to_points((poses[:, 1] - b) / np.stack([poses[:, 0], np.full(len(poses), a)]))
-            covered |= ((offsets @ self._ellipse * offsets).sum(-1) < 1).any(0)
-        return covered
+        offsets = poses[:, 1:] - objects[:, 1]
+        return (self._inside(offsets / poses[:, :1]) | self._inside(offsets / objects[:, 0])).any(1)
+
+    def _inside(self, z: np.ndarray) -> np.ndarray:
+        """In the ellipse whose outline has the spread of the mean shape: a circle of radius 1 for a round one."""
+        return abs(z) ** 2 - (self._elongation * z * z).real < 1 - abs(self._elongation) ** 2
