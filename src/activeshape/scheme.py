@@ -1,6 +1,7 @@
 """What the points of a shape mean: their names, contours, mirror partners and reference distance."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -15,6 +16,7 @@ from .files import PathName
 from .limits import MAX_POINTS, MAX_SCHEME_BYTES
 
 BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20")
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +137,7 @@ def _checked_names(given: Any) -> tuple[str, ...]:
     names = _listed(given, "names")
     check_point_count(len(names))
     for name in names:
-        if not isinstance(name, str) or not name or name != name.strip() or not name.isprintable():
+        if not isinstance(name, str) or not name or name != name.strip() or _CONTROL.search(name):
             raise ActiveShapeError(f"expected printable, unpadded text as a point's name, found {name!r:.40}")
     name, count = Counter(names).most_common(1)[0]
     if count > 1:

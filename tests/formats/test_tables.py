@@ -26,6 +26,7 @@ TABLES = {
     "R row names": '"x1" "y1" "x2" "y2"\n"é.png" 1.5 2 1234.25 -4\n"b.png" 5 6.75 NA NA\n',
     "no header": "é.png,1.5,2,1234.25,-4\nb.png,5,6.75,,\n",
     "two files joined": "image,x0,y0,x1,y1\né.png,1.5,2,1234.25,-4\nimage,x0,y0,x1,y1\nb.png,5,6.75,,\nchecked\n",
+    "sorted as text": "image,x10,x9,y10,y9\né.png,1234.25,1.5,-4,2\nb.png,,5,,6.75\nTotal,1234.25,6.5,-4,8.75\n",
     "a row a point": "image,landmark,x,y\né.png,10,1234.25,-4\nb.png,9,5,6.75\né.png,9,1.5,2\n",
     "decomposed accent": "image,x0,y0,x1,y1\ne\u0301.png,1.5,2,1234.25,-4\nb,5,6.75,,\n",
     "DeepLabCut": "scorer;s;s;s;s\nbodyparts;a;a;b;b\ncoords;x;y;x;y\né.png;1,5;2;1234,25;-4\nb.png;5;6,75;;\n",
@@ -50,6 +51,13 @@ def test_subjects_boxes_and_splits(put):
     assert asm.read_dataset(path, only="test").shapes.tolist() == [[[7, 8]]]
     with pytest.raises(asm.ActiveShapeError, match="'val' in it, found test, train"):
         asm.read_dataset(path, only="val")
+
+
+def test_headings_are_matched_to_a_scheme_by_name(put):
+    path = put("a.csv", "image,NOSE TIP X,NOSE TIP Y,Chin_x,chin_Y\na.png,1,2,3,4\n")
+    assert asm.read_dataset(path, scheme=asm.Scheme(names=("chin", "nose_tip"))).shapes.tolist() == [[[3, 4], [1, 2]]]
+    with pytest.raises(asm.ActiveShapeError, match="found 'NOSE TIP'"):
+        asm.read_dataset(path, scheme=asm.Scheme(names=("chin", "brow")))
 
 
 def test_box_columns_are_not_a_point(put):

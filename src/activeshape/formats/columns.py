@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..errors import ActiveShapeError
 from ..images import IMAGE_SUFFIXES
 from ..scheme import Scheme
+from .base import natural
 from .cells import from_text
 
 # For each role its headings, best first, in lower case and without punctuation.
@@ -90,6 +91,9 @@ def from_header(header: list[str]) -> Columns | None:
             fault = f"expected an x and a y column for each point, found {heading!r:.40} alone"
         elif key in pairs and "z" in point:
             fault = f"expected 2-D points, found 3-D ones: the column {headings[point['z']]!r:.40}"
+    # Tools that sort columns as text put x10 before x2.
+    if all(key.isdigit() and headings[point["x"]][0] in "xX" for key, point in pairs.items()):
+        pairs = dict(sorted(pairs.items(), key=lambda pair: natural(pair[0])))
     coordinates = [point[axis] for point in pairs.values() for axis in "xy"]
     roles = {role: plain[key] for role, keys in HEADINGS.items() for key in reversed(keys) if key in plain}
     roles = {role: index for role, index in roles.items() if index not in coordinates}

@@ -103,7 +103,7 @@ def _commented_scheme(comment: str) -> Scheme | None:
     if not comment.startswith(SCHEME_COMMENT):
         return None
     try:
-        return Scheme.from_dict(json.loads(comment.removeprefix(SCHEME_COMMENT)))
+        return Scheme.from_dict(json.JSONDecoder().raw_decode(comment, len(SCHEME_COMMENT))[0])
     except (ValueError, RecursionError) as error:
         raise ActiveShapeError(f"expected a scheme in JSON as the comment: {error}") from error
 

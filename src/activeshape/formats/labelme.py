@@ -13,15 +13,18 @@ from ..scheme import Scheme
 from .base import Entry, Format, Source, given_box, known_size
 from .trees import array, member, read_json, stated_size, to_json
 
-MOST_OUTLINES = 200  # every ungrouped point is tested against each
+MOST_TESTS = 5_000_000  # every ungrouped point is tested against every corner of every outline
 
 
 def read(source: Source) -> Iterator[Entry]:
     content = read_json(source)
     objects: dict[str, list[dict[str, Any]]] = {}
     for shape in member(content, "shapes", list):
-        if member(shape, "shape_type", str, "polygon") in ("point", "rectangle", "polygon"):
-            objects.setdefault(str(shape.get("group_id")), []).append(shape)
+        kind = member(shape, "shape_type", str, "polygon").strip().lower()
+        if kind in ("point", "rectangle", "polygon"):
+            objects.setdefault(str(shape.get("group_id")), []).append(shape | {"shape_type": kind})
+        elif kind not in ("line", "linestrip", "circle", "mask"):
+            source.skipped[f"shapes of the type {kind!r:.40}"] += 1
     scheme = Scheme.from_dict(content["scheme"]) if "scheme" in content else None
     image = member(content, "imagePath", str, "")
     size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
@@ -41,7 +44,9 @@ def read(source: Source) -> Iterator[Entry]:
 def _separated(shapes: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
     """Where a label repeats and no group tells the objects apart, the outline around each point does."""
     marks, outlines = _of_type(shapes, "point"), _of_type(shapes, "rectangle") + _of_type(shapes, "polygon")
-    if len(set(map(_label, marks))) == len(marks) or not 1 < len(outlines) <= MOST_OUTLINES:
+    if len(set(map(_label, marks))) == len(marks) or len(outlines) < 2:
+        return [shapes]
+    if len(marks) * sum(len(_corners(outline)) for outline in outlines) > MOST_TESTS:
         return [shapes]
     points = np.array([_corners(mark)[0] for mark in marks])
     inside = np.array([_inside(outline, points) for outline in outlines])
@@ -51,7 +56,7 @@ def _separated(shapes: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
 
 
 def _of_type(shapes: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
-    return [shape for shape in shapes if (shape.get("shape_type") or "polygon") == kind]
+    return [shape for shape in shapes if shape["shape_type"] == kind]
 
 
 def _label(shape: dict[str, Any]) -> str:
@@ -69,7 +74,7 @@ def _corners(shape: dict[str, Any]) -> np.ndarray:
 
 def _inside(outline: dict[str, Any], points: np.ndarray) -> np.ndarray:
     corners = _corners(outline)
-    if outline.get("shape_type") == "rectangle":
+    if outline["shape_type"] == "rectangle":
         return ((points >= corners.min(0)) & (points <= corners.max(0))).all(1)
     polygon = corners.astype(np.float32)
     return np.array([cv2.pointPolygonTest(polygon, point, False) >= 0 for point in points.tolist()])

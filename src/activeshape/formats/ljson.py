@@ -20,7 +20,7 @@ MAIN_GROUP = "LJSON"
 def read(source: Source) -> Iterator[Entry]:
     content = read_json(source)
     groups = member(content, "groups", dict, {MAIN_GROUP: content})
-    if content.get("version", 2) not in (2, 3):
+    if content.get("version", 2) not in (2, 3, "2", "3"):
         raise ActiveShapeError(f"expected LJSON version 2 or 3, found {content['version']!r:.40}")
     for name, group in groups.items():
         if source.only is None and name != MAIN_GROUP and MAIN_GROUP in groups:
@@ -28,10 +28,9 @@ def read(source: Source) -> Iterator[Entry]:
             continue
         landmarks = member(group, "landmarks", dict)
         points = array(member(landmarks, "points", list), 2, "points")[:, ::-1]
+        scheme = _named(group, len(points))
         contours = contours_of(member(landmarks, "connectivity", list, []), len(points))
-        yield Entry(
-            "", points, f"group {name!r:.40}", replace(_named(group, len(points)), contours=contours), part=name
-        )
+        yield Entry("", points, f"group {name!r:.40}", replace(scheme, contours=contours), part=name)
 
 
 def _named(group: Any, count: int) -> Scheme:

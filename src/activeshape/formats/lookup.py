@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 from ..errors import ActiveShapeError
@@ -13,11 +14,13 @@ from ..images import IMAGE_SUFFIXES
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
 ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
+DEEPEST = 6  # of a path that leads nowhere, this many folders are compared
+LONGEST_PATH = 4096
 DRIVE = re.compile("[A-Za-z]:/")
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().strip()
+    return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
 def _keys(name: str) -> tuple[str, ...]:
@@ -45,6 +48,7 @@ class ImageFinder:
         self.images = None if images is None else os.fspath(images)
         self._listing = cache(self._list)
         self._folders = cache(self._follow)
+        self._parent = cache(_parent)
         self._usual = cache(self._usual_folders)
         self._places = cache(self._places_for)
 
@@ -57,6 +61,8 @@ class ImageFinder:
             split: another folder's name to try, such as val2017 for person_keypoints_val2017.json.
             from_here: whether the name may also be relative to the working directory.
         """
+        if len(name) > LONGEST_PATH:
+            return [], False
         written, slash, base = name.replace("\\", "/").rpartition("/")
         written = written or slash
         for rank, folders in enumerate(self._places(home, written, split, from_here)):
@@ -79,7 +85,7 @@ class ImageFinder:
                 stated = stated or self._folders(home, "../" * up + written)
         if stated and parts:
             return [stated]  # the folder is there, so an image of the same name elsewhere is another image
-        tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - 8), len(parts) + 1)]
+        tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - DEEPEST), len(parts) + 1)]
         roots = [home, *self._usual(home, split)]
         return [stated, *([folder for root in roots for folder in self._folders(root, tail)] for tail in tails)]
 
@@ -93,10 +99,10 @@ class ImageFinder:
         folders = [root] if self._listing(root) is not None else []
         for part in relative.split("/"):
             if part == "..":
-                folders = [f"{folder}/.." for folder in folders]
+                folders = [self._parent(folder) for folder in folders]
             elif part not in ("", "."):
                 folders = [path for folder in folders for path in self._named(folder, part, files=False)]
-        return [_tidy(folder) for folder in folders]
+        return [os.path.normpath(folder) for folder in folders]
 
     def _list(self, folder: str) -> dict[str, list[os.DirEntry[str]]] | None:
         listing: dict[str, list[os.DirEntry[str]]] = {}
@@ -118,34 +124,30 @@ class ImageFinder:
         return [entry.path for entry in exact or [e for e in alike if e.name.rpartition(".")[0] == name] or alike]
 
     @cached_property
-    def _index(self) -> tuple[dict[str, list[Path]], set[str]]:
-        """All files under `images` by name, and the names of their folders."""
-        files: dict[str, list[Path]] = {}
-        folders = set()
+    def _index(self) -> tuple[dict[tuple[str, ...], list[str]], set[str]]:
+        """All files under `images` by the last one, two and more parts of their paths, and their folders' names."""
+        files: dict[tuple[str, ...], list[str]] = {}
+        folders: set[str] = set()
         for path in visible_files(Path(self.images or "")):
-            folders.add(_key(path.parent.name))
-            for key in _keys(path.name):
-                files.setdefault(key, []).append(path)
+            parents = [_key(part) for part in path.parts[-DEEPEST - 1 : -1]]
+            folders.update(parents[-1:])
+            for key, start in product(_keys(path.name), range(len(parents) + 1)):
+                files.setdefault((*parents[start:], key), []).append(str(path))
         return files, folders
 
     def _anywhere(self, written: str, base: str) -> list[str]:
         """The files of this name under `images` whose folders agree best with those written."""
         files, folders = self._index
-        found, parts = files.get(_key(base), []), [_key(part) for part in written.split("/")]
-        for depth, part in enumerate(reversed(parts), 2):
-            agreeing = [path for path in found if len(path.parts) >= depth and _key(path.parts[-depth]) == part]
-            if not agreeing and not (depth == 2 and part and part in folders):
-                break
-            found = agreeing
-        return [str(path) for path in found]
+        parents = [_key(part) for part in written.split("/")[-DEEPEST:]]
+        # If the folder that is written is there, an image of the same name elsewhere is another image.
+        starts = range(len(parents) + (parents[-1] not in folders))
+        return next(filter(None, (files.get((*parents[start:], _key(base))) for start in starts)), [])
 
 
-def _tidy(folder: str) -> str:
-    """Without "..", unless a link makes that another folder."""
-    short = os.path.normpath(folder)
-    return (
-        short if ".." not in folder or os.path.realpath(short) == os.path.realpath(folder) else os.path.realpath(folder)
-    )
+def _parent(folder: str) -> str:
+    """The folder above: as written, unless a link makes that another folder."""
+    short, real = os.path.normpath(f"{folder}/.."), os.path.realpath(f"{folder}/..")
+    return short if os.path.realpath(short) == real else real
 
 
 class ImageNamer:

@@ -1,5 +1,7 @@
 """Putting the points of all entries in one order, under one scheme."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,6 +31,9 @@ def matched(found: Found, wanted: Scheme | None) -> tuple[np.ndarray, Scheme]:
     if wanted is None:
         return shapes, completed(stated or Scheme.numbered(shapes.shape[1]))
     names = stated.names if stated else ()
+    spelling = {_plain(name): name for name in wanted.names}
+    respelled = tuple(name if name in wanted.names else spelling.get(_plain(name), name) for name in names)
+    names = respelled if len(set(respelled)) == len(names) else names
     numbered = all(name.isdigit() for name in names)
     if names and set(names) <= set(wanted.names) and (labelled or len(names) == len(wanted)):
         _check_total(found, len(wanted))
@@ -42,6 +47,11 @@ def matched(found: Found, wanted: Scheme | None) -> tuple[np.ndarray, Scheme]:
         unknown = next(name for name in names if name not in wanted.names)
         raise ActiveShapeError(f"{found[0][0]}: expected the names of the scheme's points, found {unknown!r}")
     return shapes, wanted
+
+
+def _plain(name: str) -> str:
+    """What "Nose tip" and "nose_tip" have in common."""
+    return re.sub(r"[\s_.-]+", "_", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _by_position(found: Found) -> tuple[np.ndarray, Scheme | None]:
@@ -105,7 +115,7 @@ def completed(scheme: Scheme) -> Scheme:
     """The built-in scheme that has these very names, or these very contours on unnamed points."""
     if scheme.mirror or scheme.reference or scheme.name:
         return scheme
-    names, edges = tuple(name.lower() for name in scheme.names), set(map(frozenset, edges_of(scheme)))
+    names, edges = tuple(map(_plain, scheme.names)), set(map(frozenset, edges_of(scheme)))
     for known in _built_in():
         same_edges = len(known) == len(scheme) and edges == set(map(frozenset, edges_of(known)))
         if (known.names == names and (same_edges or not edges)) or (is_numbered(scheme) and edges and same_edges):

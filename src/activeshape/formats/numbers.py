@@ -1,6 +1,7 @@
 """Numbers as people, spreadsheets and other programs write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -11,15 +12,15 @@ from ..limits import MAX_LINE
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}
 _GROUPED = {
-    ".": re.compile(r"[-+]?[1-9]\d{0,2}([, '\u00a0\u202f]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?[1-9]\d{0,2}([. '\u00a0\u202f]\d{3})+(,\d*)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
 }
 _OTHER = {".": ",", ",": "."}
 
 
 def number(cell: str, mark: str = ".") -> float:
     """A number with this decimal mark and perhaps thousands separators; NaN for the usual ways to say "missing"."""
-    text = cell.strip().replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
     if text.lower() in MISSING:
         return np.nan
     if _GROUPED[mark].fullmatch(text):

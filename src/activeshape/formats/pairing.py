@@ -44,7 +44,7 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
         if not stated:
             faults[source] = f"{place(file, entry)}: {NAMELESS}"
         elif len(paths) > 1:
-            choice = " and ".join(sorted(paths)[:2])
+            choice = " and ".join(sorted(paths[:2]))
             faults[source] = f"{file}: expected one image for {source.name}, found {choice}: keep one, or use --images"
         elif paths:
             faults[source] = f"{source}: image not found; {paths[0]} could be it, or another that {file} names"

@@ -23,6 +23,7 @@ TRUTH = {
     **dict.fromkeys(("true", "1", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar"), True),
     **dict.fromkeys(("false", "0", "no", "n", "f", "falsch", "faux", "falso", "onwaar", ""), False),
 }
+SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 SAMPLE_ROWS = 200  # the decimal mark is told from these
 
 
@@ -85,6 +86,9 @@ def _entries(
             if values is None and (row := full_row(row, max(columns.coordinates) + 1, columns.width, source)) == []:
                 continue
             cells = {role: from_text(row[index]) for role, index in columns.roles.items()}
+            if cells.get("image", "").strip(" :").lower() in SUMMARIES:
+                source.skipped["rows of totals or means"] += 1
+                continue
             if not _is_true(cells.get("ok", "true")):
                 source.skipped["rows that are not ok"] += 1
                 continue
