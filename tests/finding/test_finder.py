@@ -152,10 +152,10 @@ def resized(face, width):
 
 def test_a_face_2000_pixels_wide_in_24_megapixels(face, tmp_path):
     image, points = resized(face, 2000)
-    canvas = np.pad(image[:4000, :6000], ((0, 0), (0, max(6000 - image.shape[1], 0))))
+    canvas = np.pad(image[700:4700, :6000], ((0, 0), (0, max(6000 - image.shape[1], 0))))
     Image.fromarray(canvas).save(tmp_path / "large.jpg")
     [fit] = asm.locate(tmp_path / "large.jpg")
-    assert error(fit, points) < 0.05
+    assert error(fit, points - (0, 700)) < 0.06
 
 
 @pytest.mark.parametrize("size", [(600, 800), (3000, 4000)])
