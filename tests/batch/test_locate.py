@@ -170,3 +170,10 @@ def test_a_box_with_nothing_in_it_is_reported_as_not_ok(locate):
 def test_bad_boxes_are_one_line(locate, row, words):
     Path("boxes.csv").write_text(f"image,left,top,width,height\n{row}\n")
     assert_refused(locate("photos", "--boxes", "boxes.csv"), "boxes.csv", words)
+
+
+def test_a_list_names_its_missing_files_and_goes_on(locate):
+    Path("list.txt").write_text("typo.png\n")
+    assert_refused(locate("list.txt"), "typo.png", "list.txt")
+    Path("list.txt").write_text("typo.png\nphotos/fish0.png\n")
+    assert [row["ok"] for row in table(locate("list.txt").out)] == ["false", "true"]

@@ -46,8 +46,8 @@ class Input:
 
 def check_arguments(arguments: Sequence[str]) -> None:
     """Refuse a run in which no argument names anything, before it leaves an output with only a typo in it."""
-    firsts = (next(_expand(argument)) for argument in arguments)
-    if (fault := next(firsts).fault) and all(item.fault for item in firsts):
+    faults = (item.fault for argument in arguments for item in _expand(argument))
+    if (fault := next(faults)) and all(faults):
         raise ActiveShapeError(fault)
 
 
@@ -130,8 +130,11 @@ def _in_list(listing: str) -> Iterator[Input]:
                 if "\0" in line or len(line) == LONGEST_LINE:
                     yield _file(listing, f"{listing}: expected UTF-8 text with a path a line, found something else")
                     return
-                if name := line.strip().strip('"'):  # Windows copies a path in quotes
-                    yield from _in_folder(name) if os.path.isdir(name) else [_file(name)]
+                name = line.strip().strip('"')  # Windows copies a path in quotes
+                if os.path.isdir(name):
+                    yield from _in_folder(name)
+                elif name:
+                    yield _file(name, "" if os.path.lexists(name) else f"{name}: is listed in {listing}, but not found")
     except OSError as error:
         yield _file(listing, f"{listing}: expected a list of paths: {error.strerror}")
 

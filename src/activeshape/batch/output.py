@@ -20,7 +20,7 @@ class Output:
     """Rows on a stream.
 
     Attributes:
-        tally: how many `inputs` are done, how many `failed`, their `pictures`, the `empty` ones, and `objects`.
+        tally: counts of finished `inputs`, `failed` ones, `images`, `frames`, `empty` ones of both, and `objects`.
     """
 
     def __init__(self, stream: BinaryIO) -> None:

@@ -54,13 +54,13 @@ class Batch:
         """
         with self._workers(say) as workers, self._output() as output:
 
-            def record(outcome: Outcome) -> None:
+            def record(outcome: Outcome, kind: str) -> None:
                 output.write(outcome.rows)
                 if outcome.error:
                     output.tally["failed"] += 1
                     say(f"error: {outcome.error}")
                 else:
-                    output.tally.update(pictures=1, objects=outcome.objects, empty=not outcome.objects)
+                    output.tally.update({kind: 1}, objects=outcome.objects, empty=not outcome.objects)
                 progress(output.tally, outcome.share)
 
             for is_video, items in groupby(self._remaining(output), lambda item: item.is_video and not item.fault):
@@ -69,11 +69,11 @@ class Batch:
                     for item in items:
                         with closing(self.job.track(item)) as frames:
                             for outcome in frames:
-                                record(outcome)
+                                record(outcome, "frames")
                         output.finish(item.name)
                 else:
                     for outcome in in_order(workers, items):
-                        record(outcome)
+                        record(outcome, "images")
                         output.finish(outcome.name)
         return output.tally
 

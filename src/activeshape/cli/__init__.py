@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
             app(arguments, prog_name="activeshape")
-        except ActiveShapeError as error:
+        except (ActiveShapeError, OSError) as error:  # the latter such as a full disk behind standard output
             say(f"error: {error}")
             sys.exit(1)
 

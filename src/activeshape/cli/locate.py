@@ -105,7 +105,7 @@ def command(
         cluster=cluster,
     )
     tally = _run(batch)
-    if tally["pictures"] + tally["failed"] > 1 or (output and not tally["failed"]):
+    if tally["inputs"] > 1 or tally["frames"] or (output and not tally["failed"]):
         say(_summary(tally) + (f" Wrote {output}." if output else ""))
     raise typer.Exit(1 if tally["failed"] else 0)
 
@@ -140,14 +140,18 @@ def _progress(batch: "Batch", show: Callable[[str, float | None], None]) -> Call
     threading.Thread(target=lambda: total.append(sum(1 for _ in batch.inputs())), daemon=True).start()
 
     def update(tally: Counter[str], share: float) -> None:
-        done = f"{counted(tally['objects'], 'object')} in {counted(tally['pictures'], 'image')}"
-        show(done, (tally["inputs"] + share) / total[0] if total and total[0] else None)
+        show(_found(tally), (tally["inputs"] + share) / total[0] if total and total[0] else None)
 
     return update
 
 
+def _found(tally: Counter[str]) -> str:
+    seen = " and ".join(counted(tally[f"{kind}s"], kind) for kind in ("image", "frame") if tally[f"{kind}s"])
+    return f"{counted(tally['objects'], 'object')} in {seen or '0 images'}"
+
+
 def _summary(tally: Counter[str]) -> str:
-    text = f"Found {counted(tally['objects'], 'object')} in {counted(tally['pictures'], 'image')}."
+    text = f"Found {_found(tally)}."
     text += f" Nothing was found in {tally['empty']:,}." if tally["empty"] and tally["objects"] else ""
     return text + (f" {counted(tally['failed'], 'file')} could not be read." if tally["failed"] else "")
 
