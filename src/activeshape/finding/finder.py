@@ -20,7 +20,7 @@ from .search import Search
 DEFAULT_ROTATION = 30.0
 SCALE_STEP = math.sqrt(2)
 REACH = math.sqrt(SCALE_STEP)  # a scan sees objects this much larger or smaller than its radius
-SMALLEST_FACE = 17.0  # the radius of a face about 40 pixels wide
+SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
 SMALLEST_OBJECT = 4.0
 ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small:
 CROWD = 3.0  # nothing found yet, or an object at most this much larger
