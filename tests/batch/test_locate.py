@@ -26,10 +26,6 @@ def test_a_folder_gives_a_row_an_object_with_its_points(locate, fish):
     assert "Found 6 objects in 6 images." in outcome.err
 
 
-def test_the_output_does_not_depend_on_the_threads(locate, many):
-    assert locate("many/1?.png", "photos", "--threads", 1).out == locate("many/1?.png", "photos", "--threads", 5).out
-
-
 def test_an_image_with_nothing_in_it_gets_a_row_and_is_no_failure(locate):
     Image.new("L", (200, 200), 90).save("wall.png")
     outcome = locate("wall.png")

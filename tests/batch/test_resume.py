@@ -13,11 +13,11 @@ from activeshape.batch.job import Job
 # The real command, but with frequent checkpoints and one image that never ends, so that it is surely stopped midway.
 STALLING = """
 import pathlib, signal, time
-from activeshape.batch import job, output
+from activeshape.batch import job, local, output
 from activeshape.cli import main
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-output.CHECKPOINT_SECONDS = 0.02
+output.CHECKPOINT_SECONDS, local.LONG_BATCH = 0.02, 1000
 run = job.Job.run
 
 def stalling(self, items):

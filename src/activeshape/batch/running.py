@@ -20,8 +20,9 @@ from ..threads import cores
 from .boxes import Boxes
 from .inputs import Input, find_inputs
 from .job import Job, Outcome
+from .local import on_this_machine
 from .output import Output, resumable_file, standard_output
-from .workers import Workers, in_order, on_threads
+from .workers import Workers, in_order
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class Batch:
         target: the output, or None for standard output.
         format: the name of the target's format.
         settings: what a resumed run must share with the one that it finishes.
-        cluster: the address of a Dask scheduler, to use instead of `threads`.
+        cluster: the address of a Dask scheduler, to use instead of `cores`.
     """
 
     arguments: Sequence[str]
@@ -44,7 +45,7 @@ class Batch:
     settings: dict[str, str]
     resume: bool = False
     overwrite: bool = False
-    threads: int | None = None
+    cores: int | None = None
     cluster: str | None = None
 
     def run(self, say: Callable[[str], None], progress: Callable[[Counter[str], float], None]) -> Counter[str]:
@@ -96,7 +97,7 @@ class Batch:
 
     def _workers(self, say: Callable[[str], None]) -> AbstractContextManager[Workers]:
         if self.cluster is None:
-            return on_threads(self.job, self.threads or cores())
+            return on_this_machine(self.job, self.cores or cores())
         from .cluster import on_cluster
 
         return on_cluster(self.job, self.cluster, say)

@@ -50,7 +50,7 @@ def command(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Finish an interrupted run to the same FILE.")] = False,
     overwrite: OverwriteOption = False,
-    threads: Annotated[
+    cores: Annotated[
         int | None, typer.Option(min=1, max=1024, metavar="N", help="How many cores to use.  [default: all]")
     ] = None,
     cluster: Annotated[
@@ -101,7 +101,7 @@ def command(
         },
         resume=resume,
         overwrite=overwrite,
-        threads=threads,
+        cores=cores,
         cluster=cluster,
     )
     tally = _run(batch)
