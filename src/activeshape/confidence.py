@@ -41,7 +41,7 @@ class Judge:
     def __post_init__(self) -> None:
         count, signs = self.point_count, SIGNS * len(self.profiles)
         for profile, critic in zip(self.profiles, self.critics, strict=True):
-            if len(profile.mean) != count or critic.expect(count, profile.length) != LANES:
+            if len(profile.mean) != count or critic.expect(np.int8, count, profile.length) != LANES:
                 raise ActiveShapeError(f"expected a judge of {count} points at every scale, found another size")
         expect("the neighbours", self.neighbours, np.float32, count, count)
         expect("the points' weights", self.point_weights, np.float64, count, signs + 1)
@@ -76,7 +76,7 @@ class Judge:
 
 @kernel
 def _criticise(profiles: np.ndarray, weights: np.ndarray, scales: np.ndarray, out: np.ndarray) -> None:
-    apply(weights, scales, len(profiles), profiles, out)
+    apply(weights, scales, profiles, 0, out)
 
 
 @kernel

@@ -12,7 +12,7 @@ from .shape_model import ShapeModel
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is done
 
-ENOUGH_HELD_OUT = 200
+ENOUGH_HELD_OUT = 24
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Linear maps with 16-bit weights: half the file, and half the memory traffic of a fit."""
+"""Linear maps with weights of 8 or 16 bits: a fraction of the file, and of the memory traffic of a fit."""
 
 from dataclasses import dataclass
 
@@ -13,53 +13,52 @@ from .storage import expect, storable
 @storable("linear maps")
 @dataclass(frozen=True, eq=False)
 class Linear:
-    """Several maps side by side, each from its own run of inputs to eight outputs, or all from the same inputs.
+    """A linear map for each of several groups of inputs, cut into blocks of eight outputs.
 
     Attributes:
-        weights: (maps, inputs, 8) int16; `inputs` is a multiple of 4.
-        scales: (maps, 2, 8) float32: what each output is multiplied by, and then what is added.
+        weights: (groups, blocks, inputs, 8) whole numbers; `inputs` is a multiple of 4.
+        scales: (groups, blocks, 2, 8) float32: what each output is multiplied by, and then what is added.
     """
 
     weights: np.ndarray
     scales: np.ndarray
 
-    def __post_init__(self) -> None:
-        expect("the weights", self.weights, np.int16, None, None, LANES)
-        expect("the weights' scales", self.scales, np.float32, len(self.weights), 2, LANES)
-
     @classmethod
-    def pack(cls, weights: np.ndarray, bias: np.ndarray) -> "Linear":
-        """From (groups, inputs, outputs) weights and (groups, outputs) bias. Both counts are padded with zeros."""
-        groups, inputs, outputs = weights.shape
-        weights = np.pad(weights, ((0, 0), (0, -inputs % 4), (0, -outputs % LANES)))
-        weights = (
-            weights.reshape(groups, weights.shape[1], -1, LANES).swapaxes(1, 2).reshape(-1, weights.shape[1], LANES)
+    def pack(cls, weights: np.ndarray, dtype: type) -> "Linear":
+        """From (groups, inputs + 1, outputs) weights, whose last input is 1. Both counts are padded with zeros."""
+        groups, inputs, outputs = weights[:, 1:].shape
+        blocks = (
+            np.pad(weights, ((0, 0), (0, 0), (0, -outputs % LANES)))
+            .reshape(groups, inputs + 1, -(-outputs // LANES), LANES)
+            .swapaxes(1, 2)
         )
-        bias = np.pad(bias, ((0, 0), (0, -outputs % LANES))).reshape(-1, LANES)
-        steps = np.maximum(abs(weights).max(1), 1e-20) / 32767
-        whole = np.ascontiguousarray((weights / steps[:, None]).round(), np.int16)
-        return cls(whole, np.stack([steps, bias], 1).astype(np.float32))
+        factors, bias = np.pad(blocks[:, :, :-1], ((0, 0), (0, 0), (0, -inputs % 4), (0, 0))), blocks[:, :, -1:]
+        steps = np.maximum(abs(factors).max(2, keepdims=True), 1e-20) / np.iinfo(dtype).max
+        scales = np.concatenate([steps, bias], 2)
+        return cls(np.ascontiguousarray((factors / steps).round(), dtype), np.ascontiguousarray(scales, np.float32))
 
-    def expect(self, groups: int, inputs: int, outputs: int | None = None) -> int:
-        """Refuse maps of another size. Returns the number of outputs of each group, padding included."""
-        maps, length, _ = self.weights.shape
-        found = maps // groups * LANES
-        if maps % groups or not maps or length != inputs + -inputs % 4 or found < (outputs or 0):
-            raise ActiveShapeError(f"expected {groups} maps of {inputs} inputs, found weights {self.weights.shape}")
+    def expect(self, dtype: type, groups: int, inputs: int, outputs: int = 0) -> int:
+        """Refuse maps of another size, or with fewer outputs. Returns how many a group has, padding included."""
+        expect("the weights", self.weights, dtype, groups, None, inputs + -inputs % 4, LANES)
+        expect("the weights' scales", self.scales, np.float32, *self.weights.shape[:2], 2, LANES)
+        found = self.weights.shape[1] * LANES
+        if found < outputs:
+            raise ActiveShapeError(f"expected weights for {outputs} outputs, found {found}")
         return found
 
 
 @helper
-def apply(weights: np.ndarray, scales: np.ndarray, groups: int, inputs: np.ndarray, out: np.ndarray) -> None:
-    """For kernels: each of the `groups` runs of `inputs` through its own maps."""
-    maps, length = weights.shape[0], weights.shape[1]
-    for k in range(maps):
-        source, at = k // (maps // groups) * length, k * length * LANES
-        sum0 = sum1 = sum2 = sum3 = splat(0)
-        for j in range(0, length, 4):
-            sum0 = sum0 + load(weights, at + j * LANES) * broadcast(inputs, source + j)
-            sum1 = sum1 + load(weights, at + (j + 1) * LANES) * broadcast(inputs, source + j + 1)
-            sum2 = sum2 + load(weights, at + (j + 2) * LANES) * broadcast(inputs, source + j + 2)
-            sum3 = sum3 + load(weights, at + (j + 3) * LANES) * broadcast(inputs, source + j + 3)
-        scale, bias = load(scales, 2 * k * LANES), load(scales, (2 * k + 1) * LANES)
-        store(out, k * LANES, (sum0 + sum1 + (sum2 + sum3)) * scale + bias)
+def apply(weights: np.ndarray, scales: np.ndarray, inputs: np.ndarray, start: int, out: np.ndarray) -> None:
+    """For kernels: each group of `inputs`, which begin at `start`, through its own map."""
+    groups, blocks, length, _ = weights.shape
+    for group in range(groups):
+        for block in range(group * blocks, (group + 1) * blocks):
+            source, at = start + group * length, block * length * LANES
+            sum0 = sum1 = sum2 = sum3 = splat(0)
+            for j in range(0, length, 4):
+                sum0 = sum0 + load(weights, at + j * LANES) * broadcast(inputs, source + j)
+                sum1 = sum1 + load(weights, at + (j + 1) * LANES) * broadcast(inputs, source + j + 1)
+                sum2 = sum2 + load(weights, at + (j + 2) * LANES) * broadcast(inputs, source + j + 2)
+                sum3 = sum3 + load(weights, at + (j + 3) * LANES) * broadcast(inputs, source + j + 3)
+            scale, bias = load(scales, 2 * block * LANES), load(scales, (2 * block + 1) * LANES)
+            store(out, block * LANES, (sum0 + sum1 + (sum2 + sum3)) * scale + bias)

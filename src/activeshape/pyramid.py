@@ -32,15 +32,24 @@ class Pyramid(NamedTuple):
 
     def transformed(self, matrix: np.ndarray) -> "Pyramid":
         """The same pixels, as if the image had been warped by a 2 x 3 matrix: mirrored, for one."""
-        levels = self.levels.copy()
-        levels[:, 3:] = (levels[:, 3:].reshape(-1, 2, 3) @ np.linalg.inv(np.vstack([matrix, (0, 0, 1)]))).reshape(-1, 6)
-        return Pyramid(self.pixels, levels)
+        return Pyramid(self.pixels, _transformed(self.levels, np.ascontiguousarray(matrix, np.float64)))
 
     def sample(self, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
         """A float32 picture whose pixel (x, y) is the image at `matrix @ (x, y, 1)`. Edges are repeated."""
         out = np.empty((height, -(-width // LANES) * LANES), np.float32)
         _sample(self.pixels, self.levels, tuple(np.asarray(matrix, np.float64).ravel()), out)
         return out[:, :width]
+
+
+@kernel
+def _transformed(levels: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    xx, xy, x0, yx, yy, y0 = matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[1, 0], matrix[1, 1], matrix[1, 2]
+    area, moved = xx * yy - xy * yx, levels.copy()
+    for level in moved:
+        for at in (3, 6):
+            a, b = (level[at] * yy - level[at + 1] * yx) / area, (level[at + 1] * xx - level[at] * xy) / area
+            level[at], level[at + 1], level[at + 2] = a, b, level[at + 2] - a * x0 - b * y0
+    return moved
 
 
 @kernel

@@ -105,12 +105,12 @@ def lane_numbers(_: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Eight items of a float32 or int16 array."""
-    whole = _holds(array, types.int16)
+    """Eight items of a float32, int16 or int8 array."""
+    whole = _holds(array, types.int16) or _holds(array, types.int8)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        stored = ir.VectorType(ir.IntType(16), LANES) if whole else _FLOATS
-        vector = builder.load(_address(context, builder, array, values[0], values[1], LANES, stored), align=2)
+        stored = ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES) if whole else _FLOATS
+        vector = builder.load(_address(context, builder, array, values[0], values[1], LANES, stored), align=1)
         return builder.sitofp(vector, _FLOATS) if whole else vector
 
     return (_vector(array, types.intp), emit) if whole or _holds(array, types.float32) else None

@@ -104,7 +104,7 @@ def _critic(
     opinions = np.concatenate(
         [seen[:, run] @ other for run, other in zip(runs, others, strict=True)] or [seen @ weights], 1
     )
-    return Linear.pack(weights[:, :-1], weights[:, -1]), opinions.swapaxes(0, 1)
+    return Linear.pack(weights, np.int8), opinions.swapaxes(0, 1)
 
 
 def _sigmoid(odds: np.ndarray) -> np.ndarray:

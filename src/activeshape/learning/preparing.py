@@ -15,6 +15,7 @@ from ..starts import Placement
 from ..threads import thread_map
 
 FOLDS = 5
+LARGEST_FOLD = 300
 MIRROR = np.array([[-1.0, 0, 0], [0, 1, 0]])
 
 
@@ -106,4 +107,8 @@ def _folds(dataset: Dataset) -> np.ndarray:
             np.sort(shape[:, 1]).round(3).tobytes() if len(shape) > 4 else i for i, shape in enumerate(dataset.shapes)
         ]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-    return np.array([numbers[key] for key in keys]) * min(FOLDS, len(numbers)) // len(numbers)
+    return (
+        np.array([numbers[key] for key in keys])
+        * min(max(FOLDS, len(keys) // LARGEST_FOLD), len(numbers))
+        // len(numbers)
+    )

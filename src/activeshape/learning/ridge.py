@@ -30,10 +30,10 @@ def subset_products(left: np.ndarray, right: np.ndarray, held_out: Sequence[slic
     return [whole - part for part in parts] + [whole]
 
 
-def solve(gram: np.ndarray, moments: np.ndarray, ridge: float) -> np.ndarray:
+def solve(gram: np.ndarray, moments: np.ndarray, ridge: float, gauge: slice = slice(-1)) -> np.ndarray:
     """Weights from X.T @ X and X.T @ Y, where the last column of X is 1. `ridge` is relative to the mean variance."""
     count = gram[..., -1:, -1]
-    variance = max((np.diagonal(gram, 0, -2, -1) - gram[..., -1, :] ** 2 / count).mean(), 1e-6)
+    variance = max((np.diagonal(gram, 0, -2, -1) - gram[..., -1, :] ** 2 / count)[..., gauge].mean(), 1e-6)
     penalty = np.diag(np.append(np.full(gram.shape[-1] - 1, ridge * variance), 0)).astype(gram.dtype)
     return np.linalg.solve(gram + penalty, moments)
 

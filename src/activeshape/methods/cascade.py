@@ -1,70 +1,108 @@
 """The default method."""
 
+import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..examples import Examples, Progress
-from ..geometry import in_frame, pose, radius, to_complex, to_points
-from ..learning.ridge import describe_all, held_out_runs, solve, subset_products
-from ..linear import Linear
+from ..geometry import radius
+from ..learning.practice import Practice
+from ..learning.regressor import Network, Ridge, whitening
+from ..learning.ridge import solve
 from ..profiles.oriented import OrientedProfile
 from ..stages import Stage
-from ..stages.regression import RegressionStage
+
+BLOCK = 2048
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cascade:
     samples: int | None = None
+    sizes: tuple = ()
+    net: int | None = None
+    clues: int = 8
+    units: int = 128
+    m: int = 12
+    nc: int = 10
+    sigma: float = 0.35
+    rate: float = 4e-3
+    pace: tuple = (4, 1, 2)
+    decay: float = 0
+    warm: float = 0.5
+    own: float = 1
+    eps: float = 0.2
+    wh: float = 0.5
+    bs: int = 128
+    passes: int = 2
+    first: int = 1
+    l1: float = 3
+    l2: float = 0.2
+    virt: float = 1
+    aff: float = 0.06
+    cover: float = 0
+    gp: float = 0.03
+    jolt: float = 1
+    gi: float = 0.7
+    mix: float = 4
+    ei: float = 1
+    folds: int = 1
 
     def resolution(self, shapes: np.ndarray) -> float:
         return 40 if shapes.shape[1] > 40 else float(np.clip(np.median(radius(shapes)), 28, 112))
 
     def train(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> list[list[Stage]]:
-        count, model = self.samples or int(np.clip(4 * len(examples), 1200, 16000)), examples.shape_model
-        chosen = np.resize(rng.permutation(len(examples)), count)
-        chosen = chosen[np.argsort(examples.folds[chosen], kind="stable")]
-        runs = held_out_runs(examples.folds[chosen], len(examples.subsets) - 1)
-        mean, n = to_complex(model.mean), len(model.mean)
-        truth, z = to_complex(examples.shapes[chosen]), to_complex(examples.starts[chosen])
-        others = to_complex(in_frame(model.mean, examples.shapes)) - mean
-        root = np.linalg.cholesky(model.closeness + 1e-4 * np.eye(n))
-
-        def noise(k: int) -> np.ndarray:
-            return to_complex(rng.normal(size=(count, k, 2)))
-
-        centre, size = z.mean(1, keepdims=True), z.std(1, keepdims=True)
-        z = z - centre + size * (rng.choice(others, count) * rng.random((count, 1)) + 0.03 * noise(n) @ root.T)
-        z = z * np.exp(0.1 * noise(1).real + 0.17j * noise(1).real) + centre + 0.15 * size * noise(1)
-        pyramids, subjects = [examples.pyramids[i] for i in chosen], len(set(examples.origins))
-        resolutions = [r for r in (7, 10, 14, 20, 28, 40, 56, 80, 112) if r <= self.resolution(examples.shapes)]
-        stages: list[list[Stage]] = [[] for _ in examples.subsets]
+        o, subjects = self, len(set(examples.origins))
+        net = subjects > 100 if o.net is None else o.net
+        count = self.samples or (int(np.clip(8 * len(examples), 4096, 24000)) if net else 1200)
+        practice = Practice(examples, count, rng, o)
+        members = [subset[practice.chosen] for subset in examples.subsets[0 if o.folds else -1 :]]
+        resolutions = o.sizes or [
+            r for r in (7, 10, 14, 20, 28, 40, 56, 80, 112) if r <= self.resolution(examples.shapes)
+        ]
+        stages: list[list[Stage]] = [[] for _ in members]
+        network = Network(len(practice.mean), o.nc * 8, o.clues, o.units, rng, o)
+        networks = [copy.deepcopy(network) for _ in members]
+        blocks = [slice(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)]
         for number, resolution in enumerate(resolutions):
             progress("Learning stages", number / len(resolutions))
-            profile = OrientedProfile(model.mean, resolution)
-            profiles = describe_all(profile, pyramids, to_points(z))
-            a, b = pose(model.mean, to_points(z))
-            moves = to_points((truth - z) / a).astype(np.float32)
-            unseen = abs(others).std() * np.sqrt(2 / subjects + 0.002) * (noise(n) @ root.T + 0.3 * noise(n))
-            shapes = to_points((z - b) / a - mean + unseen).reshape(count, -1)
-            grams, moments = (
-                subset_products(profiles, profiles, runs),
-                subset_products(profiles, moves.swapaxes(0, 1), runs),
-            )
-            for k, subset in enumerate(examples.subsets):
-                local = solve(grams[k], moments[k], 3 * (0.02 + 2 / subjects))
-                clues = (profiles @ local).swapaxes(0, 1).reshape(count, -1)
-                inputs = np.c_[clues, shapes, np.ones(count)].astype(np.float32)
-                rows = inputs[subset[chosen]]
-                joint = solve(
-                    rows.T @ rows, rows.T @ moves[subset[chosen]].reshape(len(rows), -1), 0.05 * (0.1 + 10 / subjects)
-                )
-                parts = Linear.pack(local[:, :-1], local[:, -1]), 2, Linear.pack(joint[None, :-1], joint[-1:])
-                stages[k].append(RegressionStage(profile, *parts))
-            z = z + a * to_complex((inputs @ joint).reshape(count, n, 2))
-            spread = (
-                rng.permutation((z - truth) / a)
-                + (0.7 * noise(n) @ root.T + 4 * rng.choice(others, count)) / resolution
-            )
-            z = z + a * rng.random((count, 1)) * spread
+            profile = OrientedProfile(examples.shape_model.mean, resolution, o.m, o.nc, o.sigma)
+            batch = practice.look(profile, blocks[0])
+            targets = np.ascontiguousarray(batch.moves.transpose(2, 0, 1))
+            ridges = []
+            for member, network in zip(members, networks):
+                rows = member[blocks[0]]
+                seen = batch.profiles[:, rows]
+                gram = seen.swapaxes(1, 2) @ seen
+                local = solve(gram, seen.swapaxes(1, 2) @ targets[:, rows], o.l1 * (0.02 + 2 / min(subjects, 500)))
+                ridges.append(Ridge.learn(batch, local, rows, o.l2 * (0.1 + 10 / min(subjects, 500))))
+                if net:
+                    network.begin(ridges[-1], whitening(gram, o.wh), batch)
+            for block in blocks:
+                batch = batch if block is blocks[0] else practice.look(profile, block)
+                moves = ridges[-1].predict(batch) if not net else np.empty_like(batch.moves)
+                for member, network in zip(members, networks if net else ()):
+                    part = batch._replace(weights=batch.weights * member[block, None])
+                    for _ in range(o.passes * (o.first if number == 0 else 1)):
+                        for start in range(0, len(moves), o.bs):
+                            rows = slice(start, start + o.bs)
+                            moves[rows] = network.step(
+                                part.rows(rows),
+                                o.rate
+                                * (
+                                    1
+                                    - (
+                                        block.start
+                                        + start * (o.passes == 1)
+                                        + (block.stop - block.start)
+                                        * (_ + start / len(moves))
+                                        / o.passes
+                                        * (o.passes > 1)
+                                    )
+                                    / count
+                                ),
+                            )
+                practice.advance(block, moves, resolution)
+            for k, learner in enumerate(networks if net else ridges):
+                stages[k].append(learner.stage(profile))
         return stages

@@ -12,19 +12,35 @@ from ..pyramid import Pyramid
 from ..simd import LANES
 from ..storage import expect_within, storable
 
+LINEAR_CLUES = 4  # a point's further clues are rectified, as is the first half of the hidden layer
+
 
 @storable("regression stage")
 @dataclass(frozen=True, eq=False)
 class RegressionStage:
+    """Sums up each point's profile in a few clues, and moves all points by the clues and the present shape.
+
+    Shapes and moves are in the shape's frame, in the profile's pixels: every x, then every y.
+
+    Attributes:
+        profile: what it sees.
+        local: from each point's profile to its clues. The first two are the move that it would make alone.
+        clues: how many a point has.
+        hidden: from the shape and all clues to a hidden layer, which is empty in a model from few images.
+        output: from the hidden layer, the shape and the first two clues to the move.
+    """
+
     profile: OrientedProfile
     local: Linear
-    width: int
-    joint: Linear
+    clues: int
+    hidden: Linear
+    output: Linear
 
     def __post_init__(self) -> None:
         count = self.point_count
-        expect_within("width", self.width, 1, self.local.expect(count, self.profile.length), int)
-        self.joint.expect(1, count * (self.width + 2), 2 * count)
+        expect_within("clues", self.clues, 2, self.local.expect(np.int8, count, self.profile.length), int)
+        units = self.hidden.expect(np.int8, 1, count * (2 + self.clues))
+        self.output.expect(np.int16, 1, units + 4 * count, 2 * count)
 
     @property
     def resolution(self) -> float:
@@ -37,10 +53,11 @@ class RegressionStage:
     def run(
         self, pyramid: Pyramid, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:
-        profiles, local, joint = self.profile.describe(pyramid, points), self.local, self.joint
+        profile, local, hidden, output = self.profile, self.local, self.hidden, self.output
         points = _move(
-            points, self.profile.mean, profiles, local.weights, local.scales, self.width, joint.weights, joint.scales
-        )
+            points, profile.mean, float(profile.resolution), profile.describe(pyramid, points), self.clues,
+            local.weights, local.scales, hidden.weights, hidden.scales, output.weights, output.scales,
+        )  # fmt: skip
         if steps is not None:
             steps.append(points)
         return points
@@ -50,28 +67,38 @@ class RegressionStage:
 def _move(
     points: np.ndarray,
     mean: np.ndarray,
+    resolution: float,
     profiles: np.ndarray,
+    clue_count: int,
     local_weights: np.ndarray,
     local_scales: np.ndarray,
-    width: int,
-    joint_weights: np.ndarray,
-    joint_scales: np.ndarray,
+    hidden_weights: np.ndarray,
+    hidden_scales: np.ndarray,
+    output_weights: np.ndarray,
+    output_scales: np.ndarray,
 ) -> np.ndarray:
-    count = len(points)
+    count, units = len(points), hidden_weights.shape[1] * LANES
     cosine, sine, x0, y0 = frame_of(mean, points)
+    cosine, sine = cosine / resolution, sine / resolution
     area = cosine * cosine + sine * sine
-    clues = np.empty((count, len(local_weights) // count * LANES), np.float32)
-    apply(local_weights, local_scales, count, profiles, clues)
-    inputs, move = np.zeros(joint_weights.shape[1], np.float32), np.empty(len(joint_weights) * LANES, np.float32)
+    clues = np.empty((count, local_weights.shape[1] * LANES), np.float32)
+    apply(local_weights, local_scales, profiles, 0, clues)
+
+    layer = np.empty(units + hidden_weights.shape[2], np.float32)  # the hidden units, the shape, then the clues
+    for k in range(len(layer) - 3, len(layer)):
+        layer[k] = 0  # padding
     for i in range(count):
-        for k in range(width):
-            inputs[i * width + k] = clues[i, k]
         dx, dy = points[i, 0] - x0, points[i, 1] - y0
-        inputs[count * width + 2 * i] = (cosine * dx + sine * dy) / area - mean[i, 0]
-        inputs[count * width + 2 * i + 1] = (cosine * dy - sine * dx) / area - mean[i, 1]
-    apply(joint_weights, joint_scales, 1, inputs, move)
-    moved = np.empty((count, 2))
+        layer[units + i] = (cosine * dx + sine * dy) / area - mean[i, 0] * resolution
+        layer[units + count + i] = (cosine * dy - sine * dx) / area - mean[i, 1] * resolution
+        for k in range(clue_count):
+            layer[units + (2 + k) * count + i] = clues[i, k] if k < LINEAR_CLUES else max(clues[i, k], 0)
+    apply(hidden_weights, hidden_scales, layer, units, layer)
+    for k in range(units // 2):
+        layer[k] = max(layer[k], 0)
+    move, moved = np.empty(output_weights.shape[1] * LANES, np.float32), np.empty((count, 2))
+    apply(output_weights, output_scales, layer, 0, move)
     for i in range(count):
-        moved[i, 0] = points[i, 0] + cosine * move[2 * i] - sine * move[2 * i + 1]
-        moved[i, 1] = points[i, 1] + sine * move[2 * i] + cosine * move[2 * i + 1]
+        moved[i, 0] = points[i, 0] + cosine * move[i] - sine * move[count + i]
+        moved[i, 1] = points[i, 1] + sine * move[i] + cosine * move[count + i]
     return moved
