@@ -1,5 +1,8 @@
 import numpy as np
+import pytest
 from command import run
+from drawn import drawn_dataset
+from PIL import Image
 
 import activeshape as asm
 from activeshape.formats import FORMATS
@@ -28,6 +31,21 @@ def test_a_bad_input_or_output_is_one_line(put, tmp_path):
     for source, output in (put("a.tps", TPS), "a.docx"), (put("b.tps", TPS[:9]), "b.csv"):
         status, _, err = run("convert", source, tmp_path / output)
         assert (status, err.count("\n"), (tmp_path / output).exists()) == (1, 1, False)
+
+
+@pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
+@pytest.mark.parametrize("output", [None, "a.csv", "a.tps", "a.json", "a.asf"])
+def test_what_locate_writes_is_a_dataset_with_its_images(put, tmp_path, monkeypatch, drawn_model, output):
+    fish = drawn_dataset(2, seed=3)
+    monkeypatch.chdir(tmp_path)
+    for index, name in enumerate(["=a é.png", "b.png"]):
+        Image.fromarray(fish.image(index)).save(put(f"scans/{name}"))
+    put("scans/blank.png")
+    drawn_model.save("fish.asm")
+    out = run("locate", "scans", "-m", "fish.asm", *(["-o", f"out/{output}"] if output else [])).out
+    dataset = asm.read_dataset(f"out/{output}" if output else put("out/printed.csv", out))
+    assert [dataset.image(i).sum() for i in range(len(dataset))] == [fish.image(i).sum() for i in range(2)]
+    assert np.abs(dataset.shapes - fish.shapes).mean() < 2
 
 
 def test_the_help_names_every_format():

@@ -3,6 +3,7 @@
 import json
 import os
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -74,3 +75,8 @@ def test_too_many_objects_or_points_in_all(put, monkeypatch):
     monkeypatch.setattr(matching, "MAX_DATASET_POINTS", 20)
     scattered = "image,landmark,x,y\n" + "".join(f"{n}.png,{n},1,2\n" for n in range(5))
     assert "found 25" in refusal(asm.read_dataset, put("a.csv", scattered))[0]
+
+
+def test_the_manual_lists_every_limit():
+    manual = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
+    assert [name for name in vars(limits) if name.isupper() and f"`{name}`" not in manual] == []

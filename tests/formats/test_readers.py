@@ -51,6 +51,14 @@ def test_aligned_tps_without_images(put, tmp_path):
         dataset.image(0)
 
 
+def test_tps_without_its_images_goes_to_a_table_but_not_to_labels_for_images(put, tmp_path):
+    dataset = asm.read_dataset(put("a.tps", CURVES))
+    asm.write_dataset(dataset, tmp_path / "a.csv")
+    assert asm.read_dataset(tmp_path / "a.csv").shapes[0, 0].tolist() == [1, -2]
+    with pytest.raises(asm.ActiveShapeError, match=r"size of every image.*a\.png: image not found"):
+        asm.write_dataset(dataset, tmp_path / "a.xml")
+
+
 def test_pts_is_one_based_unless_named_otherwise(put):
     for text in "version: 1\nn_points:  2\n{\n1 1\n10.5 20\n}", "1\t1\r\n10,5 20\r\n\r\n", "1,1\n10.5,20\n":
         assert asm.read_dataset(put("a.pts", text)).shapes.tolist() == [[[0, 0], [9.5, 19]]]

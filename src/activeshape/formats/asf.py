@@ -11,7 +11,7 @@ from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..limits import MAX_LINE
 from ..scheme import Scheme
-from .base import Entry, Format, Frame, Source
+from .base import FRACTIONS, Entry, Format, Frame, Source
 from .edges import contours_of
 from .numbers import count, loose_number
 
@@ -27,8 +27,9 @@ def read(source: Source) -> Iterator[Entry]:
         raise ActiveShapeError(
             f"expected AAM-API rows of 7 or 10 columns, found {len(rows[0])}: another format under the same extension"
         )
-    found = sum(len(row) == len(rows[0]) for row in rows) + max(0, len(lines) - stated - 2)
-    if found != stated:
+    whole, extra = sum(len(row) == len(rows[0]) for row in rows), max(0, len(lines) - stated - 2)
+    if whole < stated or extra:
+        found = whole if whole < stated else whole + extra
         raise ActiveShapeError(f"expected {stated} points as the file says, found {found}")
     points = np.array([(loose_number(row[2]), loose_number(row[3])) for row in rows]).reshape(-1, 2)
     links = tuple((count(row[1], "a point's type"), count(row[6], "the point it connects to")) for row in rows)
@@ -80,7 +81,7 @@ FORMAT = Format(
     gathered="*",
     frame=Frame(
         gain_and_offset=lambda width, height: ((width, height), (0, 0)),
-        nominal_size=(1, 1),
+        nominal_size=FRACTIONS,
         without_size="the points are fractions of the image",
     ),
 )

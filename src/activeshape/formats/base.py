@@ -17,6 +17,7 @@ from ..limits import MAX_ANNOTATION_BYTES, MAX_LINE
 from ..scheme import Scheme
 
 HEAD_BYTES = 1 << 18
+SHIFTED, FRACTIONS = (0, 0), (1, 1)  # sizes assumed for absent images, by what they make of the points
 
 
 @dataclass(slots=True)
@@ -150,11 +151,11 @@ def bounding_box(shape: np.ndarray) -> list[float]:
 def known_size(dataset: Dataset, index: int) -> tuple[int, int] | None:
     """An image's width and height, for formats that can do without."""
     try:
-        size = dataset.size(index)
+        return dataset.size(index)
     except ActiveShapeError:
         return None
-    return size if all(size) else None
 
 
 def is_numbered(scheme: Scheme) -> bool:
-    return scheme.names == tuple(map(str, range(len(scheme))))
+    """Whether the names are just 0, 1, 2 and so on, padded with zeros or not."""
+    return all(name.lstrip("0") == str(index or "") for index, name in enumerate(scheme.names))

@@ -7,7 +7,7 @@ import numpy as np
 from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..images import image_size
-from .base import Frame, warn
+from .base import FRACTIONS, SHIFTED, Format, Frame, warn
 
 
 def to_pixels(
@@ -31,13 +31,14 @@ def to_pixels(
     return assumed
 
 
-def from_pixels(dataset: Dataset, frame: Frame | None) -> np.ndarray:
-    """The shapes in a format's own coordinates. A size that was only assumed serves the same format alone."""
-    nominal = frame.nominal_size if frame else None
-    for source in dataset.sources if dataset.faults and dataset.sizes else ():
-        assumed = dataset.sizes.get(source) if isinstance(source, Path) and source in dataset.faults else None
-        # Fractions would pass for a distorted shape in pixels; a shape that is only shifted is still of use.
-        if isinstance(source, Path) and assumed != nominal and (assumed == (1, 1) or (frame and assumed == (0, 0))):
+def from_pixels(dataset: Dataset, kind: Format) -> np.ndarray:
+    """The shapes in a format's own coordinates. Those read without their image's size fit few other formats."""
+    frame = kind.frame
+    # A shape that is only shifted is still of use in a table of measurements; fractions would distort it.
+    allowed = {frame and frame.nominal_size, SHIFTED if "shifted shapes" in kind.holds else None}
+    refused = {SHIFTED, FRACTIONS} - allowed
+    for source in dataset.sources if dataset.faults else ():
+        if isinstance(source, Path) and source in dataset.faults and dataset.sizes.get(source) in refused:
             raise ActiveShapeError(dataset.faults[source])
     if frame is None or not len(dataset):
         return dataset.shapes

@@ -10,7 +10,7 @@ import numpy as np
 from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..scheme import Scheme
-from .base import Entry, Format, Source, is_numbered
+from .base import Entry, Format, Source
 from .edges import contours_of, edges_of
 from .trees import array, member, read_json, to_json
 
@@ -44,7 +44,7 @@ def _named(group: Any, count: int) -> Scheme:
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
     scheme = dataset.scheme
     labels = [{"label": name, "mask": [index]} for index, name in enumerate(scheme.names)]
-    if is_numbered(scheme) and len(scheme) > 1:
+    if len(scheme) > 1 and scheme.names == Scheme.numbered(len(scheme)).names:
         labels = [{"label": "all", "mask": list(range(len(scheme)))}]
     points = [[None, None] if np.isnan(x) else [y, x] for x, y in dataset.shapes[0].tolist()]
     group = {"labels": labels, "landmarks": {"connectivity": edges_of(scheme), "points": points}}

@@ -99,7 +99,7 @@ def _point(line: str) -> list[float]:
 def count(text: str, what: str) -> int:
     if not re.fullmatch("[0-9]{1,9}", text.strip()):
         raise ActiveShapeError(f"expected a whole number as {what}, found {text.strip()!r:.40}")
-    return int(text)
+    return int(text.strip())
 
 
 def written(values: np.ndarray, between: str, missing: str = "") -> str:

@@ -102,7 +102,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def _encoding_advice(found: object) -> str:
-    return f"expected UTF-8 text, found {found}: save it as UTF-8, or use convert --encoding with cp1252 or utf-16"
+    return f"expected UTF-8 text, found {found}: save it as UTF-8, or pass --encoding cp1252 or utf-16"
 
 
 def _of_file(source: Source, named: Format | None) -> Format:
@@ -125,9 +125,8 @@ def _of_file(source: Source, named: Format | None) -> Format:
 def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tuple[Format, list[Path]]:
     """Files of an image each come before a file of a whole dataset, which can be named by itself."""
     files: dict[str, list[Path]] = {}
-    for path in sorted(
-        filter(with_suffix, visible_files(folder.path)), key=lambda path: natural(str(path.with_suffix("")))
-    ):
+    candidates = filter(with_suffix, visible_files(folder.path))
+    for path in sorted(candidates, key=lambda path: (natural(str(path.with_suffix(""))), path.suffix)):
         likely = with_suffix(path)
         if not path.is_file() or (named and named not in likely):
             continue

@@ -18,7 +18,17 @@ from .cells import DELIMITERS, HEAD_ROWS, as_text, first_rows, from_text, line, 
 from .columns import Columns, from_data, from_header, names_image
 from .numbers import decimal_mark, number, numbers, written
 
-HOLDS = ("point names", "boxes", "subjects", "scales", "ids", "fractions", "missing points", "image names")
+HOLDS = (
+    "point names",
+    "boxes",
+    "subjects",
+    "scales",
+    "ids",
+    "fractions",
+    "missing points",
+    "image names",
+    "shifted shapes",
+)
 TRUTH = {
     **dict.fromkeys(("true", "1", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar"), True),
     **dict.fromkeys(("false", "0", "no", "n", "f", "falsch", "faux", "falso", "onwaar", ""), False),

@@ -13,7 +13,7 @@ from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..limits import MAX_POINTS
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Frame, Source
+from .base import SHIFTED, Entry, Format, Frame, Source
 from .numbers import count, loose_number, marking_missing, point_rows, without_comments, written_rows
 
 CURVE_POINT = re.compile(r"curve(\d+)_\d+")
@@ -133,7 +133,7 @@ FORMAT = Format(
     gathered="*",
     frame=Frame(
         gain_and_offset=lambda width, height: ((1, -1), (0, height)),
-        nominal_size=(0, 0),
+        nominal_size=SHIFTED,
         without_size="y counts from the bottom edge, and is negative",
     ),
 )

@@ -34,7 +34,7 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
     """
     kind, target = output_format(path, format), Path(path)
     try:
-        shapes = from_pixels(dataset, kind.frame)
+        shapes = from_pixels(dataset, kind)
     except ActiveShapeError as error:
         raise ActiveShapeError(f"{path}: expected the size of every image, to write {kind.name}: {error}") from error
     groups = _groups(dataset, kind)

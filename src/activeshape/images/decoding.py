@@ -1,5 +1,6 @@
 """Opening image files and decoding their pixels the right way up."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -91,7 +92,11 @@ def decode(image: Image.Image) -> np.ndarray:
     return pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
 
 
-def _stored_pixels(image: Image.Image) -> np.ndarray:
+def _stored_pixels(image: Any) -> np.ndarray:
+    if image.format == "PPM" and image.tile and image.tile[0][0] == "ppm" and image.tile[0][3][-1] > 255:
+        shape = image.height, image.width, len(image.getbands())  # Pillow would decode these one pixel at a time
+        image.fp.seek(image.tile[0][2])
+        return np.frombuffer(image.fp.read(2 * math.prod(shape)), ">u2").reshape(shape)
     if image.mode in ("RGB", "RGBA") and (deep := _deep_colour(image)) is not None:
         return deep
     if image.mode.startswith("I;16") and getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == 0:
