@@ -19,7 +19,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_one_photo_imports_only_what_it_needs(portrait):
-    assert not modules_after("locate", portrait) & {"matplotlib", "rich", "distributed", "starlette"}
+    assert not modules_after("locate", portrait) & {"matplotlib", "scipy.linalg", "rich", "distributed", "starlette"}
 
 
 @pytest.mark.parametrize("name", COMMANDS)

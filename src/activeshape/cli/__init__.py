@@ -1,7 +1,5 @@
 """The `activeshape` command. Each module named in COMMANDS has a `command` function, and imports heavy things in it."""
 
-import atexit
-import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -19,7 +17,6 @@ COMMANDS = ["demo", "locate", "mark", "train", "convert", "evaluate", "inspect",
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 on success, 1 on failure, 2 on wrong usage, 130 on Ctrl-C."""
-    atexit.register(gc.freeze)  # spares the last collection of Numba's many objects, a fifth of a short run
     # Plain help, because importing Rich would double the wait for it. Typer itself handles Ctrl-C and a closed pipe.
     app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True)
     app.callback()(_options)

@@ -7,6 +7,7 @@ import typer
 
 from .console import announcing_compilation, say
 from .overwriting import OverwriteOption, check_output
+from .startup import load_numba_quickly
 
 
 def command(
@@ -17,6 +18,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Locate the landmarks on a public-domain portrait, and write them as a picture."""
+    load_numba_quickly()
     from matplotlib import cbook
 
     from ..drawing import draw_fits, save_picture

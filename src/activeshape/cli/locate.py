@@ -14,6 +14,7 @@ from .. import __version__
 from ..errors import ActiveShapeError
 from .console import announcing_compilation, counted, progress_bar, say
 from .overwriting import OverwriteOption, check_output, holds_something
+from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
     from ..batch.running import Batch
@@ -58,6 +59,7 @@ def command(
     ] = None,
 ) -> None:
     """Find the objects in images or videos, and write their landmarks as CSV."""
+    load_numba_quickly()
     from ..batch.boxes import read_boxes
     from ..batch.inputs import check_arguments
     from ..batch.job import Job
