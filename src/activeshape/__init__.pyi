@@ -16,6 +16,7 @@ from .model import Model as Model
 from .model import load_model as load_model
 from .model import locate as locate
 from .morphometrics import measure as measure
+from .profiles.base import Profile as Profile
 from .reports.pages import write_report as write_report
 from .reports.report import Report as Report
 from .scheme import Scheme as Scheme

@@ -12,7 +12,7 @@ from .. import __version__
 from ..errors import ActiveShapeError, ActiveShapeWarning
 from .console import say
 
-COMMANDS = ["demo", "locate", "mark", "train", "convert", "evaluate", "inspect", "measure"]
+COMMANDS = ["demo", "locate", "mark", "train", "convert", "evaluate", "inspect", "measure", "reproduce"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

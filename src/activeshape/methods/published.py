@@ -52,10 +52,10 @@ class SearchMethod:
     window: Sizes = 5
     exhaustive: bool = True
     threshold: float | None = None
-    variance: float = 0.97
+    variance: float = 0.95
     bound: float = 1.4
     iterations: Sizes = 4
-    convergence: float = 0.95
+    convergence: float = 0.7
     shrinkage: float = 0.01
     profile: Profile | tuple[Profile, ...] | None = None
 
@@ -128,9 +128,10 @@ class Multires(SearchMethod):
 
     length: int = 17
     levels: int = 5
-    window: Sizes = 7
+    window: Sizes = 3
     variance: float = 0.98
     bound: float = 3.0
+    convergence: float = 0.95
 
     def profiles(self) -> Sequence[Profile]:
         return [LineProfile(length=self.length, shrinkage=self.shrinkage)]
@@ -140,8 +141,10 @@ class Multires(SearchMethod):
 class Classic(Multires):
     """Cootes, Taylor, Cooper and Graham (1995): 1-D profiles at one resolution, so with a long search line."""
 
+    size: float = 90
     levels: int = 1
-    window: Sizes = 15
+    length: int = 25
+    window: Sizes = 7
     iterations: Sizes = 20
 
 
@@ -175,6 +178,7 @@ class Stacked(PatchMethod):
     length: int = 17
     line_window: Sizes = 7
     line_bound: float = 1.8
+    shrinkage: float = 0.5
 
     def plan(self, resolution: float) -> list[Level]:
         line = LineProfile(length=self.length)
@@ -190,6 +194,7 @@ class Pca(PatchMethod):
     """Seshadri and Savvides (2009): the distance of a 2-D profile from its reconstruction in a `subspace`."""
 
     subspace: float = 0.97
+    shrinkage: float = 0.1
 
     def _profile(self, plain: PatchProfile) -> Profile:
         return replace(plain, subspace=self.subspace)
@@ -211,9 +216,11 @@ class Gabor(PatchMethod):
     """Wang et al.: 2-D profiles on the upper levels of a wavelet pyramid, and Gabor jets on the finest.
 
     `sigmoid` applies to a profile whose absolute sum is 1. `GaborProfile` explains `bunch` and `similarity`.
-    Unless `window` is given, it is 4 on the finest level and doubles on each above.
+    Unless `window` is given, it is 4 on the finest level and doubles on each above. Unless `iterations` is, the
+    finest level has up to 12 and each other level one: more steps in windows so wide lead the shape astray.
     """
 
+    size: float = 160
     levels: int = 3
     pyramid: str = "wavelet"
     window: Sizes = ()
@@ -221,8 +228,10 @@ class Gabor(PatchMethod):
     variance: float = 0.98
     bound: float = 3.0
     iterations: Sizes = ()
-    patch: Sizes = 8
-    sigmoid: float = 1.0
+    convergence: float = 0.95
+    shrinkage: float = 0.2
+    patch: Sizes = 10
+    sigmoid: float = 0.1
     bunch: int = 1
     similarity: str = "phase"
 

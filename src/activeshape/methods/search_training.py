@@ -17,7 +17,7 @@ TRIALS = 200  # examples that each profile is tried on, when a landmark has seve
 
 
 def learn_level(examples: Examples, settings: Settings, profiles: Sequence[Profile]) -> list[Search]:
-    """The stage for each of `examples.subsets`. Given several profiles, each landmark takes the one that finds it best."""
+    """The stage for each of `examples.subsets`. Of several profiles, each landmark takes what finds it best."""
     level = _Level(examples, settings, profiles)
     experts = thread_map(level.expert if len(profiles) == 1 else level.panel, examples.subsets)
     return [

@@ -22,20 +22,30 @@ RADII = np.ceil(3 * 0.75 * WAVELENGTHS).astype(np.int64)  # the kernels end at t
 SIMILARITIES = ("phase", "magnitude")
 
 _HALF, _REACH, _LONGEST_RUN = 40, int(RADII[-1]), 8
+_SPAN = 88  # the longest kernel and run, in whole vectors
 _WAVES = np.ascontiguousarray(WAVE_VECTORS.reshape(_HALF, 2).T, np.float32)
 _FARTHEST = 4.0  # pixels: beyond it the phases of most wavelengths have wrapped
 
 
-def _factors() -> np.ndarray:
-    """(5, places, 4, 8) cosine and sine along x, then along y: a round Gaussian times a plane wave is separable."""
-    offsets = (np.arange(2 * _REACH + 1) - RADII[:, None])[..., None, None]
-    envelope = np.exp(-0.5 * (offsets / (0.75 * WAVELENGTHS[:, None, None, None])) ** 2)
+def _waves(frequencies: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """(5, frequencies, offsets) one factor of each kernel: a round Gaussian times a plane wave is separable."""
+    offsets, sigmas = offsets[:, None], 0.75 * WAVELENGTHS[:, None, None]
+    envelope = np.exp(-0.5 * (offsets / sigmas) ** 2) * (abs(offsets) <= RADII[:, None, None])
+    return envelope * np.exp(-1j * frequencies[..., None] * offsets)
+
+
+def _filters() -> tuple[np.ndarray, np.ndarray]:
+    # Along x, orientations 5 to 7 are the conjugates of 3 to 1, and 4 is real: nine filters serve all eight.
+    # Each is symmetric or antisymmetric, so one side is kept, and the centre is halved as it is counted twice.
+    x = _waves(WAVE_VECTORS[:, :5, 0], np.tile(np.arange(_REACH + 1), (5, 1)))
+    x[..., 0] /= 2
     # The kernels of phase -π/4 and +π/4 are the real and imaginary parts of exp(i (π/4 - k·x)).
-    waves = envelope * np.exp(1j * (np.pi / 8 - offsets * WAVE_VECTORS.transpose(0, 2, 1)[:, None]))
-    return np.ascontiguousarray(np.stack([waves.real, waves.imag], 3).reshape(5, -1, 4, LANES), np.float32)
+    y = _waves(WAVE_VECTORS[..., 1], np.arange(_SPAN) - RADII[:, None]) * np.exp(0.25j * np.pi)
+    along_x, along_y = np.concatenate([x.real, x.imag[:, :4]], 1).transpose(0, 2, 1), np.stack([y.real, y.imag], 2)
+    return np.ascontiguousarray(along_x, np.float32), np.ascontiguousarray(along_y, np.float32)
 
 
-_FACTORS = _factors()
+_FILTERS = _filters()
 
 
 @storable("gabor bunch")
@@ -45,7 +55,7 @@ class Bunch:
 
     Attributes:
         jets: (n, count, 80), each of unit length.
-        phases: whether to compare by equation 19, at the displacement of equation 20, or by magnitudes alone, equation 18.
+        phases: compare by equation 19, at the displacement of equation 20. Otherwise by magnitudes, equation 18.
     """
 
     jets: np.ndarray
@@ -86,10 +96,13 @@ class GaborProfile(Profile):
 
     @property
     def reach(self) -> int:
-        return _REACH
+        return _REACH + 1
+
+    def prepare(self, picture: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(picture.T)  # candidates come column by column, and a vector reads along a row
 
     def describe(self, picture: np.ndarray, places: np.ndarray, normals: np.ndarray | None) -> np.ndarray:
-        return _jets(picture, places, _FACTORS)
+        return _jets(picture, places, *_FILTERS)
 
     def learn(self, profiles: list[np.ndarray]) -> Appearance:
         return Bunch(np.array([_centres(jets, self.bunch) for jets in profiles]), self.similarity == "phase")
@@ -106,38 +119,46 @@ def _centres(jets: np.ndarray, count: int) -> np.ndarray:
     return centres
 
 
+@helper
+def _filter_x(columns: np.ndarray, at: int, count: int, radius: int, filters: np.ndarray, out: np.ndarray) -> None:
+    """Write to `out`, (10, _SPAN), the nine filters' responses at `count` pixels down a column from the flat `at`."""
+    for y in range(0, count, LANES):
+        c0 = c1 = c2 = c3 = c4 = s0 = s1 = s2 = s3 = splat(0)
+        for x in range(radius + 1):
+            right, left = load(columns, at + y + x * columns.shape[1]), load(columns, at + y - x * columns.shape[1])
+            even, odd, k = right + left, right - left, 9 * x
+            c0, s0 = c0 + even * broadcast(filters, k), s0 + odd * broadcast(filters, k + 5)
+            c1, s1 = c1 + even * broadcast(filters, k + 1), s1 + odd * broadcast(filters, k + 6)
+            c2, s2 = c2 + even * broadcast(filters, k + 2), s2 + odd * broadcast(filters, k + 7)
+            c3, s3 = c3 + even * broadcast(filters, k + 3), s3 + odd * broadcast(filters, k + 8)
+            c4 = c4 + even * broadcast(filters, k + 4)
+        for k, response in enumerate((c0, c1, c2, c3, c4, s0, s1, s2, s3)):
+            store(out, k * _SPAN + y, response)
+
+
 @kernel
-def _jets(picture: np.ndarray, places: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """A vector holds the eight orientations of one wavelength."""
-    width, out = picture.shape[1], np.empty((len(places), 2 * _HALF), np.float32)
-    across = np.empty((2 * _REACH + _LONGEST_RUN + 4, 2, LANES), np.float32)
+def _jets(columns: np.ndarray, places: np.ndarray, along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
+    out, responses = np.empty((len(places), 2 * _HALF), np.float32), np.zeros((10, _SPAN), np.float32)
     first = 0
     while first < len(places):
         count = run_length(places, first, _LONGEST_RUN)
         for scale in range(len(RADII)):
-            side, factor = 2 * RADII[scale] + 1, factors[scale]
-            last = (side + count - 2) * width
-            at = min(corner(picture, places[first, 0], places[first, 1], side), picture.size - last - side)
-            for y in range(0, side + count - 1, 4):
-                a, b = at + y * width, at + min((y + 1) * width, last)
-                c, d = at + min((y + 2) * width, last), at + min((y + 3) * width, last)
-                a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
-                for x in range(side):
-                    cosine, sine = load(factor, 32 * x), load(factor, 32 * x + 8)
-                    a0, a1 = a0 + cosine * broadcast(picture, a + x), a1 + sine * broadcast(picture, a + x)
-                    b0, b1 = b0 + cosine * broadcast(picture, b + x), b1 + sine * broadcast(picture, b + x)
-                    c0, c1 = c0 + cosine * broadcast(picture, c + x), c1 + sine * broadcast(picture, c + x)
-                    d0, d1 = d0 + cosine * broadcast(picture, d + x), d1 + sine * broadcast(picture, d + x)
-                for k, sums in enumerate((a0, a1, b0, b1, c0, c1, d0, d1)):
-                    store(across, (2 * y + k) * LANES, sums)
-            for k in range(count):
-                real = imaginary = splat(0)
-                for y in range(side):
-                    cosine, sine = load(factor, 32 * y + 16), load(factor, 32 * y + 24)
-                    p, q = load(across, 16 * (k + y)), load(across, 16 * (k + y) + 8)
-                    real, imaginary = real + (p * cosine - q * sine), imaginary + (p * sine + q * cosine)
-                store(out, (first + k) * 2 * _HALF + scale * LANES, real)
-                store(out, (first + k) * 2 * _HALF + _HALF + scale * LANES, imaginary)
+            radius = RADII[scale]
+            side, beyond = 2 * radius + 1, 2 * radius * columns.shape[1]
+            at = corner(columns, places[first, 1], places[first, 0], side)
+            at = min(at, columns.size - beyond - side - count - LANES + 2) + beyond // 2
+            _filter_x(columns, at, side + count - 1, radius, along_x[scale], responses)
+            for turn in range(LANES):
+                source, sign = (turn * _SPAN, splat(1)) if turn <= 4 else ((LANES - turn) * _SPAN, splat(-1))
+                filters = (scale * LANES + turn) * 2 * _SPAN
+                for k in range(count):
+                    pc = ps = qc = qs = splat(0)
+                    for y in range(0, side, LANES):
+                        p, q = load(responses, source + k + y), load(responses, source + 5 * _SPAN + k + y)
+                        cosine, sine = load(along_y, filters + y), load(along_y, filters + _SPAN + y)
+                        pc, ps, qc, qs = pc + p * cosine, ps + p * sine, qc + q * cosine, qs + q * sine
+                    out[first + k, scale * LANES + turn] = total(pc - sign * qs)
+                    out[first + k, _HALF + scale * LANES + turn] = total(ps + sign * qc)
         first += count
     for k in range(len(out)):
         squares = splat(1e-12)

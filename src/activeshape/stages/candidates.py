@@ -96,9 +96,8 @@ def _unscored(
         for column in range(left, right):
             for row in range(top, bottom):
                 cell, k = np.uint64((i * columns + column) * rows + row), np.uint64(count)
-                if flat[cell] == _UNSCORED:
-                    places[k, 0], places[k, 1], cells[k] = x + column + row * dx, y + row * dy, cell
-                    count += 1
+                places[k, 0], places[k, 1], cells[k] = x + column + row * dx, y + row * dy, cell
+                count += flat[cell] == _UNSCORED  # a branch here would often be mispredicted
     starts[len(points)] = count
     return places[:count], cells[:count]
 

@@ -108,6 +108,7 @@ class Search:
         picture, points, a, b = settings.cut(pyramid, mean, points, expert.reach + settings.side // 2 + 1)
         prepared: Any = expert.prepare(picture)
         modes, limits, weights = self._constraints
+        sweeps = 1 if pins is None else 30  # with equal weights the modes do not interact
         if pins is not None:
             pinned, pins = np.isfinite(pins[:, 0]), to_points((to_complex(pins) - b) / a)
             weights = np.where(pinned, PIN_WEIGHT, 1.0)
@@ -123,7 +124,7 @@ class Search:
             if pins is not None:
                 suggested[pinned] = pins[pinned]
 
-            conform(suggested, weights, mean, modes, limits, SWEEPS if pins is None else 30, points)
+            conform(suggested, weights, mean, modes, limits, sweeps, points)
             if steps is not None:
                 steps.append(to_points(a * to_complex(points) + b))
             if central >= settings.convergence * len(points):
@@ -135,6 +136,3 @@ class Search:
         count = self.shape_model.mode_count(self.settings.variance)
         limits = self.settings.bound * self.shape_model.deviations[:count]
         return self.shape_model.modes[:count], limits, np.ones(self.point_count)
-
-
-SWEEPS = 2
