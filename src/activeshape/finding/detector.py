@@ -13,11 +13,13 @@ from ..pyramid import Pyramid
 from ..simd import LANES
 from ..storage import expect, expect_within, storable
 from .cells import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
+from .network import Network
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
 # Every clear peak is followed up, and faint ones until a tile has this many.
 CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
 HOPELESS = 0.3
+ODDS_SPAN = 16.0  # the network's log odds on the object, less those on the background
 
 
 class Proposals(NamedTuple):
@@ -55,26 +57,31 @@ class Correction:
         expect("a correction's weights", self.weights, np.float32, self.side**2 * LANES, 5)
         expect("a correction's bias", self.bias, np.float32, 5)
 
-    def apply(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
-        answers = windows(pyramid, poses, self.side, self.zoom) @ self.weights + self.bias
+    def look(self, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
+        return windows(pyramid, poses, self.side, self.zoom)
+
+    def apply(self, poses: np.ndarray, seen: np.ndarray) -> Proposals:
+        answers = seen @ self.weights + self.bias
         return Proposals(moved(poses, np.tanh(answers[:, :4])), answers[:, 4])  # tanh bounds a wild move
 
 
 @storable("detector")
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """Linear functions of a window of cells.
+    """Functions of a window of cells.
 
     Attributes:
         turns: (t,) the angles, in radians, that have a template.
         templates: (t, LENGTH) and offsets: (t,) score a window whose object is turned by each.
         corrections: applied in turn to each peak. The last gives its score.
+        network: a second opinion on the last correction's window, if there were examples enough to learn one.
     """
 
     turns: np.ndarray
     templates: np.ndarray
     offsets: np.ndarray
     corrections: tuple[Correction, ...]
+    network: Network | None = None
 
     def __post_init__(self) -> None:
         expect("the detector's angles", self.turns, np.float64, None)
@@ -83,6 +90,9 @@ class Detector:
         expect_within("the number of the detector's angles", len(self.turns), 1, 360)
         if not (self.corrections and all(isinstance(part, Correction) for part in self.corrections)):
             raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
+        length = len(self.corrections[-1].weights)
+        if not (self.network is None or (isinstance(self.network, Network) and len(self.network.weights) == length)):
+            raise ActiveShapeError(f"expected a network of {length} inputs in the detector, found another part")
 
     def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> Proposals:
         """Rough poses of what may be objects of about these radii, in an image of this size."""
@@ -102,10 +112,12 @@ class Detector:
 
     def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
         """The poses moved onto the objects near them. The hopeless drop out, but never all."""
-        for correction in self.corrections[:-1]:
-            poses, scores = correction.apply(pyramid, poses)
-            poses = poses[scores >= min(HOPELESS, scores.max(initial=-np.inf))]
-        return self.corrections[-1].apply(pyramid, poses)
+        for correction in self.corrections:
+            proposals = correction.apply(poses, correction.look(pyramid, poses))
+            poses, scores = proposals.where(proposals.scores >= min(HOPELESS, proposals.scores.max()))
+        if self.network is not None:
+            scores = (scores + 0.5 + self.network.log_odds(correction.look(pyramid, poses)) / ODDS_SPAN) / 2
+        return Proposals(poses, scores)
 
 
 def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:

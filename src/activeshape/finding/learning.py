@@ -9,12 +9,15 @@ import numpy as np
 from ..pyramid import Pyramid
 from .cells import SIDE, windows
 from .detector import Correction, Detector, moved, moves_between
+from .network import Network
 
 TURN_STEP = math.radians(20)
 GRID_ERROR = 0.1  # the standard deviation of the move from the nearest scanned pose to the object
 # The side and zoom of each window, and the standard deviation of the error that each of its corrections expects.
 CORRECTIONS = {(SIDE, 1.0): (0.18, 0.1), (11, 1.6): (0.06,)}
 RIDGE = 0.01
+MANY = 200  # examples, from which a network is worth its time
+ASTRAY = 0.45  # a pose that needs a larger move than this is not on the object
 
 
 class Cloud(NamedTuple):
@@ -35,7 +38,7 @@ class Sampler:
 
     def __init__(self, pyramids: Sequence[Pyramid], poses: np.ndarray, rng: np.random.Generator) -> None:
         self._pyramids, self._poses, self._rng = pyramids, poses, rng
-        self.count = min(400 + 10 * len(poses), 6000)
+        self.count = min(400 + 10 * len(poses), 5000)
 
     def near(self, count: int, error: float, turn: float, side: int, zoom: float) -> tuple[np.ndarray, np.ndarray]:
         """Windows in which the object is a little off and looks turned by `turn`, and the moves that put them right."""
@@ -45,10 +48,22 @@ class Sampler:
 
     def background(self, side: int, zoom: float) -> Cloud:
         """Of parts of the objects and of what surrounds them, at any angle."""
+        return Cloud.of(self._windows(*self._astray(2.0), side, zoom))
+
+    def look_alikes(self, corrections: Sequence[Correction]) -> np.ndarray:
+        """The last correction's windows where the corrections lead from wrong poses, unless that is to the object."""
+        owners, poses = self._astray(self._rng.choice([0.5, 1, 2, 2], 2 * self.count))
+        for step in corrections:
+            poses = step.apply(poses, self._windows(owners, poses, step.side, step.zoom)).poses
+        wrong = abs(moves_between(poses, self._poses[owners])).max(1) > ASTRAY
+        return self._windows(owners[wrong], poses[wrong], step.side, step.zoom)
+
+    def _astray(self, reach: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Owners, and poses up to `reach` radii from their objects. The further, the smaller they may be."""
         owners = self._owners(2 * self.count)
         (a, b), (u, v, x, y) = self._poses[owners].T, self._rng.uniform(-1, 1, (4, len(owners)))
-        poses = np.column_stack([a * np.exp(0.9 * u - 0.5 + 1j * np.pi * v), b + 2 * a * (x + 1j * y)])
-        return Cloud.of(self._windows(owners, poses, side, zoom))
+        scales = np.exp(reach * (0.45 * u - 0.25) + 1j * np.pi * v)
+        return owners, np.column_stack([a * scales, b + reach * a * (x + 1j * y)])
 
     def _owners(self, count: int) -> np.ndarray:
         return np.sort(np.resize(self._rng.permutation(len(self._poses)), count))
@@ -77,7 +92,11 @@ def learn_detector(
     background = backgrounds[SIDE, 1.0]
     gaps = np.array([view.mean(0) for view in views]).T - background.mean[:, None]
     templates = np.ascontiguousarray(_unit_gap(_whitened(gaps, within, background), gaps).T)
-    return Detector(turns, templates, -templates @ background.mean, corrections)
+    network = None
+    if len(poses) >= MANY:
+        objects, _ = sampler.near(sampler.count, 0.05, 0.0, corrections[-1].side, corrections[-1].zoom)
+        network = Network.learn(objects, sampler.look_alikes(corrections), rng)
+    return Detector(turns, templates, -templates @ background.mean, corrections, network)
 
 
 def _learn_correction(sampler: Sampler, background: Cloud, error: float, side: int, zoom: float) -> Correction:
