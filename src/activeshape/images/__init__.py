@@ -10,7 +10,7 @@ from PIL import Image
 from ..errors import ActiveShapeError
 from ..files import PathName
 from ..limits import MAX_PIXELS
-from .decoding import decode, opened, orientation
+from .decoding import decode, opened, orientation, plain_jpeg_size
 from .dicom import dicom_size, read_dicom
 from .pixels import as_shown, channels_last, check_size, luminance
 
@@ -75,6 +75,8 @@ def read_deep(path: PathName) -> np.ndarray:
 
 def image_size(path: PathName) -> tuple[int, int]:
     """The upright width and height of an image file, from its header."""
+    if size := plain_jpeg_size(path):
+        return size
     with opened(path) as image:
         if image is None:
             return dicom_size(Path(path))
