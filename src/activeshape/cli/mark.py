@@ -14,9 +14,7 @@ def command(
     scheme: SchemeOption = None,
     model: Annotated[
         str | None,
-        typer.Option(
-            "--model", "-m", metavar="MODEL", help="Predict with this model, or `face`, from the first image."
-        ),
+        typer.Option("--model", "-m", metavar="MODEL", help="Predict with this model, or face, from the start."),
     ] = None,
     annotations: Annotated[
         Path | None, typer.Option("--annotations", metavar="FILE", help="Take these in, on images with no marks yet.")
@@ -30,23 +28,19 @@ def command(
     import webbrowser
     from contextlib import suppress
 
-    import activeshape  # its names load on first use, and the page opens sooner without the model's
-
     from ..marking.server import Server
     from ..marking.starting import adopt_dataset, adopt_model, adopt_scheme, open_project
     from ..scheme import Scheme
 
-    # Read first, so that a mistyped name leaves no new project behind.
-    named = None if scheme is None else Scheme.load(scheme)
-    starter = None if model is None else activeshape.load_model(model)
     dataset = None if annotations is None else read_annotations(annotations, format, folder, scheme)
-    store, present = open_project(folder)
-    with store:
+    with open_project(folder) as (store, present):
         with store.writing():
-            if named is not None:
-                adopt_scheme(store, named, str(scheme))
-            if starter is not None:
-                adopt_model(store, starter, str(model))
+            if scheme is not None:
+                adopt_scheme(store, Scheme.load(scheme), scheme)
+            if model is not None:
+                from ..model import load_model  # slow to import, so only when needed
+
+                adopt_model(store, load_model(model), model)
             if dataset is not None:
                 taken, kept = adopt_dataset(store, dataset, str(annotations))
                 say(f"Took in the annotations of {counted(taken, 'image')}; {kept:,} already had marks and keep them.")

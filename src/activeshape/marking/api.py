@@ -27,11 +27,10 @@ class Api:
 
     def project(self) -> Json:
         images = [(image, name, state, name in self.present) for image, name, state in self.store.images()]
+        images = [(image, name, state, here) for image, name, state, here in images if here or state != "unmarked"]
         return {
             "name": self.store.folder.name.encode(errors="replace").decode(),
-            "images": [
-                (image, name, state, here) for image, name, state, here in images if here or state != "unmarked"
-            ],
+            "images": images,
             "landmarks": self.store.landmarks(),
             "settings": self.store.setting("view", {}),
             "schemes": BUILT_IN,
@@ -87,10 +86,10 @@ class Api:
 
     def predict(self, body: Json) -> Json:
         """Predictions for the unsettled landmarks of one object. Nothing is stored."""
-        points, knowledge = checked_points(body.get("points")), self.learner.knowledge
-        return {
-            "points": prediction.predict(knowledge.experts, self._grey(body), self._guides(body, knowledge), points)
-        }
+        points, start = checked_points(body.get("points")), checked_points(body.get("start", {}))
+        knowledge = self.learner.knowledge
+        guides = self._guides(body, knowledge)
+        return {"points": prediction.predict(knowledge.experts, self._grey(body), guides, points, start)}
 
     def mirror(self, body: Json) -> Json:
         points = checked_points(body.get("points"))

@@ -1,7 +1,8 @@
 """From a project to a Dataset. Only what a person has accepted counts as a label."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from ..dataset import Dataset
 from ..errors import ActiveShapeError, ActiveShapeWarning
 from ..files import PathName
 from .folder import image_names, inside, respelled
-from .landmarks import Landmarks, ids_of, to_scheme
+from .landmarks import Landmarks, checked_landmarks, ids_of, to_scheme
 from .marks import LABELS, checked_marks, coordinates
 from .store import Store
 
@@ -31,6 +32,8 @@ def read_project(folder: PathName) -> Dataset:
 
 def project_dataset(store: Store) -> Dataset:
     landmarks = store.landmarks()
+    with _checking(store, "the landmarks"):
+        checked_landmarks(landmarks)
     labels, unaccepted = accepted_labels(store, ids_of(landmarks))
     if not labels:
         raise ActiveShapeError(f"{store.folder}: expected accepted marks, found none: accept an image in the page")
@@ -47,10 +50,8 @@ def accepted_labels(store: Store, ids: Iterable[str]) -> tuple[list[Label], list
     """The accepted objects that have a point of these landmarks, and the image of each object that is not accepted."""
     labels, unaccepted, wanted = [], [], set(ids)
     for _, name, marks in store.marked():
-        try:
+        with _checking(store, f"the marks of {name}"):
             objects = checked_marks(marks)["objects"]
-        except ActiveShapeError as error:
-            raise ActiveShapeError(f"{store.path}: the marks of {name} are damaged: {error}") from error
         for item in objects:
             if not wanted & labelled(item):
                 continue
@@ -59,6 +60,14 @@ def accepted_labels(store: Store, ids: Iterable[str]) -> tuple[list[Label], list
             else:
                 unaccepted.append(name)
     return labels, unaccepted
+
+
+@contextmanager
+def _checking(store: Store, what: str) -> Iterator[None]:
+    try:
+        yield
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{store.path}: {what} are damaged: {error}") from error
 
 
 def labelled(item: dict[str, Any]) -> set[str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..fit import Fit
+from ..geometry import align, radius
 from .marks import FARTHEST_POINT, LABELS, Points, coordinates, settled
 from .transfer import transfer
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..model import Model
 
 PLACES = (*LABELS, "predicted")
+STEADY = 0.1  # radii; a refit that would move a point this far moves it half as far
 FAR = 0.3  # radii; a pin that the fit misses by more says that the fit was not on the object
 
 
@@ -40,10 +41,12 @@ def find(experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], s
     return list(filter(None, (_completed(experts, guides, grey, points, {}) for points in objects)))
 
 
-def predict(experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], points: Points) -> Points:
-    """New predictions for one object, never of a settled landmark. The predictions in `points` are the start."""
+def predict(
+    experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], points: Points, start: Points
+) -> Points:
+    """New predictions for one object, never of a settled landmark. `start` is the object before the last edit."""
     fixed = {landmark: points[landmark] for landmark in settled(points)}
-    whole = _completed(experts, guides, grey, fixed, points)
+    whole = _completed(experts, guides, grey, fixed, start)
     return {landmark: point for landmark, point in whole.items() if landmark not in fixed}
 
 
@@ -53,8 +56,8 @@ def _completed(
     """`fixed`, and each other landmark from the first expert that knows it or else the first guide that has it."""
     for model, ids in experts:
         if not fixed.keys() >= set(ids):
-            fit = _refit(model, grey, coordinates(fixed, ids, PLACES), coordinates(start, ids, PLACES))
-            fixed = _predictions(ids, fit.points, fit.confidence) | fixed
+            pins, shape = coordinates(fixed, ids, PLACES), coordinates(start, ids, PLACES)
+            fixed = _predictions(ids, *_refit(model, grey, pins, shape)) | fixed
     for guide in guides:
         ids = [landmark for landmark, point in guide.points.items() if point["state"] in LABELS]
         if not fixed.keys() >= set(ids):
@@ -63,13 +66,27 @@ def _completed(
     return fixed
 
 
-def _refit(model: "Model", grey: np.ndarray, pins: np.ndarray, start: np.ndarray) -> Fit:
-    """The fit through `pins`, from `start` if that is a whole shape."""
-    pinned = {int(i): pins[i] for i in np.flatnonzero(~np.isnan(pins[:, 0]))}
-    free = np.where(np.isnan(pins), start, np.nan)
-    if len(np.unique(free[~np.isnan(free[:, 0])], axis=0)) < min(2, len(start) - len(pinned)):
-        return model.fit(grey, pinned=pinned)
-    return model.refine(grey, np.where(np.isnan(pins), start, pins), pinned=pinned)
+def _refit(model: "Model", grey: np.ndarray, pins: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points and their confidence through `pins`, from the shape `start`. Either may have NaN points."""
+    held = ~np.isnan(pins[:, 0])
+    pinned = {int(i): pins[i] for i in np.flatnonzero(held)}
+    if not _has_size(start):
+        fit = model.fit(grey, pinned=pinned if held.sum() == 1 or _has_size(pins) else None)
+        return fit.points, fit.confidence
+    size = radius(start)
+    if (np.linalg.norm(pins - start, axis=1) > FAR * size).any():
+        fits = [model.fit(grey, start=shape, pinned=pinned) for shape in filter(_has_size, (start, align(start, pins)))]
+        fit = max(fits, key=lambda fit: fit.score * fit.confidence.mean())
+    else:
+        fit = model.refine(grey, start, pinned=pinned)
+    # Small moves are mostly noise, and would shift points that the person has already checked, so they are damped.
+    moves = np.nan_to_num(fit.points - start)
+    squares = ((moves / size) ** 2).sum(1, keepdims=True)
+    return fit.points - moves * STEADY**2 / (squares + STEADY**2), fit.confidence
+
+
+def _has_size(shape: np.ndarray) -> bool:
+    return not np.isnan(shape).all() and bool(radius(shape) > 1)
 
 
 def _predictions(ids: Sequence[str], shape: np.ndarray, confidence: np.ndarray | None = None) -> Points:

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,16 +22,24 @@ if TYPE_CHECKING:
     from ..model import Model
 
 
-def open_project(folder: PathName) -> tuple[Store, set[str]]:
-    """The folder's project, made if there is none, and the names of the images that the folder holds now."""
+@contextmanager
+def open_project(folder: PathName) -> Iterator[tuple[Store, set[str]]]:
+    """Yield the folder's project, made if there is none, and the names of the images that the folder holds now."""
     if not Path(folder).is_dir():
         raise ActiveShapeError(f"{folder}: expected a folder, found {'a file' if Path(folder).exists() else 'nothing'}")
-    names = image_names(Path(folder).resolve())
-    if not names and not is_project(folder):
+    names, new = image_names(Path(folder).resolve()), not is_project(folder)
+    if new and not names:
         raise ActiveShapeError(f"{folder}: expected a folder of images, found none in it")
-    store = Store(folder, create=True)
-    store.register(names)
-    return store, set(names)
+    with Store(folder, create=True) as store:
+        store.register(names)
+        try:
+            yield store, set(names)
+        except ActiveShapeError:
+            # A start that failed leaves no empty project, which other commands would read in place of the folder.
+            if new and not any(store.marked()):
+                store.close()
+                store.path.unlink()
+            raise
 
 
 def adopt_scheme(store: Store, scheme: Scheme, origin: PathName) -> list[str]:

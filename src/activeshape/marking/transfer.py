@@ -8,10 +8,11 @@ import numpy as np
 
 from ..geometry import pose, to_complex, to_points
 
-PATCH = 12  # half the side of a patch, in samples
+LEVELS = (50, 100, 200, 400)  # samples across the image, from the first search to the last
+PATCH = 8  # half the side of a patch, in samples
 SEARCH = 8  # how far a patch may slide, in samples
-RELUCTANCE = 0.25  # the correlation that a match at the edge of the search must gain over one at its middle
-WEAKEST_MATCH = 0.3
+RELUCTANCE = 0.2  # the correlation that a match at the edge of the search must gain over one at its middle
+COMPANY = 32  # how far apart, in samples, points still tend to move together
 
 
 def by_geometry(source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -31,45 +32,47 @@ def by_geometry(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def transfer(source_image: np.ndarray, source: np.ndarray, target_image: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """`target` with each NaN point predicted from its counterpart in `source`, by geometry and then appearance."""
+    """`target` with each NaN point predicted from the whole shape `source`, by geometry and then appearance."""
     zoom = max(target_image.shape) / max(source_image.shape)  # all there is to go by until two points are shared
-    guesses = to_complex(by_geometry(source * zoom, target))
-    turn = zoom * complex(pose(source * zoom, target)[0][0])
-    z = to_complex(source)
-    shared = z[~np.isnan(z + to_complex(target))]
-    extent = max(source_image.shape)
-    pyramids = [source_image], [target_image]
-    for i in np.flatnonzero(np.isnan(target[:, 0]) & ~np.isnan(z)):
-        # Geometry is less sure the farther the nearest shared point is, so the search starts that much wider.
-        reach = np.clip(abs(shared - z[i]).min(initial=extent) / 4, extent / 80, extent / 6)
-        for spacing in reach / SEARCH, max(reach / SEARCH / 3, 0.5):
-            patch = _sampled(pyramids[0], z[i], spacing, PATCH)
-            area = _sampled(pyramids[1], guesses[i], spacing * turn, PATCH + SEARCH)
-            guesses[i] += _best_shift(patch, area) * spacing * turn
+    z, guesses = to_complex(source), to_complex(by_geometry(source * zoom, target))
+    free, pyramids = np.isnan(target[:, 0]), ([source_image], [target_image])
+    for level in LEVELS:
+        spacing = max(source_image.shape) / level
+        step = spacing * zoom * complex(pose(source * zoom, to_points(guesses))[0][0])
+        shifts, doubts = np.zeros_like(z), np.full(len(z), 1e-3)
+        for i in np.flatnonzero(free):
+            patch, area = (
+                _detail(pyramids[0], z[i], spacing, PATCH),
+                _detail(pyramids[1], guesses[i], step, PATCH + SEARCH),
+            )
+            shifts[i], correlation = _best_shift(patch, area)
+            doubts[i] += 0.3 * (1 - correlation) / (correlation**2 + 1e-3)
+        # A point that matches poorly follows its neighbours, and the given points hold theirs still.
+        closeness = np.exp(-abs(z[:, None] - z) / (COMPANY * spacing))
+        guesses = guesses + free * step * (closeness @ np.linalg.solve(closeness + np.diag(doubts), shifts))
     return to_points(guesses)
 
 
-def _sampled(pyramid: list[np.ndarray], centre: complex, step: complex, half: int) -> np.ndarray:
-    """A square of samples, `step` apart along its rows. The pyramid grows as coarser levels are needed."""
+def _detail(pyramid: list[np.ndarray], centre: complex, step: complex, half: int) -> np.ndarray:
+    """A square of samples, `step` apart along its rows, less its shading. The pyramid grows as levels are needed."""
     level = int(np.clip(np.log2(abs(step)), 0, 12))
     while len(pyramid) <= level:
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     step, corner = complex(step) / 2**level, (centre - step * half * (1 + 1j)) / 2**level
     matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(pyramid[level], matrix, (2 * half + 1,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (2 * half + 1,) * 2
+    samples = cv2.warpAffine(pyramid[level], matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE).astype("f4")
+    return samples - cv2.GaussianBlur(samples, (0, 0), 4)
 
 
-def _best_shift(patch: np.ndarray, area: np.ndarray) -> complex:
-    """Where `patch` lies in `area`, from its middle, to a fraction of a sample. Zero if nothing matches well."""
-    if patch.std() < 0.5:
-        return 0
+def _best_shift(patch: np.ndarray, area: np.ndarray) -> tuple[complex, float]:
+    """Where `patch` lies in `area`, from its middle and to a fraction of a sample, and its correlation there."""
+    if min(patch.std(), area.std()) < 0.3:
+        return 0, 0
     correlation = cv2.matchTemplate(area, patch, cv2.TM_CCOEFF_NORMED)
     offsets = np.arange(-SEARCH, SEARCH + 1)
     shifts = offsets + 1j * offsets[:, None]
     merit = correlation - RELUCTANCE * abs(shifts / SEARCH) ** 2
     best = merit.argmax()
-    if correlation.flat[best] < WEAKEST_MATCH:
-        return 0
-    weights = np.exp((merit - merit.max()) / 0.03) * (abs(shifts - shifts.flat[best]) < 1.5)
-    return complex((weights * shifts).sum() / weights.sum())
+    weights = np.exp((merit - merit.max()) / 0.05) * (abs(shifts - shifts.flat[best]) < 1.5)
+    return complex((weights * shifts).sum() / weights.sum()), float(np.clip(correlation.flat[best], 0, 1))

@@ -24,8 +24,9 @@ export function setPoints(entries, options) {
 }
 
 export function place(id, position) {
+  const before = pointsOf(activePane());
   setPoints([[id, placedAt(position)]]);
-  afterEdit(activePane());
+  afterEdit(activePane(), before);
   const [ids, points] = [landmarkIds(), pointsOf(activePane())];
   const later = [...ids.slice(ids.indexOf(id)), ...ids];
   select(later.find((other) => !points[other]) ?? id);
@@ -72,7 +73,7 @@ export function toggleMissing() {
 export function predictAgain() {
   const pane = activePane();
   if (!pane.sheet.provisional) remember();
-  return refit(pane, { fresh: true });
+  return refit(pane, {});
 }
 
 function show(id) {

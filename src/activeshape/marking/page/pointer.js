@@ -74,7 +74,7 @@ function draggingPoint(pane, id, start) {
   const grip = toImage(pane.view, start);
   const pointsAt = ({ x, y }) => ({ [id]: placedAt({ x: from[id].x + x - grip.x, y: from[id].y + y - grip.y }) });
   // Every refit starts from the shape before the drag, so the result does not depend on the path that the hand took.
-  return editing(pane, pointsAt, { moved: () => state.refit && refit(pane, { from }), end: () => afterEdit(pane, from) });
+  return editing(pane, pointsAt, { moved: () => state.refit && refit(pane, from), end: () => afterEdit(pane, from) });
 }
 
 export function shapeGrip(pane, place) {

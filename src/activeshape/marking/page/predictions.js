@@ -37,15 +37,14 @@ async function schedule(sheet, job) {
 const current = (points) => Object.fromEntries(landmarkIds().filter((id) => points[id]).map((id) => [id, points[id]]));
 const guideFrom = (pane) => pane && { image: pane.sheet.id, points: current(pointsOf(pane)) };
 
-// Predicts the unsettled points of the pane's object. `from` gives the earlier predictions to start from.
-export function refit(pane, { from, fresh = false } = {}) {
+// Predicts the unsettled points of the pane's object. `start` is its points before the edit, or {} to look afresh.
+export function refit(pane, start = pointsOf(pane)) {
   const { sheet, object } = pane;
+  const guide = guideFrom(otherPane(pane));
   return schedule(sheet, async (wanted) => {
-    const now = Object.entries(sheet.marks.objects[object]?.points ?? {});
-    if (landmarkIds().every((id) => isSettled(sheet.marks.objects[object]?.points[id]))) return;
-    const start = fresh ? {} : (from ?? Object.fromEntries(now));
-    const points = current({ ...start, ...Object.fromEntries(now.filter(([, point]) => isSettled(point))) });
-    const answer = await post("predict", { image: sheet.id, points, guide: guideFrom(otherPane(pane)) });
+    const points = sheet.marks.objects[object]?.points ?? {};
+    if (landmarkIds().every((id) => isSettled(points[id]))) return;
+    const answer = await post("predict", { image: sheet.id, points, start, guide });
     const latest = sheet.marks.objects[object]?.points ?? {};
     const free = located(answer.points).filter(([id]) => !isSettled(latest[id]));
     if (!wanted() || !free.length) return;
@@ -64,9 +63,9 @@ function dependsOnGuide(pane) {
   return !pane.sheet.marks.empty && landmarkIds().some(follows);
 }
 
-export function afterEdit(pane, from) {
+export function afterEdit(pane, before) {
   if (!state.refit) return;
-  refit(pane, { from });
+  refit(pane, before);
   const other = otherPane(pane);
   if (other && dependsOnGuide(other)) refit(other);
 }

@@ -29,7 +29,7 @@ export function addLandmark(position) {
   const { points } = state.landmarks;
   const id = crypto.randomUUID().slice(0, 8);
   setPoints([[id, placedAt(position)]], { landmarks: true });
-  replace({ points: [...points, { id, name: freeName("point_", points.length + 1), partner: null }] });
+  replace({ points: [...points, { id, name: freeName("point_", points.length), partner: null }] });
   select(id);
   afterEdit(activePane());
 }

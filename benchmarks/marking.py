@@ -1,0 +1,118 @@
+"""How long a person waits in the marking page, measured in headless Chromium against the real command.
+
+The browser draws in software and shares the cores with the server, so a desktop waits less. Ends with the drags that
+simulated_marker.py counts.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import annotated
+import numpy as np
+import simulated_marker
+from playwright.sync_api import sync_playwright
+
+import activeshape as asm
+
+IN_PAGE = """async () => {
+    const { get, post } = await import("./page/api.js");
+    const { activePane, pointsOf } = await import("./page/state.js");
+    const frame = () => new Promise(requestAnimationFrame);
+    const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+    const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    const timed = async (action) => {
+        const start = performance.now();
+        await action();
+        return performance.now() - start;
+    };
+    const shown = async () => {
+        do await frame(); while (document.querySelector(".pane.active").ariaBusy !== "false");
+    };
+    const trainedOn = async (count, meanwhile) => {
+        while ((await get("learner")).examples < count) await meanwhile();
+    };
+    const refit = async (round) => {
+        await pause(30);
+        const start = pointsOf(activePane()), ids = Object.keys(start), id = ids[round % ids.length];
+        const points = { ...start, [id]: { x: start[id].x + 6, y: start[id].y - 4, state: "placed" } };
+        return timed(() => post("predict", { image: activePane().sheet.id, points, start }));
+    };
+
+    const times = { refit: [], next: [], busy: [] };
+    await trainedOn(19, () => pause(100));
+    await pause(1000);
+    for (let round = 0; round < 40; round++) times.refit.push(await refit(round));
+    for (let round = 0; round < 10; round++) {
+        await pause(300);
+        times.next.push(await timed(() => (press("d"), shown())));
+    }
+    times.training = await timed(async () => {
+        press("Enter");
+        await shown();
+        await trainedOn(20, async () => times.busy.push(await refit(times.busy.length)));
+    });
+    return times;
+}"""
+
+
+@contextmanager
+def page_of(browser, folder, *options):
+    """Yield the page once its first image is shown, and the seconds since the command started."""
+    page = browser.new_page(viewport={"width": 1440, "height": 860})
+    command = [sys.executable, "-m", "activeshape", "mark", folder, "--no-browser", *options]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            page.goto(process.stdout.readline().strip())
+            page.wait_for_selector(".pane.active[aria-busy=false]")
+            yield page, time.perf_counter() - start
+        finally:
+            page.close()
+            process.terminate()
+
+
+def waits(browser, name, folder):
+    """With 19 images accepted, and then the twentieth."""
+    dataset = annotated.spread(annotated.load(name, "train"), 32)
+    dataset = replace(dataset, sources=[Path(shutil.copy(source, folder)) for source in dataset.sources], boxes=None)
+    asm.write_dataset(dataset.subset(range(19)), folder / "accepted.csv")
+    scheme = ["--scheme", dataset.scheme.name] if dataset.scheme.name else []
+    with page_of(browser, folder, "--annotations", folder / "accepted.csv", *scheme) as (page, _):
+        times = page.evaluate(IN_PAGE)
+    cells = [f"{np.median(times[key]):.0f} ({max(times[key]):.0f})" for key in ("refit", "busy", "next")]
+    return f"| {name} | {' | '.join(cells)} | {times['training'] / 1000:.2f} |"
+
+
+def opening(browser, folder, count=10_000):
+    first = Path(shutil.copy(annotated.load("wings", "train").sources[0], folder))
+    for number in range(1, count):
+        (folder / f"{number}{first.suffix}").hardlink_to(first)
+    with page_of(browser, folder) as (_, seconds):
+        return f"A new folder of {count:,} images, from the command's start to the first image on show: {seconds:.2f} s"
+
+
+def timings():
+    if not (chromium := shutil.which("chromium")):
+        raise SystemExit("The marking benchmark needs chromium on PATH.")
+    print("| Set | Refit, ms (worst) | Refit while training | Next image, ms (worst) | Retraining on 20 images, s |")
+    print("|---|---|---|---|---|")
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        for name in "wings", "skulls", "imm":
+            print(waits(browser, name, Path(tempfile.mkdtemp(dir=scratch))), flush=True)
+        print(f"\n{opening(browser, Path(tempfile.mkdtemp(dir=scratch)))}\n", flush=True)
+
+
+def main():
+    timings()
+    simulated_marker.main()
+
+
+if __name__ == "__main__":
+    main()

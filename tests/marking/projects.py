@@ -1,0 +1,79 @@
+"""Folders of drawn fish, and a marking server in a thread with a client that talks as the page does."""
+
+import threading
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+from drawn import NAMES, drawn_dataset
+from PIL import Image
+
+from activeshape.marking.server import Server
+from activeshape.marking.starting import open_project
+
+IDS = [f"id-{name}" for name in NAMES]
+
+
+def fish_folder(folder, count, seed=1):
+    """Write fish_1.png and onward, and return their true shapes."""
+    dataset = drawn_dataset(count, seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in range(count):
+        Image.fromarray(dataset.image(index)).save(folder / f"fish_{index + 1}.png")
+    return dataset.shapes
+
+
+def landmarks(count=9):
+    return {"points": [{"id": IDS[i], "name": NAMES[i], "partner": None} for i in range(count)], "contours": []}
+
+
+def points(shape, state="placed"):
+    """Rows of NaN are left open."""
+    return {IDS[i]: {"x": x, "y": y, "state": state} for i, (x, y) in enumerate(np.array(shape).tolist()) if x == x}
+
+
+def marks(*objects, accepted=True):
+    return {"empty": False, "objects": [{"accepted": accepted, "points": points} for points in objects]}
+
+
+class Client(httpx.Client):
+    def read(self, path):
+        return self.get(f"api/{path}").raise_for_status().json()
+
+    def ask(self, path, **body):
+        response = self.post(f"api/{path}", json=body)
+        assert response.is_success, response.text
+        return response.json()
+
+    def image(self, name):
+        return next(image for image, known, *_ in self.read("project")["images"] if known == name)
+
+    def statuses(self):
+        return [status for _, _, status, _ in self.read("project")["images"]]
+
+    def objects(self, image):
+        return self.read(f"images/{image}/marks")["marks"]["objects"]
+
+    def define(self, landmarks):
+        edit = landmarks | {"revision": self.read("landmarks")["revision"]}
+        return self.ask("save", landmarks=edit, sheets=[])["landmarks"]
+
+    def mark(self, image, marks):
+        revision = self.read(f"images/{image}/marks")["revision"]
+        return self.ask("save", sheets=[{"image": image, "revision": revision, "marks": marks}])
+
+
+@contextmanager
+def serving(folder):
+    """Yield a client, whose `server` and `store` are those behind it."""
+    with open_project(folder) as (store, present):
+        server = Server(store, present)
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            with Client(base_url=server.address, timeout=300, trust_env=False) as client:
+                client.server, client.store = server, store
+                yield client
+        finally:
+            server.stop()
+            thread.join()
