@@ -19,6 +19,7 @@ TILE = 192  # cells along the part of an image that is scanned at once, which bo
 # Every clear peak is followed up, and faint ones until a tile has this many.
 CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
 HOPELESS = 0.3
+LOOK_ALIKE = 0.68
 ODDS_SPAN = 16.0  # the network's log odds on the object, less those on the background
 
 
@@ -115,9 +116,16 @@ class Detector:
         for correction in self.corrections:
             proposals = correction.apply(poses, correction.look(pyramid, poses))
             poses, scores = proposals.where(proposals.scores >= min(HOPELESS, proposals.scores.max()))
-        if self.network is not None:
-            scores = (scores + 0.5 + self.network.log_odds(correction.look(pyramid, poses)) / ODDS_SPAN) / 2
-        return Proposals(poses, scores)
+        return Proposals(poses, scores if self.network is None else self._rate(self.network, pyramid, poses))
+
+    def rejects(self, pyramid: Pyramid, pose: np.ndarray) -> bool:
+        """Whether a (1, 2) pose is on a look-alike. Without a network, the score is too weak to say."""
+        return self.network is not None and bool(self._rate(self.network, pyramid, pose)[0] < LOOK_ALIKE)
+
+    def _rate(self, network: Network, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
+        last = self.corrections[-1]
+        seen = last.look(pyramid, poses)
+        return (seen @ last.weights[:, 4] + last.bias[4] + 0.5 + network.log_odds(seen) / ODDS_SPAN) / 2
 
 
 def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:

@@ -15,7 +15,7 @@ from .cells import PIXELS_PER_RADIUS
 from .detector import CLEAR_PEAK, Detector
 from .learning import learn_detector
 from .picture import Attempt, Picture
-from .search import Search
+from .search import CLEAR, FAINT, FAIR, Search
 
 DEFAULT_ROTATION = 30.0
 SCALE_STEP = math.sqrt(2)
@@ -25,8 +25,6 @@ SMALLEST_OBJECT = 4.0
 ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small:
 CROWD = 3.0  # nothing found yet, or an object at most this much larger
 
-# Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
-CLEAR, FAIR, FAINT = 0.75, 0.6, 0.35
 PATIENCE = 3
 SURE = 0.9  # a fit's score that ends the search for the likeliest object
 

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .cells import PIXELS_PER_RADIUS
 from .detector import Detector, Proposals, moves_between
 from .picture import Attempt, Picture
 
+# Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
+CLEAR, FAIR, FAINT = 0.8, 0.6, 0.35
 SAME_START = 0.15  # poses nearer than this in scale, angle and place lead to the same fit
 
 
@@ -58,15 +61,18 @@ class Search:
     def fit_next(self) -> Fit:
         """Fit the best proposal, which leaves the queue with its near copies."""
         a, b = first = self.proposals.poses[0]
+        clear = self.proposals.scores[0] >= CLEAR
         self.proposals = self.proposals.where(abs(moves_between(self.proposals.poses, first)).max(1) > SAME_START)
-        return self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail)
+        fit = self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail)
+        if fit.ok and not clear and self._detector.rejects(self._picture.pyramid(self._step), self._pose_of(fit)):
+            return replace(fit, ok=False, score=fit.score / 2, reason="this only resembles the object")
+        return fit
 
     def confirm(self, least: float, patience: float = math.inf) -> None:
         """Fit the proposals that score at least so much and keep the good fits, until `patience` have failed."""
         while patience and len(self.proposals.scores) and self.proposals.scores[0] >= least:
             fit = self.fit_next()
-            points = to_complex(fit.points)
-            place = np.array([[np.vdot(self._mean, points), points.sum()]]) / len(points)
+            place = self._pose_of(fit)
             if fit.ok and not self._covered(place, self._taken)[0]:
                 bisect.insort(self.found, (abs(place[0, 0]), fit), key=lambda pair: -pair[0])
                 self._taken = np.concatenate([self._taken, place])
@@ -76,6 +82,10 @@ class Search:
                 )
             else:
                 patience -= 1
+
+    def _pose_of(self, fit: Fit) -> np.ndarray:
+        points = to_complex(fit.points)
+        return np.array([[np.vdot(self._mean, points), points.sum()]]) / len(points)
 
     def _uncovered(self, proposals: Proposals, objects: np.ndarray) -> Proposals:
         return proposals.where(~self._covered(proposals.poses, objects)) if len(objects) else proposals
