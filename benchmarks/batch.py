@@ -3,14 +3,15 @@
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from annotated import load
 from peer_environments import on_one_core
 from PIL import Image
@@ -21,22 +22,27 @@ COMMAND = [sys.executable, "-m", "activeshape"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # the peak of the largest process, on Linux
+
+
 def measured(*arguments, start=subprocess.Popen):
-    """Seconds, and peak megabytes on Linux, of one run of the command."""
     began = time.perf_counter()
     process = start([*COMMAND, *map(str, arguments)], **QUIET)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
         raise SystemExit(f"activeshape {arguments[0]} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def print_start_up(photo):
     measured("locate", photo)  # compiles, if need be
-    print("| Whole process | Seconds |\n|---|---|")
+    print("| Whole process | Seconds | CPU seconds |\n|---|---|---|")
     for name, arguments in {"--help": ["--help"], "locate photo.jpg": ["locate", photo]}.items():
-        print(f"| `{name}` | {statistics.median(measured(*arguments)[0] for _ in range(5)):.2f} |")
+        seconds, cpu_seconds, _ = np.median([measured(*arguments) for _ in range(5)], axis=0)
+        print(f"| `{name}` | {seconds:.2f} | {cpu_seconds:.2f} |")
 
 
 def start_cluster(stack, scratch):
@@ -57,31 +63,35 @@ def print_rates(images, scratch):
     listing = scratch / "images.txt"
     listing.write_text("\n".join(map(str, images)))
     arguments = "locate", listing, "-o", scratch / "rates.csv", "--overwrite"
-    seconds = {"One core": measured(*arguments, start=on_one_core)[0], f"{cores()} cores": measured(*arguments)[0]}
+    costs = {"One core": measured(*arguments, start=on_one_core), f"{cores()} cores": measured(*arguments)}
     with ExitStack() as stack:
         address = start_cluster(stack, scratch)
-        measured("locate", *images[:20], "--cluster", address)  # the workers import and load their kernels
-        seconds[f"Dask, {cores()} workers"] = measured(*arguments, "--cluster", address)[0]
+        few = measured("locate", *images[:20], "--cluster", address)  # the workers import and load their kernels
+        costs[f"Dask, {cores()} workers"] = whole = measured(*arguments, "--cluster", address)
     print(f"\n| {len(images):,} faces, start-up included | Images a second | Against one core | 100 million, hours |")
     print("|---|---|---|---|")
-    for name, taken in seconds.items():
-        rate = len(images) / taken
-        print(f"| {name} | {rate:.0f} | {seconds['One core'] / taken:.2f} | {1e8 / rate / 3600:.0f} |")
+    for name, cost in costs.items():
+        rate = len(images) / cost.seconds
+        print(f"| {name} | {rate:.0f} | {costs['One core'].seconds / cost.seconds:.2f} | {1e8 / rate / 3600:.0f} |")
+    own = (whole.cpu_seconds - few.cpu_seconds) / (len(images) - 20)
+    row = (scratch / "rates.csv").stat().st_size / len(images)
+    print(f"\nWith a cluster the command itself spends {own * 1e3:.2f} ms on an image, and writes {row:.0f} bytes.")
 
 
 def print_memory(photo, shape, scratch):
     """All in one folder, which is the worst case for listing, and tiny, so that the run is short."""
     low, high = shape.min(0), shape.max(0)
-    Image.open(photo).crop((*(low - (high - low) / 4), *(high + (high - low) / 4))).resize((72, 72)).save(
-        scratch / "a.jpg"
-    )
+    margin = (high - low) / 6
+    Image.open(photo).crop((*(low - margin), *(high + margin))).resize((60, 60)).save(scratch / "a.jpg")
     folder = scratch / "many"
     folder.mkdir()
     print("\n| Images in one folder | Peak memory, MB |\n|---|---|")
     for first, count in (0, 10_000), (10_000, 100_000):
         for index in range(first, count):
             shutil.copyfile(scratch / "a.jpg", folder / f"{index}.jpg")
-        print(f"| {count:,} | {measured('locate', folder, '-o', scratch / 'memory.csv', '--overwrite')[1]:.0f} |")
+        print(
+            f"| {count:,} | {measured('locate', folder, '-o', scratch / 'memory.csv', '--overwrite').megabytes:.0f} |"
+        )
 
 
 def main():
