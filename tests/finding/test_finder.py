@@ -106,13 +106,21 @@ def test_one_example_is_enough():
         assert error(model.fit(image), shape) < 0.12
 
 
+@pytest.mark.parametrize("points", [[8], [0, 4], [0, 2, 4, 7]])
+def test_shapes_of_very_few_points(points):
+    fish = drawn_dataset(8)
+    model = asm.train(asm.Dataset.from_arrays(fish.sources, fish.shapes[:, points]))
+    image, [shape] = scene(((420, 130), 40, 0))
+    assert np.linalg.norm(model.fit(image).points - shape[points], axis=1).max() < 4
+
+
 @pytest.mark.parametrize("size", [400, 30])
 def test_a_large_jpeg_is_decoded_no_finer_than_its_object_needs(drawn_model, tmp_path, monkeypatch, size):
     image, [shape] = scene(((1500, 1100), size, 5), size=(3001, 2003))
     Image.fromarray(image).save(tmp_path / "large.jpg", quality=95)
     steps = []
     monkeypatch.setattr(picture, "read_reduced", lambda path, step: steps.append(step) or read_reduced(path, step))
-    [fit] = drawn_model.locate(tmp_path / "large.jpg")
+    [fit] = drawn_model.locate(tmp_path / "large.jpg", max_objects=1)
     assert len(steps) <= 2
     assert (min(steps) >= 2) == (size == 400)
     assert abs((fit.points - drawn_model.locate(image)[0].points).mean(0)).max() < 0.5

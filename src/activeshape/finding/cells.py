@@ -102,8 +102,8 @@ def _cells(pixels: np.ndarray, levels: np.ndarray, poses: np.ndarray, out: np.nd
             for column in range(columns - 3):
                 energy = 0.0
                 for y in range(1, 4):
-                    at = np.uint64((row + y) * columns + column + 1)
-                    energy += energies[at] + energies[at + np.uint64(1)] + energies[at + np.uint64(2)]
+                    first = np.uint64((row + y) * columns + column + 1)  # unsigned spares a test for negatives
+                    energy += energies[first] + energies[first + np.uint64(1)] + energies[first + np.uint64(2)]
                 cell = load(sums, ((row + 2) * columns + column + 2) * LANES) * splat(1 / math.sqrt(energy / 9 + FLAT))
                 store(out, ((i * (rows - 3) + row) * (columns - 3) + column) * LANES, sqrt(abs(cell)))
 

@@ -101,7 +101,8 @@ class Finder:
                 scan(radii, routine[-1][-1])
         settle()
         for radii in extra:
-            if large_enough() > radii[0] * REACH or (search.found and search.found[-1][0] > CROWD * radii[0]):
+            unlikely = self.any_size and search.found and search.found[-1][0] > CROWD * radii[0]
+            if unlikely or large_enough() > radii[0] * REACH:
                 break
             scan(radii, radii[-1])
             settle()

@@ -15,7 +15,7 @@ BLEND = 0.7  # the most of a look-alike that is mixed into an object
 @storable("network")
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Rectified linear units: (inputs, units) `weights`, their (units,) `biases`, and the (units,) `votes` they cast."""
+    """Rectified linear units: their (inputs, units) `weights`, their `biases`, and the `votes` that they cast."""
 
     weights: np.ndarray
     biases: np.ndarray
@@ -36,7 +36,7 @@ class Network:
         shapes = (len(centre), HIDDEN), (HIDDEN,), (HIDDEN,)
         weights, biases, votes = parts = [0.1 * rng.standard_normal(shape, np.float32) for shape in shapes]
         moments = [(np.zeros_like(part), np.zeros_like(part)) for part in parts]
-        labels = np.repeat(np.float32([1, 0]), BATCH)
+        labels = np.repeat(np.array([1, 0], np.float32), BATCH)
         for step in range(STEPS):
             seen, mixed, unlike = (rows[rng.integers(len(rows), size=BATCH)] for rows in (objects, others, others))
             # Objects are met in stranger settings than the examples show.
