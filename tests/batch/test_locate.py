@@ -80,6 +80,7 @@ def test_a_result_is_replaced_only_when_asked(locate):
 
 
 @pytest.mark.parametrize("format", sorted(set(FORMATS) - {"muct"}))
+@pytest.mark.filterwarnings("ignore:.*rows that are not ok")
 def test_every_format_leads_back_to_the_images_and_points(locate, photos, format):
     expected = [points_of(row) for row in table(locate("photos").out)]
     Image.new("L", (200, 200), 90).save("photos/wall.png")

@@ -117,3 +117,11 @@ def test_resume_may_be_given_every_time(photos, fish_model):
     assert "Nothing to resume" in run(*arguments).err
     assert Path("out.csv").read_bytes() == first
     assert_refused(run(*arguments[:4], "--resume"), "-o")
+
+
+def test_with_both_options_an_unfinished_run_is_finished_and_a_finished_one_replaced(interrupt, photos):
+    again = interrupt()
+    (photos / "fish0.png").unlink()
+    for rows in 6, 5:
+        assert again("--resume", "--overwrite").status == 0
+        assert len(table(Path("out.csv").read_text())) == rows

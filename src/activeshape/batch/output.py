@@ -107,10 +107,10 @@ class _JournalledOutput(Output):
         earlier, length, size = json.loads(run[0]), run[1], partial.stat().st_size
         if changed := [name for name in settings if settings[name] != earlier.get(name)]:
             raise ActiveShapeError(
-                f"{partial}: was begun with another {changed[0]}: resume with the same, or start anew with --overwrite"
+                f"{partial}: was begun with another {changed[0]}: use the same, or --overwrite instead of --resume"
             )
         if size < length:
-            raise ActiveShapeError(f"{partial}: expected {length:,} bytes, found {size:,}: start anew with --overwrite")
+            raise ActiveShapeError(f"{partial}: expected {length:,} bytes, found {size:,}: use --overwrite instead")
         self._stream.truncate(length)
         self.tally.update(json.loads(run[2]))
         self.worth_resuming = True

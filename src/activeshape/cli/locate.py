@@ -69,8 +69,6 @@ def command(
     from ..model import load_model
 
     check_arguments(inputs)
-    if resume and overwrite:
-        raise ActiveShapeError("expected --resume or --overwrite, found both")
     if output is None and (resume or format):
         raise ActiveShapeError(f"expected -o FILE with {'--resume' if resume else '--format'}, found none")
     kind = output_format(output or "rows.csv", format)
@@ -120,7 +118,7 @@ def _check_target(output: Path, may_be_folder: bool, resume: bool, overwrite: bo
     unfinished = partial_path(output).exists()
     if unfinished and not (resume or overwrite):
         raise ActiveShapeError(f"{output}: has an unfinished run: pass --resume to finish it, or --overwrite")
-    return unfinished or not (resume and holds_something(output))
+    return unfinished or overwrite or not holds_something(output)
 
 
 def _run(batch: "Batch") -> Counter[str]:
