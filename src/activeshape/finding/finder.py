@@ -22,10 +22,9 @@ SCALE_STEP = math.sqrt(2)
 REACH = math.sqrt(SCALE_STEP)  # a scan sees objects this much larger or smaller than its radius
 SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
 SMALLEST_OBJECT = 4.0
-ROUTINE_PIXELS = 2_000_000  # a scan of more is made only if there is reason to expect something that small:
-CROWD = 3.0  # nothing found yet, or an object at most this much larger
-
-PATIENCE = 3
+ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
+CROWD = 3.0  # finer scans for faces stop when every face found is this much larger than what they look for
+PATIENCE = 3  # doubtful proposals that may fail
 SURE = 0.9  # a fit's score that ends the search for the likeliest object
 
 
@@ -69,10 +68,8 @@ class Finder:
         detector = learn_detector(examples.pyramids, poses, math.radians(min(rotation, 180)), rng)
         radii = abs(poses[:, 0])
         unmirrored = np.unique(examples.origins, return_index=True)[1]
-        (width, height), centres = (
-            examples.image_sizes[unmirrored].T,
-            poses[unmirrored, 1],
-        )
+        width, height = examples.image_sizes[unmirrored].T
+        centres = poses[unmirrored, 1]
         usual = np.median([radii[unmirrored] / np.sqrt(width * height), centres.real / width, centres.imag / height], 1)
         detail = np.median(radii * [abs(pyramid.levels[0, 3]) for pyramid in examples.pyramids])
         any_size = examples.scheme.detector == "face"

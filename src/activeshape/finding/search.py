@@ -10,12 +10,12 @@ import numpy as np
 from ..fit import Fit
 from ..geometry import to_complex, to_points
 from .cells import PIXELS_PER_RADIUS
-from .detector import Detector, Proposals, moves_between
+from .detector import Detector, Proposals
 from .picture import Attempt, Picture
 
 # Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
 CLEAR, FAIR, FAINT = 0.8, 0.6, 0.35
-SAME_START = 0.15  # poses nearer than this in scale, angle and place lead to the same fit
+SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
 
 
 class Search:
@@ -60,16 +60,17 @@ class Search:
 
     def fit_next(self) -> Fit:
         """Fit the best proposal, which leaves the queue with its near copies."""
-        a, b = first = self.proposals.poses[0]
+        poses = self.proposals.poses
+        a, b = poses[0]
         clear = self.proposals.scores[0] >= CLEAR
-        self.proposals = self.proposals.where(abs(moves_between(self.proposals.poses, first)).max(1) > SAME_START)
+        self.proposals = self.proposals.where(abs(poses - poses[0]).sum(1) > SAME_START * abs(a))
         fit = self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail)
         if fit.ok and not clear and self._detector.rejects(self._picture.pyramid(self._step), self._pose_of(fit)):
             return replace(fit, ok=False, score=fit.score / 2, reason="this only resembles the object")
         return fit
 
     def confirm(self, least: float, patience: float = math.inf) -> None:
-        """Fit the proposals that score at least so much and keep the good fits, until `patience` have failed."""
+        """Fit the proposals that score at least so much and keep the good fits, until `patience` more fail than not."""
         while patience and len(self.proposals.scores) and self.proposals.scores[0] >= least:
             fit = self.fit_next()
             place = self._pose_of(fit)
@@ -80,6 +81,7 @@ class Search:
                     self._uncovered(self._peaks, place),
                     self._uncovered(self.proposals, place),
                 )
+                patience += 1
             else:
                 patience -= 1
 
@@ -92,8 +94,14 @@ class Search:
 
     def _covered(self, poses: np.ndarray, objects: np.ndarray) -> np.ndarray:
         """Whether each pose has its centre on one of the objects, or one of their centres on it."""
-        offsets = poses[:, 1:] - objects[:, 1]
-        return (self._inside(offsets / poses[:, :1]) | self._inside(offsets / objects[:, 0])).any(1)
+        covered = np.zeros(len(poses), bool)
+        for first in range(0, len(objects), 64):  # a crowd at once would fill the memory
+            a, b = objects[first : first + 64].T
+            reach = 1.5 * np.maximum(abs(poses[:, :1]), abs(a))  # no ellipse is longer
+            near, owner = np.nonzero(abs(poses[:, 1:].real - b.real) < reach)
+            offsets = poses[near, 1] - b[owner]
+            covered[near[self._inside(offsets / poses[near, 0]) | self._inside(offsets / a[owner])]] = True
+        return covered
 
     def _inside(self, z: np.ndarray) -> np.ndarray:
         """In the ellipse whose outline has the spread of the mean shape: a circle of radius 1 for a round one."""
