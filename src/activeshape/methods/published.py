@@ -5,8 +5,8 @@ docs/methods.md gives the sources, and the values that were chosen where a paper
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from ..profiles.gabor import GaborProfile
 from ..profiles.line import LineProfile
 from ..profiles.patch import PatchProfile
 from ..stages import Stage
+from ..stages.levels import PYRAMIDS
 from ..stages.search import Settings
 from ..storage import expect_within
 from .search_training import learn_level
@@ -59,8 +60,13 @@ class SearchMethod:
     shrinkage: float = 0.01
     profile: Profile | tuple[Profile, ...] | None = None
 
+    # The options that only shape the method's own profile.
+    _OF_PROFILE: ClassVar[tuple[str, ...]] = ("shrinkage",)
+
     def __post_init__(self) -> None:
         expect_within("size", self.size, 2 * SMALLEST_LEVEL + 1, 1000)
+        if self.pyramid not in list(PYRAMIDS):
+            raise ActiveShapeError(f"expected pyramid to be {' or '.join(PYRAMIDS)}, found {self.pyramid!r}")
         deepest = math.floor(math.log2(self.size / SMALLEST_LEVEL)) + 1
         if self.pyramid == "wavelet":  # Wang et al., equation 21
             deepest = math.ceil(min(math.log2(self.size / SMALLEST_LEVEL), 5)) - 1
@@ -70,6 +76,10 @@ class SearchMethod:
                 raise ActiveShapeError(f"expected profile to be a Profile or several, found {profiles!r:.60}")
             if len({profile.on_normal for profile in profiles}) > 1:
                 raise ActiveShapeError("expected every profile to search a line, or every one a square, found both")
+        if self.profile is not None:
+            unused = [f.name for f in fields(self) if f.name in self._OF_PROFILE and getattr(self, f.name) != f.default]
+            if unused:
+                raise ActiveShapeError(f"expected {unused[0]} to be set on the profile, found it beside it")
 
     def resolution(self, shapes: np.ndarray) -> float:
         return self._resolution(procrustes(shapes)[0])
@@ -133,6 +143,8 @@ class Multires(SearchMethod):
     bound: float = 3.0
     convergence: float = 0.95
 
+    _OF_PROFILE = ("shrinkage", "length")
+
     def profiles(self) -> Sequence[Profile]:
         return [LineProfile(length=self.length, shrinkage=self.shrinkage)]
 
@@ -160,6 +172,8 @@ class PatchMethod(SearchMethod):
     mask: str = "gradient"
     sigmoid: float = 100.0
 
+    _OF_PROFILE = ("shrinkage", "patch", "mask", "sigmoid", "subspace", "coefficients")
+
     def profiles(self) -> Sequence[Profile]:
         shared: dict[str, Any] = {"mask": self.mask, "sigmoid": self.sigmoid, "shrinkage": self.shrinkage}
         return [self._profile(PatchProfile(patch=patch, **shared)) for patch in _several(self.patch)]
@@ -181,6 +195,9 @@ class Stacked(PatchMethod):
     shrinkage: float = 0.5
 
     def plan(self, resolution: float) -> list[Level]:
+        expect_within("line_bound", self.line_bound, 0, 100)
+        for window in self._each_level("line_window", self.line_window):
+            expect_within("line_window", window, 2, 64, int)
         line = LineProfile(length=self.length)
         first = [
             replace(settings, bound=self.line_bound)
@@ -239,6 +256,8 @@ class Gabor(PatchMethod):
         windows = tuple(4 << level for level in reversed(range(self.levels))) if self.window == () else self.window
         iterations = (1,) * (self.levels - 1) + (12,) if self.iterations == () else self.iterations
         *upper, finest = self._settings(resolution, windows, iterations)
+        if not upper and self.profile is not None:
+            raise ActiveShapeError("expected levels above the jets' for the profile to search, found none")
         jets = GaborProfile(bunch=self.bunch, similarity=self.similarity)
         return [(settings, self._chosen_profiles()) for settings in upper] + [(finest, (jets,))]
 

@@ -47,7 +47,7 @@ class Settings:
     def __post_init__(self) -> None:
         expect_within("resolution", self.resolution, 0.01, 1000)
         if self.pyramid not in (None, *PYRAMIDS):
-            raise ActiveShapeError(f"expected pyramid to be {' or '.join(PYRAMIDS)}, found {self.pyramid!r}")
+            raise ActiveShapeError(f"expected a known pyramid, found {self.pyramid!r}")
         expect_within("window", self.window, 2, 64, int)
         if not isinstance(self.exhaustive, bool):
             raise ActiveShapeError(f"expected exhaustive to be true or false, found {self.exhaustive!r}")
