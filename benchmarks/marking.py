@@ -35,7 +35,9 @@ IN_PAGE = """async () => {
         do await frame(); while (document.querySelector(".pane.active").ariaBusy !== "false");
     };
     const trainedOn = async (count, meanwhile) => {
-        while ((await get("learner")).examples < count) await meanwhile();
+        for (let learner; (learner = await get("learner")).examples < count; await meanwhile()) {
+            if (learner.problem || performance.now() > 180_000) throw new Error(learner.problem || "never trained");
+        }
     };
     const refit = async (round) => {
         await pause(30);
@@ -80,7 +82,7 @@ def page_of(browser, folder, *options):
 def waits(browser, name, folder):
     """With 19 images accepted, and then the twentieth."""
     dataset = annotated.spread(annotated.load(name, "train"), 32)
-    dataset = replace(dataset, sources=[Path(shutil.copy(source, folder)) for source in dataset.sources], boxes=None)
+    dataset = replace(dataset, sources=simulated_marker.copied(dataset.sources, folder), boxes=None)
     asm.write_dataset(dataset.subset(range(19)), folder / "accepted.csv")
     scheme = ["--scheme", dataset.scheme.name] if dataset.scheme.name else []
     with page_of(browser, folder, "--annotations", folder / "accepted.csv", *scheme) as (page, _):

@@ -60,12 +60,16 @@ class Marker:
         return dragged.sum()
 
 
+def copied(sources, folder):
+    """Copies whose names are in the same order."""
+    return [shutil.copy(source, folder / f"{index:03}{source.suffix}") for index, source in enumerate(sources)]
+
+
 @contextmanager
 def project(sources, scheme):
     """Yield the calls of a new project and its landmarks' ids. Its images have the ids 1, 2, 3 and so on."""
     with tempfile.TemporaryDirectory() as folder:
-        for index, source in enumerate(sources):
-            shutil.copy(source, Path(folder) / f"{index:03}{source.suffix}")
+        copied(sources, Path(folder))
         with open_project(folder) as (store, present):
             ids, learner = adopt_scheme(store, scheme, "the scheme"), Learner(store)
             learner.start()
@@ -84,7 +88,8 @@ def simulate(name, tolerance):
     tenth, pixels = np.mean(drags[ACCEPTED:]), tolerance * radius(tenths.shapes).mean()
     saving = f"{len(ids) / tenth:.1f}" if tenth else "no drags"
     early = f"{np.mean(drags[1:5]):.1f} | {np.mean(drags[5:ACCEPTED]):.1f}"
-    return f"| {name} | {tolerance:.0%} ({pixels:.1f} px) | {len(ids)} | {geometry:.1f} | {early} | {tenth:.1f} | {saving} |"
+    setting = f"{name} | {tolerance:.0%} ({pixels:.1f} px)"
+    return f"| {setting} | {len(ids)} | {geometry:.1f} | {early} | {tenth:.1f} | {saving} |"
 
 
 def main():

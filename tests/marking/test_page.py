@@ -91,7 +91,7 @@ def test_a_prediction_outside_the_image_can_be_grabbed(client, visit, shapes):
 
 def test_the_whole_shape_moves_turns_and_scales(client, visit, shapes):
     client.mark(1, marks(points(shapes[0], "predicted"), accepted=False))
-    tab = visit(client).press("t").drag(shapes[0].mean(0), shapes[0].mean(0) + (10, -5))
+    tab = visit(client).press("t").drag(shapes[0].mean(0), np.add(shapes[0].mean(0), (10, -5)))
     assert gap(tab.shape(), shapes[0] + (10, -5)) < 0.01
     handles = 'return (await import("./page/viewport.js")).shapeHandles(state.panes[0])'
     surface = tab.page.locator(".surface").first.bounding_box()

@@ -2,7 +2,7 @@
 
 import { counted, toast } from "./dom.js";
 import { remember } from "./history.js";
-import { keepObjectInRange, openNextToMark, selectOpen } from "./navigation.js";
+import { fill, keepObjectInRange, openNextToMark, selectOpen } from "./navigation.js";
 import { afterEdit, cancelPredictions, refit } from "./predictions.js";
 import { saveSheet } from "./saving.js";
 import { activePane, hasPlace, isSettled, landmarkIds, located, pointsOf, select, state, withPoints } from "./state.js";
@@ -148,4 +148,5 @@ export function nextObject() {
   const pane = activePane();
   pane.object = (pane.object + 1) % Math.max(1, pane.sheet.marks.objects.length);
   selectOpen();
+  if (!pane.sheet.provisional) return fill(pane);
 }

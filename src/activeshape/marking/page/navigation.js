@@ -7,7 +7,7 @@ import { loadPicture } from "./pictures.js";
 import { cancelPredictions, prefill } from "./predictions.js";
 import { isUnsaved } from "./saving.js";
 import { setSetting } from "./settings.js";
-import { activePane, changed, landmarkIds, pointsOf, select, shownPanes, state } from "./state.js";
+import { activePane, changed, isSettled, landmarkIds, pointsOf, select, shownPanes, state } from "./state.js";
 import { frame } from "./viewport.js";
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -35,14 +35,19 @@ export async function open(id, pane = activePane()) {
   const holder = shownPanes().find((other) => other !== pane && other.wanted === id);
   if (holder) return activate(holder);
   pane.wanted = id;
+  changed();
   const [sheet, picture] = await Promise.allSettled([loadSheet(id), loadPicture(id)]);
   if (pane.wanted !== id) return;
   if (sheet.reason) {
     pane.wanted = pane.sheet?.id;
+    changed();
     throw sheet.reason;
   }
   Object.assign(pane, { sheet: sheet.value, object: 0, picture: picture.value, problem: picture.reason?.message ?? "" });
-  if (pane === activePane()) setSetting("image", id);
+  if (pane === activePane()) {
+    setSetting("image", id);
+    selectOpen();
+  }
   frame(pane);
   changed();
   await fill(pane);
@@ -52,10 +57,13 @@ export async function open(id, pane = activePane()) {
 
 export async function fill(pane) {
   const { sheet } = pane;
+  const { selection } = state;
+  const before = pointsOf(pane);
   await prefill(pane);
-  if (pane.sheet !== sheet || state.dragging) return;
-  if (!pane.steered) frame(pane);
-  if (pane === activePane()) selectOpen();
+  if (pane.sheet !== sheet || pointsOf(pane) === before || state.dragging) return;
+  if (!pane.steered && !Object.values(before).some(isSettled)) frame(pane);
+  const waitingForClick = selection === state.selection && selection.length === 1 && !before[selection[0]];
+  if (pane === activePane() && waitingForClick) selectOpen();
 }
 
 // Selects the first landmark that has no point, so that the next click places it.

@@ -75,7 +75,8 @@ export async function prefill(pane) {
   const { sheet } = pane;
   if (!pane.picture || sheet.marks.empty) return;
   if (sheet.marks.objects.length && !sheet.provisional) {
-    if (state.refit && landmarkIds().some((id) => !pointsOf(pane)[id])) await refit(pane);
+    const begun = located(pointsOf(pane)).length > 0; // a new object waits for the click that says where it is
+    if (state.refit && begun && landmarkIds().some((id) => !pointsOf(pane)[id])) await refit(pane);
     return;
   }
   await schedule(sheet, async (wanted) => {
