@@ -43,6 +43,11 @@ class Examples:
         return len(self.shapes)
 
     @cached_property
+    def original_count(self) -> int:
+        """How many there are without the mirrored copies."""
+        return len(np.unique(self.origins))
+
+    @cached_property
     def subsets(self) -> list[np.ndarray]:
         """Masks of what each model learns from: all but fold 0, all but fold 1, ..., and last, every example.
 

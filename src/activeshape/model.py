@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from .record import TrainingRecord
 from .scheme import Scheme
 from .shape_model import ShapeModel
 from .stages import Stage, regression, run_stages  # noqa: F401  (importing a stage lets it be loaded)
-from .starts import Placement, checked_box, checked_pins, checked_shape, restarts
+from .starts import Placement, checked_box, checked_pins, checked_shape, other_starts
 
 Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
@@ -46,6 +47,7 @@ class Model:
         judge: how far to trust the answer.
         finder: where to start when nobody says.
         training: how and on what it was trained.
+        restarts: how many other starts a doubtful fit may try.
     """
 
     scheme: Scheme
@@ -55,6 +57,7 @@ class Model:
     judge: Judge
     finder: Finder
     training: TrainingRecord
+    restarts: int = 0
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -64,6 +67,7 @@ class Model:
             len(self.placement.in_box),
         }
         counts |= {part.point_count for part in (*self.stages, self.judge)}
+        storage.expect_within("restarts", self.restarts, 0, 100, int)
         if len(counts) > 1 or not self.stages:
             raise ActiveShapeError(f"expected stages and parts with one number of points, found {sorted(counts)}")
         object.__setattr__(self, "resolution", max(part.resolution for part in (*self.stages, self.judge)))
@@ -145,7 +149,7 @@ class Model:
         pyramid = Pyramid.around(grey, start, self.resolution)
         best = self._run(self.stages, grey, pyramid, start, pins, keep_steps)
         if best.score < SURE and pins is None:
-            for other in restarts(start, best.points, self.shape_model.mean):
+            for other in islice(other_starts(start, best.points, self.shape_model.mean), self.restarts):
                 fit = self._run(self.stages, grey, pyramid, other, None, keep_steps)
                 best = fit if fit.score > best.score else best
                 if best.score >= SURE:

@@ -19,6 +19,7 @@ class TrainingRecord:
         options: its settings.
         shapes: how many were learned from, mirrored copies aside.
         seed: of the random starts.
+        rotation: the finder's range in degrees, if it was given.
         mirrored: whether mirrored copies were learned from too.
         version: of activeshape.
         held_out_error: the mean point error in pixels on images that each fit had not learned from, if any.
@@ -31,6 +32,7 @@ class TrainingRecord:
     options: dict[str, Any]
     shapes: int
     seed: int
+    rotation: float | None
     mirrored: bool
     version: str
     held_out_error: float | None

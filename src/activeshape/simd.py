@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 8
 _INT = ir.IntType(32)
@@ -19,6 +19,7 @@ _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES
 _FLAGS = ("contract", "nsz")
 
 Vector = Any  # exists only inside kernels
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers leave out the first argument
 
 
 class _VectorType(types.Type):

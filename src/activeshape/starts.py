@@ -39,7 +39,7 @@ class Placement:
         return np.concatenate([points, points[0] + self.anchors])
 
 
-def restarts(start: np.ndarray, found: np.ndarray, mean: np.ndarray) -> Iterator[np.ndarray]:
+def other_starts(start: np.ndarray, found: np.ndarray, mean: np.ndarray) -> Iterator[np.ndarray]:
     """Other starts to try, likeliest first: where the first fit was heading, then around the first start."""
     z = to_complex(start)
     centre, size = z.mean(), float(radius(start))

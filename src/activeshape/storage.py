@@ -9,6 +9,8 @@ import importlib
 import io
 import json
 import math
+import types
+import typing
 import zipfile
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -128,7 +130,17 @@ def _decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if "array" in value:
         return arrays[value["array"]]
     fields = {name: _decode(item, arrays) for name, item in value["fields"].items()}
-    return _class_of(value["kind"])(**fields) if "kind" in value else fields
+    return _built(_class_of(value["kind"]), fields) if "kind" in value else fields
+
+
+def _built(part: type, fields: dict[str, Any]) -> Any:
+    """A stored part from its fields, each of a class that its annotation names."""
+    for name, hint in typing.get_type_hints(part).items():
+        kinds = typing.get_args(hint) if isinstance(hint, types.UnionType) else (hint,)
+        plain = all(isinstance(k, type) and k is not Any and typing.Protocol not in k.__bases__ for k in kinds)
+        if plain and name in fields and not isinstance(fields[name], (*kinds, int) if float in kinds else kinds):
+            raise ActiveShapeError(f"expected {kinds[0].__name__} as {name}, found {type(fields[name]).__name__}")
+    return part(**fields)
 
 
 def _class_of(kind: str) -> type:

@@ -75,6 +75,7 @@ def train(
         options={name: v if isinstance(v, int | float | None) else str(v) for name, v in settings.items()},
         shapes=len(dataset),
         seed=seed,
+        rotation=rotation,
         mirrored=mirror,
         version=__version__,
         held_out_error=float(np.nanmean(errors[real])) if held_out.any() else None,
@@ -82,7 +83,8 @@ def train(
         slips=likely_slips(dataset, examples, relative),
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
-    return Model(dataset.scheme, examples.shape_model, placement, tuple(stages[-1]), judge, finder, record)
+    parts = examples.shape_model, placement, tuple(stages[-1]), judge, finder
+    return Model(dataset.scheme, *parts, record, restarts=settings.get("restarts", 0))
 
 
 def _recipe(method: str | methods.Recipe, options: dict[str, Any]) -> methods.Recipe:

@@ -1,6 +1,7 @@
 """What training can tell its user: the error to expect, and which labels look wrong."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -44,5 +45,6 @@ def likely_slips(dataset: Dataset, examples: Examples, errors: np.ndarray) -> tu
         odd = [point for point in np.argsort(-errors[i]) if surprise[i, point] > 1]
         listed = ", ".join(names[point] for point in sorted(odd[:4])) + (f" and {len(odd) - 4} more" * (len(odd) > 4))
         where = "point {} is far from its" if len(odd) == 1 else "points {} are far from their"
-        slips.append(f"{dataset.name(i)}: {where.format(listed)} expected place")
+        # Only the file's name: a model is passed around, and should not tell where its images were kept.
+        slips.append(f"{Path(dataset.name(i)).name}: {where.format(listed)} expected place")
     return tuple(slips)

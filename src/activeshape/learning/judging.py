@@ -14,14 +14,15 @@ from ..pyramid import Pyramid
 from ..stages import Stage, run_stages
 from ..threads import thread_map
 from .disturbing import clutter, covered, jolted
-from .ridge import describe_all, held_out_runs, solve, subset_products
+from .ridge import covariances, describe_all, local_weights
 
 RESOLUTIONS = (12, 26)
 KINDS = {"plain": 0.36, "covered": 0.16, "far": 0.2, "astray": 0.14, "nothing": 0.14}
+LENIENCE = 1.5  # in log odds: far more of these trials fail than real fits do
 
 
 class Trials(NamedTuple):
-    """Shapes on pictures, with the truth. Sorted by fold."""
+    """Shapes on pictures, with the truth."""
 
     pyramids: list[Pyramid]
     shapes: np.ndarray  # (trials, n, 2)
@@ -38,18 +39,21 @@ def learn_judge(
     tolerance = float(np.clip(np.nanquantile(errors, 0.9), 0.03, 0.25))
     trials = _trials(examples, stages, rng)
     distances = abs(trials.errors)
-    runs = held_out_runs(trials.folds, examples.folds.max() + 1) if examples.folds.any() else []
     profiles = tuple(OrientedProfile(model.mean, resolution) for resolution in RESOLUTIONS)
-    ridge = 0.1 + 10 / len(set(examples.origins))
-    critics, opinions = zip(*(_critic(profile, trials, runs, tolerance, ridge) for profile in profiles), strict=True)
+    strength = 0.04 + 4 / examples.original_count
+    critics, opinions = zip(*(_critic(profile, trials, tolerance, strength) for profile in profiles), strict=True)
     neighbours = model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)
     neighbours = neighbours.astype(np.float32)
     read = [read_signs(np.ascontiguousarray(opinion), neighbours) for opinion in np.stack(opinions, 1)]
     signs, whole = np.array([each for each, _ in read]).swapaxes(1, 2), np.array([each for _, each in read])
 
-    failure = max(0.11, 1.25 * tolerance)
-    fit_weights = _logistic(whole, distances.mean(1) < failure)
-    right = (distances < tolerance) & ~trials.hidden
+    # A fit is good up to `limit`, and has failed by twice that. Covered points are not held against it.
+    limit, seen = max(0.1, 1.1 * tolerance), ~trials.hidden
+    quality = np.clip(2 - (distances * seen).sum(1) / np.maximum(seen.sum(1), 1) / limit, 0, 1)
+    fit_weights = _logistic(whole, quality)
+    fit_weights[-1] += LENIENCE
+    fair = trials.folds < max(len(stages) - 1, 1)
+    signs, right = signs[fair], ((distances < tolerance) & seen)[fair]
     shared = _logistic(signs.reshape(-1, signs.shape[2]), right.ravel())
     point_weights = np.tile(shared, (len(model.mean), 1))
     for _ in range(5):  # some points are harder than others: a bias for each
@@ -60,9 +64,11 @@ def learn_judge(
 
 
 def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> Trials:
-    count = int(np.clip(2 * len(examples), 300, 4000))
-    chosen = np.resize(rng.permutation(len(examples)), count)
-    chosen = chosen[np.argsort(examples.folds[chosen], kind="stable")]
+    count = int(np.clip(2 * len(examples), 240, 3000))
+    unseen = np.flatnonzero(examples.folds < max(len(stages) - 1, 1))
+    chosen = np.r_[
+        np.resize(rng.permutation(unseen), count // 4), np.resize(rng.permutation(len(examples)), count - count // 4)
+    ]
     kinds = rng.choice(list(KINDS), count, p=list(KINDS.values()))
     pictures = [clutter(rng) for _ in range(count // 20)]
 
@@ -72,7 +78,8 @@ def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.rando
         if kind == "astray":
             z = to_complex(start)
             start = to_points(
-                (z - z.mean()) * np.exp(rng.uniform(-0.7, 0.2) + 1j * rng.uniform(0, 2 * np.pi)) + z.mean()
+                (z - z.mean()) * np.exp(rng.uniform(-0.7, 0.2) + 1j * rng.choice([np.pi, rng.uniform(0, 2 * np.pi)]))
+                + z.mean()
             )
         elif kind == "nothing":
             start = jolted(examples.shape_model.mean * 24 + 64, rng, 3)
@@ -91,20 +98,19 @@ def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.rando
     return Trials(list(pyramids), found, errors, np.array(hidden), examples.folds[chosen])
 
 
-def _critic(
-    profile: OrientedProfile, trials: Trials, runs: list[slice], tolerance: float, ridge: float
-) -> tuple[Linear, np.ndarray]:
+def _critic(profile: OrientedProfile, trials: Trials, tolerance: float, strength: float) -> tuple[Linear, np.ndarray]:
     """The critic, and for each trial the opinion of one that had not seen its fold."""
-    seen = describe_all(profile, trials.pyramids, trials.shapes)
+    seen = describe_all([profile], trials.pyramids, trials.shapes)
     reach = max(2 / profile.resolution, tolerance)
     match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden
     targets = np.dstack([match, to_points(trials.errors * match / reach)]).swapaxes(0, 1).astype(np.float32)
-    products = zip(subset_products(seen, seen, runs), subset_products(seen, targets, runs), strict=True)
-    *others, weights = [solve(gram, moments, ridge) for gram, moments in products]
-    opinions = np.concatenate(
-        [seen[:, run] @ other for run, other in zip(runs, others, strict=True)] or [seen @ weights], 1
-    )
-    return Linear.pack(weights, np.int8), opinions.swapaxes(0, 1)
+    folds = trials.folds % 5
+    sums = covariances(seen, targets, folds, folds.max() + 1 if folds.any() else 0)
+    weights = thread_map(lambda pair: local_weights(*pair, strength), sums)
+    opinions = np.empty_like(targets)
+    for fold in np.unique(folds):
+        opinions[:, folds == fold] = seen[:, folds == fold] @ weights[fold]
+    return Linear.pack(weights[-1], np.int8), opinions.swapaxes(0, 1)
 
 
 def _sigmoid(odds: np.ndarray) -> np.ndarray:

@@ -1,44 +1,64 @@
-"""Ridge regression for several subsets of the same rows at once."""
+"""Ridge regression from each point's profile, for several subsets of the same rows at once."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..profiles.oriented import OrientedProfile
 from ..pyramid import Pyramid
-from ..threads import thread_rows
+from ..threads import thread_map, thread_rows
 
 
-def describe_all(profile: OrientedProfile, pyramids: Sequence[Pyramid], shapes: np.ndarray) -> np.ndarray:
-    """(points, shapes, length + 1) profiles, each ending in a 1 that carries the bias."""
-    profiles = np.empty((shapes.shape[1], len(shapes), profile.length + 1), np.float32)
-    profiles[..., -1] = 1
+def describe_all(variants: Sequence[OrientedProfile], pyramids: Sequence[Pyramid], shapes: np.ndarray) -> np.ndarray:
+    """(points, shapes, length + 1) profiles, each ending in a 1 that carries the bias. The variants take turns."""
+    profiles = np.empty((shapes.shape[1], len(shapes), variants[0].length + 1), np.float32)
 
     def describe(rows: slice) -> None:
-        for row in range(rows.start, rows.stop):
-            profiles[:, row, :-1] = profile.describe(pyramids[row], shapes[row])
+        block = np.empty((rows.stop - rows.start, shapes.shape[1], variants[0].length), np.float32)
+        for row, out in enumerate(block, rows.start):
+            variants[row % len(variants)].describe(pyramids[row], shapes[row], out)
+        profiles[:, rows, :-1], profiles[:, rows, -1] = block.swapaxes(0, 1), 1
 
-    thread_rows(describe, len(shapes))
+    thread_rows(describe, len(shapes), block=32)
     return profiles
 
 
-def subset_products(left: np.ndarray, right: np.ndarray, held_out: Sequence[slice]) -> list[np.ndarray]:
-    """left.T @ right without each run of held-out rows, and last with all rows. The runs follow one another from 0."""
-    runs = [*held_out, slice(held_out[-1].stop if held_out else 0, None)]
-    *parts, rest = [left[..., run, :].swapaxes(-1, -2) @ right[..., run, :] for run in runs]
-    whole = sum(parts, rest)
-    return [whole - part for part in parts] + [whole]
+def covariances(
+    profiles: np.ndarray, targets: np.ndarray, folds: np.ndarray, held_out: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """X.T @ X and X.T @ Y for each point: without each of the first `held_out` folds, and last with every row.
+
+    `profiles` are (points, rows, inputs) and `targets` (points, rows, outputs).
+    """
+
+    def products(fold: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(np.minimum(folds, held_out) == fold)
+        inputs = profiles.take(rows, axis=1)
+        return inputs.swapaxes(1, 2) @ inputs, inputs.swapaxes(1, 2) @ targets.take(rows, axis=1)
+
+    parts = thread_map(products, range(held_out + 1))
+    gram, moments = sum(part[0] for part in parts), sum(part[1] for part in parts)
+    return [(gram - part[0], moments - part[1]) for part in parts[:-1]] + [(gram, moments)]  # type: ignore[list-item]
 
 
-def solve(gram: np.ndarray, moments: np.ndarray, ridge: float, gauge: slice = slice(-1)) -> np.ndarray:
-    """Weights from X.T @ X and X.T @ Y, where the last column of X is 1. `ridge` is relative to the mean variance."""
-    count = gram[..., -1:, -1]
-    variance = max((np.diagonal(gram, 0, -2, -1) - gram[..., -1, :] ** 2 / count)[..., gauge].mean(), 1e-6)
-    penalty = np.diag(np.append(np.full(gram.shape[-1] - 1, ridge * variance), 0)).astype(gram.dtype)
-    return np.linalg.solve(gram + penalty, moments)
+def local_weights(gram: np.ndarray, moments: np.ndarray, strength: float) -> np.ndarray:
+    """(points, inputs, outputs) from `covariances`.
+
+    Part of the penalty is the covariance of all points' profiles together. It says how image patches vary in general,
+    which a few images cannot say for one point.
+    """
+    sums, counts = gram[:, -1], np.maximum(gram[:, -1, -1:], 1)
+    pooled = gram.mean(0) - (sums / counts).T @ sums / len(gram)
+    even = np.eye(len(pooled), dtype=np.float32) * (pooled.diagonal().mean() + 1e-4 * counts.mean())
+    penalty = np.float32(strength) * (2 * pooled + even)
+    penalty[-1], penalty[:, -1], penalty[-1, -1] = 0, 0, 1e-2
+    return np.array([solve(own + penalty, wanted) for own, wanted in zip(gram, moments, strict=True)])
 
 
-def held_out_runs(folds: np.ndarray, count: int) -> list[slice]:
-    """Where each of the first `count` folds lies in a sorted array of fold numbers."""
-    edges = np.searchsorted(folds, np.arange(count + 1))
-    return [slice(*edges[fold : fold + 2]) for fold in range(count)]
+def solve(symmetric: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """By Cholesky's method in single precision, several times quicker than NumPy's solve. Destroys `symmetric`."""
+    _, solution, failed = lapack.sposv(symmetric.T, right, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("a regression is not positive definite")
+    return solution

@@ -1,108 +1,125 @@
-"""The default method."""
+"""The default method: DCT profiles, coarse to fine, with each move learned rather than searched for."""
 
-import copy
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..examples import Examples, Progress
 from ..geometry import radius
+from ..learning.network import Network
 from ..learning.practice import Practice
-from ..learning.regressor import Network, Ridge, whitening
-from ..learning.ridge import solve
+from ..learning.regression import Batch, Regression
+from ..learning.ridge import covariances, local_weights
 from ..profiles.oriented import OrientedProfile
 from ..stages import Stage
+from ..storage import expect_within
+from ..threads import thread_map
 
-BLOCK = 2048
+RESOLUTIONS = (7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
+BATCH = 2048
+NETWORK_FROM = 400  # examples; with fewer, linear regression does as well
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cascade:
-    samples: int | None = None
-    sizes: tuple = ()
-    net: int | None = None
-    clues: int = 8
-    units: int = 128
-    m: int = 12
-    nc: int = 10
-    sigma: float = 0.35
-    rate: float = 4e-3
-    pace: tuple = (4, 1, 2)
-    decay: float = 0
-    warm: float = 0.5
-    own: float = 1
-    eps: float = 0.2
-    wh: float = 0.5
-    bs: int = 128
-    passes: int = 2
-    first: int = 1
-    l1: float = 3
-    l2: float = 0.2
-    virt: float = 1
-    aff: float = 0.06
-    cover: float = 0
-    gp: float = 0.03
-    jolt: float = 1
-    gi: float = 0.7
-    mix: float = 4
-    ei: float = 1
-    folds: int = 1
+    """Every setting follows from the data unless it is given.
+
+    Attributes:
+        finest: the last stage's resolution, in pixels per radius of the shape.
+        practice: how many practice fits each stage of a network learns from. More is slower and a little better.
+        network: whether to add a network to the linear regression.
+        restarts: how many other starts a doubtful fit may try.
+    """
+
+    finest: float | None = None
+    practice: int | None = None
+    network: bool | None = None
+    restarts: int = 13
+
+    def __post_init__(self) -> None:
+        expect_within("restarts", self.restarts, 0, 100, int)
+        if self.finest is not None:
+            expect_within("finest", self.finest, RESOLUTIONS[0], RESOLUTIONS[-1])
+        if self.practice is not None:
+            expect_within("practice", self.practice, BATCH, 1_000_000, int)
 
     def resolution(self, shapes: np.ndarray) -> float:
-        return 40 if shapes.shape[1] > 40 else float(np.clip(np.median(radius(shapes)), 28, 112))
+        """No finer than the images, and coarser for many points, whose neighbours tell more than detail would."""
+        count = shapes.shape[1]
+        wanted = self.finest or np.clip(
+            1.2 * np.median(radius(shapes)), 28, 160 if count <= 24 else 112 if count <= 60 else 56
+        )
+        return max(resolution for resolution in RESOLUTIONS if resolution <= wanted)
 
     def train(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> list[list[Stage]]:
-        o, subjects = self, len(set(examples.origins))
-        net = subjects > 100 if o.net is None else o.net
-        count = self.samples or (int(np.clip(8 * len(examples), 4096, 24000)) if net else 1200)
-        practice = Practice(examples, count, rng, o)
-        members = [subset[practice.chosen] for subset in examples.subsets[0 if o.folds else -1 :]]
-        resolutions = o.sizes or [
-            r for r in (7, 10, 14, 20, 28, 40, 56, 80, 112) if r <= self.resolution(examples.shapes)
-        ]
-        stages: list[list[Stage]] = [[] for _ in members]
-        network = Network(len(practice.mean), o.nc * 8, o.clues, o.units, rng, o)
-        networks = [copy.deepcopy(network) for _ in members]
-        blocks = [slice(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)]
-        for number, resolution in enumerate(resolutions):
-            progress("Learning stages", number / len(resolutions))
-            profile = OrientedProfile(examples.shape_model.mean, resolution, o.m, o.nc, o.sigma)
-            batch = practice.look(profile, blocks[0])
-            targets = np.ascontiguousarray(batch.moves.transpose(2, 0, 1))
-            ridges = []
-            for member, network in zip(members, networks):
-                rows = member[blocks[0]]
-                seen = batch.profiles[:, rows]
-                gram = seen.swapaxes(1, 2) @ seen
-                local = solve(gram, seen.swapaxes(1, 2) @ targets[:, rows], o.l1 * (0.02 + 2 / min(subjects, 500)))
-                ridges.append(Ridge.learn(batch, local, rows, o.l2 * (0.1 + 10 / min(subjects, 500))))
-                if net:
-                    network.begin(ridges[-1], whitening(gram, o.wh), batch)
-            for block in blocks:
-                batch = batch if block is blocks[0] else practice.look(profile, block)
-                moves = ridges[-1].predict(batch) if not net else np.empty_like(batch.moves)
-                for member, network in zip(members, networks if net else ()):
-                    part = batch._replace(weights=batch.weights * member[block, None])
-                    for _ in range(o.passes * (o.first if number == 0 else 1)):
-                        for start in range(0, len(moves), o.bs):
-                            rows = slice(start, start + o.bs)
-                            moves[rows] = network.step(
-                                part.rows(rows),
-                                o.rate
-                                * (
-                                    1
-                                    - (
-                                        block.start
-                                        + start * (o.passes == 1)
-                                        + (block.stop - block.start)
-                                        * (_ + start / len(moves))
-                                        / o.passes
-                                        * (o.passes > 1)
-                                    )
-                                    / count
-                                ),
-                            )
-                practice.advance(block, moves, resolution)
-            for k, learner in enumerate(networks if net else ridges):
-                stages[k].append(learner.stage(profile))
-        return stages
+        mean, finest = examples.shape_model.mean, self.resolution(examples.shapes)
+        patch = (16, 15) if len(mean) <= 60 else (12, 10)
+        profiles = [OrientedProfile(mean, resolution, *patch) for resolution in RESOLUTIONS if resolution <= finest]
+        if len(examples) >= NETWORK_FROM if self.network is None else self.network:
+            count = self.practice or int(np.clip(8 * len(examples), 3 * BATCH, 11 * BATCH))
+            learned = _network_stages(examples, profiles, count, rng, progress)
+        else:
+            learned = _linear_stages(examples, profiles, rng, progress)
+        return [list(stages) for stages in zip(*learned, strict=True)]
+
+
+def _linear_stages(
+    examples: Examples, profiles: list[OrientedProfile], rng: np.random.Generator, progress: Progress
+) -> list[list[Stage]]:
+    """For each profile, a stage for each subset of the examples."""
+    practice = Practice(examples, int(np.clip(30 * len(examples), 1000, BATCH)), rng)
+    stages: list[list[Stage]] = []
+    for number, profile in enumerate(profiles):
+        progress("Learning stages", number / len(profiles))
+        batch = practice.look(profile, slice(None))
+        regressions, _ = _regress(examples, batch, practice.folds)
+        practice.advance(slice(None), regressions[-1].predict(batch), profile.resolution)
+        # The last stages err independently, so going part of the way averages them.
+        stride = 1 if number < len(profiles) - 2 else 0.55 + 0.45 * min(1, 6 / examples.original_count)
+        stages.append([regression.stage(profile, stride) for regression in regressions])
+    return stages
+
+
+def _network_stages(
+    examples: Examples, profiles: list[OrientedProfile], count: int, rng: np.random.Generator, progress: Progress
+) -> list[list[Stage]]:
+    """The same with a network for each subset, which learns from the practice fits a batch at a time."""
+    practice = Practice(examples, count, rng)
+    networks = [Network(len(practice.mean), profiles[0].length, rng) for _ in examples.subsets]
+    stages: list[list[Stage]] = []
+    for number, profile in enumerate(profiles):
+        for start in range(0, count, BATCH):
+            progress("Learning stages", (number + start / count) / len(profiles))
+            rows = slice(start, min(start + BATCH, count))
+            batch = practice.look(profile, rows)
+            if start == 0:
+                for network, regression, gram in zip(
+                    networks, *_regress(examples, batch, practice.folds[rows]), strict=True
+                ):
+                    network.begin(regression, gram, batch)
+            members = _members(examples, practice.folds[rows])
+            lessons = [batch._replace(weights=batch.weights * member[:, None]) for member in members]
+            jobs = [(*job, start / count, rows.stop / count) for job in zip(networks, lessons, strict=True)]
+            moves = thread_map(lambda job: Network.learn(*job), jobs)
+            practice.advance(rows, moves[-1], profile.resolution)
+        stages.append([network.stage(profile) for network in networks])
+    return stages
+
+
+def _members(examples: Examples, folds: np.ndarray) -> list[np.ndarray]:
+    """For each subset of the examples, a mask of the rows that it may learn from."""
+    return [folds != fold for fold in (*range(len(examples.subsets) - 1), -1)]
+
+
+def _regress(examples: Examples, batch: Batch, folds: np.ndarray) -> tuple[list[Regression], list[np.ndarray]]:
+    """For each subset, a regression and its profiles' X.T @ X. The fewer the images, the stronger the penalties."""
+    scarcity = 1 / min(examples.original_count, 500)
+    labelled = batch.profiles if batch.weights.all() else batch.profiles * batch.weights.T[..., None]
+    sums = covariances(labelled, batch.moves.transpose(2, 0, 1), folds, len(examples.subsets) - 1)
+    members = _members(examples, folds)
+
+    def regress(k: int) -> Regression:
+        local = local_weights(*sums[k], strength=0.04 + 4 * scarcity)
+        return Regression.learn(batch, local, members[k], strength=(0.04 + 4 * scarcity) * min(1, len(local) / 40))
+
+    return thread_map(regress, range(len(sums))), [gram for gram, _ in sums]

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -35,7 +35,6 @@ class OrientedProfile:
     resolution: float
     size: int = 12
     coefficients: int = 10
-    sigma: float = 0.35
 
     def __post_init__(self) -> None:
         expect("the profile's mean shape", self.mean, np.float64, None, 2)
@@ -47,19 +46,20 @@ class OrientedProfile:
     def length(self) -> int:
         return self.coefficients * LANES
 
-    @cached_property
-    def basis(self) -> np.ndarray:
-        """The DCT under a Gaussian window: a row a pixel, a lane a frequency, between two rows of zeros."""
-        window = np.exp(-0.5 * ((np.arange(self.size) - (self.size - 1) / 2) / (self.sigma * self.size)) ** 2)
-        basis = np.zeros((self.size + 2, LANES), np.float32)
-        basis[1:-1, :FREQUENCIES] = (dct_basis(self.size)[:FREQUENCIES] * window).T
-        return basis
-
     def describe(self, pyramid: Pyramid, points: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """(n, length) float32."""
         out = np.empty((len(points), self.length), np.float32) if out is None else out
-        _describe(pyramid.pixels, pyramid.levels, points, self.mean, float(self.resolution), self.basis, out)
+        _describe(pyramid.pixels, pyramid.levels, points, self.mean, float(self.resolution), _basis(self.size), out)
         return out
+
+
+@cache
+def _basis(size: int) -> np.ndarray:
+    """The DCT under a Gaussian window: a row a pixel, a lane a frequency, between two rows of zeros."""
+    window = np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / (0.38 * size)) ** 2)
+    basis = np.zeros((size + 2, LANES), np.float32)
+    basis[1:-1, :FREQUENCIES] = (dct_basis(size)[:FREQUENCIES] * window).T
+    return basis
 
 
 @helper
