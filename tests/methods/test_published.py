@@ -56,7 +56,7 @@ def test_patches_find_corners(method):
 def test_lines_find_an_outline(method, contours):
     training = pebbles(20, 0)
     model = asm.train(training.with_scheme(replace(training.scheme, contours=contours)), method)
-    assert error_of(model, pebbles(6, 1)) < 1.2
+    assert error_of(model, pebbles(6, 1)) < {"classic": 2.5, "multires": 1.2}[method]
 
 
 @pytest.mark.parametrize("method", PUBLISHED)

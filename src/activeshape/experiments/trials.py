@@ -33,7 +33,7 @@ class Result(NamedTuple):
 class Trials:
     """A training set, which is mirrored, and a test set. Both have boxes.
 
-    As in the papers, a face gets one search from its box: there are none of the restarts of `Model.fit`.
+    The images are cut out once for all the methods, and only the search is learned: no finder and no confidence.
     """
 
     def __init__(self, name: str, training: Dataset, test: Dataset, progress: Progress) -> None:

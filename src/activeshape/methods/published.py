@@ -192,6 +192,8 @@ class Stacked(PatchMethod):
     length: int = 17
     line_window: Sizes = 7
     line_bound: float = 1.8
+    variance: float = 0.9
+    convergence: float = 0.5
     shrinkage: float = 0.5
 
     def plan(self, resolution: float) -> list[Level]:
@@ -211,6 +213,8 @@ class Pca(PatchMethod):
     """Seshadri and Savvides (2009): the distance of a 2-D profile from its reconstruction in a `subspace`."""
 
     subspace: float = 0.97
+    variance: float = 0.85
+    convergence: float = 0.3
     shrinkage: float = 0.1
 
     def _profile(self, plain: PatchProfile) -> Profile:

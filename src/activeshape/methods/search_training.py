@@ -19,7 +19,7 @@ TRIALS = 200  # examples that each profile is tried on, when a landmark has seve
 def learn_level(examples: Examples, settings: Settings, profiles: Sequence[Profile]) -> list[Search]:
     """The stage for each of `examples.subsets`. Of several profiles, each landmark takes what finds it best."""
     level = _Level(examples, settings, profiles)
-    experts = thread_map(level.expert if len(profiles) == 1 else level.panel, examples.subsets)
+    experts: list[Expert | Panel] = thread_map(level.expert if len(profiles) == 1 else level.panel, examples.subsets)
     return [
         Search(settings, expert, shape_model, level.neighbours)
         for expert, shape_model in zip(experts, examples.shape_models, strict=True)

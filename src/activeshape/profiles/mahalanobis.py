@@ -69,7 +69,8 @@ def _whitening(rows: np.ndarray, shrinkage: float, subspace: float) -> tuple[np.
         return mean, np.linalg.cholesky(np.linalg.inv(covariance + floor * np.eye(len(mean)))).T
     variances, axes = np.linalg.eigh(covariance)
     left_out = max(int((np.cumsum(variances) <= (1 - subspace) * variances.sum()).sum()), 1)
-    return mean, np.linalg.qr((axes / np.sqrt(abs(variances) + floor)).T[:left_out], mode="r")
+    residual = (axes / np.sqrt(abs(variances) + floor)).T[:left_out]
+    return mean, np.asarray(np.linalg.qr(residual, mode="r"))
 
 
 @kernel

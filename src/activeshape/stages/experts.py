@@ -29,6 +29,10 @@ class Expert:
     profile: Profile
     appearance: Appearance
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.profile, Profile):
+            raise ActiveShapeError(f"expected a Profile, found a {type(self.profile).__name__}")
+
     @property
     def point_count(self) -> int:
         return self.appearance.point_count

@@ -91,7 +91,8 @@ class Search:
         expect("the neighbours", self.neighbours, np.int64, count, 2)
         for index in self.neighbours.min(), self.neighbours.max():
             expect_within("a neighbour", index, 0, count - 1, int)
-        expect_within("the mean shape's extent", abs(self.shape_model.mean).max(), 0, count**0.5)
+        extent = abs(self.shape_model.mean).max() * self.settings.resolution
+        expect_within("the shape's extent in pixels", extent, 0, 2000)
 
     @property
     def resolution(self) -> float:
