@@ -143,9 +143,9 @@ def test_landmarks_are_named_joined_paired_removed_and_restored(client, visit, s
     assert stored["points"][0]["name"] == tab.text("#landmarks .name") == name
     assert stored["contours"] == [[*IDS[:3], IDS[0]]] and stored["points"][4]["partner"] == IDS[5]
 
-    tab.click(shapes[0][8]).press("Shift+Delete")
+    tab.click(shapes[0][6]).press("Shift+Delete")
     assert len(tab.states()) == 8
-    tab.page.get_by_text(f"Restore {NAMES[8]}").click()
+    tab.page.get_by_text(f"Restore {NAMES[6]}").click()
     assert gap(tab.settle().shape(), shapes[0]) == 0
 
 

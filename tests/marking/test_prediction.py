@@ -120,6 +120,14 @@ def test_a_starting_model_leads_for_as_long_as_it_does_better(client, shapes, dr
     assert client.server.learner.caught_up().starter_leads is leads
 
 
+def test_a_damaged_starting_model_does_not_stop_the_learning(client, shapes):
+    with pytest.warns(asm.ActiveShapeWarning, match="its starting model is not used"):
+        client.store.set("starter", b"cut short")
+        client.store.set("starter_ids", IDS)
+        client.mark(1, marks(points(shapes[0])))
+        assert client.server.learner.caught_up().own.ids == IDS
+
+
 def test_mirror_partners_are_proposed_for_a_symmetric_shape_only(client):
     assert client.ask("mirror", points=points([(10, 10), (50, 10), (30, 70)]))["partners"] == {
         IDS[0]: IDS[1],

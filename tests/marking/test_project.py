@@ -39,7 +39,7 @@ def test_only_accepted_points_are_labels(client, shapes, folder):
     client.mark(2, marks(points(shapes[1], "predicted"), accepted=False))
     client.mark(3, marks(points(shapes[2]), accepted=False))
     client.mark(4, {"empty": True, "objects": []})
-    with pytest.warns(asm.ActiveShapeWarning, match="left out 1 marked but not accepted, such as fish_3.png"):
+    with pytest.warns(asm.ActiveShapeWarning, match=r"not accepted yet \(1\), as in fish_3.png"):
         dataset = read_project(folder)
     assert len(dataset) == 1 and np.isnan(dataset.shapes[0, :2]).all()
     np.testing.assert_array_equal(dataset.shapes[0, 2:], shapes[0, 2:])
@@ -64,7 +64,7 @@ def test_renaming_and_removing_a_landmark_lose_nothing(client, shapes, folder):
     client.mark(1, marks(points(shapes[0])))
     edit = landmarks(8)
     edit["points"][0]["name"] = "nose"
-    assert client.define(edit)["removed"] == [{"id": IDS[8], "name": "eye"}]
+    assert client.define(edit)["removed"] == [{"id": IDS[8], "name": "eye", "index": 8}]
     assert read_project(folder).scheme.names == ("nose", *NAMES[1:8])
     assert client.define(landmarks())["removed"] == []
     np.testing.assert_array_equal(read_project(folder).shapes[0], shapes[0])

@@ -30,7 +30,7 @@ def image_names(folder: Path) -> list[str]:
         else:
             names.append(name)
     if links:
-        message = f"{folder}: left out {len(links)} linked from outside the folder, such as {links[0]}"
+        message = f"{folder}: left out images that are links to outside it ({len(links):,}), such as {links[0]}"
         warnings.warn(message, ActiveShapeWarning, stacklevel=2)
     return names
 

@@ -38,7 +38,9 @@ def project_dataset(store: Store) -> Dataset:
     if not labels:
         raise ActiveShapeError(f"{store.folder}: expected accepted marks, found none: accept an image in the page")
     if unaccepted:
-        message = f"{store.folder}: left out {len(unaccepted)} marked but not accepted, such as {unaccepted[0]}"
+        message = (
+            f"{store.folder}: left out objects that are not accepted yet ({len(unaccepted):,}), as in {unaccepted[0]}"
+        )
         warnings.warn(message, ActiveShapeWarning, stacklevel=3)
     if not all((store.folder / label.name).exists() for label in labels):
         renamed = respelled([name for _, name, _ in store.images()], image_names(store.folder))

@@ -1,9 +1,9 @@
 """A project's landmarks. Marks refer to them by id, so renaming, adding and removing one disturbs no other.
 
-    {"points": [{"id": "a1", "name": "snout", "partner": ID}], "contours": [[ID, ...]], "removed": [{"id", "name"}]}
+    {"points": [{"id": "a1", "name": "snout", "partner": ID}], "contours": [[ID, ...]], "removed": [...]}
 
 `partner` is the mirror partner, and the point itself on the midline. A closed contour repeats its first id last.
-`removed` lists former landmarks that still have marks, and so can be restored.
+`removed` has the id, name and index of each former landmark that still has marks, and so can be restored.
 """
 
 from collections import Counter

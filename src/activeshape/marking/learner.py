@@ -3,6 +3,7 @@
 import tempfile
 import threading
 import traceback
+import warnings
 from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, ActiveShapeWarning
 from ..geometry import radius
 from ..images import image_size, read_image
 from .folder import inside
@@ -53,10 +54,6 @@ class Knowledge:
         """The best first."""
         both = (self.starter, self.own) if self.starter_leads else (self.own, self.starter)
         return [expert for expert in both if expert]
-
-
-class _Stopped(Exception):
-    pass
 
 
 class Learner:
@@ -121,9 +118,9 @@ class Learner:
                     self._learn()
                 else:
                     self._score(self._unscored.popleft())
-            except _Stopped:
-                return
             except Exception as error:  # marking must go on, and the page says what stopped the learning
+                if self._stopping:
+                    return
                 if not isinstance(error, ActiveShapeError):
                     traceback.print_exc()
                 self.knowledge = replace(self.knowledge, problem=f"Not trained: {error}", failed=True)
@@ -133,14 +130,26 @@ class Learner:
 
     def _check_running(self, *_: object) -> None:
         if self._stopping:
-            raise _Stopped
+            raise InterruptedError
 
     def _publish(self, **changes: Any) -> None:
         self.knowledge = replace(self.knowledge, **changes, generation=self.knowledge.generation + 1)
 
+    def _load_starter(self) -> None:
+        if self.knowledge.starter or not (ids := self.store.setting("starter_ids")):
+            return
+        from ..model import load_model
+
+        with tempfile.TemporaryDirectory() as scratch:
+            (file := Path(scratch) / "starter.asm").write_bytes(self.store.setting("starter"))
+            try:
+                self._publish(starter=Expert(load_model(file), ids))
+            except ActiveShapeError as error:  # the project's own model can still be trained
+                message = f"{self.store.path}: its starting model is not used{str(error).removeprefix(str(file))}"
+                warnings.warn(message, ActiveShapeWarning, stacklevel=1)
+
     def _learn(self) -> None:
-        if not self.knowledge.starter and (starter := _load_starter(self.store)):
-            self._publish(starter=starter)
+        self._load_starter()
         landmarks = self.store.landmarks()
         labels = accepted_labels(self.store, ids_of(landmarks))[0]
         examples = {landmark: label for label in labels for landmark in labelled(label.item)}
@@ -208,13 +217,3 @@ class Learner:
             self.scores.pop(image, None)
             self.scores[image] = round(float(fit.score * fit.confidence.mean()), 4)
         self._scored += len(self._unscored) % SCORES_AT_ONCE == 0
-
-
-def _load_starter(store: Store) -> Expert | None:
-    if not (ids := store.setting("starter_ids")):
-        return None
-    from ..model import load_model
-
-    with tempfile.TemporaryDirectory() as scratch:
-        (file := Path(scratch) / "starter.asm").write_bytes(store.setting("starter"))
-        return Expert(load_model(file), ids)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..geometry import align, radius
+from ..geometry import align, radius, to_complex
+from ..scheme import Scheme
 from .marks import FARTHEST_POINT, LABELS, Points, coordinates, settled
 from .transfer import transfer
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from ..model import Model
 
 PLACES = (*LABELS, "predicted")
-STEADY = 0.1  # radii; a refit that would move a point this far moves it half as far
+STEADY = 0.2  # radii; a refit that would move a point this far moves it half as far
 FAR = 0.3  # radii; a pin that the fit misses by more says that the fit was not on the object
 
 
@@ -73,16 +74,29 @@ def _refit(model: "Model", grey: np.ndarray, pins: np.ndarray, start: np.ndarray
     if not _has_size(start):
         fit = model.fit(grey, pinned=pinned if held.sum() == 1 or _has_size(pins) else None)
         return fit.points, fit.confidence
+    if np.isnan(start).any():
+        start = np.where(np.isnan(start), model.refine(grey, start, pinned=pinned).points, start)
     size = radius(start)
     if (np.linalg.norm(pins - start, axis=1) > FAR * size).any():
         fits = [model.fit(grey, start=shape, pinned=pinned) for shape in filter(_has_size, (start, align(start, pins)))]
         fit = max(fits, key=lambda fit: fit.score * fit.confidence.mean())
-    else:
-        fit = model.refine(grey, start, pinned=pinned)
+        return fit.points, fit.confidence
+    start = _dragged(start, pins, model.scheme)
+    fit = model.refine(grey, start, pinned=pinned)
     # Small moves are mostly noise, and would shift points that the person has already checked, so they are damped.
-    moves = np.nan_to_num(fit.points - start)
+    moves = fit.points - start
     squares = ((moves / size) ** 2).sum(1, keepdims=True)
-    return fit.points - moves * STEADY**2 / (squares + STEADY**2), fit.confidence
+    return start + moves * squares / (squares + STEADY**2), fit.confidence
+
+
+def _dragged(shape: np.ndarray, pins: np.ndarray, scheme: Scheme) -> np.ndarray:
+    """The shape drawn to its pins. A fit's errors are alike among neighbours, most of all along a contour."""
+    z, held = to_complex(shape), ~np.isnan(pins[:, 0])
+    kinship = np.full((len(z), len(z)), 0.15)
+    for contour in scheme.contours:
+        kinship[np.ix_(contour, contour)] += 1
+    covariance = kinship * np.exp(-2 * (abs(z[:, None] - z) / radius(shape)) ** 2) + 0.6 * np.eye(len(z))
+    return shape + covariance[:, held] @ np.linalg.solve(covariance[np.ix_(held, held)], (pins - shape)[held])
 
 
 def _has_size(shape: np.ndarray) -> bool:

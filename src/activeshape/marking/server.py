@@ -30,7 +30,7 @@ from .store import Conflict, NotFound, StorageError, Store
 PAGE = Path(__file__).with_name("page")
 # Named here, because some Windows registries call a script plain text, and browsers then refuse to run it.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-STATUSES = {Conflict: 409, NotFound: 404, StorageError: 507}
+STATUSES: dict[type, int] = {Conflict: 409, NotFound: 404, StorageError: 507}
 
 
 class Server:

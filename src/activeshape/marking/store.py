@@ -195,8 +195,8 @@ class Store:
             ids = ids_of(landmarks)
             if set(ids) != set(ids_of(stored)):
                 unused = self._restate(ids).difference(ids)
-                former = stored["removed"] + stored["points"]
-                landmarks["removed"] = [{"id": p["id"], "name": p["name"]} for p in former if p["id"] in unused]
+                former = [{"id": p["id"], "name": p["name"], "index": i} for i, p in enumerate(stored["points"])]
+                landmarks["removed"] = [point for point in stored["removed"] + former if point["id"] in unused]
             landmarks["revision"] = revision + 1
             self.set("landmarks", landmarks)
         return landmarks

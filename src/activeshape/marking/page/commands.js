@@ -17,7 +17,10 @@ const CONTROL = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
 // Marks are edited only while their image can be seen.
 const onImage = (action) => () => activePane().picture && activePane().wanted === activePane().sheet.id && action();
 const flag = (key) => ({ run: () => toggle(key), pressed: () => state[key] });
-const tool = (name) => ({ run: () => setTool(state.tool === name ? "points" : name), pressed: () => state.tool === name });
+const tool = (name) => ({
+  run: () => setTool(state.tool === name ? "points" : name),
+  pressed: () => state.tool === name,
+});
 const history = (direction) => ({ run: () => undoOrRedo(direction), enabled: () => stacks[direction].length > 0 });
 
 function setTool(name) {
@@ -34,13 +37,22 @@ const GROUPS = {
     unmarked: { keys: ["U"], help: "Next image that is not done", run: openNextToMark },
     jump: { keys: ["G"], help: "Go to an image by name", run: () => byId("search").focus() },
     paired: { keys: ["P"], help: "Two images side by side", run: togglePair, pressed: () => state.paired },
-    swap: { keys: ["X"], help: "Work on the other of the two", run: () => state.paired && activate(state.panes[1 - state.active]) },
+    swap: {
+      keys: ["X"],
+      help: "Work on the other of the two",
+      run: () => state.paired && activate(state.panes[1 - state.active]),
+    },
     export: { keys: ["E"], help: "Export marks or the model", run: showExport },
   },
   Points: {
     doubt: { keys: ["W"], help: "Select the least sure point", run: onImage(editing.selectLeastSure) },
     later: { keys: ["."], help: "Select the next point", run: onImage(() => editing.stepSelection(1)), repeats: true },
-    earlier: { keys: [","], help: "Select the previous point", run: onImage(() => editing.stepSelection(-1)), repeats: true },
+    earlier: {
+      keys: [","],
+      help: "Select the previous point",
+      run: onImage(() => editing.stepSelection(-1)),
+      repeats: true,
+    },
     nudge: { keys: ["Arrows"], help: "Nudge 1 px; Shift 10, Alt 0.1" },
     pin: { keys: ["Space"], help: "Pin a prediction where it is", run: onImage(editing.pinSelected) },
     missing: { keys: ["M"], help: "Mark as missing", run: onImage(editing.toggleMissing) },
@@ -126,7 +138,9 @@ export function mountCommands() {
   }
   for (const [title, commands] of Object.entries(GROUPS)) {
     const line = (command) => {
-      const keys = spelled(command).split(" ").map((key) => element("kbd", {}, key));
+      const keys = spelled(command)
+        .split(" ")
+        .map((key) => element("kbd", {}, key));
       return element("p", {}, element("span", {}, command.help), ...keys);
     };
     byId("help-groups").append(element("section", {}, element("h2", {}, title), ...Object.values(commands).map(line)));

@@ -24,7 +24,8 @@ function paintHistogram(picture, from, to) {
   const canvas = byId("histogram");
   const context = canvas.getContext("2d");
   const counts = new Array(BINS).fill(0);
-  for (const value of picture.values) counts[Math.min(BINS - 1, Math.floor(((value - from) / (to - from)) * BINS))] += 1;
+  for (const value of picture.values)
+    counts[Math.min(BINS - 1, Math.floor(((value - from) / (to - from)) * BINS))] += 1;
   const { low, high } = picture.window;
   const [width, tallest] = [canvas.width / BINS, Math.max(...counts)];
   context.clearRect(0, 0, canvas.width, canvas.height);
@@ -48,8 +49,7 @@ function paint() {
     byId(`${key}-slider`).value = window[key];
     byId(key).value = Number(window[key].toPrecision(5));
   }
-  // Reading back a large JPEG takes a while, and the image itself should not wait for it.
-  setTimeout(() => painted.picture === picture && paintHistogram(picture, painted.from, painted.to), 150);
+  paintHistogram(picture, from, to);
 }
 
 export function mountContrast() {

@@ -15,7 +15,8 @@ function choose(id, event) {
   const ids = landmarkIds();
   const [from, to] = [ids.indexOf(state.selection[0]), ids.indexOf(id)];
   if (event.ctrlKey || event.metaKey) extendSelection(id);
-  else if (event.shiftKey && from >= 0) select(...(from < to ? ids.slice(from, to + 1) : ids.slice(to, from + 1).reverse()));
+  else if (event.shiftKey && from >= 0)
+    select(...(from < to ? ids.slice(from, to + 1) : ids.slice(to, from + 1).reverse()));
   else select(id);
   if (state.tool === "add" && !pointsOf(activePane())[id]) state.tool = "points";
 }
@@ -72,7 +73,8 @@ function paint() {
   if (built.points !== landmarks.points || built.contours !== landmarks.contours) build(landmarks);
   if (built !== landmarks) {
     const removed = landmarks.removed.filter(({ id }) => !landmarkIds().includes(id));
-    const button = (landmark) => element("button", { onclick: () => restoreLandmark(landmark) }, `Restore ${landmark.name}`);
+    const button = (landmark) =>
+      element("button", { onclick: () => restoreLandmark(landmark) }, `Restore ${landmark.name}`);
     byId("removed").replaceChildren(...removed.map(button));
   }
   built = landmarks;
@@ -88,7 +90,10 @@ function paint() {
 }
 
 export function mountLandmarks(schemes) {
-  const starts = [["Faces, with the bundled model", { model: "face" }], ...schemes.map((name) => [name, { scheme: name }])];
+  const starts = [
+    ["Faces, with the bundled model", { model: "face" }],
+    ...schemes.map((name) => [name, { scheme: name }]),
+  ];
   for (const [label, choice] of starts) {
     const onclick = async () => {
       await allSaved();

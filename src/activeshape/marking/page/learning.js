@@ -31,7 +31,7 @@ function paint({ training, examples, error, history, problem, starter, slips }) 
   setText(byId("error"), error === null ? "–" : `${error.toFixed(2)} px`);
   byId("chart").hidden = history.length < 2;
   if (history.length > 1) paintChart(history);
-  const notes = [problem, starter && "The starting model predicts until yours does better.", ...slips.slice(0, 2)];
+  const notes = [problem, starter && "Predicting with the starting model.", ...slips.slice(0, 2)];
   setText(byId("model-note"), notes.filter(Boolean).join("\n"));
 }
 

@@ -43,7 +43,12 @@ export async function open(id, pane = activePane()) {
     changed();
     throw sheet.reason;
   }
-  Object.assign(pane, { sheet: sheet.value, object: 0, picture: picture.value, problem: picture.reason?.message ?? "" });
+  Object.assign(pane, {
+    sheet: sheet.value,
+    object: 0,
+    picture: picture.value,
+    problem: picture.reason?.message ?? "",
+  });
   if (pane === activePane()) {
     setSetting("image", id);
     selectOpen();

@@ -1,12 +1,12 @@
 // Drawing on a pane. Markers are drawn in screen units, so they keep their size at any zoom.
 
 import { hasPlace, located, pointsOf, state } from "./state.js";
-import { shapeHandles, toImage, toScreen, viewWith } from "./viewport.js";
+import { boundsOf, shapeHandles, toImage, toScreen, viewWith } from "./viewport.js";
 
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`);
 const SHADOW = "rgba(0, 0, 0, 0.7)";
-const LENS = { size: 168, margin: 12, power: 4 };
+const LENS = { size: 168, margin: 12, power: 3 };
 
 // The name of a point's colour in the style sheet.
 export function toneOf(point) {
@@ -15,13 +15,16 @@ export function toneOf(point) {
 }
 
 export function paintPicture(context, picture, { scale, x, y }) {
-  context.imageSmoothingEnabled = scale < 12; // single pixels show only when they are large enough to aim within
+  context.imageSmoothingEnabled = scale < 16; // single pixels show only when they are large enough to aim within
   context.imageSmoothingQuality = "medium";
   context.drawImage(picture.shown, x, y, picture.width * scale, picture.height * scale);
 }
 
 function stroke(context, style, width, shadow = 2) {
-  for (const [strokeStyle, lineWidth] of [[SHADOW, width + shadow], [style, width]]) {
+  for (const [strokeStyle, lineWidth] of [
+    [SHADOW, width + shadow],
+    [style, width],
+  ]) {
     Object.assign(context, { strokeStyle, lineWidth }).stroke();
   }
 }
@@ -61,12 +64,15 @@ function paintMarker(context, point, at) {
   Object.assign(context, { fillStyle: tone }).fill();
 }
 
-function paintLabel(context, text, { x, y }) {
-  Object.assign(context, { font: `11px ${style.fontFamily}`, textBaseline: "middle", fillStyle: "rgba(12, 14, 18, 0.8)" });
+// On the side away from the middle of the shape, where it hides the fewest other points.
+function paintLabel(context, text, { x, y }, middle) {
+  Object.assign(context, { font: `11px ${style.fontFamily}`, textBaseline: "middle", fillStyle: SHADOW });
+  const width = context.measureText(text).width + 10;
+  const left = x < middle.x ? x - width - 13 : x + 13;
   context.beginPath();
-  context.roundRect(x + 10, y - 23, context.measureText(text).width + 10, 17, 4);
+  context.roundRect(left, y - 9, width, 18, 4);
   context.fill();
-  Object.assign(context, { fillStyle: "#fff" }).fillText(text, x + 15, y - 14);
+  Object.assign(context, { fillStyle: "#fff" }).fillText(text, left + 5, y + 0.5);
 }
 
 export function paintMarks(context, pane, hovered) {
@@ -78,14 +84,16 @@ export function paintMarks(context, pane, hovered) {
   });
   context.globalAlpha = 1;
   const points = pointsOf(pane);
+  const middle = toScreen(pane.view, boundsOf(located(points).map(([, point]) => point)));
   for (const { id, name } of state.landmarks.points.filter(({ id }) => hasPlace(points[id]))) {
     const [at, selected] = [toScreen(pane.view, points[id]), state.selection.includes(id)];
     if (selected) {
       circle(context, at, 9);
       stroke(context, "#fff", 1.25);
     }
-    const singled = (selected && state.selection.length === 1) || (hovered?.id === id && hovered.object === pane.object);
-    if (state.names || singled) paintLabel(context, name, at);
+    const singled =
+      (selected && state.selection.length === 1) || (hovered?.id === id && hovered.object === pane.object);
+    if (state.names || singled) paintLabel(context, name, at, middle);
   }
 }
 
@@ -104,19 +112,37 @@ export function paintShapeHandles(context, pane) {
   }
 }
 
-// A corner window on the point in hand, or else on the cursor. It changes sides when the cursor comes near.
+// The corner that hides the fewest points, and never the place that is being looked at.
+function lensCorner(pane, focus) {
+  const { size, margin } = LENS;
+  const along = (length) => [margin, length - size - margin];
+  const corners = along(pane.height).flatMap((top) =>
+    along(pane.width)
+      .reverse()
+      .map((left) => ({ left, top })),
+  );
+  const hides = ({ left, top }, point, slack) => {
+    const { x, y } = toScreen(pane.view, point);
+    return Math.max(Math.abs(x - left - size / 2), Math.abs(y - top - size / 2)) < size / 2 + slack;
+  };
+  const points = located(pointsOf(pane));
+  const cost = (corner) =>
+    points.filter(([, point]) => hides(corner, point, 5)).length + 1e4 * hides(corner, focus, 30);
+  return corners.sort((a, b) => cost(a) - cost(b))[0];
+}
+
+// A window on the point in hand, or else on the cursor.
 export function paintMagnifier(context, pane) {
   const chosen = pointsOf(pane)[state.selection.at(-1)];
   const held = hasPlace(chosen) && (state.dragging || !pane.cursor || pane.nudged);
   const focus = held ? chosen : pane.cursor && toImage(pane.view, pane.cursor);
   if (!focus) return;
-  const { size, margin, power } = LENS;
-  const { x, y } = toScreen(pane.view, focus);
-  const left = x > pane.width - size - 4 * margin && y < size + 4 * margin ? margin : pane.width - size - margin;
-  const centre = { x: left + size / 2, y: margin + size / 2 };
+  const { size, power } = LENS;
+  const { left, top } = lensCorner(pane, focus);
+  const centre = { x: left + size / 2, y: top + size / 2 };
   const view = viewWith(pane.view.scale * power, focus, centre);
   const outline = new Path2D();
-  outline.roundRect(left, margin, size, size, 10);
+  outline.roundRect(left, top, size, size, 10);
   context.save();
   context.clip(outline);
   Object.assign(context, { fillStyle: colour("well") }).fill(outline);
@@ -125,7 +151,12 @@ export function paintMagnifier(context, pane) {
     if (point !== focus && !state.bare) paintMarker(context, point, toScreen(view, point));
   }
   context.beginPath();
-  for (const [dx, dy] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+  for (const [dx, dy] of [
+    [1, 0],
+    [-1, 0],
+    [0, 1],
+    [0, -1],
+  ]) {
     context.moveTo(centre.x + 4 * dx, centre.y + 4 * dy);
     context.lineTo(centre.x + 16 * dx, centre.y + 16 * dy);
   }

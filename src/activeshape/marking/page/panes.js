@@ -4,7 +4,17 @@ import { byId, counted, setText } from "./dom.js";
 import { paintMagnifier, paintMarks, paintPicture, paintShapeHandles } from "./painting.js";
 import { listen, markerAt, shapeGrip } from "./pointer.js";
 import { isPredicting } from "./predictions.js";
-import { activePane, changed, hasPlace, landmarkIds, objectOf, onChange, pointsOf, shownPanes, state } from "./state.js";
+import {
+  activePane,
+  changed,
+  hasPlace,
+  landmarkIds,
+  objectOf,
+  onChange,
+  pointsOf,
+  shownPanes,
+  state,
+} from "./state.js";
 import { frame, toImage } from "./viewport.js";
 
 const SHAPE_CURSORS = { move: "move", scale: "nwse-resize", turn: "alias" };
@@ -74,10 +84,12 @@ function advice(pane) {
   const points = pointsOf(pane);
   const chosen = state.landmarks.points.find(({ id }) => id === state.selection.at(-1));
   if (state.tool === "add") return "Click to add each landmark. N or Esc ends adding; Enter accepts the image.";
-  if (state.tool === "shape") return "Drag inside the box to move the shape, a corner to scale it, the knob to turn it.";
+  if (state.tool === "shape")
+    return "Drag inside the box to move the shape, a corner to scale it, the knob to turn it.";
   if (state.selection.length > 1) return `${counted(state.selection.length, "point")}: J joins them, Y pairs two.`;
   if (chosen && !hasPlace(points[chosen.id])) return `Click to place ${chosen.name}, or press M if it is missing.`;
-  if (landmarkIds().some((id) => points[id]?.state === "predicted")) return "Drag any point that is wrong, then accept.";
+  if (landmarkIds().some((id) => points[id]?.state === "predicted"))
+    return "Drag any point that is wrong, then accept.";
   return objectOf(pane)?.accepted ? "Accepted. Edits to it are learned too." : "";
 }
 

@@ -6,6 +6,7 @@ import { state } from "./state.js";
 
 const CACHED = 4;
 const TONES = 4096;
+const SURVEY_SIDE = 128;
 const ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, float32: Float32Array };
 const cache = new Map();
 
@@ -29,28 +30,32 @@ async function fetchPicture(id) {
   return new Picture({ ...layout, depth: type === "uint8" ? "shallow" : "deep", raw });
 }
 
+function samplesOf(bitmap, width, height) {
+  const context = new OffscreenCanvas(width, height).getContext("2d");
+  context.imageSmoothingEnabled = false;
+  context.drawImage(bitmap, 0, 0, width, height);
+  return context.getImageData(0, 0, width, height).data;
+}
+
 class Picture {
   constructor(fields) {
     Object.assign(this, fields);
   }
 
   get samples() {
-    if (!this.raw) {
-      const context = new OffscreenCanvas(this.width, this.height).getContext("2d");
-      context.drawImage(this.bitmap, 0, 0);
-      this.raw = context.getImageData(0, 0, this.width, this.height).data;
-    }
-    return this.raw;
+    return (this.raw ??= samplesOf(this.bitmap, this.width, this.height));
   }
 
   // A sorted sample of the values, for the histogram and the automatic window.
   get values() {
     if (!this.sorted) {
-      const { samples, channels } = this;
-      const pixels = this.width * this.height;
-      const count = Math.min(pixels, 40000);
+      const { channels } = this;
+      const samples = this.bitmap ? samplesOf(this.bitmap, SURVEY_SIDE, SURVEY_SIDE) : this.raw;
+      const pixels = samples.length / channels;
+      const count = Math.min(pixels, SURVEY_SIDE ** 2);
       const pixel = (i) => (count === pixels ? i : Math.floor(((i * 0.6180339887) % 1) * pixels));
-      this.sorted = Float32Array.from({ length: count }, (_, i) => samples[pixel(i) * channels + +(channels > 1)]).sort();
+      const green = channels > 1 ? 1 : 0;
+      this.sorted = Float32Array.from({ length: count }, (_, i) => samples[pixel(i) * channels + green]).sort();
     }
     return this.sorted;
   }

@@ -10,6 +10,7 @@ import { addLandmark } from "./structure.js";
 import { distance, shapeHandles, steer, toImage, toScreen, zoom } from "./viewport.js";
 
 const GRAB_RADIUS = 9;
+const PLACING_RADIUS = 5; // smaller, so that a new point can go close to an old one
 const CLICK_SLACK = 3;
 
 // The nearest marker within reach. Those of the object in hand come first.
@@ -17,8 +18,11 @@ export function markerAt(pane, place) {
   const markers = pane.sheet.marks.objects.flatMap(({ points }, object) =>
     located(points).map(([id, point]) => ({ id, object, gap: distance(toScreen(pane.view, point), place) })),
   );
+  const placing = state.tool === "add" || (state.selection.length === 1 && !pointsOf(pane)[state.selection[0]]);
   const rank = ({ object, gap }) => gap + (object === pane.object ? 0 : GRAB_RADIUS);
-  return markers.filter(({ gap }) => gap <= GRAB_RADIUS).sort((a, b) => rank(a) - rank(b))[0];
+  return markers
+    .filter(({ gap }) => gap <= (placing ? PLACING_RADIUS : GRAB_RADIUS))
+    .sort((a, b) => rank(a) - rank(b))[0];
 }
 
 // A gesture has any of: begin() once the pointer has really moved, move(place), end(), and click() if it never did.
@@ -26,10 +30,8 @@ function gestureFor(pane, event, start) {
   if (event.button !== 0 || state.bare) return panning(pane, start);
   if (state.tool === "shape") return reshaping(pane, start) ?? panning(pane, start);
   const marker = markerAt(pane, start);
-  const [armed] = state.selection;
-  const placing = state.tool === "points" && state.selection.length === 1 && !pointsOf(pane)[armed];
   const click = () => clickOnImage(pane, toImage(pane.view, start));
-  if (!marker || (placing && marker.object !== pane.object)) return { ...panning(pane, start), click };
+  if (!marker) return { ...panning(pane, start), click };
   pane.object = marker.object;
   if (event.shiftKey) return { click: () => extendSelection(marker.id) };
   select(marker.id);
@@ -91,17 +93,24 @@ function reshaping(pane, start) {
   const before = located(pointsOf(pane));
   const [grip, centre] = [start, shapeHandles(pane).centre].map((place) => toImage(pane.view, place));
   const bearing = ({ x, y }) => Math.atan2(y - centre.y, x - centre.x);
-  return editing(pane, (hand) => {
-    const angle = action === "turn" ? bearing(hand) - bearing(grip) : 0;
-    const size = action === "scale" ? Math.max(0.05, distance(hand, centre) / distance(grip, centre)) : 1;
-    const to = action === "move" ? { x: centre.x + hand.x - grip.x, y: centre.y + hand.y - grip.y } : centre;
-    const [cos, sin] = [size * Math.cos(angle), size * Math.sin(angle)];
-    const carried = before.map(([id, point]) => {
-      const [dx, dy] = [point.x - centre.x, point.y - centre.y];
-      return [id, { ...placedAt({ x: to.x + cos * dx - sin * dy, y: to.y + sin * dx + cos * dy }), state: point.state }];
-    });
-    return Object.fromEntries(carried);
-  }, {});
+  return editing(
+    pane,
+    (hand) => {
+      const angle = action === "turn" ? bearing(hand) - bearing(grip) : 0;
+      const size = action === "scale" ? Math.max(0.05, distance(hand, centre) / distance(grip, centre)) : 1;
+      const to = action === "move" ? { x: centre.x + hand.x - grip.x, y: centre.y + hand.y - grip.y } : centre;
+      const [cos, sin] = [size * Math.cos(angle), size * Math.sin(angle)];
+      const carried = before.map(([id, point]) => {
+        const [dx, dy] = [point.x - centre.x, point.y - centre.y];
+        return [
+          id,
+          { ...placedAt({ x: to.x + cos * dx - sin * dy, y: to.y + sin * dx + cos * dy }), state: point.state },
+        ];
+      });
+      return Object.fromEntries(carried);
+    },
+    {},
+  );
 }
 
 export function listen(pane, surface) {

@@ -34,7 +34,12 @@ async function schedule(sheet, job) {
   changed();
 }
 
-const current = (points) => Object.fromEntries(landmarkIds().filter((id) => points[id]).map((id) => [id, points[id]]));
+const current = (points) =>
+  Object.fromEntries(
+    landmarkIds()
+      .filter((id) => points[id])
+      .map((id) => [id, points[id]]),
+  );
 const guideFrom = (pane) => pane && { image: pane.sheet.id, points: current(pointsOf(pane)) };
 
 // Predicts the unsettled points of the pane's object. `start` is its points before the edit, or {} to look afresh.

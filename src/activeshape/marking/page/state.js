@@ -51,7 +51,10 @@ export const isSettled = (point) => point !== undefined && point.state !== "pred
 export const hasPlace = (point) => point?.x !== undefined;
 
 // [id, point] for each current landmark that has a place on this object.
-export const located = (points) => landmarkIds().map((id) => [id, points[id]]).filter(([, point]) => hasPlace(point));
+export const located = (points) =>
+  landmarkIds()
+    .map((id) => [id, points[id]])
+    .filter(([, point]) => hasPlace(point));
 
 export function withObject(marks, index, change) {
   const objects = [...marks.objects];

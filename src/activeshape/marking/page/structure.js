@@ -59,8 +59,9 @@ export function removeLandmarks() {
   toast("Removed. Its marks are kept, so it can be restored.");
 }
 
-export function restoreLandmark({ id, name }) {
-  commit({ points: [...state.landmarks.points, { id, name: isTaken(name) ? freeName(`${name}_`, 2) : name, partner: null }] });
+export function restoreLandmark({ id, name, index }) {
+  const point = { id, name: isTaken(name) ? freeName(`${name}_`, 2) : name, partner: null };
+  commit({ points: state.landmarks.points.toSpliced(index, 0, point) });
   select(id);
 }
 

@@ -4,7 +4,10 @@ import { clamp } from "./dom.js";
 import { setSetting } from "./settings.js";
 import { changed, located, pointsOf, state } from "./state.js";
 
-export const toScreen = ({ scale, x, y }, point) => ({ x: (point.x + 0.5) * scale + x, y: (point.y + 0.5) * scale + y });
+export const toScreen = ({ scale, x, y }, point) => ({
+  x: (point.x + 0.5) * scale + x,
+  y: (point.y + 0.5) * scale + y,
+});
 export const toImage = ({ scale, x, y }, point) => ({ x: (point.x - x) / scale - 0.5, y: (point.y - y) / scale - 0.5 });
 export const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 export const middleOf = (pane) => ({ x: pane.width / 2, y: pane.height / 2 });
@@ -20,10 +23,17 @@ export function frame(pane) {
   if (!pane.picture || !pane.width) return;
   const points = located(pointsOf(pane)).map(([, point]) => point);
   const close = state.settings.framing === "shape" && points.length > 2;
-  const corners = [{ x: -0.5, y: -0.5 }, { x: pane.picture.width - 0.5, y: pane.picture.height - 0.5 }];
+  const corners = [
+    { x: -0.5, y: -0.5 },
+    { x: pane.picture.width - 0.5, y: pane.picture.height - 0.5 },
+  ];
   const { left, right, top, bottom, ...centre } = boundsOf(close ? points : [...points, ...corners]);
   const margin = close ? 140 : 40;
-  const scale = clamp(Math.min((pane.width - margin) / (right - left), (pane.height - margin) / (bottom - top)), 1e-4, 64);
+  const scale = clamp(
+    Math.min((pane.width - margin) / (right - left), (pane.height - margin) / (bottom - top)),
+    1e-4,
+    64,
+  );
   pane.view = viewWith(scale, centre, middleOf(pane));
   pane.steered = false;
   changed();
