@@ -20,6 +20,8 @@ TILE = 192  # cells along the part of an image that is scanned at once, which bo
 CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
 HOPELESS = 0.3
 LOOK_ALIKE = 0.68
+TURNED_MARGIN = 0.05
+AROUND = np.array([complex(x, y) / 2 for x in range(-3, 4) for y in range(-3, 4) if math.hypot(x, y) <= 3])
 ODDS_SPAN = 16.0  # the network's log odds on the object, less those on the background
 
 
@@ -120,7 +122,15 @@ class Detector:
 
     def rejects(self, pyramid: Pyramid, pose: np.ndarray) -> bool:
         """Whether a (1, 2) pose is on a look-alike. Without a network, the score is too weak to say."""
-        return self.network is not None and bool(self._rate(self.network, pyramid, pose)[0] < LOOK_ALIKE)
+        if self.network is None:
+            return False
+        score = self._rate(self.network, pyramid, pose)[0]
+        if score < LOOK_ALIKE:
+            return True
+        # The closest look-alike is the object itself upside down, as when a fit puts its eyes on the eyes.
+        a, b = pose[0]
+        turned = self.correct(pyramid, np.column_stack([np.full(len(AROUND), -a), b + a * AROUND]))
+        return bool(turned.scores.max() > score + TURNED_MARGIN)
 
     def _rate(self, network: Network, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
         last = self.corrections[-1]
