@@ -184,3 +184,10 @@ def test_a_turned_face_is_right_or_not_found(face, degrees):
     fits = asm.locate(cv2.warpAffine(image, matrix, image.shape[::-1]))
     assert fits or abs(degrees) > 30
     assert all(error(fit, points @ matrix[:, :2].T + matrix[:, 2]) < 0.1 for fit in fits)
+
+
+def test_the_same_face_is_found_whichever_sizes_are_scanned_first(face):
+    for width in np.geomspace(60, 480, 25):
+        image, points = resized(face, width)
+        [fit] = asm.locate(np.pad(image, ((0, 300), (0, 400))), max_objects=1)
+        assert error(fit, points) < 0.1
