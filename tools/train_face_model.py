@@ -18,9 +18,10 @@ from activeshape.geometry import radius, similarity
 from activeshape.learning.disturbing import clutter
 from activeshape.threads import thread_map
 
+BUNDLED = Path(asm.__file__).with_name("models") / "face.asm"
 COPIES = 2
 SIDE, RADIUS = 288, 56  # of each copy and the face in it, in pixels
-PRACTICE = 80_000
+PRACTICE = 70_000
 
 CHIN, BROWS, LOWER_LIP, MOUTH_CENTRE = list(range(4, 11)), list(range(15, 27)), [*range(55, 63)], 66
 LIDS = [(28, 30), (68, 71), (69, 70), (33, 35), (72, 75), (73, 74)]  # upper and lower
@@ -77,7 +78,7 @@ def photographed(
     return relit(picture, moved, rng), np.where(np.isnan(shape), np.nan, moved), box
 
 
-def main(folder: Path, output: Path = Path(asm.__file__).with_name("models") / "face.asm") -> None:
+def main(folder: Path, output: Path = BUNDLED) -> None:
     muct = asm.read_dataset(folder / "index.csv", scheme="muct76", only="train")
     shape_model = asm.ShapeModel.learn(muct.shapes)
 

@@ -27,7 +27,7 @@ class Judge:
         critics: for each scale, from a point's profile to how well it matches and to the x and y of its error.
         neighbours: (n, n) weights of the average around each point.
         point_weights: (n, signs + 1) from a point's signs to the log odds that it is within `tolerance`.
-        fit_weights: (signs + 1,) from the signs of the whole shape to the log odds that the fit is on the object.
+        fit_weights: from the signs of the whole shape to the log odds that the fit is on the object.
         tolerance: in radii of the shape.
     """
 
@@ -45,7 +45,7 @@ class Judge:
                 raise ActiveShapeError(f"expected a judge of {count} points at every scale, found another size")
         expect("the neighbours", self.neighbours, np.float32, count, count)
         expect("the points' weights", self.point_weights, np.float64, count, signs + 1)
-        expect("the fit's weights", self.fit_weights, np.float64, signs + 1)
+        expect("the fit's weights", self.fit_weights, np.float64, signs + len(self.profiles) * count + 1)
         expect_within("tolerance", self.tolerance, 0, 1e3)
 
     @property
@@ -81,9 +81,12 @@ def _criticise(profiles: np.ndarray, weights: np.ndarray, scales: np.ndarray, ou
 
 @kernel
 def read_signs(opinions: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (signs, n) of each point and the (signs,) of the whole shape, from the critics' (scales, n, 8) opinions."""
+    """The (signs, n) of each point and those of the whole shape, from the critics' (scales, n, 8) opinions.
+
+    The whole shape's are the mean or the worst of each sign, then every match: some points tell more than others.
+    """
     scales, count = opinions.shape[0], opinions.shape[1]
-    signs, whole = np.empty((SIGNS * scales, count), np.float32), np.zeros(SIGNS * scales)
+    signs, whole = np.empty((SIGNS * scales, count), np.float32), np.zeros((SIGNS + count) * scales)
     for scale in range(scales):
         at = SIGNS * scale
         for i in range(count):
@@ -95,6 +98,7 @@ def read_signs(opinions: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray
                 match += neighbours[i, j] * signs[at, j]
                 restlessness += neighbours[i, j] * signs[at + 1, j]
             signs[at + 2, i], signs[at + 3, i] = match, restlessness
+            whole[SIGNS * scales + scale * count + i] = signs[at, i]
             whole[at] += signs[at, i] / count
             whole[at + 1] += signs[at + 1, i] / count
             whole[at + 2] = match if i == 0 else min(whole[at + 2], match)
@@ -120,7 +124,7 @@ def _weigh(
     confidence, outside = np.empty(len(points)), 0
     for i in range(len(points)):
         odds = point_weights[i, -1]
-        for k in range(len(whole)):
+        for k in range(len(signs)):
             odds += point_weights[i, k] * signs[k, i]
         confidence[i] = 1 / (1 + math.exp(-odds))
         outside += not (-1 < points[i, 0] < width and -1 < points[i, 1] < height)

@@ -16,6 +16,7 @@ from .errors import ActiveShapeError
 from .files import PathName
 from .finding import Finder
 from .fit import Fit
+from .geometry import radius
 from .images import ImageSource, as_grey
 from .pyramid import Pyramid
 from .record import TrainingRecord
@@ -29,7 +30,8 @@ Pinned = Mapping[Any, ArrayLike]
 Detector = Callable[[np.ndarray], Iterable[Box]]
 
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
-SURE = 0.9  # a fit that scores less is tried again from other starts
+SURE = 0.95  # a fit that scores less is tried again from other starts
+CONVINCING = 0.8  # what such a try must score: of many tries at nothing, one may pass for ok
 
 storage.storable("scheme")(Scheme)
 
@@ -133,9 +135,13 @@ class Model:
             storage.expect_within("max_objects", max_objects, 1, np.inf, int)
         if detector is None:
             return [self._public(fit) for fit in self.finder.find(image, self._attempt, max_objects)]
-        grey = as_grey(image)
-        fits = [fit for box in detector(grey) if (fit := self.fit(grey, box=box)).ok]
-        return sorted(fits, key=lambda fit: -fit.box[2] * fit.box[3])[:max_objects]
+        grey, fits = as_grey(image), list[Fit]()
+        for box in detector(grey):
+            fit = self._persist(grey, self.placement.place(checked_box(box)), None, keep_steps=False)
+            # Detectors often give one object several boxes.
+            if fit.ok and all(radius(fit.points) < 3 * abs(fit.points - other.points).mean() for other in fits):
+                fits.append(fit)
+        return [self._public(fit) for fit in sorted(fits, key=lambda fit: -radius(fit.points))[:max_objects]]
 
     def save(self, path: PathName) -> None:
         storage.write(self, path)
@@ -148,12 +154,12 @@ class Model:
         """The fit from `start` or, if that is doubtful, the best from starts around it."""
         pyramid = Pyramid.around(grey, start, self.resolution)
         best = self._run(self.stages, grey, pyramid, start, pins, keep_steps)
-        if best.score < SURE and pins is None:
-            for other in islice(other_starts(start, best.points, self.shape_model.mean), self.restarts):
-                fit = self._run(self.stages, grey, pyramid, other, None, keep_steps)
-                best = fit if fit.score > best.score else best
-                if best.score >= SURE:
-                    break
+        others = other_starts(start, best.points, self.shape_model.mean)
+        for other in islice(others, self.restarts if best.score < SURE and pins is None else 0):
+            fit = self._run(self.stages, grey, pyramid, other, None, keep_steps)
+            best = fit if fit.score > max(best.score, CONVINCING) else best
+            if best.score >= SURE:
+                break
         return best
 
     def _run(
@@ -173,7 +179,11 @@ class Model:
         return Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()))
 
     def _pins(self, pinned: Pinned | None) -> np.ndarray | None:
-        return checked_pins(pinned, self.scheme, len(self.shape_model.mean)) if pinned else None
+        return (
+            checked_pins(pinned, self.scheme, len(self.shape_model.mean))
+            if pinned is not None and len(pinned)
+            else None
+        )
 
     def _whole(self, points: ArrayLike) -> np.ndarray:
         return self.shape_model.complete(self.placement.anchored(checked_shape(points, len(self.scheme))))

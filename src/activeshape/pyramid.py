@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import helper, kernel
-from .simd import LANES, bilinear, lane_numbers, maximum, minimum, splat, store
+from .simd import LANES, bilinear, lane_numbers, load, maximum, minimum, splat, store, store_places
 
 REACH = 2.0  # how far the pyramid extends beyond the points, in radii of the shape
 LONGEST_STEP = 1.5  # in pixels of a level: sampling it more sparsely would alias
@@ -74,13 +74,19 @@ def warp(
         a * xx + b * yx, a * xy + b * yy, a * x0 + b * y0 + c, d * xx + e * yx, d * xy + e * yy, d * x0 + e * y0 + f
     )  # fmt: skip
     zero, right, bottom = splat(0), splat((columns - 1) * (1 - 1e-6)), splat((rows - 1) * (1 - 1e-6))
-    for row in range(height):
+    places, downs = np.empty(width, np.uint32), np.empty(width, np.float32)
+    for row in range(height):  # in two passes, because one long chain of dependent steps leaves the processor waiting
         across, left, top = lane_numbers(), splat(x0 + xy * row), splat(y0 + yy * row)
         for column in range(0, width, LANES):
             x = minimum(maximum(left + across * splat(xx), zero), right)
             y = minimum(maximum(top + across * splat(yx), zero), bottom)
-            store(out, row * width + column, bilinear(pixels, start, columns, x, y))
+            x, y = store_places(places, column, columns, x, y)
+            store(out, row * width + column, x)
+            store(downs, column, y)
             across = across + splat(LANES)
+        for column in range(0, width, LANES):
+            x, y = load(out, row * width + column), load(downs, column)
+            store(out, row * width + column, bilinear(pixels, start, columns, places, column, x, y))
 
 
 @helper

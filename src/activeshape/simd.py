@@ -137,14 +137,30 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def bilinear(_: Any, pixels: Any, start: Any, width: Any, x: Any, y: Any) -> Any:
-    """Interpolate a uint8 image that lies in `pixels` from `start`. Needs 0 <= x < width - 1, and the same of y."""
+def store_places(_: Any, places: Any, index: Any, width: Any, x: Any, y: Any) -> Any:
+    """Store in uint32 `places` the flat index of the pixel up and left of each x, y; give the fractions beyond it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, start, width, x, y = values
+        array, index, width, x, y = values
         column, row = builder.fptosi(x, _INTS), builder.fptosi(y, _INTS)
-        across, down = builder.fsub(x, builder.sitofp(column, _FLOATS)), builder.fsub(y, builder.sitofp(row, _FLOATS))
-        places = builder.add(builder.mul(row, _spread(builder, builder.trunc(width, _INT))), column)
+        flat = builder.add(builder.mul(row, _spread(builder, builder.trunc(width, _INT))), column)
+        builder.store(flat, _address(context, builder, places, array, index, LANES, _INTS), align=4)
+        fractions = builder.fsub(x, builder.sitofp(column, _FLOATS)), builder.fsub(y, builder.sitofp(row, _FLOATS))
+        return context.make_tuple(builder, signature.return_type, fractions)
+
+    signature = types.UniTuple(_vector, 2)(places, types.intp, types.intp, _vector, _vector)
+    return (signature, emit) if _holds(places, types.uint32) else None
+
+
+@intrinsic
+def bilinear(_: Any, pixels: Any, start: Any, width: Any, places: Any, index: Any, across: Any, down: Any) -> Any:
+    """Interpolate a uint8 image that lies in `pixels` from `start`, at what `store_places` gave.
+
+    Needs 0 <= x < width - 1, and the same of y.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, start, width, stored, first, across, down = values
 
         def between(a: Any, b: Any, fraction: Any) -> Any:
             return builder.fadd(builder.fmul(builder.fsub(b, a), fraction, flags=_FLAGS), a, flags=_FLAGS)
@@ -152,14 +168,16 @@ def bilinear(_: Any, pixels: Any, start: Any, width: Any, x: Any, y: Any) -> Any
         def along_row(origin: Any) -> Any:
             # One 16-bit load brings both neighbours; gather instructions are slower than this on most processors.
             pairs = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
-            for lane in map(_INT, range(LANES)):
-                index = builder.add(origin, builder.zext(builder.extract_element(places, lane), origin.type))
+            for lane in range(LANES):
+                place = _address(context, builder, places, stored, builder.add(first, first.type(lane)), 1, _INT)
+                index = builder.add(origin, builder.zext(builder.load(place), origin.type))
                 address = _address(context, builder, pixels, array, index, 2, ir.IntType(16))
-                pairs = builder.insert_element(pairs, builder.load(address, align=1), lane)
+                pairs = builder.insert_element(pairs, builder.load(address, align=1), _INT(lane))
             pairs = builder.zext(pairs, _INTS)
             left, right = builder.and_(pairs, _INTS([255] * LANES)), builder.lshr(pairs, _INTS([8] * LANES))
             return between(builder.sitofp(left, _FLOATS), builder.sitofp(right, _FLOATS), across)
 
         return between(along_row(start), along_row(builder.add(start, width)), down)
 
-    return (_vector(pixels, types.intp, types.intp, _vector, _vector), emit) if _holds(pixels, types.uint8) else None
+    signature = _vector(pixels, types.intp, types.intp, places, types.intp, _vector, _vector)
+    return (signature, emit) if _holds(pixels, types.uint8) else None

@@ -78,6 +78,8 @@ def checked_shape(points: Any, count: int) -> np.ndarray:
 
 def checked_pins(pinned: Mapping[Any, Any], scheme: Scheme, count: int) -> np.ndarray:
     """(count, 2), NaN for the points that are free."""
+    if not isinstance(pinned, Mapping):
+        raise ActiveShapeError(f"expected pins as {{index or name: (x, y)}}, found a {type(pinned).__name__}")
     pins = np.full((count, 2), np.nan)
     for point, place in pinned.items():
         pins[scheme.index(point)] = place = _coordinates(place, (2,), f"the pin on {point!r}")

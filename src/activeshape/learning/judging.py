@@ -16,7 +16,7 @@ from ..threads import thread_map
 from .disturbing import clutter, covered, jolted
 from .ridge import covariances, describe_all, local_weights
 
-RESOLUTIONS = (12, 26)
+RESOLUTIONS = (14, 28)
 KINDS = {"plain": 0.36, "covered": 0.16, "far": 0.2, "astray": 0.14, "nothing": 0.14}
 LENIENCE = 1.5  # in log odds: far more of these trials fail than real fits do
 
@@ -50,11 +50,13 @@ def learn_judge(
     # A fit is good up to `limit`, and has failed by twice that. Covered points are not held against it.
     limit, seen = max(0.1, 1.1 * tolerance), ~trials.hidden
     quality = np.clip(2 - (distances * seen).sum(1) / np.maximum(seen.sum(1), 1) / limit, 0, 1)
-    fit_weights = _logistic(whole, quality)
+    fit_weights = _logistic(
+        whole, quality, np.where(np.arange(whole.shape[1]) < signs.shape[2], 1, len(model.mean) / 2 + 10)
+    )
     fit_weights[-1] += LENIENCE
     fair = trials.folds < max(len(stages) - 1, 1)
     signs, right = signs[fair], ((distances < tolerance) & seen)[fair]
-    shared = _logistic(signs.reshape(-1, signs.shape[2]), right.ravel())
+    shared = _logistic(signs.reshape(-1, signs.shape[2]), right.ravel(), np.ones(signs.shape[2]))
     point_weights = np.tile(shared, (len(model.mean), 1))
     for _ in range(5):  # some points are harder than others: a bias for each
         chance = _sigmoid(signs @ shared[:-1] + point_weights[:, -1])
@@ -64,7 +66,7 @@ def learn_judge(
 
 
 def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> Trials:
-    count = int(np.clip(2 * len(examples), 240, 3000))
+    count = int(np.clip(1.25 * len(examples), 240, 16000))
     unseen = np.flatnonzero(examples.folds < max(len(stages) - 1, 1))
     chosen = np.r_[
         np.resize(rng.permutation(unseen), count // 4), np.resize(rng.permutation(len(examples)), count - count // 4)
@@ -117,13 +119,13 @@ def _sigmoid(odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
-def _logistic(signs: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """Weights and then bias, by Newton's method. A mild prior keeps them finite where the outcomes separate."""
+def _logistic(signs: np.ndarray, outcomes: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """Weights and then bias, by Newton's method. The penalties are on weights of standardised signs."""
     centre, spread = signs.mean(0), signs.std(0) + 1e-6
     inputs = np.c_[(signs - centre) / spread, np.ones(len(signs))]
-    weights = np.zeros(inputs.shape[1])
+    weights, penalties = np.zeros(inputs.shape[1]), np.append(penalties, 1)
     for _ in range(9):
         chance = _sigmoid(inputs @ weights)
-        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + np.eye(len(weights))
-        weights += np.linalg.solve(curvature, inputs.T @ (outcomes - chance) - weights)
+        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + np.diag(penalties)
+        weights += np.linalg.solve(curvature, inputs.T @ (outcomes - chance) - penalties * weights)
     return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))

@@ -12,7 +12,7 @@ from .regression import Batch
 from .ridge import describe_all
 
 COVERED = 0.12  # the share of fits with part of the object hidden
-STRETCH = 0.08
+STRETCH = 0.1
 PATCH_TURN = 0.1  # radians, and the same fraction in scale
 
 
@@ -30,7 +30,7 @@ class Practice:
         smooth = np.linalg.cholesky(model.closeness + 1e-4 * np.eye(len(self.mean)))
         self.warps = self._noise(1000, len(self.mean)) @ smooth.T
         # Points with few neighbours gain little from the shape, and lose most when it is trusted too far.
-        loneliness = 7 / model.closeness.sum(1).mean() ** 0.75
+        loneliness = 9 / model.closeness.sum(1).mean() ** 0.75
         novelty = max(self.variations.std(), 0.02) * np.sqrt(1 / examples.original_count + 0.001) * loneliness
         self.novelties = novelty * (self.warps + 0.5 * self._noise(*self.warps.shape)) * rng.uniform(0, 1.7, (1000, 1))
 
@@ -62,8 +62,8 @@ class Practice:
         frames = self._frames(self.points[rows])
         points = self.points[rows] + frames / resolution * (moves[:, 0] + 1j * moves[:, 1])
         errors_of_others = rng.permutation((points - self.truth[rows]) / frames)
-        bends = (0.7 * rng.choice(self.warps, count) + 4 * rng.choice(self.variations, count)) / resolution
-        self.points[rows] = points + frames * rng.random((count, 1)) * (errors_of_others + bends)
+        bends = (0.7 * rng.choice(self.warps, count) + 6 * rng.choice(self.variations, count)) / resolution
+        self.points[rows] = points + frames * rng.uniform(0.3, 1, (count, 1)) * (errors_of_others + bends)
 
     def _deal(self, examples: Examples, count: int) -> tuple[np.ndarray, list]:
         """Each fit's example and image, in random order. A covered copy costs memory, so several fits share one."""

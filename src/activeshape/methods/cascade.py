@@ -16,6 +16,7 @@ from ..storage import expect_within
 from ..threads import thread_map
 
 RESOLUTIONS = (7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
+WIDEST = 1.75  # the first stage's patches, in radii
 BATCH = 2048
 NETWORK_FROM = 400  # examples; with fewer, linear regression does as well
 
@@ -39,7 +40,7 @@ class Cascade:
     def __post_init__(self) -> None:
         expect_within("restarts", self.restarts, 0, 100, int)
         if self.finest is not None:
-            expect_within("finest", self.finest, RESOLUTIONS[0], RESOLUTIONS[-1])
+            expect_within("finest", self.finest, RESOLUTIONS[1], RESOLUTIONS[-1])
         if self.practice is not None:
             expect_within("practice", self.practice, BATCH, 1_000_000, int)
 
@@ -53,8 +54,9 @@ class Cascade:
 
     def train(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> list[list[Stage]]:
         mean, finest = examples.shape_model.mean, self.resolution(examples.shapes)
-        patch = (16, 15) if len(mean) <= 60 else (12, 10)
-        profiles = [OrientedProfile(mean, resolution, *patch) for resolution in RESOLUTIONS if resolution <= finest]
+        size, coefficients = (16, 15) if len(mean) <= 60 else (12, 10)
+        resolutions = [resolution for resolution in RESOLUTIONS if size / WIDEST <= resolution <= finest]
+        profiles = [OrientedProfile(mean, resolution, size, coefficients) for resolution in resolutions]
         if len(examples) >= NETWORK_FROM if self.network is None else self.network:
             count = self.practice or int(np.clip(8 * len(examples), 3 * BATCH, 11 * BATCH))
             learned = _network_stages(examples, profiles, count, rng, progress)
@@ -119,7 +121,7 @@ def _regress(examples: Examples, batch: Batch, folds: np.ndarray) -> tuple[list[
     members = _members(examples, folds)
 
     def regress(k: int) -> Regression:
-        local = local_weights(*sums[k], strength=0.04 + 4 * scarcity)
+        local = local_weights(*sums[k], strength=0.04 + 8 * scarcity)
         return Regression.learn(batch, local, members[k], strength=(0.04 + 4 * scarcity) * min(1, len(local) / 40))
 
     return thread_map(regress, range(len(sums))), [gram for gram, _ in sums]

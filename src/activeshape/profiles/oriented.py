@@ -15,6 +15,7 @@ from .dct_basis import dct_basis, zigzag
 
 FREQUENCIES = 5  # along each axis, which holds the first 15 coefficients
 ORDER = zigzag(FREQUENCIES)[:15].copy()
+WINDOW = 0.38  # the Gaussian's deviation, in sides of the patch
 _ANGLES = np.arange(LANES) * 2 * np.pi / LANES
 DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
@@ -56,7 +57,7 @@ class OrientedProfile:
 @cache
 def _basis(size: int) -> np.ndarray:
     """The DCT under a Gaussian window: a row a pixel, a lane a frequency, between two rows of zeros."""
-    window = np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / (0.38 * size)) ** 2)
+    window = np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / (WINDOW * size)) ** 2)
     basis = np.zeros((size + 2, LANES), np.float32)
     basis[1:-1, :FREQUENCIES] = (dct_basis(size)[:FREQUENCIES] * window).T
     return basis
@@ -90,7 +91,7 @@ def _transform(
     channels: np.ndarray, corner: int, width: int, bases: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:
     """The normalised DCT coefficients of one patch. `bases` holds the basis along x, then the one along y."""
-    span = bases.shape[1]
+    span, fifth = bases.shape[1], len(out) > 10 * LANES  # the first ten coefficients need only four frequencies
     for column in range(span):
         sum0 = sum1 = sum2 = sum3 = sum4 = splat(0)
         for row in range(span):
@@ -99,7 +100,8 @@ def _transform(
             sum1 = sum1 + pixel * broadcast(bases, at + 1)
             sum2 = sum2 + pixel * broadcast(bases, at + 2)
             sum3 = sum3 + pixel * broadcast(bases, at + 3)
-            sum4 = sum4 + pixel * broadcast(bases, at + 4)
+            if fifth:
+                sum4 = sum4 + pixel * broadcast(bases, at + 4)
         store(sums, column * LANES, sum0)
         store(sums, (span + column) * LANES, sum1)
         store(sums, (2 * span + column) * LANES, sum2)

@@ -1,0 +1,138 @@
+"""Each fast kernel against a slow, obvious reference."""
+
+import platform
+import re
+
+import numba
+import numpy as np
+import pytest
+from drawn import drawn_dataset
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import fft, ndimage, special
+
+import activeshape as asm
+from activeshape import confidence, jit, pyramid
+from activeshape.geometry import pose, to_complex
+from activeshape.learning.network import _adam
+from activeshape.profiles import oriented
+from activeshape.profiles.dct_basis import zigzag
+from activeshape.pyramid import Pyramid
+from activeshape.stages import regression
+
+FISH = drawn_dataset(1, seed=5)
+IMAGE, SHAPE = FISH.image(0), FISH.shapes[0]
+MEAN = asm.ShapeModel.learn(FISH.shapes).mean
+
+
+def unpacked(linear, inputs):
+    groups, _, length, _ = linear.weights.shape
+    inputs = np.pad(inputs, ((0, 0), (0, length - inputs.shape[1])))
+    outputs = np.einsum("gbio,gi->gbo", linear.weights, inputs) * linear.scales[:, :, 0] + linear.scales[:, :, 1]
+    return outputs.reshape(groups, -1)
+
+
+@given(st.floats(-3, 3), st.floats(0.3, 1.4), st.floats(-300, 300), st.floats(-300, 300))
+def test_sampling_is_bilinear_and_repeats_the_edges(angle, step, x, y):
+    matrix = np.array(
+        [[step * np.cos(angle), -step * np.sin(angle), x], [step * np.sin(angle), step * np.cos(angle), y]]
+    )
+    columns, rows = np.tensordot(matrix, [*np.meshgrid(np.arange(21), np.arange(9)), np.ones((9, 21))], 1)
+    expected = ndimage.map_coordinates(IMAGE.astype(float), [rows, columns], order=1, mode="nearest")
+    assert Pyramid.around(IMAGE, SHAPE, 100, reach=9).sample(matrix, 21, 9) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("resolution", [100, 5])
+def test_a_coarse_sample_is_the_mean_of_its_pixels_whichever_levels_are_kept(resolution):
+    found = Pyramid.around(IMAGE, SHAPE, resolution, reach=9).sample(np.array([[8, 0, 3.5], [0, 8, 3.5]]), 30, 25)
+    assert found == pytest.approx(IMAGE.reshape(25, 8, 30, 8).mean((1, 3)), abs=1.5)
+
+
+def test_a_transformed_pyramid_shows_the_warped_image():
+    plain, matrix = Pyramid.around(IMAGE, SHAPE, 100), np.array([[-1.1, 0.2, 30], [0.1, 0.9, -4]])
+    assert plain.transformed(matrix).sample(matrix, 200, 150) == pytest.approx(
+        plain.sample(np.eye(2, 3), 200, 150), abs=0.05
+    )
+
+
+@pytest.mark.parametrize(("resolution", "size", "coefficients"), [(5, 12, 10), (40, 12, 10), (33, 16, 15)])
+def test_oriented_profiles(resolution, size, coefficients):
+    view = Pyramid.around(IMAGE, SHAPE, 100)
+    (a,), (b,) = pose(MEAN, SHAPE)
+    a /= resolution
+    window = np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / (oriented.WINDOW * size)) ** 2)
+    expected = []
+    for place in (to_complex(SHAPE) - b) / a - (size + 1) / 2 * (1 + 1j):
+        corner = np.floor(place.real) + 1j * np.floor(place.imag)
+        origin, within = a * corner + b, place - corner
+        grey = view.sample(
+            np.array([[a.real, -a.imag, origin.real], [a.imag, a.real, origin.imag]]), size + 3, size + 3
+        )
+        gradient = grey[1:-1, 2:] - grey[1:-1, :-2] + 1j * (grey[2:, 1:-1] - grey[:-2, 1:-1])
+        along = (gradient * np.exp(-1j * np.pi / 4 * np.arange(8))[:, None, None]).real
+        channels = np.maximum(along - 0.64 * abs(gradient), 0) / np.sqrt(abs(gradient) + 2)
+        patch = ndimage.shift(channels, (0, -within.imag, -within.real), order=1)[:, :size, :size]
+        spectrum = fft.dctn(patch * np.outer(window, window), axes=(1, 2), norm="ortho")
+        kept = spectrum[:, *zigzag(size)[:coefficients].T].T.ravel()
+        kept /= np.sqrt(kept @ kept + 1)
+        expected.append(kept / (2 * abs(kept) + 1))
+    found = oriented.OrientedProfile(MEAN, resolution, size, coefficients).describe(view, SHAPE)
+    assert found == pytest.approx(np.array(expected), abs=1e-3)
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_a_regression_stage(network, drawn_model):
+    model = asm.load_model("face") if network else drawn_model
+    stage, points = model.stages[2], model.shape_model.mean * 40 + (110, 95)
+    points += np.random.default_rng(0).normal(size=points.shape)
+    view = Pyramid.around(IMAGE, points, 100)
+    a, b = pose(stage.profile.mean, points)
+    shape = ((to_complex(points) - b) / a - to_complex(stage.profile.mean)) * stage.resolution
+    clues = unpacked(stage.local, stage.profile.describe(view, points)).T[: stage.clues]
+    clues[regression.LINEAR_CLUES :] = clues[regression.LINEAR_CLUES :].clip(0)
+    inputs = np.r_[shape.real, shape.imag, clues.ravel()]
+    units = unpacked(stage.hidden, inputs[None])[0]
+    assert bool(len(units)) == network
+    units[: len(units) // 2] = units[: len(units) // 2].clip(0)
+    x, y = unpacked(stage.output, np.r_[units, inputs[: 4 * len(points)]][None])[0, : points.size].reshape(2, -1)
+    expected = to_complex(points) + a * (x + 1j * y) / stage.resolution
+    assert to_complex(stage.run(view, points, None, None)) == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_judge(drawn_model):
+    judge, points = drawn_model.judge, SHAPE + 2
+    view, signs, whole = Pyramid.around(IMAGE, points, 100), [], []
+    for profile, critic in zip(judge.profiles, judge.critics, strict=True):
+        match, x, y = unpacked(critic, profile.describe(view, points)).T[:3]
+        signs += [match, np.hypot(x, y), judge.neighbours @ match, judge.neighbours @ np.hypot(x, y)]
+        whole += [signs[-4].mean(), signs[-3].mean(), signs[-2].min(), signs[-1].max()]
+    each, score, _ = judge.assess(view, points, IMAGE.shape)
+    assert special.logit(score) == pytest.approx(judge.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3)
+    assert each == pytest.approx(
+        special.expit((judge.point_weights * np.c_[np.transpose(signs), np.ones(9)]).sum(1)), abs=1e-4
+    )
+
+
+def test_adam():
+    weights, gradient, drift, spread = np.random.default_rng(0).random((4, 37), np.float32)
+    expected = 0.9 * weights - 0.5 * (0.9 * drift + 0.1 * gradient) / np.sqrt(0.99 * spread + 0.01 * gradient**2)
+    _adam(weights, gradient, drift, spread, np.float32(0.5), np.float32(0.9))
+    assert weights == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 assembly")
+@pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="bounds checks stop loops from being vectorised")
+@pytest.mark.parametrize(
+    ("kernel", "instruction"),
+    [
+        (oriented._describe, "sqrtps"),
+        (regression._move, "cvtdq2ps"),
+        (confidence._criticise, "cvtdq2ps"),
+        (pyramid._build, "psrl[wd]"),
+    ],
+)
+def test_kernels_use_vector_instructions_and_release_the_gil(kernel, instruction, drawn_model):
+    drawn_model.fit(IMAGE, start=SHAPE)
+    fresh = numba.njit(kernel.signatures[0], **jit.OPTIONS)(kernel.py_func)  # cached code cannot be inspected
+    assert re.search(instruction, fresh.inspect_asm(fresh.signatures[0]))
+    assert kernel.targetoptions["nogil"]
