@@ -19,7 +19,6 @@ TILE = 192  # cells along the part of an image that is scanned at once, which bo
 # Every clear peak is followed up, and faint ones until a tile has this many.
 CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
 HOPELESS = 0.3
-LOOK_ALIKE = 0.68
 TURNED_MARGIN = 0.05
 AROUND = np.array([complex(x, y) / 2 for x in range(-3, 4) for y in range(-3, 4) if math.hypot(x, y) <= 3])
 ODDS_SPAN = 16.0  # the network's log odds on the object, less those on the background
@@ -120,12 +119,12 @@ class Detector:
             poses, scores = proposals.where(proposals.scores >= min(HOPELESS, proposals.scores.max()))
         return Proposals(poses, scores if self.network is None else self._rate(self.network, pyramid, poses))
 
-    def rejects(self, pyramid: Pyramid, pose: np.ndarray) -> bool:
-        """Whether a (1, 2) pose is on a look-alike. Without a network, the score is too weak to say."""
+    def rejects(self, pyramid: Pyramid, pose: np.ndarray, least: float) -> bool:
+        """Whether a (1, 2) pose is on a look-alike, as one that scores under `least` is. Only a network can say."""
         if self.network is None:
             return False
         score = self._rate(self.network, pyramid, pose)[0]
-        if score < LOOK_ALIKE:
+        if score < least:
             return True
         # The closest look-alike is the object itself upside down, as when a fit puts its eyes on the eyes.
         a, b = pose[0]

@@ -16,6 +16,8 @@ from .picture import Attempt, Picture
 # Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
 CLEAR, FAIR, FAINT = 0.8, 0.6, 0.35
 CERTAIN = 0.95
+# What a fit's own pose must score. An image likely holds an object, so the first needs less than the rest.
+LEAST_FIRST, LEAST_EXTRA = 0.68, 0.76
 WITHIN = np.array([(0.5, 0), *((0.7, 0.35 * shift) for shift in (0, 1, 1j, -1, -1j))])  # poses inside the unit pose
 SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
 
@@ -65,13 +67,17 @@ class Search:
         poses, scores = self.proposals
         (a, b), score = poses[0], scores[0]
         self.proposals = self.proposals.where(abs(poses - poses[0]).sum(1) > SAME_START * abs(a))
+        pyramid = self._picture.pyramid(self._step)
         if FAIR <= score < CERTAIN:
             # Large sizes are scanned first, and this may be the halo of an object whose own size is yet to come.
-            within = self._detector.correct(self._picture.pyramid(self._step), a * WITHIN + (0, b))
+            within = self._detector.correct(pyramid, a * WITHIN + (0, b))
             if within.scores.max() > max(score, CLEAR):
                 (a, b), score = within.poses[within.scores.argmax()], within.scores.max()
-        fit = self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail)
-        if fit.ok and score < CLEAR and self._detector.rejects(self._picture.pyramid(self._step), self._pose_of(fit)):
+        # Decoding again costs more than a whole search, which is too much for a doubtful extra object.
+        wary = bool(self.found) and score < CLEAR
+        fit = self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail, wary)
+        least = LEAST_EXTRA if self.found else LEAST_FIRST
+        if fit.ok and score < CERTAIN and self._detector.rejects(pyramid, self._pose_of(fit), least):
             return replace(fit, ok=False, score=fit.score / 2, reason="this only resembles the object")
         return fit
 
