@@ -12,18 +12,19 @@ from numpy.typing import ArrayLike
 
 from . import storage
 from .confidence import Judge
+from .correction import Correction
 from .errors import ActiveShapeError
 from .files import PathName
 from .finding import Finder
 from .fit import Fit
-from .geometry import radius
+from .geometry import align, radius
 from .images import ImageSource, as_grey
 from .pyramid import Pyramid
 from .record import TrainingRecord
 from .scheme import Scheme
 from .shape_model import ShapeModel
 from .stages import Stage, regression, run_stages  # noqa: F401  (importing a stage lets it be loaded)
-from .starts import Placement, checked_box, checked_pins, checked_shape, other_starts
+from .starts import Placement, checked_box, checked_pins, checked_shape, other_starts, went_far
 
 Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
@@ -31,6 +32,7 @@ Detector = Callable[[np.ndarray], Iterable[Box]]
 
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
 SURE = 0.95  # a fit that scores less is tried again from other starts
+HOPELESS = 0.02  # above this, a doubtful fit is run again from where it ended
 CONVINCING = 0.8  # what such a try must score: of many tries at nothing, one may pass for ok
 
 storage.storable("scheme")(Scheme)
@@ -47,6 +49,7 @@ class Model:
         placement: where a fit starts.
         stages: the steps from that start to the answer.
         judge: how far to trust the answer.
+        correction: how the other points follow a pinned one.
         finder: where to start when nobody says.
         training: how and on what it was trained.
         restarts: how many other starts a doubtful fit may try.
@@ -57,6 +60,7 @@ class Model:
     placement: Placement
     stages: tuple[Stage, ...]
     judge: Judge
+    correction: Correction
     finder: Finder
     training: TrainingRecord
     restarts: int = 0
@@ -68,7 +72,7 @@ class Model:
             len(self.shape_model.mean),
             len(self.placement.in_box),
         }
-        counts |= {part.point_count for part in (*self.stages, self.judge)}
+        counts |= {part.point_count for part in (*self.stages, self.judge, self.correction)}
         storage.expect_within("restarts", self.restarts, 0, 100, int)
         if len(counts) > 1 or not self.stages:
             raise ActiveShapeError(f"expected stages and parts with one number of points, found {sorted(counts)}")
@@ -152,11 +156,20 @@ class Model:
 
     def _persist(self, grey: np.ndarray, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         """The fit from `start` or, if that is doubtful, the best from starts around it."""
-        pyramid = Pyramid.around(grey, start, self.resolution)
-        best = self._run(self.stages, grey, pyramid, start, pins, keep_steps)
-        others = other_starts(start, best.points, self.shape_model.mean)
-        for other in islice(others, self.restarts if best.score < SURE and pins is None else 0):
-            fit = self._run(self.stages, grey, pyramid, other, None, keep_steps)
+        pyramid, mean = Pyramid.around(grey, start, self.resolution), self.shape_model.mean
+        if pins is not None or not self.restarts:
+            return self._run(self.stages, grey, pyramid, start, pins, keep_steps)
+
+        def arrive(start: np.ndarray) -> Fit:
+            fit = self._run(self.stages, grey, pyramid, start, None, keep_steps)
+            if fit.score > HOPELESS and (fit.score < SURE or went_far(start, fit.points, mean)):
+                again = self._run(self.stages, grey, pyramid, align(mean, fit.points), None, keep_steps)
+                return again if again.score > min(fit.score, SURE) else fit
+            return fit
+
+        best = arrive(start)
+        for other in islice(other_starts(start), self.restarts if best.score < SURE else 0):
+            fit = arrive(other)
             best = fit if fit.score > max(best.score, CONVINCING) else best
             if best.score >= SURE:
                 break
@@ -173,6 +186,8 @@ class Model:
     ) -> Fit:
         steps = [start] if keep_steps else None
         points = run_stages(stages, self.shape_model, pyramid, start, pins, steps)
+        if pins is not None:
+            points = self.correction.apply(points, pins)
         confidence, score, reason = self.judge.assess(pyramid, points, grey.shape)
         if pins is not None:
             confidence[np.isfinite(pins[:, 0])] = 1

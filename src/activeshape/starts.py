@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .errors import ActiveShapeError
-from .geometry import align, radius, to_complex, to_points
+from .geometry import to_complex, to_points
 from .limits import MAX_COORDINATE
 from .scheme import Scheme
 from .storage import expect, storable
@@ -39,12 +39,16 @@ class Placement:
         return np.concatenate([points, points[0] + self.anchors])
 
 
-def other_starts(start: np.ndarray, found: np.ndarray, mean: np.ndarray) -> Iterator[np.ndarray]:
-    """Other starts to try, likeliest first: where the first fit was heading, then around the first start."""
+def went_far(start: np.ndarray, found: np.ndarray, mean: np.ndarray) -> bool:
+    """Whether a fit travelled more than the stages have practised, so that it may not have arrived."""
+    size, move = abs(np.vdot(to_complex(mean), to_complex(start))) / len(mean), found - start
+    return bool(np.vdot(move, move) > len(mean) * (0.4 * size) ** 2)
+
+
+def other_starts(start: np.ndarray) -> Iterator[np.ndarray]:
+    """Starts around one that led nowhere, likeliest first."""
     z = to_complex(start)
-    centre, size = z.mean(), float(radius(start))
-    if 0.5 < radius(found) / size < 2:
-        yield align(mean, found)
+    centre, size = z.mean(), z.std()
     for scale, degrees, shift in _RESTARTS:
         yield to_points((z - centre) * scale * np.exp(1j * math.radians(degrees)) + centre + shift * size)
 

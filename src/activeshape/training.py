@@ -8,12 +8,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from . import __version__, methods
+from .correction import Correction
 from .dataset import Dataset
 from .errors import ActiveShapeError, ActiveShapeWarning
 from .examples import Progress
 from .finding import Finder
 from .geometry import radius
-from .learning.checking import held_out_errors, likely_slips
+from .learning.checking import fit_examples, likely_slips
 from .learning.judging import learn_judge
 from .learning.preparing import anchors_for, labelled_shapes, prepare
 from .model import Model
@@ -61,9 +62,12 @@ def train(
     stages = recipe.train(examples, rng, report)
 
     report("Checking", 0)
-    errors, held_out = held_out_errors(examples, stages, rng)
+    found, held_out = fit_examples(examples, stages, rng)
+    errors = np.where(examples.known, np.linalg.norm(found - examples.shapes, axis=2), np.nan)
+    fair = held_out if held_out.any() else ~held_out  # one image must stand in for new ones
+    correction = Correction.learn(examples.shape_model.mean, found[fair], examples.shapes[fair])
     relative = errors / radius(examples.shapes)[:, None]
-    judge = learn_judge(examples, stages, relative[held_out] if held_out.any() else relative, rng)
+    judge = learn_judge(examples, stages, relative[fair], rng)
     report("Checking", 0.7)
     finder = Finder.learn(examples, rotation, rng)
     report("Checking", 1)
@@ -83,7 +87,7 @@ def train(
         slips=likely_slips(dataset, examples, relative),
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
-    parts = examples.shape_model, placement, tuple(stages[-1]), judge, finder
+    parts = examples.shape_model, placement, tuple(stages[-1]), judge, correction, finder
     return Model(dataset.scheme, *parts, record, restarts=settings.get("restarts", 0))
 
 

@@ -15,18 +15,17 @@ from .disturbing import jolted
 MOST_SLIPS = 50
 
 
-def held_out_errors(
+def fit_examples(
     examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(count, n) errors in pixels, NaN for missing points; and a mask of the examples that their fit had not seen."""
+    """A fit of each example, and a mask of those whose stages had not learned from them."""
     starts = jolted(examples.starts, rng, 0.4)
 
     def fit(i: int) -> np.ndarray:
         fitted = stages[min(examples.folds[i], len(stages) - 1)]
         return run_stages(fitted, examples.shape_model, examples.pyramids[i], starts[i])
 
-    errors = np.linalg.norm(thread_map(fit, range(len(examples))) - examples.shapes, axis=2)
-    return np.where(examples.known, errors, np.nan), examples.folds < len(stages) - 1
+    return np.array(thread_map(fit, range(len(examples)))), examples.folds < len(stages) - 1
 
 
 def likely_slips(dataset: Dataset, examples: Examples, errors: np.ndarray) -> tuple[str, ...]:

@@ -35,7 +35,7 @@ class Cascade:
     finest: float | None = None
     practice: int | None = None
     network: bool | None = None
-    restarts: int = 13
+    restarts: int = 12
 
     def __post_init__(self) -> None:
         expect_within("restarts", self.restarts, 0, 100, int)

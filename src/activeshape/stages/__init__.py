@@ -5,8 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from ..geometry import radius
 from ..pyramid import Pyramid
 from ..shape_model import ShapeModel
+
+ASTRAY = 0.2  # in radii. Nearer than this a pin is a detail, and holding to it would only mislead the stages
 
 
 class Stage(Protocol):
@@ -25,7 +28,7 @@ class Stage(Protocol):
         Args:
             pyramid: the image.
             points: (n, 2) float64, C-contiguous and finite.
-            pins: (n, 2), NaN but for the points that must stay. The model puts them back after each stage.
+            pins: (n, 2), NaN but for the points that must stay. The model puts them in place at the end.
             steps: if given, the shape after each iteration is appended to it.
         """
 
@@ -38,11 +41,9 @@ def run_stages(
     pins: np.ndarray | None = None,
     steps: list[np.ndarray] | None = None,
 ) -> np.ndarray:
-    """Each stage in turn. The shape is bent back to any pins after each, and ends exactly on them."""
-    if pins is not None:
-        points = shape_model.bend(points, pins, reach=1)
+    """Each stage in turn. Whenever the shape is far from a pin, it is bent back to them."""
     for stage in stages:
-        points = stage.run(pyramid, points, pins, steps)
-        if pins is not None:
+        if pins is not None and np.nanmax(np.linalg.norm(pins - points, axis=1)) > ASTRAY * radius(points):
             points = shape_model.bend(points, pins, reach=min(1, 10 / stage.resolution))
+        points = stage.run(pyramid, points, pins, steps)
     return points
