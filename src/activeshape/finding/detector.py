@@ -19,6 +19,7 @@ TILE = 192  # cells along the part of an image that is scanned at once, which bo
 # Every clear peak is followed up, and faint ones until a tile has this many.
 CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
 HOPELESS = 0.3
+CERTAIN = 1.0
 TURNED_MARGIN = 0.05
 AROUND = np.array([complex(x, y) / 2 for x in range(-3, 4) for y in range(-3, 4) if math.hypot(x, y) <= 3])
 ODDS_SPAN = 16.0  # the network's log odds on the object, less those on the background
@@ -124,8 +125,8 @@ class Detector:
         if self.network is None:
             return False
         score = self._rate(self.network, pyramid, pose)[0]
-        if score < least:
-            return True
+        if not least <= score < CERTAIN:
+            return bool(score < least)
         # The closest look-alike is the object itself upside down, as when a fit puts its eyes on the eyes.
         a, b = pose[0]
         turned = self.correct(pyramid, np.column_stack([np.full(len(AROUND), -a), b + a * AROUND]))

@@ -14,7 +14,6 @@ from ..pyramid import Pyramid
 Attempt = Callable[[np.ndarray, np.ndarray], Fit]  # fits a grey image from a start shape
 
 SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
-PROMISING = 0.2  # a fit's score
 
 
 class Picture:
@@ -47,9 +46,9 @@ class Picture:
     def fit(self, attempt: Attempt, start: np.ndarray, step: float, wary: bool = False) -> Fit:
         """The attempt's fit from `start`, on pixels no wider than `step`.
 
-        If `wary`, finer pixels are decoded only when a fit on those at hand shows promise.
+        If `wary`, finer pixels are decoded only when a fit on those at hand is ok.
         """
-        if wary and self._factor > max(step, 1) and (rough := self.fit(attempt, start, math.inf)).score < PROMISING:
+        if wary and self._factor > max(step, 1) and not (rough := self.fit(attempt, start, math.inf)).ok:
             return rough
         self._decode(step)
         factor, shift = self._factor, (self._factor - 1) / 2

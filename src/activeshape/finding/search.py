@@ -15,7 +15,6 @@ from .picture import Attempt, Picture
 
 # Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
 CLEAR, FAIR, FAINT = 0.8, 0.6, 0.35
-CERTAIN = 0.95
 # What a fit's own pose must score. An image likely holds an object, so the first needs less than the rest.
 LEAST_FIRST, LEAST_EXTRA = 0.68, 0.76
 WITHIN = np.array([(0.5, 0), *((0.7, 0.35 * shift) for shift in (0, 1, 1j, -1, -1j))])  # poses inside the unit pose
@@ -68,7 +67,7 @@ class Search:
         (a, b), score = poses[0], scores[0]
         self.proposals = self.proposals.where(abs(poses - poses[0]).sum(1) > SAME_START * abs(a))
         pyramid = self._picture.pyramid(self._step)
-        if FAIR <= score < CERTAIN:
+        if score >= FAIR:
             # Large sizes are scanned first, and this may be the halo of an object whose own size is yet to come.
             within = self._detector.correct(pyramid, a * WITHIN + (0, b))
             if within.scores.max() > max(score, CLEAR):
@@ -77,7 +76,7 @@ class Search:
         wary = bool(self.found) and score < CLEAR
         fit = self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail, wary)
         least = LEAST_EXTRA if self.found else LEAST_FIRST
-        if fit.ok and score < CERTAIN and self._detector.rejects(pyramid, self._pose_of(fit), least):
+        if fit.ok and self._detector.rejects(pyramid, self._pose_of(fit), least):
             return replace(fit, ok=False, score=fit.score / 2, reason="this only resembles the object")
         return fit
 
@@ -89,10 +88,8 @@ class Search:
             if fit.ok and not self._covered(place, self._taken)[0]:
                 bisect.insort(self.found, (abs(place[0, 0]), fit), key=lambda pair: -pair[0])
                 self._taken = np.concatenate([self._taken, place])
-                self._peaks, self.proposals = (
-                    self._uncovered(self._peaks, place),
-                    self._uncovered(self.proposals, place),
-                )
+                self._peaks = self._uncovered(self._peaks, place)
+                self.proposals = self._uncovered(self.proposals, place)
                 patience += 1
             else:
                 patience -= 1
