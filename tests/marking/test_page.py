@@ -104,6 +104,14 @@ def test_the_whole_shape_moves_turns_and_scales(client, visit, shapes):
     assert tab.states() == ["predicted"] * 9
 
 
+def test_undo_goes_back_to_the_image_that_was_accepted(client, visit, shapes):
+    client.mark(1, marks(points(shapes[0], "predicted"), accepted=False))
+    tab = visit(client).click(shapes[0][1]).press("Space")
+    assert tab.states()[:3] == ["predicted", "accepted", "predicted"]
+    tab.press("Enter").shows(".pane .name", "fish_2.png").press("Control+z").shows(".pane .name", "fish_1.png")
+    assert tab.states().count("accepted") == 1 and client.statuses()[:2] == ["started", "unmarked"]
+
+
 def test_missing_and_deleted_points(client, visit, shapes, folder):
     client.mark(1, marks(points(shapes[0]), accepted=False))
     tab = visit(client).click(shapes[0][2]).press("m").click(shapes[0][3]).press("Delete")
@@ -136,11 +144,13 @@ def test_landmarks_are_named_joined_paired_removed_and_restored(client, visit, s
     tab, name = visit(client), '<img src=x onerror="throw 1">&é'
     tab.click(shapes[0][0]).press("F2")
     tab.page.keyboard.type(name)
-    tab.press("Enter").row(2).click(modifiers=["Shift"])
+    tab.press("Tab").page.keyboard.type("crown")
+    tab.press("Enter").row(0).click()
+    tab.row(2).click(modifiers=["Shift"])
     tab.press("j", "j").click(shapes[0][4]).row(5).click(modifiers=["Control"])
     tab.press("y")
     stored = client.read("landmarks")
-    assert stored["points"][0]["name"] == tab.text("#landmarks .name") == name
+    assert [point["name"] for point in stored["points"][:2]] == [name, "crown"] and tab.text("#landmarks .name") == name
     assert stored["contours"] == [[*IDS[:3], IDS[0]]] and stored["points"][4]["partner"] == IDS[5]
 
     tab.click(shapes[0][6]).press("Shift+Delete")

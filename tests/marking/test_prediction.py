@@ -135,3 +135,14 @@ def test_mirror_partners_are_proposed_for_a_symmetric_shape_only(client):
         IDS[2]: IDS[2],
     }
     assert client.ask("mirror", points=points(FISH * 40))["partners"] is None
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_project_of_one_or_two_landmarks_learns(blank, shapes, count):
+    blank.define(landmarks(count))
+    for image in 1, 2, 3:
+        blank.mark(image, marks(points(shapes[image - 1, :count])))
+    assert blank.server.learner.caught_up().problem == ""
+    [found] = blank.ask("find", image=4)["objects"]
+    refitted = blank.ask("predict", image=4, points=points(shapes[3, : count - 1]), start=found)["points"]
+    assert errors(found, shapes[3])[0] < 8 and list(refitted) == [IDS[count - 1]]

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..geometry import align, radius, to_complex
-from ..scheme import Scheme
+from ..geometry import align, radius
 from .marks import FARTHEST_POINT, LABELS, Points, coordinates, settled
 from .transfer import transfer
 
@@ -81,22 +80,12 @@ def _refit(model: "Model", grey: np.ndarray, pins: np.ndarray, start: np.ndarray
         fits = [model.fit(grey, start=shape, pinned=pinned) for shape in filter(_has_size, (start, align(start, pins)))]
         fit = max(fits, key=lambda fit: fit.score * fit.confidence.mean())
         return fit.points, fit.confidence
-    start = _dragged(start, pins, model.scheme)
+    start = model.correction.apply(start, pins)
     fit = model.refine(grey, start, pinned=pinned)
     # Small moves are mostly noise, and would shift points that the person has already checked, so they are damped.
     moves = fit.points - start
     squares = ((moves / size) ** 2).sum(1, keepdims=True)
     return start + moves * squares / (squares + STEADY**2), fit.confidence
-
-
-def _dragged(shape: np.ndarray, pins: np.ndarray, scheme: Scheme) -> np.ndarray:
-    """The shape drawn to its pins. A fit's errors are alike among neighbours, most of all along a contour."""
-    z, held = to_complex(shape), ~np.isnan(pins[:, 0])
-    kinship = np.full((len(z), len(z)), 0.15)
-    for contour in scheme.contours:
-        kinship[np.ix_(contour, contour)] += 1
-    covariance = kinship * np.exp(-2 * (abs(z[:, None] - z) / radius(shape)) ** 2) + 0.6 * np.eye(len(z))
-    return shape + covariance[:, held] @ np.linalg.solve(covariance[np.ix_(held, held)], (pins - shape)[held])
 
 
 def _has_size(shape: np.ndarray) -> bool:

@@ -28,7 +28,7 @@ def open_project(folder: PathName) -> Iterator[tuple[Store, set[str]]]:
     if not Path(folder).is_dir():
         raise ActiveShapeError(f"{folder}: expected a folder, found {'a file' if Path(folder).exists() else 'nothing'}")
     names, new = image_names(Path(folder).resolve()), not is_project(folder)
-    if new and not names:
+    if not names:
         raise ActiveShapeError(f"{folder}: expected a folder of images, found none in it")
     with Store(folder, create=True) as store:
         store.register(names)

@@ -24,8 +24,8 @@ function choose(id, event) {
 export function startRenaming(id = state.selection.at(-1)) {
   paint();
   const index = landmarkIds().indexOf(id);
-  if (index < 0) return;
-  const label = list.children[index].querySelector(".name");
+  const label = list.children[index]?.querySelector(".name");
+  if (!label) return;
   const input = element("input", { value: label.textContent, maxLength: 100, ariaLabel: "Landmark name" });
   input.onblur = () => {
     input.onblur = null;

@@ -57,14 +57,12 @@ function editing(pane, pointsAt, { moved, end }) {
     begin() {
       cancelPredictions();
       remember();
-      state.dragging = true;
     },
     move(place) {
       sheet.marks = withPoints(sheet.marks, object, pointsAt(toImage(pane.view, place)));
       moved?.();
     },
     end() {
-      state.dragging = false;
       saveSheet(sheet);
       end?.();
     },
@@ -126,6 +124,7 @@ export function listen(pane, surface) {
     if (!pane.picture) return;
     surface.setPointerCapture(event.pointerId);
     held = { start: placeOf(event), gesture: gestureFor(pane, event, placeOf(event)), moving: false };
+    state.dragging = Boolean(held.gesture.begin); // from the press on, so that nothing moves under the hand
   };
   surface.onpointermove = (event) => {
     pane.cursor = placeOf(event);
@@ -137,6 +136,8 @@ export function listen(pane, surface) {
     changed();
   };
   surface.onpointerup = surface.onpointercancel = (event) => {
+    state.dragging = false;
+    changed();
     if (held?.moving) held.gesture.end?.();
     else if (event.type === "pointerup") held?.gesture.click?.();
     held = null;
