@@ -10,14 +10,14 @@ import numpy as np
 
 from .geometry import to_complex, to_points
 
-DETAIL = 48  # pixels per radius of the patches that flow is measured on
+DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape
 WINDOW = 16
-LEAST_GAIN = 0.1  # of the new fit in the average
+LEAST_GAIN = 0.06  # of the new fit in the average
 
 # In radii: the flow of one point against the rest, and the fit's distance from the carried point, that are no noise.
 OWN_MOTION = 0.002
-SURPRISE = 0.04
+SURPRISE = 0.06
 
 
 class Steadier:

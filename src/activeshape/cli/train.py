@@ -65,7 +65,7 @@ def command(
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    """`levels=3`, `windows=16,8,4`, `pyramid=wavelet` or `sliding=false` as a name and a value."""
+    """`levels=3`, `window=16,8,4`, `pyramid=wavelet` or `exhaustive=false` as a name and a value."""
     name, equals, value = (part.strip() for part in text.partition("="))
     if not (name and equals and value):
         raise ActiveShapeError(f"--set: expected NAME=VALUE, found {text!r}")
