@@ -11,9 +11,9 @@ from .disturbing import clutter, covered, jolted
 from .regression import Batch
 from .ridge import describe_all
 
-COVERED = 0.12  # the share of fits with part of the object hidden
-STRETCH = 0.1
-PATCH_TURN = 0.1  # radians, and the same fraction in scale
+COVERED = 0.1  # the share of fits with part of the object hidden
+STRETCH = 0.08
+PATCH_TURN = 0.07  # radians, and the same fraction in scale
 
 
 class Practice:
@@ -30,7 +30,7 @@ class Practice:
         smooth = np.linalg.cholesky(model.closeness + 1e-4 * np.eye(len(self.mean)))
         self.warps = self._noise(1000, len(self.mean)) @ smooth.T
         # Points with few neighbours gain little from the shape, and lose most when it is trusted too far.
-        loneliness = 9 / model.closeness.sum(1).mean() ** 0.75
+        loneliness = 25 / model.closeness.sum(1).mean() ** 1.1
         novelty = max(self.variations.std(), 0.02) * np.sqrt(1 / examples.original_count + 0.001) * loneliness
         self.novelties = novelty * (self.warps + 0.5 * self._noise(*self.warps.shape)) * rng.uniform(0, 1.7, (1000, 1))
 

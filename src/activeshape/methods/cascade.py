@@ -1,6 +1,7 @@
 """The default method: DCT profiles, coarse to fine, with each move learned rather than searched for."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,17 @@ RESOLUTIONS = (7, 10, 14, 20, 28, 40, 56, 80, 112, 160)
 WIDEST = 1.75  # the first stage's patches, in radii
 BATCH = 2048
 NETWORK_FROM = 400  # examples; with fewer, linear regression does as well
+
+
+class Detail(NamedTuple):
+    size: int
+    coefficients: int
+    finest: int
+
+
+def _detail(points: int) -> Detail:
+    """Few points can afford a closer look at each, and need it, as they have few neighbours to go by."""
+    return Detail(20, 15, 160) if points <= 24 else Detail(16, 15, 112) if points <= 60 else Detail(12, 10, 56)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,21 +52,18 @@ class Cascade:
     def __post_init__(self) -> None:
         expect_within("restarts", self.restarts, 0, 100, int)
         if self.finest is not None:
-            expect_within("finest", self.finest, RESOLUTIONS[1], RESOLUTIONS[-1])
+            expect_within("finest", self.finest, RESOLUTIONS[2], RESOLUTIONS[-1])
         if self.practice is not None:
             expect_within("practice", self.practice, BATCH, 1_000_000, int)
 
     def resolution(self, shapes: np.ndarray) -> float:
-        """No finer than the images, and coarser for many points, whose neighbours tell more than detail would."""
-        count = shapes.shape[1]
-        wanted = self.finest or np.clip(
-            1.2 * np.median(radius(shapes)), 28, 160 if count <= 24 else 112 if count <= 60 else 56
-        )
+        """No finer than the images."""
+        wanted = self.finest or np.clip(1.2 * np.median(radius(shapes)), 28, _detail(shapes.shape[1]).finest)
         return max(resolution for resolution in RESOLUTIONS if resolution <= wanted)
 
     def train(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> list[list[Stage]]:
         mean, finest = examples.shape_model.mean, self.resolution(examples.shapes)
-        size, coefficients = (16, 15) if len(mean) <= 60 else (12, 10)
+        size, coefficients, _ = _detail(len(mean))
         resolutions = [resolution for resolution in RESOLUTIONS if size / WIDEST <= resolution <= finest]
         profiles = [OrientedProfile(mean, resolution, size, coefficients) for resolution in resolutions]
         if len(examples) >= NETWORK_FROM if self.network is None else self.network:
