@@ -28,7 +28,7 @@ def test_it_learns_what_no_line_separates():
 @pytest.mark.parametrize(("degrees", "count"), [(0, 1), (25, 1), (180, 0)])
 def test_it_rejects_look_alikes_that_a_lax_fit_accepts(model, degrees, count):
     def accept(grey, start):
-        return asm.Fit(start, np.ones(len(start)), 1.0, True, "", model.scheme)
+        return asm.Fit(start, np.ones(len(start)), 0.9, True, "", model.scheme)
 
     rng = np.random.default_rng(1)
     image = draw_fish(background(rng, 400, 300), fish_shape(rng, (220, 140), 45, degrees))

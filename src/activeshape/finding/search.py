@@ -16,8 +16,9 @@ from .picture import Attempt, Picture
 # Scores of proposals: a clear one is fitted at once, a fair one after the scans, a faint one if nothing else was found.
 CLEAR, FAIR, FAINT = 0.8, 0.6, 0.35
 # What a fit's own pose must score. An image likely holds an object, so the first needs less than the rest.
-LEAST_FIRST, LEAST_EXTRA = 0.68, 0.76
+LEAST_FIRST, LEAST_EXTRA = 0.68, 0.8
 WITHIN = np.array([(0.5, 0), *((0.7, 0.35 * shift) for shift in (0, 1, 1j, -1, -1j))])  # poses inside the unit pose
+BEYOND_DOUBT = 0.998  # a fit's score that needs no second look
 SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
 
 
@@ -64,21 +65,24 @@ class Search:
     def fit_next(self) -> Fit:
         """Fit the best proposal, which leaves the queue with its near copies."""
         poses, scores = self.proposals
-        (a, b), score = poses[0], scores[0]
-        self.proposals = self.proposals.where(abs(poses - poses[0]).sum(1) > SAME_START * abs(a))
-        pyramid = self._picture.pyramid(self._step)
-        if score >= FAIR:
-            # Large sizes are scanned first, and this may be the halo of an object whose own size is yet to come.
-            within = self._detector.correct(pyramid, a * WITHIN + (0, b))
-            if within.scores.max() > max(score, CLEAR):
-                (a, b), score = within.poses[within.scores.argmax()], within.scores.max()
+        start, score = poses[0], scores[0]
+        self.proposals = self.proposals.where(abs(poses - start).sum(1) > SAME_START * abs(start[0]))
         # Decoding again costs more than a whole search, which is too much for a doubtful extra object.
-        wary = bool(self.found) and score < CLEAR
-        fit = self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail, wary)
-        least = LEAST_EXTRA if self.found else LEAST_FIRST
-        if fit.ok and self._detector.rejects(pyramid, self._pose_of(fit), least):
+        fit = self._fit_at(start, wary=bool(self.found) and score < CLEAR)
+        if not fit.ok or (fit.score > BEYOND_DOUBT and score >= CLEAR):
+            return fit
+        # Large sizes are scanned first, and this may be the halo of an object whose own size is yet to come.
+        pyramid = self._picture.pyramid(self._step)
+        within = self._detector.correct(pyramid, start[0] * WITHIN + (0, start[1]))
+        if within.scores.max() > max(score, CLEAR):
+            fit = max(fit, self._fit_at(within.poses[within.scores.argmax()]), key=lambda each: each.score)
+        if self._detector.rejects(pyramid, self._pose_of(fit), LEAST_EXTRA if self.found else LEAST_FIRST):
             return replace(fit, ok=False, score=fit.score / 2, reason="this only resembles the object")
         return fit
+
+    def _fit_at(self, start: np.ndarray, wary: bool = False) -> Fit:
+        a, b = start
+        return self._picture.fit(self._attempt, to_points(a * self._mean + b), abs(a) / self._detail, wary)
 
     def confirm(self, least: float, patience: float = math.inf) -> None:
         """Fit the proposals that score at least so much and keep the good fits, until `patience` more fail than not."""
