@@ -8,8 +8,9 @@ import numpy as np
 
 from .files import PathName
 from .fit import Fit
-from .geometry import to_complex
+from .geometry import to_complex, to_points
 from .images import ImageSource, as_grey
+from .images.pixels import luminance
 from .model import Detector, Model, load_model
 from .steadying import Steadier
 from .storage import expect_within
@@ -32,6 +33,31 @@ class _Track:
     fit: Fit
     steadier: Steadier
     last_seen: int
+
+
+class _GreyFrame:
+    """An 8-bit colour frame is made grey only where it is looked at: all of it would cost as much as a fit."""
+
+    def __init__(self, frame: ImageSource) -> None:
+        self._colour = None
+        if isinstance(frame, np.ndarray) and frame.dtype == np.uint8 and frame.shape[2:] == (3,) and len(frame) > 4:
+            self._colour, self.pixels = frame, np.zeros(frame.shape[:2], np.uint8)
+        else:
+            self.pixels = as_grey(frame)
+
+    def around(self, points: np.ndarray) -> np.ndarray:
+        if self._colour is not None:
+            low, high = points.min(0), points.max(0)
+            margin = (high - low).max() / 2 + 16
+            (left, top), (right, bottom) = np.maximum([low - margin, high + margin], 0).astype(int).tolist()
+            if (part := self._colour[top:bottom, left:right]).size:
+                self.pixels[top:bottom, left:right] = luminance(part)
+        return self.pixels
+
+    def whole(self) -> np.ndarray:
+        if self._colour is not None:
+            self._colour, self.pixels = None, as_grey(self._colour)
+        return self.pixels
 
 
 class Tracker:
@@ -65,12 +91,16 @@ class Tracker:
         self.model = model if isinstance(model, Model) else load_model(model)
         self._max_objects, self._search_every, self._patience = max_objects, search_every, patience
         self._steady, self._detector = steady, detector
+        shapes = self.model.shape_model
+        count = shapes.mode_count(0.98)
+        self._mean, self._modes = to_complex(shapes.mean), to_complex(shapes.modes[:count])
+        self._limits = 3 * shapes.deviations[:count]
         self._tracks: dict[int, _Track] = {}
         self._ids, self._frame, self._last_search = itertools.count(), 0, 0
 
     def update(self, frame: ImageSource) -> dict[int, Fit]:
         """The objects in the next frame, by id. Ids count up from 0, and every fit is `ok`."""
-        grey = as_grey(frame)
+        grey = _GreyFrame(frame)
         self._frame += 1
         self._tracks = {n: track for n, track in self._tracks.items() if self._absence(track) <= self._patience}
         fits: dict[int, Fit] = {}
@@ -81,20 +111,28 @@ class Tracker:
                 if fit.ok and self._same_as(fit, fits) is None:
                     fits[number] = fit
                 doubtful |= number not in fits or fit.score < track.fit.score - DROP
-        if doubtful or self._search_is_due(len(fits), grey.size):
-            self._search(grey, fits)
-        return {number: self._record(number, fits[number], grey) for number in sorted(fits)}
+        if doubtful or self._search_is_due(len(fits), grey.pixels.size):
+            self._search(grey.whole(), fits)
+        return {number: self._record(number, fits[number], grey.pixels) for number in sorted(fits)}
 
     def _absence(self, track: _Track) -> int:
         """How many frames before this one have lacked the object."""
         return self._frame - 1 - track.last_seen
 
-    def _follow(self, grey: np.ndarray, last: Fit) -> Fit:
-        fit = self.model.refine(grey, last.points)
+    def _follow(self, grey: _GreyFrame, last: Fit) -> Fit:
+        start = self._plausible(last)
+        fit = self.model.refine(grey.around(start), start[: len(last.points)])
         if fit.ok and fit.score >= last.score - DROP and self._distance(fit, last) < FAR:
             return fit
-        again = self.model.fit(grey, start=fit.points if fit.ok else last.points)
+        again = self.model.fit(grey.whole(), start=fit.points if fit.ok else last.points)
         return again if again.score >= fit.score - DROP else fit
+
+    def _plausible(self, fit: Fit) -> np.ndarray:
+        """The fit within the shape model's bounds, in one step. Fed its own result, a stray point would run away."""
+        points = to_complex(self._whole(fit))
+        turn, centre = np.vdot(self._mean, points) / len(points) or 1, points.mean()
+        scores = (self._modes @ ((points - centre) / turn - self._mean).conj()).real
+        return to_points((self._mean + scores.clip(-self._limits, self._limits) @ self._modes) * turn + centre)
 
     def _search_is_due(self, followed: int, pixels: int) -> bool:
         if followed == self._max_objects:

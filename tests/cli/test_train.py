@@ -12,7 +12,7 @@ from activeshape.cli.train import _setting
 def labels(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     dataset = drawn_dataset(12)
-    dataset.shapes[7, [0, 4]] = dataset.shapes[7, [4, 0]]
+    dataset.shapes[7, [1, 2]] = dataset.shapes[7, [2, 1]]
     asm.write_dataset(dataset, "fish.json")
 
 

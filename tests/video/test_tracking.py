@@ -118,3 +118,15 @@ def test_one_that_was_passed_over_does_not_inherit_an_id(drawn_model):
         frame[200:, 330:] //= 2  # in a shadow, so that it looks different
     tracker = asm.Tracker(drawn_model, max_objects=1)
     assert [list(tracker.update(frame)) for frame in frames] == [[0], [0], [1]]
+
+
+def test_colour_frames_give_the_points_of_grey_ones(drawn_model, track):
+    scenes = [[FISH + np.array([shift, 0])] for shift in (0, 1, 2, 3, 40, 41, 300, 301)]
+    tracker = asm.Tracker(drawn_model)
+    colour = [tracker.update(np.dstack([frame] * 3)) for frame in film(scenes)]
+    assert np.allclose(errors(colour, scenes), errors(track(scenes), scenes), atol=1e-6)
+
+
+def test_no_point_wanders_off_in_a_long_run(track):
+    scenes = [[FISH + np.array([2 * frame, 0])] for frame in range(100)]
+    assert np.abs(errors(track(scenes, 10), scenes)).max() < 5

@@ -19,7 +19,7 @@ try:
     import dask
     import distributed
 except ImportError as error:
-    raise ActiveShapeError("--cluster needs Dask: pip install 'activeshape[cluster]'") from error
+    raise ActiveShapeError("--cluster needs Dask, which is the extra `cluster`: pip install distributed") from error
 
 CONNECT_SECONDS = 4.0
 

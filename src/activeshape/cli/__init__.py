@@ -1,5 +1,6 @@
 """The `activeshape` command. Each module named in COMMANDS has a `command` function, and imports heavy things in it."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -21,7 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False, no_args_is_help=True)
     app.callback()(_options)
     for name in COMMANDS:
-        app.command(name)(import_module(f".{name}", __name__).command)
+        command = import_module(f".{name}", __name__).command
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as the files are, on every system
     with warnings.catch_warnings():
         warnings.simplefilter("default", ActiveShapeWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")

@@ -107,6 +107,8 @@ def command(
     tally = _run(batch)
     if tally["inputs"] > 1 or tally["frames"] or (output and not tally["failed"]):
         say(_summary(tally) + (f" Wrote {output}." if output else ""))
+    if model == "face" and tally["empty"] and not tally["objects"] and not boxes:
+        say("The default model finds faces, and found none. For other objects, name a model with -m.")
     raise typer.Exit(1 if tally["failed"] else 0)
 
 
