@@ -128,10 +128,12 @@ class Tracker:
         return again if again.score >= fit.score - DROP else fit
 
     def _plausible(self, fit: Fit) -> np.ndarray:
-        """The fit within the shape model's bounds, in one step. Fed its own result, a stray point would run away."""
+        """A shape like the fit, with its unsure points back near the mean. Fed its own result, one would run away."""
         points = to_complex(self._whole(fit))
         turn, centre = np.vdot(self._mean, points) / len(points) or 1, points.mean()
-        scores = (self._modes @ ((points - centre) / turn - self._mean).conj()).real
+        offsets = (points - centre) / turn - self._mean
+        offsets[: len(fit.confidence)] *= np.minimum(2 * fit.confidence, 1)
+        scores = (self._modes @ offsets.conj()).real
         return to_points((self._mean + scores.clip(-self._limits, self._limits) @ self._modes) * turn + centre)
 
     def _search_is_due(self, followed: int, pixels: int) -> bool:
