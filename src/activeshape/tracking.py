@@ -56,7 +56,7 @@ class _GreyFrame:
 
     def whole(self) -> np.ndarray:
         if self._colour is not None:
-            self._colour, self.pixels = None, as_grey(self._colour)
+            self.pixels, self._colour = as_grey(self._colour), None
         return self.pixels
 
 
