@@ -79,6 +79,11 @@ def _boxed(faces: Dataset) -> Dataset:
     boxes = faces.boxes
     if boxes is None:
         path = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
+        if not path.is_file():
+            raise ActiveShapeError(
+                f"expected OpenCV 4, for its Viola-Jones detector, found {cv2.__version__}: "
+                'pip install "opencv-python-headless<5"'
+            )
         detector = cv2.CascadeClassifier(str(path))  # type: ignore[attr-defined,unused-ignore]
         boxes = np.array([_detect(detector, faces.image(i), faces.shapes[i]) for i in range(len(faces))])
     found = np.isfinite(boxes).all(1)
