@@ -132,10 +132,10 @@ def test_too_many_pixels_are_refused_from_the_header(put):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"), [("phone.heic", "pillow_heif", "heic"), ("IM0001", "pydicom", "dicom")]
+    ("name", "module", "package"), [("phone.heic", "pillow_heif", "pillow-heif"), ("IM0001", "pydicom", "pydicom")]
 )
-def test_an_absent_extra_is_named(tmp_path, monkeypatch, name, module, extra):
+def test_an_absent_extra_is_named(tmp_path, monkeypatch, name, module, package):
     (FILES | LOSSY_FILES)[name](tmp_path / name)
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(asm.ActiveShapeError, match=rf"activeshape\[{extra}\]"):
+    with pytest.raises(asm.ActiveShapeError, match=f"pip install {package}"):
         asm.read_image(tmp_path / name)

@@ -87,7 +87,7 @@ def _plugin(start: bytes) -> Any:
     try:
         return import_module("pillow_heif").HeifImageFile
     except ImportError as error:
-        raise ActiveShapeError("reading HEIC needs an extra: pip install 'activeshape[heic]'") from error
+        raise ActiveShapeError("reading HEIC needs another package: pip install pillow-heif") from error
 
 
 def orientation(image: Image.Image) -> int:

@@ -13,7 +13,7 @@ def _open(path: Path) -> Any:
     try:
         import pydicom
     except ImportError as error:
-        raise ActiveShapeError("reading DICOM needs an extra: pip install 'activeshape[dicom]'") from error
+        raise ActiveShapeError("reading DICOM needs another package: pip install pydicom") from error
     content = pydicom.dcmread(path, force=True, defer_size=4096)  # older files lack the preamble
     if "Rows" not in content or "Columns" not in content:
         raise ActiveShapeError("expected a DICOM image, found a file without pixels")
