@@ -74,7 +74,7 @@ def save_picture(picture: np.ndarray, path: PathName) -> None:
 def pen_width(points: np.ndarray) -> float:
     """A line width that suits the shape's size and the crowding of its points."""
     extent = (np.nanmax(points, 0) - np.nanmin(points, 0)).max()
-    return float(np.clip(extent / (19 * np.sqrt(max(len(points), 30))), 0.7, 200))
+    return float(np.clip(extent / (19 * np.sqrt(max(len(points), 76))), 0.7, 200))
 
 
 def draw_fit(picture: np.ndarray, fit: Fit, pen: float) -> None:
