@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 from .errors import ActiveShapeError
-from .geometry import similarity
+from .geometry import similarity, transform
 from .images import ImageSource, read_colour
 
 LONGEST_SIDE = 8192
@@ -48,11 +48,6 @@ def framing(points: np.ndarray, size: int | tuple[int, int], margin: float) -> n
     sides, low, high = np.array(_sides(size)), np.nanmin(points, 0), np.nanmax(points, 0)
     scale = (1 - 2 * margin) / (((high - low) / sides).max() or 64 / sides.min())  # a lone point gets 64 px around it
     return np.c_[scale * np.eye(2), (sides - 1) / 2 - scale * (low + high) / 2]
-
-
-def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """(..., 2) points moved by a 2 x 3 matrix."""
-    return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 def resample(pixels: np.ndarray, matrix: np.ndarray, size: int | tuple[int, int]) -> np.ndarray:

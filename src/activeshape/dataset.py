@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from .files import PathName
 from .images import ImageSource, as_grey, image_size
 from .limits import MAX_COORDINATE
 from .scheme import Scheme
+
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,6 +130,18 @@ class Dataset:
         source = self.sources[index]
         return str(source) if isinstance(source, Path) else f"image {index}"
 
+    def by_image(self) -> list[list[int]]:
+        """The indices of each image's objects, in order of first appearance."""
+        return list(indices_by(id(s) if isinstance(s, np.ndarray) else s for s in self.sources).values())
+
+    def all_boxes(self) -> np.ndarray:
+        """`boxes`, as rows of NaN if there are none."""
+        return np.full((len(self), 4), np.nan) if self.boxes is None else self.boxes
+
+    def all_scales(self) -> np.ndarray:
+        """`scales`, as NaN if there are none."""
+        return np.full(len(self), np.nan) if self.scales is None else self.scales
+
     def subset(self, indices: Iterable[int] | np.ndarray) -> "Dataset":
         """The objects at these indices, or where a boolean mask is true."""
         chosen = list(indices)
@@ -144,6 +158,14 @@ class Dataset:
         if set(new.names) == set(self.scheme.names):
             return replace(self, scheme=new, shapes=self.shapes[:, [self.scheme.index(name) for name in new.names]])
         return replace(self, scheme=new)
+
+
+def indices_by(keys: Iterable[Key]) -> dict[Key, list[int]]:
+    """Where each distinct key occurs, in order of first appearance."""
+    indices: dict[Key, list[int]] = {}
+    for index, key in enumerate(keys):
+        indices.setdefault(key, []).append(index)
+    return indices
 
 
 def _source(image: ImageSource) -> Path | np.ndarray:

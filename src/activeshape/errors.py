@@ -1,5 +1,9 @@
 """What the product raises and warns."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ActiveShapeError(Exception):
     """Something that the user can mend. Its message is one line: the file, what was expected and what was found."""
@@ -7,3 +11,22 @@ class ActiveShapeError(Exception):
 
 class ActiveShapeWarning(UserWarning):
     """The job was done, but with a loss or a doubt that the user should hear of."""
+
+
+def warn(message: str) -> None:
+    """Issue an ActiveShapeWarning."""
+    warnings.warn(message, ActiveShapeWarning, stacklevel=3)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put a file's name, or a place in it, before the message of any ActiveShapeError in the block."""
+    try:
+        yield
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"{subject}: {error}") from error
+
+
+def printable(text: str) -> str:
+    """For a terminal: line breaks and escapes, which a file's name may hold, are spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

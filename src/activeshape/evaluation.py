@@ -1,6 +1,5 @@
 """Running a model on annotated images, to see how far it is from the truth."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from os import PathLike
@@ -8,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .dataset import Dataset
-from .errors import ActiveShapeError
+from .dataset import Dataset, indices_by
+from .errors import ActiveShapeError, about
+from .examples import Progress
 from .files import PathName
 from .fit import Fit
 from .geometry import radius
@@ -20,8 +20,6 @@ from .reports.report import Report
 from .scheme import BUILT_IN, Scheme
 from .threads import thread_map
 from .training import train
-
-Progress = Callable[[str, float], None]
 
 
 def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | None = None) -> Report:
@@ -36,15 +34,13 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
         raise ActiveShapeError("expected annotations of the model's points to evaluate on, found none")
     truth = np.full((len(dataset), len(fitter.scheme), 2), np.nan)
     truth[:, columns[compared]] = dataset.shapes[:, compared]
-    boxes = np.full((len(dataset), 4), np.nan) if dataset.boxes is None else dataset.boxes
-    images, finished = _rows_by(_image_keys(dataset)), count(1)
+    boxes = dataset.all_boxes()
+    images, finished = dataset.by_image(), count(1)
 
     def fit_image(rows: list[int]) -> tuple[list[Fit | None], int]:
         image = dataset.image(rows[0])
-        try:
+        with about(dataset.name(rows[0])):
             result = _fit_objects(fitter, image, truth[rows], boxes[rows])
-        except ActiveShapeError as error:
-            raise ActiveShapeError(f"{dataset.name(rows[0])}: {error}") from error
         if progress:
             progress("Evaluating", next(finished) / len(images))
         return result
@@ -98,7 +94,8 @@ def assign_folds(dataset: Dataset, folds: int) -> np.ndarray:
     if folds < 2:
         raise ActiveShapeError(f"folds: expected 2 or more, found {folds}")
     together = DisjointSet(range(len(dataset)))
-    for first, *others in _rows_by(_image_keys(dataset)) + _rows_by(dataset.groups or ()):
+    subjects = [rows for subject, rows in indices_by(dataset.groups or ()).items() if subject]  # empty is unknown
+    for first, *others in dataset.by_image() + subjects:
         for other in others:
             together.merge(first, other)
     clusters = sorted(together.subsets(), key=lambda rows: (-len(rows), min(rows)))
@@ -176,15 +173,3 @@ def _merged(annotations: Scheme, model: Scheme, columns: np.ndarray) -> Scheme:
 
 def _is_numbered(scheme: Scheme) -> bool:
     return all(name.isdecimal() for name in scheme.names)
-
-
-def _image_keys(dataset: Dataset) -> list[object]:
-    return [id(source) if isinstance(source, np.ndarray) else source for source in dataset.sources]
-
-
-def _rows_by(keys: Sequence[object]) -> list[list[int]]:
-    """The rows of each distinct key. An empty key is unknown, and joins no others."""
-    rows: dict[object, list[int]] = {}
-    for row, key in enumerate(keys):
-        rows.setdefault(key or (row,), []).append(row)
-    return list(rows.values())

@@ -46,7 +46,17 @@ def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The 2 x 3 matrix that takes one shape onto another."""
     (a,), (b,) = pose(source, target)
+    return to_matrix(a, b)
+
+
+def to_matrix(a: complex, b: complex) -> np.ndarray:
+    """The 2 x 3 matrix of `a * z + b`."""
     return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
+
+
+def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """(..., 2) points moved by a 2 x 3 matrix."""
+    return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 def in_frame(mean: np.ndarray, shapes: np.ndarray) -> np.ndarray:

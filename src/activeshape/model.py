@@ -194,11 +194,9 @@ class Model:
         return Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()))
 
     def _pins(self, pinned: Pinned | None) -> np.ndarray | None:
-        return (
-            checked_pins(pinned, self.scheme, len(self.shape_model.mean))
-            if pinned is not None and len(pinned)
-            else None
-        )
+        if pinned is None or not len(pinned):
+            return None
+        return checked_pins(pinned, self.scheme, len(self.shape_model.mean))
 
     def _whole(self, points: ArrayLike) -> np.ndarray:
         return self.shape_model.complete(self.placement.anchored(checked_shape(points, len(self.scheme))))
@@ -212,8 +210,10 @@ class Model:
         return replace(fit, points=fit.points[:count], confidence=fit.confidence[:count], steps=steps)
 
 
-def load_model(source: PathName) -> Model:
-    """Read a model file, or "face", the bundled model."""
+def load_model(source: Model | PathName) -> Model:
+    """Read a model file, or "face", the bundled model. A Model is returned as it is."""
+    if isinstance(source, Model):
+        return source
     return _face_model() if source == "face" else storage.read(source, Model)
 
 
@@ -229,4 +229,4 @@ def locate(
     detector: Detector | None = None,
 ) -> list[Fit]:
     """Find and fit every object in an image, largest first. See `Model.locate`."""
-    return (model if isinstance(model, Model) else load_model(model)).locate(image, max_objects, detector)
+    return load_model(model).locate(image, max_objects, detector)

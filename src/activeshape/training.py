@@ -1,7 +1,6 @@
 """From a data set to a model."""
 
 import dataclasses
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from . import __version__, methods
 from .correction import Correction
 from .dataset import Dataset
-from .errors import ActiveShapeError, ActiveShapeWarning
+from .errors import ActiveShapeError, warn
 from .examples import Progress
 from .finding import Finder
 from .geometry import radius
@@ -19,6 +18,7 @@ from .learning.judging import learn_judge
 from .learning.preparing import anchors_for, labelled_shapes, prepare
 from .model import Model
 from .record import TrainingRecord, fingerprint
+from .scheme import propose_mirror
 from .shape_model import ShapeModel
 from .storage import expect_within
 
@@ -109,16 +109,11 @@ def _usable(dataset: Dataset) -> Dataset:
         raise ActiveShapeError("expected a shape with its points marked, in different places, found none")
     if not usable.all():
         first = dataset.name(int(usable.argmin()))
-        message = (
-            f"{(~usable).sum()} shapes have fewer than two different points and are left out; the first is {first}"
-        )
-        warnings.warn(message, ActiveShapeWarning, stacklevel=3)
+        warn(f"{(~usable).sum()} shapes have fewer than two different points and are left out; the first is {first}")
     return dataset if usable.all() else dataset.subset(usable)
 
 
 def _with_mirror_partners(dataset: Dataset) -> Dataset:
-    from .scheme import propose_mirror
-
     alone = len(dataset.scheme) == 1
     partners = (0,) if alone else propose_mirror(ShapeModel.learn(labelled_shapes(dataset, np.zeros((0, 2)))).mean)
     if partners is None:

@@ -40,7 +40,7 @@ class Proposals(NamedTuple):
 
 @storable("pose correction")
 @dataclass(frozen=True, eq=False)
-class Correction:
+class PoseCorrection:
     """A linear map from the window at a rough pose to a move (see `moved`) and a score.
 
     Attributes:
@@ -83,7 +83,7 @@ class Detector:
     turns: np.ndarray
     templates: np.ndarray
     offsets: np.ndarray
-    corrections: tuple[Correction, ...]
+    corrections: tuple[PoseCorrection, ...]
     network: Network | None = None
 
     def __post_init__(self) -> None:
@@ -91,7 +91,7 @@ class Detector:
         expect("the detector's templates", self.templates, np.float32, len(self.turns), LENGTH)
         expect("the detector's offsets", self.offsets, np.float32, len(self.turns))
         expect_within("the number of the detector's angles", len(self.turns), 1, 360)
-        if not (self.corrections and all(isinstance(part, Correction) for part in self.corrections)):
+        if not (self.corrections and all(isinstance(part, PoseCorrection) for part in self.corrections)):
             raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
         length = len(self.corrections[-1].weights)
         if not (self.network is None or (isinstance(self.network, Network) and len(self.network.weights) == length)):

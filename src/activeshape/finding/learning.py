@@ -8,7 +8,7 @@ import numpy as np
 
 from ..pyramid import Pyramid
 from .cells import SIDE, windows
-from .detector import Correction, Detector, moved, moves_between
+from .detector import Detector, PoseCorrection, moved, moves_between
 from .network import Network
 
 TURN_STEP = math.radians(20)
@@ -50,7 +50,7 @@ class Sampler:
         """Of parts of the objects and of what surrounds them, at any angle."""
         return Cloud.of(self._windows(*self._astray(2.0), side, zoom))
 
-    def look_alikes(self, corrections: Sequence[Correction]) -> np.ndarray:
+    def look_alikes(self, corrections: Sequence[PoseCorrection]) -> np.ndarray:
         """The last correction's windows where the corrections lead from wrong poses, unless that is to the object."""
         owners, poses = self._astray(self._rng.choice([0.5, 1, 2, 2], 2 * self.count))
         for step in corrections:
@@ -99,7 +99,7 @@ def learn_detector(
     return Detector(turns, templates, -templates @ background.mean, corrections, network)
 
 
-def _learn_correction(sampler: Sampler, background: Cloud, error: float, side: int, zoom: float) -> Correction:
+def _learn_correction(sampler: Sampler, background: Cloud, error: float, side: int, zoom: float) -> PoseCorrection:
     seen, moves = sampler.near(sampler.count, error, 0.0, side, zoom)
     cloud = Cloud.of(seen)
     centred, gap = seen - cloud.mean, (cloud.mean - background.mean)[:, None]
@@ -109,7 +109,7 @@ def _learn_correction(sampler: Sampler, background: Cloud, error: float, side: i
     weights[:, :4] *= (answers * moves).sum(0) / ((answers * answers).sum(0) + 1e-6)
     weights[:, 4:] = _unit_gap(weights[:, 4:], gap)
     bias = -np.append(cloud.mean @ weights[:, :4], background.mean @ weights[:, 4])
-    return Correction(side, zoom, np.ascontiguousarray(weights), bias)
+    return PoseCorrection(side, zoom, np.ascontiguousarray(weights), bias)
 
 
 def _whitened(columns: np.ndarray, objects: Cloud, background: Cloud) -> np.ndarray:

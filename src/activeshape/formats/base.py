@@ -1,7 +1,6 @@
 """What a format gives and gets. Finding images, checking counts and reporting losses are done once, elsewhere."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,8 @@ from typing import Literal
 import numpy as np
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from ..errors import ActiveShapeError
+from ..errors import warn as warn
 from ..limits import MAX_ANNOTATION_BYTES, MAX_LINE
 from ..scheme import Scheme
 
@@ -119,22 +119,10 @@ class Format:
     frame: Frame | None = None
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, ActiveShapeWarning, stacklevel=3)
-
-
 def natural(name: str) -> tuple[list[str | tuple[int, str]], str]:
     """A sort key that puts "p2" before "p10"."""
     pieces = re.split("([0-9]+)", name.casefold())
     return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else p for i, p in enumerate(pieces)], name
-
-
-def by_image(images: Sequence[str]) -> dict[str, list[int]]:
-    """The indices of each image's objects, in order of first appearance."""
-    objects: dict[str, list[int]] = {}
-    for index, image in enumerate(images):
-        objects.setdefault(image, []).append(index)
-    return objects
 
 
 def given_box(dataset: Dataset, index: int) -> list[float] | None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..dataset import Dataset, indices_by
 from ..errors import ActiveShapeError
 from ..scheme import Scheme
-from .base import Entry, Format, Source, bounding_box, by_image, given_box, known_size
+from .base import Entry, Format, Source, bounding_box, given_box, known_size
 from .edges import contours_of, edges_of
 from .trees import array, member, read_json, stated_size, to_json
 
@@ -63,7 +63,7 @@ def _scheme(category: dict[str, Any]) -> Scheme | None:
 
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
     listed, image_ids = [], {}
-    for number, (image, objects) in enumerate(by_image(images).items(), 1):
+    for number, (image, objects) in enumerate(indices_by(images).items(), 1):
         width, height = known_size(dataset, objects[0]) or (0, 0)
         listed.append({"id": number, "file_name": image, "width": width, "height": height})
         image_ids[image] = number

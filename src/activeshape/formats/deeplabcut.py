@@ -6,10 +6,10 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..dataset import Dataset, indices_by
 from ..errors import ActiveShapeError
 from ..scheme import Scheme
-from .base import Entry, Format, Source, by_image
+from .base import Entry, Format, Source
 from .cells import HEAD_ROWS, as_text, from_text, line, split_rows
 from .numbers import decimal_mark, numbers, written
 from .table import SAMPLE_ROWS, full_row
@@ -69,7 +69,7 @@ def _individuals(header: dict[str, list[str]], source: Source) -> dict[str, tupl
 
 
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    objects, count = by_image(images), len(dataset.scheme)
+    objects, count = indices_by(images), len(dataset.scheme)
     most = max(map(len, objects.values()), default=1)
     yield line(["scorer", *["activeshape"] * (2 * count * most)])
     if most > 1:

@@ -8,11 +8,11 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..errors import ActiveShapeError
+from ..dataset import Dataset, indices_by
+from ..errors import ActiveShapeError, warn
 from ..limits import MAX_NESTING, MAX_OBJECTS, MAX_POINTS, MAX_TREE_BYTES
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Source, bounding_box, by_image, given_box, known_size, warn
+from .base import Entry, Format, Source, bounding_box, given_box, known_size
 from .numbers import loose_number
 from .trees import stated_size
 
@@ -126,7 +126,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
     names, scheme = _part_names(dataset.scheme), json.dumps(dataset.scheme.to_dict())
     yield f"<?xml version='1.0' encoding='UTF-8'?>\n<dataset>\n<comment>{escape(SCHEME_COMMENT + scheme)}</comment>\n"
     yield "<images>\n"
-    for image, objects in by_image(images).items():
+    for image, objects in indices_by(images).items():
         size = known_size(dataset, objects[0])
         yield f"  <image file={_quoted(image)}" + (f" width='{size[0]}' height='{size[1]}'>\n" if size else ">\n")
         for index in objects:

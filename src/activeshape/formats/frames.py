@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, warn
 from ..images import image_size
-from .base import FRACTIONS, SHIFTED, Format, Frame, warn
+from .base import FRACTIONS, SHIFTED, Format, Frame
 
 
 def to_pixels(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, about
 from ..limits import MAX_DATASET_POINTS
 from ..scheme import BUILT_IN, Scheme, check_point_count
 from .base import Entry, is_numbered, natural
@@ -82,11 +82,9 @@ def _by_label(found: Found) -> tuple[np.ndarray, Scheme]:
     stated = next((entry.scheme for _, entry in found if entry.scheme), None)
     known = stated.names if stated else ()
     labels = sorted({label for _, entry in found for label in entry.labels or ()} - set(known), key=natural)
-    try:
+    with about(found[0][0]):
         check_point_count(len(known) + len(labels))
         scheme = stated if stated and not labels else Scheme(names=(*known, *labels))
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"{found[0][0]}: {error}") from error
     _check_total(found, len(scheme))
     places = {name: index for index, name in enumerate(scheme.names)}
     shapes = np.full((len(found), len(scheme), 2), np.nan)

@@ -14,7 +14,7 @@ NAMELESS = "expected the name of an image, found none"
 _NOT_IN_PATHS = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
-class Search(NamedTuple):
+class Lookup(NamedTuple):
     """The outcome of looking for one name: `exact` if the files found are where `stated` says."""
 
     stated: str
@@ -24,19 +24,19 @@ class Search(NamedTuple):
 
 def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple[list[Path], dict[Path, str]]:
     """Each entry's image, and the faults of those that are missing or in doubt."""
-    searches = [
-        search
+    lookups = [
+        lookup
         for file, entries in groupby(found, key=itemgetter(0))
-        for search in _searches([entry.image for _, entry in entries], file, kind, finder, root)
+        for lookup in _lookups([entry.image for _, entry in entries], file, kind, finder, root)
     ]
     # If a/1.png and b/1.png both lead to the one 1.png, it is not known to be either.
     claimants: dict[str, set[str]] = {}
-    if not all(search.exact for search in searches if search.paths):
-        for search in searches:
-            if len(search.paths) == 1:
-                claimants.setdefault(search.paths[0], set()).add(search.stated.rpartition("/")[0].casefold())
+    if not all(lookup.exact for lookup in lookups if lookup.paths):
+        for lookup in lookups:
+            if len(lookup.paths) == 1:
+                claimants.setdefault(lookup.paths[0], set()).add(lookup.stated.rpartition("/")[0].casefold())
     sources, faults = [], {}
-    for number, ((file, entry), (stated, paths, exact)) in enumerate(zip(found, searches, strict=True), 1):
+    for number, ((file, entry), (stated, paths, exact)) in enumerate(zip(found, lookups, strict=True), 1):
         if len(paths) == 1 and (exact or len(claimants[paths[0]]) == 1):
             sources.append(Path(paths[0]))
             continue
@@ -53,19 +53,19 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
     return sources, faults
 
 
-def _searches(names: list[str], file: Path, kind: Format, finder: ImageFinder, root: Path) -> list[Search]:
+def _lookups(names: list[str], file: Path, kind: Format, finder: ImageFinder, root: Path) -> list[Lookup]:
     home, own_file = str(file.parent), kind.file_for != "dataset"
     split = "" if own_file else file.stem.rpartition("_")[2]
-    searches = {"": Search("", [], False)}
+    lookups = {"": Lookup("", [], False)}
     if own_file:
         stem = re.sub(r"#\d+$", "", file.stem)  # the second object of photo.jpg is photo#2.pts
         if finder.images and file != root:
             stem = (file.parent.relative_to(root) / stem).as_posix()
-        searches[""] = Search(f"{finder.images or home}/{stem}", *finder.candidates(stem, home))
+        lookups[""] = Lookup(f"{finder.images or home}/{stem}", *finder.candidates(stem, home))
     for name in dict.fromkeys(filter(str.strip, names)):
         written = _NOT_IN_PATHS.sub("\ufffd", name).replace("\\", "/")
         stated = written if written[0] == "/" or DRIVE.match(written) else f"{finder.images or home}/{written}"
         # Our own CSV may have come from standard output, with paths as they were typed.
-        search = Search(stated, *finder.candidates(written, home, split, from_here=kind.name == "csv"))
-        searches[name] = search if search.paths or not searches[""].paths else searches[""]
-    return [searches.get(name, searches[""]) for name in names]
+        lookup = Lookup(stated, *finder.candidates(written, home, split, from_here=kind.name == "csv"))
+        lookups[name] = lookup if lookup.paths or not lookups[""].paths else lookups[""]
+    return [lookups.get(name, lookups[""]) for name in names]

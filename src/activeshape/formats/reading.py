@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, warn
 from ..files import PathName
 from ..limits import MAX_DATASET_POINTS, MAX_OBJECTS
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Source, natural, warn
+from .base import Entry, Format, Source, natural
 from .frames import to_pixels
 from .lookup import ImageFinder, visible_files
 from .matching import Found, matched

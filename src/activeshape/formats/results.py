@@ -6,11 +6,11 @@ A streaming writer passes `header`, `fit_row` and `empty_row` to `line`. Names a
 import re
 from collections.abc import Iterator, Sequence
 
-from ..dataset import Dataset
+from ..dataset import Dataset, indices_by
 from ..fit import Fit
 from ..scheme import Scheme
 from . import table
-from .base import Format, by_image
+from .base import Format
 from .cells import as_text, line
 
 __all__ = ["FORMAT", "empty_row", "fit_row", "header", "line"]
@@ -36,7 +36,7 @@ def empty_row(image: str, scheme: Scheme, frame: int = 0, reason: str = "nothing
 
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
     extra = table.extra_columns(dataset)
-    numbers = {index: n for objects in by_image(images).values() for n, index in enumerate(objects)}
+    numbers = {index: n for objects in indices_by(images).values() for n, index in enumerate(objects)}
     yield line([*header(dataset.scheme), *extra])
     for index, (image, shape) in enumerate(zip(images, dataset.shapes, strict=True)):
         start = line([as_text(image), "0", str(numbers[index]), "true", ""])[:-1]

@@ -13,11 +13,11 @@ import numpy as np
 from PIL import Image
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, about, warn
 from ..files import PathName, replacing
 from ..images import IMAGE_SUFFIXES
 from ..images.pixels import as_shown
-from .base import Format, by_image, warn
+from .base import Format
 from .frames import from_pixels
 from .lookup import ImageFinder, ImageNamer, visible_files
 from .losses import losses
@@ -33,10 +33,8 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
     ActiveShapeWarning.
     """
     kind, target = output_format(path, format), Path(path)
-    try:
+    with about(f"{path}: expected the size of every image, to write {kind.name}"):
         shapes = from_pixels(dataset, kind)
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"{path}: expected the size of every image, to write {kind.name}: {error}") from error
     groups = _groups(dataset, kind)
     single = kind.file_for == "dataset" or (len(groups) == 1 and _names_a_file(target, kind))
     if target.exists() and target.is_dir() == single:
@@ -61,7 +59,7 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
 def _groups(dataset: Dataset, kind: Format) -> list[list[int]]:
     """The objects of each file."""
     if kind.file_for == "image":
-        return list(by_image([str(s if isinstance(s, Path) else id(s)) for s in dataset.sources]).values())
+        return dataset.by_image()
     indices = list(range(len(dataset)))
     return [indices] if kind.file_for == "dataset" else [[index] for index in indices]
 

@@ -28,7 +28,7 @@ PLUGINS = {
     "Gif": (b"GIF8",),
 }
 HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
-ORIENTATION, PHOTOMETRIC, BITS_PER_SAMPLE = 274, 262, 258  # EXIF and TIFF tags
+ORIENTATION, PHOTOMETRIC = 274, 262  # EXIF and TIFF tags
 
 
 @contextmanager

@@ -22,7 +22,7 @@ _CLUE_FLOOR = np.where(np.arange(CLUES) < LINEAR_CLUES, -np.inf, 0).astype(np.fl
 _UNIT_FLOOR = np.where(np.arange(UNITS) < UNITS // 2, 0, -np.inf).astype(np.float32)
 
 
-class Network:
+class StageNetwork:
     """The layers of a `RegressionStage`, learned by gradient descent on the distance to the truth.
 
     One network passes through all the stages. In its own pixels each has much the same job as the last, and starting

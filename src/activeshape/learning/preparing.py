@@ -1,6 +1,5 @@
 """From a data set to examples."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +22,8 @@ def anchors_for(dataset: Dataset) -> np.ndarray:
     """Offsets of hidden points around a lone landmark, sized by the boxes or else the image. Other shapes need none."""
     if len(dataset.scheme) > 1:
         return np.zeros((0, 2))
-    boxed = dataset.boxes is not None and np.isfinite(dataset.boxes).any()
-    size = np.nanmedian(dataset.boxes[:, 2:]) / 3 if boxed else min(dataset.size(0)) / 6  # type: ignore[index]
+    boxes = dataset.all_boxes()
+    size = np.nanmedian(boxes[:, 2:]) / 3 if np.isfinite(boxes).any() else min(dataset.size(0)) / 6
     return to_points(size * 1j ** np.arange(4))
 
 
@@ -43,17 +42,15 @@ def prepare(
     """Examples from a data set and its completed shapes, with the placement of the mean shape in their boxes."""
     known = np.isfinite(labelled_shapes(dataset, anchors)[..., 0])
     pyramids, sizes = _cut_out(dataset, shapes, resolution, progress)
-    boxes = np.full((len(dataset), 4), np.nan) if dataset.boxes is None else dataset.boxes
+    boxes = dataset.all_boxes()
     origins, scheme = np.arange(len(dataset)), dataset.scheme
     if len(anchors):
         scheme = replace(scheme, names=(*scheme.names, *(f"{scheme.names[0]}+{i}" for i in range(4))), mirror=None)
     if mirror:
         partners = [0, 3, 2, 1, 4] if len(anchors) else list(dataset.scheme.mirror or ())
         pyramids += [pyramid.transformed(MIRROR) for pyramid in pyramids]
-        shapes, known = (
-            np.concatenate([shapes, shapes[:, partners] * (-1, 1)]),
-            np.concatenate([known, known[:, partners]]),
-        )
+        shapes = np.concatenate([shapes, shapes[:, partners] * (-1, 1)])
+        known = np.concatenate([known, known[:, partners]])
         boxes, origins = np.concatenate([boxes, np.c_[-boxes[:, 0] - boxes[:, 2], boxes[:, 1:]]]), np.tile(origins, 2)
     shapes = np.ascontiguousarray(shapes)
     shape_model = ShapeModel.learn(shapes)
@@ -91,10 +88,7 @@ def _cut_out(
             pyramids[i], sizes[i] = Pyramid.around(image, shapes[i], resolution), image.shape[::-1]
         progress("Reading images", len(pyramids) / len(dataset))
 
-    objects = defaultdict(list)
-    for i, source in enumerate(dataset.sources):
-        objects[id(source) if isinstance(source, np.ndarray) else source].append(i)
-    thread_map(read, objects.values())
+    thread_map(read, dataset.by_image())
     return [pyramids[i] for i in range(len(dataset))], sizes
 
 
@@ -107,8 +101,5 @@ def _folds(dataset: Dataset) -> np.ndarray:
             np.sort(shape[:, 1]).round(3).tobytes() if len(shape) > 4 else i for i, shape in enumerate(dataset.shapes)
         ]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-    return (
-        np.array([numbers[key] for key in keys])
-        * min(max(FOLDS, len(keys) // LARGEST_FOLD), len(numbers))
-        // len(numbers)
-    )
+    count = min(max(FOLDS, len(keys) // LARGEST_FOLD), len(numbers))
+    return np.array([numbers[key] for key in keys]) * count // len(numbers)

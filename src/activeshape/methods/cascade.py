@@ -7,7 +7,7 @@ import numpy as np
 
 from ..examples import Examples, Progress
 from ..geometry import radius
-from ..learning.network import Network
+from ..learning.network import StageNetwork
 from ..learning.practice import Practice
 from ..learning.regression import Batch, Regression
 from ..learning.ridge import covariances, local_weights
@@ -96,7 +96,7 @@ def _network_stages(
 ) -> list[list[Stage]]:
     """The same with a network for each subset, which learns from the practice fits a batch at a time."""
     practice = Practice(examples, count, rng)
-    networks = [Network(len(practice.mean), profiles[0].length, rng) for _ in examples.subsets]
+    networks = [StageNetwork(len(practice.mean), profiles[0].length, rng) for _ in examples.subsets]
     stages: list[list[Stage]] = []
     for number, profile in enumerate(profiles):
         for start in range(0, count, BATCH):
@@ -111,7 +111,7 @@ def _network_stages(
             members = _members(examples, practice.folds[rows])
             lessons = [batch._replace(weights=batch.weights * member[:, None]) for member in members]
             jobs = [(*job, start / count, rows.stop / count) for job in zip(networks, lessons, strict=True)]
-            moves = thread_map(lambda job: Network.learn(*job), jobs)
+            moves = thread_map(lambda job: StageNetwork.learn(*job), jobs)
             practice.advance(rows, moves[-1], profile.resolution)
         stages.append([network.stage(profile) for network in networks])
     return stages

@@ -38,14 +38,13 @@ def of_dataset(dataset: Dataset) -> list[Row]:
     """No image is read, but each is looked for."""
     count, missing = len(dataset), np.isnan(dataset.shapes).any(2)
     paths = dict.fromkeys(source for source in dataset.sources if isinstance(source, Path))
-    images = len(paths) + len({id(source) for source in dataset.sources if not isinstance(source, Path)})
     absent = [str(path) for path in paths if path in dataset.faults or not path.is_file()]
     radii = radius(dataset.shapes[~missing.all(1)])
-    scales = np.array([]) if dataset.scales is None else dataset.scales[~np.isnan(dataset.scales)]
-    boxes = 0 if dataset.boxes is None else (~np.isnan(dataset.boxes).any(1)).sum()
+    scales = dataset.all_scales()[~np.isnan(dataset.all_scales())]
+    boxes = (~np.isnan(dataset.all_boxes()).any(1)).sum()
     return _filled(
         ("Shapes", f"{count:,}"),
-        ("Images", f"{images:,}"),
+        ("Images", f"{len(dataset.by_image()):,}"),
         ("Images not found", _some(absent)),
         ("Subjects", f"{len(set(dataset.groups) - {''}):,}" if dataset.groups else ""),
         ("Boxes", f"{boxes:,}" if boxes else "none"),

@@ -1,7 +1,6 @@
 """Measurements as files: the table for a statistics program, and masks for an image tool."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..drawing import save_picture
-from ..errors import ActiveShapeWarning
+from ..errors import warn
 from ..formats.cells import as_text, line
 from ..formats.numbers import written
 from ..formats.table import extra_columns
@@ -44,8 +43,7 @@ def mask_paths(dataset: Dataset, folder: Path) -> dict[int, list[Path]]:
     contours = closed_contours(dataset.scheme)
     whole = ~np.isnan(dataset.shapes[:, [index for contour in contours for index in contour]]).any((1, 2))
     if not whole.all():
-        message = f"no masks for {(~whole).sum():,} with missing points, such as {dataset.name(whole.argmin())}"
-        warnings.warn(message, ActiveShapeWarning, stacklevel=2)
+        warn(f"no masks for {(~whole).sum():,} with missing points, such as {dataset.name(whole.argmin())}")
     return {
         row: [folder / f"{stem}-object{number}-mask{contour}.png" for contour in range(len(contours))]
         for row, (stem, number) in enumerate(_identities(dataset))

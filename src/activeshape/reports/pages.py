@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
-from ..crops import framing, resample, transform
+from ..crops import framing, resample
 from ..drawing import SURE, UNSURE, WHITE, draw_lines, draw_shape, pen_width
 from ..errors import ActiveShapeError
 from ..files import PathName, replacing
+from ..geometry import transform
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
 from ..threads import thread_map

@@ -103,7 +103,7 @@ class Report:
     @property
     def scales(self) -> np.ndarray:
         """(N,) real units a pixel; NaN where unknown."""
-        return np.full(len(self.errors), np.nan) if self.dataset.scales is None else np.asarray(self.dataset.scales)
+        return self.dataset.all_scales()
 
     def confidence_outcomes(self) -> tuple[np.ndarray, np.ndarray]:
         """For every measured point, its confidence and whether it is in fact within the tolerance."""

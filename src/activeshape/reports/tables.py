@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import printable
 from ..scheme import Scheme
 from .report import Report
 
@@ -90,7 +91,7 @@ def summary_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
 
 def aligned_text(rows: Sequence[Row], justify: Callable[[str, int], str] = str.rjust) -> str:
     """Rows as columns for a terminal. Control characters in a name are spelled out."""
-    rows = [["".join(c if c.isprintable() else repr(c)[1:-1] for c in cell) for cell in row] for row in rows]
+    rows = [list(map(printable, row)) for row in rows]
     first, *widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("   ".join([label.ljust(first), *map(justify, cells, widths)]).rstrip() for label, *cells in rows)
 
