@@ -144,8 +144,12 @@ class Dataset:
 
     def subset(self, indices: Iterable[int] | np.ndarray) -> "Dataset":
         """The objects at these indices, or where a boolean mask is true."""
-        chosen = list(indices)
-        keep = np.flatnonzero(chosen) if np.asarray(chosen).dtype == bool else np.array(chosen, int)
+        keep, count = np.array(list(indices)), len(self)
+        if keep.dtype == bool and len(keep) == count:
+            keep = np.flatnonzero(keep)
+        if keep.size and not (keep.dtype.kind in "iu" and -count <= keep.min() and keep.max() < count):
+            raise ActiveShapeError(f"expected indices or a mask of {count} objects, found {keep.tolist()!s:.40}")
+        keep = keep.astype(int)
         parts: dict[str, Any] = {}
         for name in "sources", "shapes", "boxes", "groups", "scales", "ids":
             if (values := getattr(self, name)) is not None:
@@ -157,6 +161,10 @@ class Dataset:
         new = _fitting(scheme, len(self.scheme))
         if set(new.names) == set(self.scheme.names):
             return replace(self, scheme=new, shapes=self.shapes[:, [self.scheme.index(name) for name in new.names]])
+        for own, name in zip(self.scheme.names, new.names, strict=True):
+            if own != name and own in new.names and not own.isdecimal():  # the order is no guide to which is which
+                unknown = next(other for other in self.scheme.names if other not in new.names)
+                raise ActiveShapeError(f"expected the names of the scheme's points, found {unknown!r}")
         return replace(self, scheme=new)
 
 

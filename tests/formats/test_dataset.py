@@ -29,6 +29,19 @@ def test_points_follow_their_names_into_another_scheme():
     assert dataset.with_scheme(asm.Scheme(names=("c", "d"))).shapes[0].tolist() == SHAPE
 
 
+def test_a_scheme_that_would_mislabel_a_point_is_refused():
+    dataset = asm.Dataset.from_arrays([IMAGE], [SHAPE], scheme=asm.Scheme(names=("tip", "bsae")))
+    assert dataset.with_scheme(asm.Scheme(names=("tip", "base"))).shapes[0].tolist() == SHAPE
+    with pytest.raises(asm.ActiveShapeError, match="found 'bsae'"):
+        dataset.with_scheme(asm.Scheme(names=("base", "tip")))
+
+
+@pytest.mark.parametrize("chosen", [[True, False], [3], [0.5]])
+def test_a_subset_of_other_objects_is_refused(chosen):
+    with pytest.raises(asm.ActiveShapeError, match="of 3 objects"):
+        asm.Dataset.from_arrays([IMAGE] * 3, [SHAPE] * 3).subset(chosen)
+
+
 def test_half_a_point_is_missing_and_the_given_array_is_untouched():
     given = np.array([[[1, np.nan], [3, 4]]])
     assert np.isnan(asm.Dataset.from_arrays([IMAGE], given).shapes[0, 0]).all()
