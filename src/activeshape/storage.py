@@ -25,8 +25,14 @@ FORMAT_VERSION = 1
 Part = TypeVar("Part", bound=type)
 
 _CLASSES: dict[str, type] = {}
-# Importing these registers the parts that a default model does without.
-_OPTIONAL_MODULES = (".methods.published",)
+# The modules whose parts a default model does without. They are imported when a file names an unknown part.
+_OPTIONAL_MODULES = (
+    ".stages.search",
+    ".profiles.dct",
+    ".profiles.gabor",
+    ".profiles.line",
+    ".profiles.patch",
+)
 
 
 def storable(kind: str) -> Callable[[Part], Part]:
@@ -99,9 +105,10 @@ def read(path: PathName, kind: type) -> Any:
 def _read_array(content: bytes) -> np.ndarray:
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
     # Unlike np.load, this cannot be made to allocate what the header claims.
-    return np.frombuffer(content, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
+    items = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
+    return items.reshape(shape, order="F" if by_columns else "C").copy()
 
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
