@@ -1,6 +1,7 @@
 """From a data set to a model."""
 
 import dataclasses
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,7 @@ def train(
     settings = dataclasses.asdict(recipe) if dataclasses.is_dataclass(recipe) else {}  # type: ignore[arg-type]
     record = TrainingRecord(
         method=type(recipe).__name__.lower(),
-        options={name: v if isinstance(v, int | float | None) else str(v) for name, v in settings.items()},
+        options={name: _storable(value) for name, value in settings.items()},
         shapes=len(dataset),
         seed=seed,
         rotation=rotation,
@@ -97,6 +98,13 @@ def _recipe(method: str | methods.Recipe, options: dict[str, Any]) -> methods.Re
     if options:
         raise ActiveShapeError(f"expected {', '.join(options)} to be set on the recipe, found them beside it")
     return method
+
+
+def _storable(option: Any) -> Any:
+    """Numbers and lists of them stay as they are, so that the record can be trained from again."""
+    if isinstance(option, tuple | list):
+        return tuple(map(_storable, option))
+    return option if isinstance(option, Real | None) else str(option)
 
 
 def _usable(dataset: Dataset) -> Dataset:
