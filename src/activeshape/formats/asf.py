@@ -72,6 +72,7 @@ def _links(scheme: Scheme) -> list[tuple[int, int, int, int]]:
 
 FORMAT = Format(
     name="asf",
+    title="AAM-API .asf",
     suffixes=(".asf",),
     recognise=re.compile(r"AAM Shape File|# number of model points", re.I).search,
     read=read,

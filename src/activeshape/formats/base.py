@@ -99,6 +99,7 @@ class Format:
     """How to recognise, read and write one kind of file.
 
     Attributes:
+        title: what a menu calls it.
         suffixes: its extensions; the first is the one written.
         recognise: whether the start of a file is of this format.
         write: the text of a file, from a dataset and the name to write for each object's image.
@@ -109,6 +110,7 @@ class Format:
     """
 
     name: str
+    title: str
     suffixes: tuple[str, ...]
     recognise: Callable[[str], object]
     read: Callable[[Source], Iterable[Entry]]

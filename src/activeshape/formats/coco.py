@@ -94,6 +94,7 @@ def _annotation(dataset: Dataset, index: int, image_id: int) -> dict[str, Any]:
 
 FORMAT = Format(
     name="coco",
+    title="COCO keypoints",
     suffixes=(".json",),
     recognise=re.compile(r'\s*\{.*?"(images|annotations|categories)"\s*:\s*\[', re.S).match,
     read=read,

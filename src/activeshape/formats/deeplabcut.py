@@ -83,6 +83,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="deeplabcut",
+    title="DeepLabCut CSV",
     suffixes=(".csv",),
     recognise=COORDS.search,
     read=read,

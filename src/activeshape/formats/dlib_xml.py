@@ -144,6 +144,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="dlib",
+    title="dlib XML",
     suffixes=(".xml",),
     recognise=re.compile(r"<dataset[\s>]").search,
     read=read,

@@ -96,6 +96,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="labelme",
+    title="LabelMe",
     suffixes=(".json",),
     recognise=re.compile(r'\s*\{.*?"(shapes|imagePath|imageData)"\s*:', re.S).match,
     read=read,

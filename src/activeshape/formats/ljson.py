@@ -53,6 +53,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="ljson",
+    title="menpo LJSON",
     suffixes=(".ljson",),
     recognise=re.compile(r'\s*\{.*?"landmarks"\s*:\s*\{', re.S).match,
     read=read,

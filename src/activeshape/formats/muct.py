@@ -43,6 +43,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="muct",
+    title="MUCT CSV",
     suffixes=(".csv",),
     recognise=re.compile(r"name\W+tag\W+x00\W+y00", re.I).search,
     read=read,

@@ -40,6 +40,7 @@ def write(dataset: Dataset, images: Sequence[str], base: int) -> Iterator[str]:
 
 FORMAT = Format(
     name="pts",
+    title="iBUG .pts",
     suffixes=(".pts",),
     recognise=re.compile(r"^[ \t]*n_points[ \t]*:", re.I | re.M).search,
     read=partial(read, base=1),
@@ -48,4 +49,6 @@ FORMAT = Format(
     file_for="object",
     gathered="*",
 )
-ZERO_BASED = replace(FORMAT, name="pts0", read=partial(read, base=0), write=partial(write, base=0))
+ZERO_BASED = replace(
+    FORMAT, name="pts0", title=".pts, counted from 0", read=partial(read, base=0), write=partial(write, base=0)
+)

@@ -46,6 +46,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="csv",
+    title="activeshape CSV",
     suffixes=(".csv",),
     recognise=re.compile(r"image\W+frame\W+object\W+ok\W", re.I).search,
     read=table.read,

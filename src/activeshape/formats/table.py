@@ -172,10 +172,13 @@ def write(dataset: Dataset, images: Sequence[str], delimiter: str) -> Iterator[s
 
 FORMAT = Format(
     name="plain",
+    title="Plain CSV",
     suffixes=(".csv", ".txt"),
     recognise=layout,
     read=read,
     write=partial(write, delimiter=","),
     holds=HOLDS,
 )
-TAB_SEPARATED = replace(FORMAT, name="tsv", suffixes=(".tsv", ".tab"), write=partial(write, delimiter="\t"))
+TAB_SEPARATED = replace(
+    FORMAT, name="tsv", title="Plain TSV", suffixes=(".tsv", ".tab"), write=partial(write, delimiter="\t")
+)

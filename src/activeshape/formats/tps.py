@@ -125,6 +125,7 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
 
 FORMAT = Format(
     name="tps",
+    title="TPS",
     suffixes=(".tps",),
     recognise=re.compile(r"^[ \t]*LM3?[ \t]*=", re.I | re.M).search,
     read=read,
