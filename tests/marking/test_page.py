@@ -84,6 +84,15 @@ def test_a_point_placed_at_high_zoom_stays_where_it_was_put(client, visit):
     assert gap(tab.press("Control+z").shape()[0], (120.25, 100.625)) < 0.002
 
 
+@pytest.mark.parametrize("defined", [0, 9])
+def test_close_points_can_be_placed_and_a_double_click_places_one(blank, visit, defined):
+    blank.define(landmarks(defined))
+    tab = visit(blank).click((100, 100)).click((101, 100))
+    tab.page.mouse.dblclick(*tab.on_screen((150, 100)))
+    assert tab.settle().states().count("placed") == 3
+    assert gap(tab.shape()[:3], [(100, 100), (101, 100), (150, 100)]) < 0.01
+
+
 def test_a_prediction_outside_the_image_can_be_grabbed(client, visit, shapes):
     client.mark(1, marks(points([(-20, 50), *shapes[0][1:]], "predicted"), accepted=False))
     assert gap(visit(client).drag((-20, 50), (15, 60)).shape()[0], (15, 60)) < 0.01

@@ -10,7 +10,7 @@ import { addLandmark } from "./structure.js";
 import { distance, shapeHandles, steer, toImage, toScreen, zoom } from "./viewport.js";
 
 const GRAB_RADIUS = 9;
-const PLACING_RADIUS = 5; // smaller, so that a new point can go close to an old one
+const SAME_PLACE = 1.5; // such as the second click of a double-click
 const CLICK_SLACK = 3;
 
 // The nearest marker within reach. Those of the object in hand come first.
@@ -18,11 +18,8 @@ export function markerAt(pane, place) {
   const markers = pane.sheet.marks.objects.flatMap(({ points }, object) =>
     located(points).map(([id, point]) => ({ id, object, gap: distance(toScreen(pane.view, point), place) })),
   );
-  const placing = state.tool === "add" || (state.selection.length === 1 && !pointsOf(pane)[state.selection[0]]);
   const rank = ({ object, gap }) => gap + (object === pane.object ? 0 : GRAB_RADIUS);
-  return markers
-    .filter(({ gap }) => gap <= (placing ? PLACING_RADIUS : GRAB_RADIUS))
-    .sort((a, b) => rank(a) - rank(b))[0];
+  return markers.filter(({ gap }) => gap <= GRAB_RADIUS).sort((a, b) => rank(a) - rank(b))[0];
 }
 
 // A gesture has any of: begin() once the pointer has really moved, move(place), end(), and click() if it never did.
@@ -32,6 +29,11 @@ function gestureFor(pane, event, start) {
   const marker = markerAt(pane, start);
   const click = () => clickOnImage(pane, toImage(pane.view, start));
   if (!marker) return { ...panning(pane, start), click };
+  // While points are being placed, a click beside a marker places the next, since landmarks can lie that close.
+  const placing = state.tool === "add" || (state.selection.length === 1 && !pointsOf(pane)[state.selection[0]]);
+  if (placing && !event.shiftKey && marker.gap > SAME_PLACE) {
+    return { ...(marker.object === pane.object ? draggingPoint(pane, marker.id, start) : panning(pane, start)), click };
+  }
   pane.object = marker.object;
   if (event.shiftKey) return { click: () => extendSelection(marker.id) };
   select(marker.id);
