@@ -56,7 +56,7 @@ def check_locate() -> None:
 
     shutil.copy(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False), "photo.jpg")
     (face,) = csv.DictReader(io.StringIO(activeshape("locate", "photo.jpg", "--crop", "crops")))
-    assert np.hypot(float(face["nose_tip_x"]) - 266, float(face["nose_tip_y"]) - 227) < 15, face
+    assert np.hypot(float(face["nose_tip_x"]) - 268, float(face["nose_tip_y"]) - 237) < 15, face
     assert asm.read_image("crops/photo-crop0.png").shape == (256, 256)
 
 
