@@ -53,32 +53,53 @@ def acceptance(model):
 def tolerance(model, muct):
     def turned(image, box, shape, sign):
         matrix = cv2.getRotationMatrix2D((box[:2] + box[2:] / 2).tolist(), 30 * sign, 1)
-        return cv2.warpAffine(image, matrix, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE), box, transform(shape, matrix)
+        return (
+            cv2.warpAffine(image, matrix, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE),
+            box,
+            transform(shape, matrix),
+        )
 
     signs = [(-1, -1), (1, -1), (-1, 1), (1, 1)] * len(muct)
     cases = {
         "as detected": muct,
-        "shifted 20% in x and y": [(i, moved(b, 0.2 * x, 0.2 * y), s) for (i, b, s), (x, y) in zip(muct, signs, strict=False)],
+        "shifted 20% in x and y": [
+            (i, moved(b, 0.2 * x, 0.2 * y), s) for (i, b, s), (x, y) in zip(muct, signs, strict=False)
+        ],
         "scaled 0.7": [(image, moved(box, scale=0.7), shape) for image, box, shape in muct],
         "scaled 1.4": [(image, moved(box, scale=1.4), shape) for image, box, shape in muct],
         "on a face turned 30 degrees": [turned(*face, sign) for face, (sign, _) in zip(muct, signs, strict=False)],
     }
     for name, case in cases.items():
         fits = [model.fit(image, box=box) for image, box, _ in case]
-        near = np.array([errors(fit.points, face[2], PUPILS).mean() < 0.1 for fit, face in zip(fits, case, strict=True)])
+        near = np.array(
+            [errors(fit.points, face[2], PUPILS).mean() < 0.1 for fit, face in zip(fits, case, strict=True)]
+        )
         wrongly_ok = sum(fit.ok and not good for fit, good in zip(fits, near, strict=True))
-        yield f"MUCT fits within 10%, box {name}", f"{near.mean():.1%}; {wrongly_ok} of the other {(~near).sum()} are ok"
+        yield (
+            f"MUCT fits within 10%, box {name}",
+            f"{near.mean():.1%}; {wrongly_ok} of the other {(~near).sum()} are ok",
+        )
 
 
 def covering(model, muct):
     rng, rows = np.random.default_rng(0), []
     for image, box, shape in muct:
         margin = 0.15 * radius(shape)
-        (left, top), (right, bottom) = (shape[MOUTH].min(0) - margin).astype(int), (shape[MOUTH].max(0) + margin).astype(int)
+        (left, top), (right, bottom) = (
+            (shape[MOUTH].min(0) - margin).astype(int),
+            (shape[MOUTH].max(0) + margin).astype(int),
+        )
         hidden = image.copy()
         hidden[top:bottom, left:right] = rng.integers(256)
         for fit in model.fit(image, box=box), model.fit(hidden, box=box):
-            rows.append((fit.confidence[MOUTH].mean(), fit.confidence[UPPER_FACE].mean(), errors(fit.points, shape, PUPILS)[UPPER_FACE].mean(), fit.ok))
+            rows.append(
+                (
+                    fit.confidence[MOUTH].mean(),
+                    fit.confidence[UPPER_FACE].mean(),
+                    errors(fit.points, shape, PUPILS)[UPPER_FACE].mean(),
+                    fit.ok,
+                )
+            )
     before, after = np.mean(rows[::2], 0), np.mean(rows[1::2], 0)
     yield "Confidence of the mouth, plain and covered", f"{before[0]:.2f}, {after[0]:.2f}"
     yield "Confidence of eyes and brows, the same", f"{before[1]:.2f}, {after[1]:.2f}"
@@ -89,10 +110,18 @@ def covering(model, muct):
 def calibration(model, muct):
     fits = [model.fit(image, box=box) for image, box, _ in muct]
     said = np.ravel([fit.confidence for fit in fits])
-    right = np.ravel([np.linalg.norm(fit.points - shape, axis=1) < model.tolerance * radius(shape) for fit, (_, _, shape) in zip(fits, muct, strict=True)])
+    right = np.ravel(
+        [
+            np.linalg.norm(fit.points - shape, axis=1) < model.tolerance * radius(shape)
+            for fit, (_, _, shape) in zip(fits, muct, strict=True)
+        ]
+    )
     for low, high in (0, 0.7), (0.7, 0.9), (0.9, 0.97), (0.97, 1):
         band = (said > low) & (said <= high)
-        yield f"MUCT points with confidence {low} to {high}", f"mean {said[band].mean():.2f}, right {right[band].mean():.2f}"
+        yield (
+            f"MUCT points with confidence {low} to {high}",
+            f"mean {said[band].mean():.2f}, right {right[band].mean():.2f}",
+        )
 
 
 def correction(model, muct):
@@ -117,7 +146,10 @@ def ranking():
         scores.append(fit.score)
         good.append(errors(fit.points, shape, EYE_CORNERS).mean() <= 0.1)
     area = roc_area(np.array(scores), np.array(good))
-    yield f"300-W from disturbed starts, {1 - np.mean(good):.0%} over 10% error: area under the ROC curve", f"{area:.3f}"
+    yield (
+        f"300-W from disturbed starts, {1 - np.mean(good):.0%} over 10% error: area under the ROC curve",
+        f"{area:.3f}",
+    )
 
 
 def main(argument="face"):

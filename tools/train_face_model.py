@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.interpolate import RBFInterpolator
+from threadpoolctl import threadpool_limits
 
 import activeshape as asm
 from activeshape.geometry import radius, similarity
@@ -78,6 +79,7 @@ def photographed(
     return relit(picture, moved, rng), np.where(np.isnan(shape), np.nan, moved), box
 
 
+@threadpool_limits.wrap(limits=1, user_api="blas")  # its threads would only fight ours
 def main(folder: Path, output: Path = BUNDLED) -> None:
     muct = asm.read_dataset(folder / "index.csv", scheme="muct76", only="train")
     shape_model = asm.ShapeModel.learn(muct.shapes)

@@ -55,11 +55,12 @@ def test_shapes_that_each_lack_a_point_are_all_used():
     assert unseen_error(model) < 0.7
 
 
-def test_two_swapped_points_are_named():
+@pytest.mark.parametrize(("a", "b"), [(2, 6), (0, 4), (1, 8)])
+def test_two_swapped_points_are_named(a, b):
     shapes = FISH.shapes.copy()
-    shapes[7, [2, 6]] = shapes[7, [6, 2]]
-    (slip,) = asm.train(replace(FISH, shapes=shapes)).training.slips
-    assert slip.startswith("image 7: points fin, vent ")
+    shapes[7, [a, b]] = shapes[7, [b, a]]
+    (slip,) = asm.train(replace(FISH, shapes=shapes), seed=3).training.slips
+    assert slip.startswith(f"image 7: points {FISH.scheme.names[a]}, {FISH.scheme.names[b]} are ")
 
 
 def test_a_seed_gives_one_model_file(tmp_path):
