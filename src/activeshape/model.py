@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,23 +16,21 @@ from .errors import ActiveShapeError
 from .files import PathName
 from .finding import Finder
 from .fit import Fit
-from .geometry import align, radius
+from .geometry import radius
 from .images import ImageSource, as_grey
 from .pyramid import Pyramid
 from .record import TrainingRecord
+from .restarts import Run, persist, unless_upside_down
 from .scheme import Scheme
 from .shape_model import ShapeModel
 from .stages import Stage, regression, run_stages  # noqa: F401  (importing a stage lets it be loaded)
-from .starts import Placement, checked_box, checked_pins, checked_shape, other_starts, went_far
+from .starts import Placement, checked_box, checked_pins, checked_shape
 
 Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
 Detector = Callable[[np.ndarray], Iterable[Box]]
 
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
-SURE = 0.95  # a fit that scores less is tried again from other starts
-HOPELESS = 0.02  # above this, a doubtful fit is run again from where it ended
-CONVINCING = 0.8  # what such a try must score: of many tries at nothing, one may pass for ok
 
 storage.storable("scheme")(Scheme)
 
@@ -151,29 +148,21 @@ class Model:
         storage.write(self, path)
 
     def _attempt(self, grey: np.ndarray, start: np.ndarray, keep_steps: bool = False) -> Fit:
+        """The fit from a start that the finder proposes."""
         start = np.ascontiguousarray(start, np.float64)
-        return self._run(self.stages, grey, Pyramid.around(grey, start, self.resolution), start, None, keep_steps)
+        run = self._runner(grey, start, None, keep_steps)
+        return unless_upside_down(run, run(start), self.shape_model.mean) if self.restarts else run(start)
 
     def _persist(self, grey: np.ndarray, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
-        """The fit from `start` or, if that is doubtful, the best from starts around it."""
-        pyramid, mean = Pyramid.around(grey, start, self.resolution), self.shape_model.mean
-        if pins is not None or not self.restarts:
-            return self._run(self.stages, grey, pyramid, start, pins, keep_steps)
+        """The fit from a start that the user gives."""
+        run = self._runner(grey, start, pins, keep_steps)
+        return (
+            persist(run, start, self.shape_model.mean, self.restarts) if self.restarts and pins is None else run(start)
+        )
 
-        def arrive(start: np.ndarray) -> Fit:
-            fit = self._run(self.stages, grey, pyramid, start, None, keep_steps)
-            if fit.score > HOPELESS and (fit.score < SURE or went_far(start, fit.points, mean)):
-                again = self._run(self.stages, grey, pyramid, align(mean, fit.points), None, keep_steps)
-                return again if again.score > min(fit.score, SURE) else fit
-            return fit
-
-        best = arrive(start)
-        for other in islice(other_starts(start), self.restarts if best.score < SURE else 0):
-            fit = arrive(other)
-            best = fit if fit.score > max(best.score, CONVINCING) else best
-            if best.score >= SURE:
-                break
-        return best
+    def _runner(self, grey: np.ndarray, near: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Run:
+        pyramid = Pyramid.around(grey, near, self.resolution)
+        return lambda start: self._run(self.stages, grey, pyramid, start, pins, keep_steps)
 
     def _run(
         self,

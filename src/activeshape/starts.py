@@ -1,14 +1,12 @@
-"""Where a fit starts: in a box, at a user's points, or around an earlier start that led nowhere."""
+"""Where a fit starts: in a box, or at a user's points."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .errors import ActiveShapeError
-from .geometry import to_complex, to_points
 from .limits import MAX_COORDINATE
 from .scheme import Scheme
 from .storage import expect, storable
@@ -37,27 +35,6 @@ class Placement:
 
     def anchored(self, points: np.ndarray) -> np.ndarray:
         return np.concatenate([points, points[0] + self.anchors])
-
-
-def went_far(start: np.ndarray, found: np.ndarray, mean: np.ndarray) -> bool:
-    """Whether a fit travelled more than the stages have practised, so that it may not have arrived."""
-    size, move = abs(np.vdot(to_complex(mean), to_complex(start))) / len(mean), found - start
-    return bool(np.vdot(move, move) > len(mean) * (0.4 * size) ** 2)
-
-
-def other_starts(start: np.ndarray) -> Iterator[np.ndarray]:
-    """Starts around one that led nowhere, likeliest first."""
-    z = to_complex(start)
-    centre, size = z.mean(), z.std()
-    for scale, degrees, shift in _RESTARTS:
-        yield to_points((z - centre) * scale * np.exp(1j * math.radians(degrees)) + centre + shift * size)
-
-
-_RESTARTS = (
-    *((1, 0, 0.6 * 1j**quarter * (1 + 1j)) for quarter in range(4)),
-    (1.4, 0, 0), (0.7, 0, 0), (1, 30, 0), (1, -30, 0),
-    *((1, 0, 0.7 * 1j**quarter) for quarter in range(4)),
-)  # fmt: skip
 
 
 def checked_box(box: Any) -> tuple[float, float, float, float]:
