@@ -48,5 +48,5 @@ def test_what_locate_writes_is_a_dataset_with_its_images(put, tmp_path, monkeypa
     assert np.abs(dataset.shapes - fish.shapes).mean() < 2
 
 
-def test_the_help_names_every_format():
-    assert set(FORMATS) <= set(run("convert", "--help").out.replace(",", " ").replace(".", " ").split())
+def test_an_unknown_format_gets_the_list_of_all():
+    assert set(FORMATS) <= set(run("convert", "a.tps", "b", "--format", "list").err.replace(",", " ").split())

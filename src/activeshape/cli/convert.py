@@ -17,8 +17,7 @@ def command(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The format to write, if not the one of OUTPUT's extension: csv, plain, tsv, tps, dlib, coco, "
-            "deeplabcut, muct, labelme, ljson, pts, pts0 or asf.",
+            help="The format to write, if not the one of OUTPUT's extension, such as plain, deeplabcut or labelme.",
         ),
     ] = None,
     source_format: Annotated[
