@@ -8,7 +8,7 @@ Points are complex numbers in this file, and a pose (a, b) takes the mean shape 
 import cv2
 import numpy as np
 
-from .geometry import to_complex, to_points
+from .geometry import to_complex, to_matrix, to_points
 
 DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape
@@ -80,7 +80,7 @@ class Steadier:
                 size = (right - left) // shrink, (bottom - top) // shrink
                 grey = cv2.resize(grey[top:bottom, left:right], size, interpolation=cv2.INTER_AREA)
                 step, origin = step / shrink, (origin - complex(left, top) + 0.5 + 0.5j) / shrink - 0.5 - 0.5j
-        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+        matrix = to_matrix(step, origin)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return (a, b), cv2.warpAffine(grey, matrix, self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 

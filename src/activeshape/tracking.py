@@ -88,7 +88,7 @@ class Tracker:
         if search_every is not None:
             expect_within("search_every", search_every, 1, math.inf, int)
         expect_within("patience", patience, 0, math.inf, int)
-        self.model = model if isinstance(model, Model) else load_model(model)
+        self.model = load_model(model)
         self._max_objects, self._search_every, self._patience = max_objects, search_every, patience
         self._steady, self._detector = steady, detector
         shapes = self.model.shape_model

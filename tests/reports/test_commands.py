@@ -53,6 +53,19 @@ def test_evaluate_says_when_the_test_is_the_training_set_and_folds_mend_it(train
     assert (figures["folds"], figures["seen_in_training"]) == (2, 0)
 
 
+def test_folds_are_trained_with_all_of_a_models_settings(files, monkeypatch):
+    asm.train(FISH, "multires", rotation=45, levels=2, window=(5, 3)).save("fish.asm")
+    records = []
+
+    def train(*arguments, **options):
+        records.append((model := asm.train(*arguments, **options)).training)
+        return model
+
+    monkeypatch.setattr("activeshape.evaluation.train", train)
+    assert run("evaluate", "fish.asm", "fish.json", "--folds", 2).status == 0
+    assert [(record.rotation, record.options["window"]) for record in records] == [(45, (5, 3))] * 2
+
+
 def test_evaluate_names_a_missing_image(trained):
     gone = asm.read_dataset("fish.json").sources[3]
     gone.unlink()

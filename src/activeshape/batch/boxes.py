@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, about, warn
 from ..formats import FORMATS
-from ..formats.base import Entry, Source, warn
+from ..formats.base import Entry, Source
 from ..formats.cells import DELIMITERS, first_rows, from_text, split_rows
 from ..formats.columns import BOXES, HEADINGS
 from ..formats.lookup import ImageFinder
@@ -51,10 +51,8 @@ def read_boxes(path: Path, images: Path | None = None) -> Boxes:
 
 
 def _checked(entry: Entry) -> tuple[float, float, float, float]:
-    try:
+    with about(entry.where):
         return checked_box(entry.box)
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"{entry.where}: {error}") from error
 
 
 def _table(source: Source) -> Iterator[Entry]:
@@ -74,10 +72,8 @@ def _entries(rows: list[tuple[int, list[str]]], columns: list[int], corners: boo
     picked = [(line, [row[i] if i < len(row) else "" for i in columns]) for line, row in rows]
     mark = decimal_mark((cell for _, cells in picked for cell in cells[1:]), delimiter)
     for line, (image, *cells) in picked:
-        try:
+        with about(f"line {line}"):
             box = numbers(cells, mark)
-        except ActiveShapeError as error:
-            raise ActiveShapeError(f"line {line}: {error}") from error
         if corners:
             box[2:] -= box[:2]
         yield Entry(from_text(image), np.empty((0, 2)), where=f"line {line}", box=box.tolist())

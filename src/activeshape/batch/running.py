@@ -12,9 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from ..errors import ActiveShapeError, ActiveShapeWarning, warn
 from ..formats import read_dataset, write_dataset
-from ..formats.base import warn
 from ..formats.lookup import ImageNamer
 from ..threads import cores
 from .boxes import Boxes

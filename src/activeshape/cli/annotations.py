@@ -1,5 +1,6 @@
 """The ANNOTATIONS argument and its options, shared by the commands that read labels."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +30,9 @@ OnlyOption = Annotated[
 EncodingOption = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252, if not UTF-8.")
 ]
+ScaleOption = Annotated[
+    float | None, typer.Option(metavar="UNITS", help="Real units a pixel, for objects that have no scale of their own.")
+]
 
 
 def read_annotations(
@@ -50,3 +54,15 @@ def read_annotations(
         raise ActiveShapeError(f"{path}: expected {only!r} in it, found a marking project, which has no splits")
     dataset = read_project(path)
     return dataset if scheme is None else dataset.with_scheme(Scheme.load(scheme))
+
+
+def with_scale(dataset: "Dataset", scale: float | None) -> "Dataset":
+    from dataclasses import replace
+
+    import numpy as np
+
+    if scale is None:
+        return dataset
+    if not 0 < scale < math.inf:
+        raise ActiveShapeError(f"--scale: expected a positive number, found {scale}")
+    return replace(dataset, scales=np.nan_to_num(dataset.all_scales(), nan=scale))

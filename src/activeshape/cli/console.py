@@ -4,10 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ..errors import printable
+
 
 def say(message: str) -> None:
-    """Print one line. A file's name may hold line breaks or terminal escapes, so those are spelled out."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr, flush=True)
+    """Print one line."""
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def counted(count: int, noun: str) -> str:

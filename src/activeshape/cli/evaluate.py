@@ -5,16 +5,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, about
 from ..methods import METHODS
-from .annotations import EncodingOption, FormatOption, ImagesOption, OnlyOption, SchemeOption, read_annotations
+from .annotations import (
+    EncodingOption,
+    FormatOption,
+    ImagesOption,
+    OnlyOption,
+    ScaleOption,
+    SchemeOption,
+    read_annotations,
+    with_scale,
+)
 from .console import announcing_compilation, progress_bar, say
-from .measure import ScaleOption, with_scale
 from .overwriting import OverwriteOption, check_output
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
-    from ..evaluation import Progress
+    from ..examples import Progress
     from ..model import Model
     from ..reports.report import Report
 
@@ -76,10 +84,8 @@ def command(
     reports = {}
     with progress_bar() as show, announcing_compilation():
         for name, model in models.items():
-            try:
+            with about(f"{name} on {annotations}"):
                 reports[name] = _report(model, dataset, folds, show)
-            except ActiveShapeError as error:
-                raise ActiveShapeError(f"{name} on {annotations}: {error}") from error
     reports = on_equal_terms(
         reports, [int(point) if point.isdecimal() else point for point in map(str.strip, points.split(",")) if point]
     )
@@ -112,6 +118,6 @@ def _report(model: "Model | str", dataset: "Dataset", folds: int | None, progres
         return cross_validate(dataset, folds or 5, progress, method=model)
     if folds:
         record = model.training
-        settings = {"method": record.method, "mirror": record.mirrored, "seed": record.seed, **record.options}
-        return cross_validate(in_model_scheme(dataset, model.scheme), folds, progress, **settings)
+        settings = {"mirror": record.mirrored, "seed": record.seed, "rotation": record.rotation, **record.options}
+        return cross_validate(in_model_scheme(dataset, model.scheme), folds, progress, method=record.method, **settings)
     return evaluate(model, dataset, progress)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
+from ..errors import about
 from .annotations import EncodingOption, FormatOption, ImagesOption, OnlyOption, SchemeOption, read_annotations
 from .console import say
 from .overwriting import OverwriteOption, check_output
@@ -56,9 +56,7 @@ def command(
     from ..morphometrics import learn_shape_model
     from ..reports.pages import write_inspection
 
-    try:
+    with about(source):
         shape_model = shape_model or learn_shape_model(dataset)
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"{source}: {error}") from error
     write_inspection(shape_model, points, output, source.resolve().name, rows, modes)
     say(f"Wrote {output}.")

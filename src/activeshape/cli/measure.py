@@ -1,31 +1,25 @@
 """`activeshape measure`: size and shape as a table, and regions as masks."""
 
-import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
+from ..errors import ActiveShapeError, about
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
     FormatOption,
     ImagesOption,
     OnlyOption,
+    ScaleOption,
     SchemeOption,
     read_annotations,
+    with_scale,
 )
 from .console import counted, say
 from .overwriting import OverwriteOption, check_output
-
-if TYPE_CHECKING:
-    from ..dataset import Dataset
-
-ScaleOption = Annotated[
-    float | None, typer.Option(metavar="UNITS", help="Real units a pixel, for objects that have no scale of their own.")
-]
 
 
 def command(
@@ -69,13 +63,11 @@ def command(
         check_output(output, overwrite)
     fitter = load_model(model) if model else None
     dataset = with_scale(read_annotations(annotations, format, images, scheme, only, encoding), scale)
-    try:
+    with about(annotations):
         dataset = in_model_scheme(dataset, fitter.scheme) if fitter else dataset
         if masks and not closed_contours(dataset.scheme):
             raise ActiveShapeError("expected a closed contour to make masks from, found none: give one with --scheme")
         measured = measure(dataset, fitter.shape_model if fitter else None) if output or not masks else None
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"{annotations}: {error}") from error
 
     if masks:
         paths = mask_paths(dataset, masks)
@@ -92,16 +84,3 @@ def command(
         sys.stdout.writelines(table_lines(dataset, measured, modes))
     if measured and len(shares := measured.variance_shares[:modes][:5]):
         say("Variance: " + ", ".join(f"pc{mode} {share:.1%}" for mode, share in enumerate(shares, 1)))
-
-
-def with_scale(dataset: "Dataset", scale: float | None) -> "Dataset":
-    from dataclasses import replace
-
-    import numpy as np
-
-    if scale is None:
-        return dataset
-    if not 0 < scale < math.inf:
-        raise ActiveShapeError(f"--scale: expected a positive number, found {scale}")
-    own = np.full(len(dataset), np.nan) if dataset.scales is None else dataset.scales
-    return replace(dataset, scales=np.nan_to_num(own, nan=scale))

@@ -12,7 +12,6 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import ActiveShapeError
-from ..errors import warn as warn
 from ..limits import MAX_ANNOTATION_BYTES, MAX_LINE
 from ..scheme import Scheme
 
