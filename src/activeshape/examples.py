@@ -54,7 +54,7 @@ class Examples:
         A large set holds out only as many folds as give enough examples, and a single fold none.
         """
         sizes = np.bincount(self.folds)
-        count = min(len(sizes), np.searchsorted(sizes.cumsum(), ENOUGH_HELD_OUT) + 1) if len(sizes) > 1 else 0
+        count = min(len(sizes), int(np.searchsorted(sizes.cumsum(), ENOUGH_HELD_OUT)) + 1) if len(sizes) > 1 else 0
         return [self.folds != fold for fold in range(count)] + [np.ones(len(self), bool)]
 
     @cached_property

@@ -7,8 +7,12 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Every fast-math flag but the two that assume away NaN and infinity: NaN is a missing point.
-OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"}}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},  # all but the two that assume away NaN and infinity
+}
 
 
 def kernel(function: Function) -> Function:
@@ -17,11 +21,11 @@ def kernel(function: Function) -> Function:
     The cache notices edits to the kernel's own file only: after editing a helper elsewhere, delete `__pycache__`.
     """
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
     except RuntimeError:  # nowhere to write a cache
-        return cast(Function, numba.njit(no_cfunc_wrapper=True, **OPTIONS)(function))
+        return cast(Function, numba.njit(**OPTIONS)(function))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, which is quicker without a wrapper for Python."""
-    return cast(Function, numba.extending.register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
+    return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))

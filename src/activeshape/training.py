@@ -74,10 +74,10 @@ def train(
     report("Checking", 1)
 
     real = np.s_[held_out, : len(dataset.scheme)]
-    settings = dataclasses.asdict(recipe) if dataclasses.is_dataclass(recipe) else {}  # type: ignore[arg-type]
+    settings = _settings(recipe)
     record = TrainingRecord(
         method=type(recipe).__name__.lower(),
-        options={name: _storable(value) for name, value in settings.items()},
+        options=settings,
         shapes=len(dataset),
         seed=seed,
         rotation=rotation,
@@ -98,6 +98,11 @@ def _recipe(method: str | methods.Recipe, options: dict[str, Any]) -> methods.Re
     if options:
         raise ActiveShapeError(f"expected {', '.join(options)} to be set on the recipe, found them beside it")
     return method
+
+
+def _settings(recipe: Any) -> dict[str, Any]:
+    fields = dataclasses.fields(recipe) if dataclasses.is_dataclass(recipe) else ()
+    return {field.name: _storable(getattr(recipe, field.name)) for field in fields}
 
 
 def _storable(option: Any) -> Any:

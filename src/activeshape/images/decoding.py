@@ -65,11 +65,8 @@ def plain_jpeg_size(path: PathName) -> tuple[int, int] | None:
         while start.startswith(b"\xff\xd8"):
             marker, length, _, height, width = struct.unpack_from(">HHBHH", start, at)
             if marker in (0xFFC0, 0xFFC1, 0xFFC2):  # start of frame
-                return (
-                    (width, height)
-                    if 0 < width * height <= MAX_PIXELS and start[at + 2 + length :][:2] != b"\xff\xe1"
-                    else None
-                )
+                exif_follows = start.startswith(b"\xff\xe1", at + 2 + length)
+                return (width, height) if 0 < width * height <= MAX_PIXELS and not exif_follows else None
             if marker not in (0xFFE0, 0xFFDB, 0xFFC4, 0xFFFE):  # JFIF, tables and comments
                 break
             at += 2 + length

@@ -28,9 +28,9 @@ def clutter(rng: np.random.Generator, side: int = 128) -> np.ndarray:
             cv2.ellipse(
                 picture, (centre.tolist(), (size * rng.uniform(1, 4, 2)).tolist(), rng.uniform(0, 180)), shade, -1
             )
-    picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 2))
+    blurred = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 2))
     grain = rng.standard_normal(picture.shape, np.float32) * 30 * rng.random() ** 6
-    return (128 + (picture - np.float32(128)) * rng.random() ** 2 + grain).clip(0, 255).astype(np.uint8)
+    return (128 + (blurred - np.float32(128)) * rng.random() ** 2 + grain).clip(0, 255).astype(np.uint8)
 
 
 def covered(

@@ -50,9 +50,8 @@ def learn_judge(
     # A fit is good up to `limit`, and has failed by twice that. Covered points are not held against it.
     limit, seen = max(0.1, 1.1 * tolerance), ~trials.hidden
     quality = np.clip(2 - (distances * seen).sum(1) / np.maximum(seen.sum(1), 1) / limit, 0, 1)
-    fit_weights = _logistic(
-        whole, quality, np.where(np.arange(whole.shape[1]) < signs.shape[2], 1, len(model.mean) / 2 + 10)
-    )
+    penalties = np.where(np.arange(whole.shape[1]) < signs.shape[2], 1, len(model.mean) / 2 + 10)
+    fit_weights = _logistic(whole, quality, penalties)
     fit_weights[-1] += LENIENCE
     fair = trials.folds < max(len(stages) - 1, 1)
     signs, right = signs[fair], ((distances < tolerance) & seen)[fair]
@@ -78,11 +77,8 @@ def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.rando
         pyramid, hidden = examples.pyramids[i], np.zeros(examples.shapes.shape[1], bool)
         start = jolted(examples.starts[i], rng, {"far": 3, "astray": 4}.get(kind, 0.6))
         if kind == "astray":
-            z = to_complex(start)
-            start = to_points(
-                (z - z.mean()) * np.exp(rng.uniform(-0.7, 0.2) + 1j * rng.choice([np.pi, rng.uniform(0, 2 * np.pi)]))
-                + z.mean()
-            )
+            z, growth, turn = to_complex(start), rng.uniform(-0.7, 0.2), rng.choice([np.pi, rng.uniform(0, 2 * np.pi)])
+            start = to_points((z - z.mean()) * np.exp(growth + 1j * turn) + z.mean())
         elif kind == "nothing":
             start = jolted(examples.shape_model.mean * 24 + 64, rng, 3)
             pyramid = Pyramid.around(pictures[rng.integers(len(pictures))], start, 100)

@@ -7,6 +7,7 @@ import numpy as np
 from ..examples import Examples
 from ..geometry import in_frame, to_complex, to_points
 from ..profiles.oriented import OrientedProfile
+from ..pyramid import Pyramid
 from .disturbing import clutter, covered, jolted
 from .regression import Batch
 from .ridge import describe_all
@@ -65,7 +66,7 @@ class Practice:
         bends = (0.7 * rng.choice(self.warps, count) + 6 * rng.choice(self.variations, count)) / resolution
         self.points[rows] = points + frames * rng.uniform(0.3, 1, (count, 1)) * (errors_of_others + bends)
 
-    def _deal(self, examples: Examples, count: int) -> tuple[np.ndarray, list]:
+    def _deal(self, examples: Examples, count: int) -> tuple[np.ndarray, list[Pyramid]]:
         """Each fit's example and image, in random order. A covered copy costs memory, so several fits share one."""
         rng, hidden = self.rng, round(COVERED * count)
         order = rng.permutation(len(examples))

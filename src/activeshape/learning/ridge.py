@@ -1,6 +1,7 @@
 """Ridge regression from each point's profile, for several subsets of the same rows at once."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import lapack
@@ -38,8 +39,8 @@ def covariances(
         return inputs.swapaxes(1, 2) @ inputs, inputs.swapaxes(1, 2) @ targets.take(rows, axis=1)
 
     parts = thread_map(products, range(held_out + 1))
-    gram, moments = sum(part[0] for part in parts), sum(part[1] for part in parts)
-    return [(gram - part[0], moments - part[1]) for part in parts[:-1]] + [(gram, moments)]  # type: ignore[list-item]
+    gram, moments = (reduce(np.add, terms) for terms in zip(*parts, strict=True))
+    return [(gram - part[0], moments - part[1]) for part in parts[:-1]] + [(gram, moments)]
 
 
 def local_weights(gram: np.ndarray, moments: np.ndarray, strength: float) -> np.ndarray:

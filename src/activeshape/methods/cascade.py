@@ -66,7 +66,8 @@ class Cascade:
         size, coefficients, _ = _detail(len(mean))
         resolutions = [resolution for resolution in RESOLUTIONS if size / WIDEST <= resolution <= finest]
         profiles = [OrientedProfile(mean, resolution, size, coefficients) for resolution in resolutions]
-        if len(examples) >= NETWORK_FROM if self.network is None else self.network:
+        with_network = len(examples) >= NETWORK_FROM if self.network is None else self.network
+        if with_network:
             count = self.practice or int(np.clip(8 * len(examples), 3 * BATCH, 11 * BATCH))
             learned = _network_stages(examples, profiles, count, rng, progress)
         else:
@@ -104,9 +105,8 @@ def _network_stages(
             rows = slice(start, min(start + BATCH, count))
             batch = practice.look(profile, rows)
             if start == 0:
-                for network, regression, gram in zip(
-                    networks, *_regress(examples, batch, practice.folds[rows]), strict=True
-                ):
+                regressions, grams = _regress(examples, batch, practice.folds[rows])
+                for network, regression, gram in zip(networks, regressions, grams, strict=True):
                     network.begin(regression, gram, batch)
             members = _members(examples, practice.folds[rows])
             lessons = [batch._replace(weights=batch.weights * member[:, None]) for member in members]
