@@ -15,27 +15,11 @@ from .labels import project_dataset
 from .learner import Learner
 from .store import Store
 
-TITLES = {
-    "csv": "activeshape CSV",
-    "muct": "MUCT CSV",
-    "deeplabcut": "DeepLabCut CSV",
-    "tps": "TPS",
-    "pts": "iBUG .pts",
-    "pts0": ".pts, counted from 0",
-    "asf": "AAM-API .asf",
-    "dlib": "dlib XML",
-    "coco": "COCO keypoints",
-    "labelme": "LabelMe",
-    "ljson": "menpo LJSON",
-    "plain": "Plain CSV",
-    "tsv": "Plain TSV",
-}
-
 _one_at_a_time = threading.Lock()  # warnings can only be caught for the whole process
 
 
 def formats() -> list[dict[str, str]]:
-    return [{"name": name, "title": TITLES.get(name, name)} for name in FORMATS]
+    return [{"name": kind.name, "title": kind.title} for kind in FORMATS.values()]
 
 
 def export_marks(store: Store, format: str) -> dict[str, Any]:

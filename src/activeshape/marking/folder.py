@@ -2,12 +2,11 @@
 
 import os
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from ..errors import ActiveShapeError, warn
 from ..images import IMAGE_SUFFIXES
 
 
@@ -24,14 +23,13 @@ def image_names(folder: Path) -> list[str]:
     names, links = [], []
     for name, entry in _files(folder, ""):
         if name.encode(errors="replace").decode() != name:
-            warnings.warn(f"{name!a}: left out, as its name is not Unicode", ActiveShapeWarning, stacklevel=2)
+            warn(f"{name!a}: left out, as its name is not Unicode")
         elif entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(folder):
             links.append(name)
         else:
             names.append(name)
     if links:
-        message = f"{folder}: left out images that are links to outside it ({len(links):,}), such as {links[0]}"
-        warnings.warn(message, ActiveShapeWarning, stacklevel=2)
+        warn(f"{folder}: left out images that are links to outside it ({len(links):,}), such as {links[0]}")
     return names
 
 
@@ -39,7 +37,7 @@ def _files(folder: Path, prefix: str) -> Iterator[tuple[str, os.DirEntry]]:
     try:
         entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
     except OSError as error:
-        warnings.warn(f"{folder}: left out: {error.strerror}", ActiveShapeWarning, stacklevel=2)
+        warn(f"{folder}: left out: {error.strerror}")
         return
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):

@@ -1,6 +1,5 @@
 """From a project to a Dataset. Only what a person has accepted counts as a label."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from ..errors import ActiveShapeError, warn
 from ..files import PathName
 from .folder import image_names, inside, respelled
 from .landmarks import Landmarks, checked_landmarks, ids_of, to_scheme
@@ -38,10 +37,7 @@ def project_dataset(store: Store) -> Dataset:
     if not labels:
         raise ActiveShapeError(f"{store.folder}: expected accepted marks, found none: accept an image in the page")
     if unaccepted:
-        message = (
-            f"{store.folder}: left out objects that are not accepted yet ({len(unaccepted):,}), as in {unaccepted[0]}"
-        )
-        warnings.warn(message, ActiveShapeWarning, stacklevel=3)
+        warn(f"{store.folder}: left out objects that are not accepted yet ({len(unaccepted):,}), as in {unaccepted[0]}")
     if not all((store.folder / label.name).exists() for label in labels):
         renamed = respelled([name for _, name, _ in store.images()], image_names(store.folder))
         labels = [Label(renamed.get(name, name), item) for name, item in labels]

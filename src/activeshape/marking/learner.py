@@ -3,7 +3,6 @@
 import tempfile
 import threading
 import traceback
-import warnings
 from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from ..errors import ActiveShapeError, warn
 from ..geometry import radius
 from ..images import image_size, read_image
 from .folder import inside
@@ -100,7 +99,7 @@ class Learner:
             "examples": record.shapes if record else 0,
             "error": record.held_out_error if record else None,
             "history": self.store.setting("errors", []),
-            "slips": [slip.replace(str(self.store.folder / "_")[:-1], "") for slip in record.slips] if record else [],
+            "slips": record.slips if record else [],
             "covered": sorted({landmark for expert in knowledge.experts for landmark in expert.ids}),
             "starter": bool(knowledge.starter and knowledge.starter_leads),
             "problem": knowledge.problem,
@@ -145,8 +144,7 @@ class Learner:
             try:
                 self._publish(starter=Expert(load_model(file), ids))
             except ActiveShapeError as error:  # the project's own model can still be trained
-                message = f"{self.store.path}: its starting model is not used{str(error).removeprefix(str(file))}"
-                warnings.warn(message, ActiveShapeWarning, stacklevel=1)
+                warn(f"{self.store.path}: its starting model is not used{str(error).removeprefix(str(file))}")
 
     def _learn(self) -> None:
         self._load_starter()

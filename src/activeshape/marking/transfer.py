@@ -6,7 +6,7 @@ The points that both images have give the geometry. The patch around each carrie
 import cv2
 import numpy as np
 
-from ..geometry import pose, to_complex, to_points
+from ..geometry import pose, to_complex, to_matrix, to_points
 
 LEVELS = (50, 100, 200, 400)  # samples across the image, from the first search to the last
 PATCH = 8  # half the side of a patch, in samples
@@ -59,7 +59,7 @@ def _detail(pyramid: list[np.ndarray], centre: complex, step: complex, half: int
     while len(pyramid) <= level:
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     step, corner = complex(step) / 2**level, (centre - step * half * (1 + 1j)) / 2**level
-    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    matrix = to_matrix(step, corner)
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (2 * half + 1,) * 2
     samples = cv2.warpAffine(pyramid[level], matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE).astype("f4")
     return samples - cv2.GaussianBlur(samples, (0, 0), 4)
