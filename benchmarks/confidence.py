@@ -12,9 +12,8 @@ import numpy as np
 from annotated import load, spread
 
 import activeshape as asm
-from activeshape.crops import transform
-from activeshape.geometry import radius
-from activeshape.metrics import roc_area
+from activeshape.analysis.metrics import roc_area
+from activeshape.geometry import radius, transform
 
 PUPILS, EYE_CORNERS = (31, 36), (36, 45)
 MOUTH, UPPER_FACE = np.r_[48:67], np.r_[15:37, 68:76]

@@ -17,7 +17,7 @@ from annotated import load, spread
 from peer_cases import NINE, nine
 
 import activeshape as asm
-from activeshape.crops import transform
+from activeshape.geometry import transform
 
 NEAR = 0.25  # of the distance between the outer eye corners: a fit with a larger mean error is not of that face
 

@@ -6,7 +6,7 @@ from annotated import load, spread
 from PIL import Image
 
 import activeshape as asm
-from activeshape.crops import transform
+from activeshape.geometry import transform
 
 # The points that every program's face model has, in the order of each worker's NINE.
 NINE = (

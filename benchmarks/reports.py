@@ -8,7 +8,7 @@ import numpy as np
 from annotated import load
 
 import activeshape as asm
-from activeshape.masks import overlap
+from activeshape.pictures.masks import overlap
 
 ORGANS = {"right lung": 44, "left lung": 50, "heart": 26, "right clavicle": 23, "left clavicle": 23}
 

@@ -5,7 +5,7 @@ Points are (..., n, 2) arrays of x, y, with NaN for a missing point. As complex 
 
 import numpy as np
 
-from .jit import helper
+from .kernels.jit import helper
 
 
 def to_complex(points: np.ndarray) -> np.ndarray:

@@ -10,21 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import storage
-from .confidence import Judge
-from .correction import Correction
+from .checks import expect_within
 from .errors import ActiveShapeError
 from .files import PathName
 from .finding import Finder
 from .fit import Fit
 from .geometry import radius
 from .images import ImageSource, as_grey
-from .pyramid import Pyramid
-from .record import TrainingRecord
-from .restarts import Run, persist, unless_upside_down
+from .kernels.pyramid import Pyramid
+from .parts.confidence import Judge
+from .parts.correction import Correction
+from .parts.record import TrainingRecord
+from .parts.restarts import Run, persist, unless_upside_down
+from .parts.starts import Placement, checked_box, checked_pins, checked_shape
 from .scheme import Scheme
 from .shape_model import ShapeModel
 from .stages import Stage, regression, run_stages  # noqa: F401  (importing a stage lets it be loaded)
-from .starts import Placement, checked_box, checked_pins, checked_shape
 
 Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
@@ -69,11 +70,12 @@ class Model:
             len(self.shape_model.mean),
             len(self.placement.in_box),
         }
-        counts |= {part.point_count for part in (*self.stages, self.judge, self.correction)}
-        storage.expect_within("restarts", self.restarts, 0, 100, int)
+        counts |= {self.judge.point_count, self.correction.point_count, *(stage.point_count for stage in self.stages)}
+        expect_within("restarts", self.restarts, 0, 100, int)
         if len(counts) > 1 or not self.stages:
             raise ActiveShapeError(f"expected stages and parts with one number of points, found {sorted(counts)}")
-        object.__setattr__(self, "resolution", max(part.resolution for part in (*self.stages, self.judge)))
+        finest = max(self.judge.resolution, *(stage.resolution for stage in self.stages))
+        object.__setattr__(self, "resolution", finest)
 
     def __repr__(self) -> str:
         return f"<Model of {len(self.scheme)} points, {self.training.method}, from {self.training.shapes} shapes>"
@@ -133,7 +135,7 @@ class Model:
             detector: a function from a grey image to boxes, to use in place of the model's own finder.
         """
         if max_objects is not None:
-            storage.expect_within("max_objects", max_objects, 1, np.inf, int)
+            expect_within("max_objects", max_objects, 1, np.inf, int)
         if detector is None:
             return [self._public(fit) for fit in self.finder.find(image, self._attempt, max_objects)]
         grey, fits = as_grey(image), list[Fit]()

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from .checks import expect
 from .geometry import in_frame, pose, procrustes, to_complex, to_points
-from .jit import kernel
-from .storage import expect, storable
+from .kernels.jit import kernel
+from .storage import storable
 
 PIN_WEIGHT = 20.0
 

@@ -1,7 +1,7 @@
 """The model file: a zip of `model.json` and `.npy` arrays. Reading one never runs code from it.
 
 A stored part is a frozen dataclass marked `@storable`, whose fields hold numbers, text, arrays, tuples, dicts and
-other stored parts. Kernels trust their arrays, so each part checks its own in `__post_init__`, with `expect`.
+other stored parts. Kernels trust their arrays, so each part checks its own in `__post_init__`: see checks.py.
 """
 
 import dataclasses
@@ -43,28 +43,6 @@ def storable(kind: str) -> Callable[[Part], Part]:
         return part
 
     return register
-
-
-def expect(name: str, array: Any, dtype: type, *shape: int | None) -> None:
-    """Refuse an array that a kernel could not safely take. None in `shape` is any length."""
-    if not (
-        isinstance(array, np.ndarray)
-        and array.dtype == dtype
-        and array.flags.c_contiguous
-        and array.ndim == len(shape)
-        and all(wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
-    ):
-        found = f"{array.dtype} {array.shape}" if isinstance(array, np.ndarray) else type(array).__name__
-        raise ActiveShapeError(f"expected {name} as {np.dtype(dtype)} {shape}, found {found}")
-    if not np.isfinite(array).all():
-        raise ActiveShapeError(f"expected finite numbers in {name}, found NaN or infinity")
-
-
-def expect_within(name: str, value: Any, low: float, high: float, kind: type = float) -> None:
-    """Refuse a number outside low..high, or a fraction where `kind` is int."""
-    if not (isinstance(value, int | np.integer | kind) and low <= value <= high):  # type: ignore[operator]
-        noun = "a whole number" if kind is int else "a number"
-        raise ActiveShapeError(f"expected {name} to be {noun} from {low} to {high}, found {value!r}")
 
 
 def write(part: Any, path: PathName) -> None:

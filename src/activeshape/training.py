@@ -8,20 +8,20 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from . import __version__, methods
-from .correction import Correction
+from .checks import expect_within
 from .dataset import Dataset
 from .errors import ActiveShapeError, warn
-from .examples import Progress
 from .finding import Finder
 from .geometry import radius
 from .learning.checking import fit_examples, likely_slips
+from .learning.examples import Progress
 from .learning.judging import learn_judge
 from .learning.preparing import anchors_for, labelled_shapes, prepare
 from .model import Model
-from .record import TrainingRecord, fingerprint
+from .parts.correction import Correction
+from .parts.record import TrainingRecord, fingerprint
 from .scheme import propose_mirror
 from .shape_model import ShapeModel
-from .storage import expect_within
 
 
 @threadpool_limits.wrap(limits=1, user_api="blas")  # our own threads do better, and give the same sums on any machine

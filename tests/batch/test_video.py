@@ -9,7 +9,7 @@ from command import assert_refused, points_of, run, table
 from drawn import background, draw_fish, fish_shape
 
 import activeshape as asm
-from activeshape.video import writing_video
+from activeshape.video.frames import writing_video
 
 SHAPES = [fish_shape(np.random.default_rng(3), centre=(90 + 2 * frame, 100)) for frame in range(20)]
 FRAMES = [cv2.cvtColor(draw_fish(background(np.random.default_rng(1)), shape), cv2.COLOR_GRAY2RGB) for shape in SHAPES]

@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage, special
 
 import activeshape as asm
-from activeshape import confidence, jit, pyramid
 from activeshape.geometry import pose, to_complex
+from activeshape.kernels import jit, pyramid
+from activeshape.kernels.pyramid import Pyramid
 from activeshape.learning.network import _adam
+from activeshape.parts import confidence
 from activeshape.profiles import oriented
 from activeshape.profiles.dct_basis import zigzag
-from activeshape.pyramid import Pyramid
 from activeshape.stages import regression
 
 FISH = drawn_dataset(1, seed=5)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.crops import transform
+from activeshape.geometry import transform
 
 UNSEEN = drawn_dataset(6, seed=1)
 IMAGE, SHAPE = UNSEEN.image(0), UNSEEN.shapes[0]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from activeshape.finding.cells import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells, peaks
-from activeshape.pyramid import Pyramid
+from activeshape.kernels.pyramid import Pyramid
 
 
 def plain_cells(pyramid, a, b, columns, rows):

@@ -11,10 +11,10 @@ from command import assert_refused, run
 from drawn import background, drawn_dataset
 
 import activeshape as asm
+from activeshape.kernels.pyramid import Pyramid
 from activeshape.methods import METHODS, recipe
 from activeshape.profiles.line import LineProfile
 from activeshape.profiles.patch import PatchProfile
-from activeshape.pyramid import Pyramid
 from activeshape.threads import thread_map
 
 PUBLISHED = [name for name in METHODS if name != "cascade"]

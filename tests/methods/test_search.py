@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import activeshape as asm
 from activeshape.geometry import procrustes, to_complex, to_points
-from activeshape.pyramid import Pyramid
+from activeshape.kernels.pyramid import Pyramid
 from activeshape.stages.candidates import Candidates
 from activeshape.stages.levels import PYRAMIDS, UNFILTERED, cut_level
 from activeshape.stages.normals import neighbours_of, normals_at

@@ -3,7 +3,8 @@ import pytest
 from drawn import FISH, draw_fish
 
 import activeshape as asm
-from activeshape.crops import crop_matrix, transform
+from activeshape.geometry import transform
+from activeshape.pictures.crops import crop_matrix
 
 
 def posed(radius, degrees, centre):

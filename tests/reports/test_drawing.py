@@ -5,7 +5,7 @@ import pytest
 from drawn import FISH, NAMES
 
 import activeshape as asm
-from activeshape import drawing
+from activeshape.pictures import drawing
 
 SCHEME = asm.Scheme(names=NAMES, contours=((*range(8), 0),))
 FIT = asm.Fit(FISH * 100 + 200, np.array([0.0, *[1] * 8]), 1.0, True, "", SCHEME)

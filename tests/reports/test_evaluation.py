@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape import evaluation
-from activeshape.reports.report import on_equal_terms
+from activeshape.analysis import evaluation
+from activeshape.analysis.report import on_equal_terms
 
 SCHEME = asm.Scheme(names=NAMES, reference=(0, 4))
 SHAPE = FISH * 30 + 100

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from matplotlib.path import Path
 
 import activeshape as asm
-from activeshape.masks import overlap
+from activeshape.pictures.masks import overlap
 
 SQUARE = np.array([(1.5, 1.5), (5.5, 1.5), (5.5, 4.5), (1.5, 4.5)])
 SCHEME = asm.Scheme(names=tuple("abcd"), contours=((0, 1), (0, 1, 2, 3, 0)))

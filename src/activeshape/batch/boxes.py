@@ -16,7 +16,7 @@ from ..formats.numbers import decimal_mark, numbers
 from ..formats.pairing import paired
 from ..formats.reading import naming
 from ..formats.registry import recognised
-from ..starts import checked_box
+from ..parts.starts import checked_box
 
 SIDES = (*BOXES, ("x", "y", "width", "height"), ("x", "y", "w", "h"))
 CORNERS = (("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))

@@ -13,7 +13,7 @@ from pathlib import Path, PurePath
 
 from ..errors import ActiveShapeError
 from ..images import IMAGE_SUFFIXES
-from ..video import VIDEO_SUFFIXES
+from ..video.frames import VIDEO_SUFFIXES
 
 LIST_SUFFIXES = (".txt", ".lst")
 LONGEST_LINE = 4096

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..drawing import draw_fits
 from ..errors import ActiveShapeError
 from ..fit import Fit
 from ..formats import results
 from ..images import read_colour, read_image
 from ..model import Model
-from ..tracking import Tracker
-from ..video import Video, writing_video
+from ..pictures.drawing import draw_fits
+from ..video.frames import Video, writing_video
+from ..video.tracking import Tracker
 from .inputs import Input
 from .pictures import Pictures
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..crops import aligned_crop
-from ..drawing import draw_fits, save_picture
 from ..errors import ActiveShapeError
 from ..fit import Fit
+from ..pictures.crops import aligned_crop
+from ..pictures.drawing import draw_fits, save_picture
 from .inputs import Input
 
 

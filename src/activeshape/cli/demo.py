@@ -21,8 +21,8 @@ def command(
     load_numba_quickly()
     from matplotlib import cbook
 
-    from ..drawing import draw_fits, save_picture
     from ..model import locate
+    from ..pictures.drawing import draw_fits, save_picture
 
     picture = output or Path("activeshape-demo.png")
     check_output(picture, overwrite or output is None)  # a file of the default name is an earlier demo

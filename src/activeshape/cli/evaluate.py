@@ -21,10 +21,10 @@ from .console import announcing_compilation, progress_bar, say
 from .overwriting import OverwriteOption, check_output
 
 if TYPE_CHECKING:
+    from ..analysis.report import Report
     from ..dataset import Dataset
-    from ..examples import Progress
+    from ..learning.examples import Progress
     from ..model import Model
-    from ..reports.report import Report
 
 
 def command(
@@ -65,9 +65,9 @@ def command(
     import json
     from dataclasses import replace
 
+    from ..analysis.report import on_equal_terms
     from ..model import load_model
     from ..reports import tables
-    from ..reports.report import on_equal_terms
 
     *names, annotations = arguments
     if report:
@@ -112,7 +112,7 @@ def command(
 
 
 def _report(model: "Model | str", dataset: "Dataset", folds: int | None, progress: "Progress") -> "Report":
-    from ..evaluation import cross_validate, evaluate, in_model_scheme
+    from ..analysis.evaluation import cross_validate, evaluate, in_model_scheme
 
     if isinstance(model, str):
         return cross_validate(dataset, folds or 5, progress, method=model)

@@ -53,7 +53,7 @@ def command(
         say("To draw the numbered points and the shape modes, add -o FILE.html or -o FILE.png")
         return
 
-    from ..morphometrics import learn_shape_model
+    from ..analysis.morphometrics import learn_shape_model
     from ..reports.pages import write_inspection
 
     with about(source):

@@ -48,11 +48,11 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Tabulate centroid size, mode scores and Procrustes coordinates, or write masks."""
-    from ..evaluation import in_model_scheme
+    from ..analysis.evaluation import in_model_scheme
+    from ..analysis.morphometrics import measure
     from ..files import replacing
-    from ..masks import closed_contours
     from ..model import load_model
-    from ..morphometrics import measure
+    from ..pictures.masks import closed_contours
     from ..reports.measurements import mask_paths, table_lines, write_masks
 
     if output:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..dataset import Dataset
-from ..examples import Progress
+from ..learning.examples import Progress
 from .sets import FIRST_TWENTY, FRONTAL_IMM, LAST_TWENTY, in_memory, named, spread
 from .trials import Trials
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from .. import metrics
+from ..analysis import metrics
 from ..dataset import Dataset
-from ..examples import Progress
+from ..kernels.pyramid import Pyramid
+from ..learning.examples import Progress
 from ..learning.preparing import prepare
 from ..methods import Recipe, recipe
-from ..pyramid import Pyramid
 from ..stages import run_stages
 
 

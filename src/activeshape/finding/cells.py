@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from ..jit import helper, kernel
+from ..kernels.jit import helper, kernel
+from ..kernels.pyramid import Pyramid, warp
+from ..kernels.simd import LANES, load, splat, sqrt, store, total
 from ..profiles.oriented import orientation_channels
-from ..pyramid import Pyramid, warp
-from ..simd import LANES, load, splat, sqrt, store, total
 
 CELL = 4  # pixels along a cell
 CELLS_PER_RADIUS = 3.0

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..checks import expect, expect_within
 from ..errors import ActiveShapeError
-from ..pyramid import Pyramid
-from ..simd import LANES
-from ..storage import expect, expect_within, storable
+from ..kernels.pyramid import Pyramid
+from ..kernels.simd import LANES
+from ..storage import storable
 from .cells import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
 from .network import Network
 

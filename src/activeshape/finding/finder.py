@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import expect, expect_within
 from ..errors import ActiveShapeError
-from ..examples import Examples
 from ..fit import Fit
 from ..geometry import pose
 from ..images import ImageSource
-from ..storage import expect, expect_within, storable
+from ..learning.examples import Examples
+from ..storage import storable
 from .cells import PIXELS_PER_RADIUS
 from .detector import CLEAR_PEAK, Detector
 from .learning import learn_detector

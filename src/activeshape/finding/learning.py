@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..pyramid import Pyramid
+from ..kernels.pyramid import Pyramid
 from .cells import SIDE, windows
 from .detector import Detector, PoseCorrection, moved, moves_between
 from .network import Network

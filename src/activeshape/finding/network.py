@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..storage import expect, storable
+from ..checks import expect
+from ..storage import storable
 
 HIDDEN = 64
 STEPS, BATCH = 500, 128

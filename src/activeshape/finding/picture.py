@@ -9,7 +9,7 @@ import numpy as np
 
 from ..fit import Fit
 from ..images import ImageSource, as_grey, image_size, read_reduced
-from ..pyramid import Pyramid
+from ..kernels.pyramid import Pyramid
 
 Attempt = Callable[[np.ndarray, np.ndarray], Fit]  # fits a grey image from a start shape
 

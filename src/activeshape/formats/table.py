@@ -13,10 +13,10 @@ from ..errors import ActiveShapeError
 from ..limits import MAX_DATASET_POINTS
 from ..scheme import Scheme
 from .base import Entry, Format, Source
-from .batches import data_rows
 from .cells import DELIMITERS, HEAD_ROWS, as_text, first_rows, from_text, line, split_rows
 from .columns import Columns, from_data, from_header, names_image
 from .numbers import decimal_mark, number, numbers, written
+from .rows import data_rows
 
 HOLDS = (
     "point names",

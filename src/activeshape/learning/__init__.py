@@ -1,1 +1,1 @@
-"""Training: from a data set to the parts of a model. Nothing here is imported by a fit."""
+"""Training: from a data set to examples, and from those to the parts of a model."""

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset import Dataset
-from ..examples import Examples
 from ..geometry import align, pose, procrustes, radius, to_complex
 from ..stages import Stage, run_stages
 from ..threads import thread_map
 from .disturbing import jolted
+from .examples import Examples
 
 MOST_SLIPS = 50
 

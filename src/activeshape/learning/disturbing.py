@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..geometry import radius, to_complex, to_points
-from ..pyramid import Pyramid
+from ..kernels.pyramid import Pyramid
 
 
 def jolted(shapes: np.ndarray, rng: np.random.Generator, strength: float | np.ndarray = 1.0) -> np.ndarray:

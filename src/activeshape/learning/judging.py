@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..confidence import Judge, read_signs
-from ..examples import Examples
 from ..geometry import pose, radius, to_complex, to_points
-from ..linear import Linear
+from ..kernels.linear import Linear
+from ..kernels.pyramid import Pyramid
+from ..parts.confidence import Judge, read_signs
 from ..profiles.oriented import OrientedProfile
-from ..pyramid import Pyramid
 from ..stages import Stage, run_stages
 from ..threads import thread_map
 from .disturbing import clutter, covered, jolted
+from .examples import Examples
 from .ridge import covariances, describe_all, local_weights
 
 RESOLUTIONS = (14, 28)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..jit import kernel
-from ..linear import Linear
+from ..kernels.jit import kernel
+from ..kernels.linear import Linear
 from ..profiles.oriented import OrientedProfile
 from ..stages.regression import LINEAR_CLUES, RegressionStage
 from .regression import Batch, Regression

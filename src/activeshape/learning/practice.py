@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..examples import Examples
 from ..geometry import in_frame, to_complex, to_points
+from ..kernels.pyramid import Pyramid
 from ..profiles.oriented import OrientedProfile
-from ..pyramid import Pyramid
 from .disturbing import clutter, covered, jolted
+from .examples import Examples
 from .regression import Batch
 from .ridge import describe_all
 

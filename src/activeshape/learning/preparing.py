@@ -6,12 +6,12 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import ActiveShapeError
-from ..examples import Examples, Progress
 from ..geometry import align, to_complex, to_points
-from ..pyramid import Pyramid
+from ..kernels.pyramid import Pyramid
+from ..parts.starts import Placement
 from ..shape_model import ShapeModel
-from ..starts import Placement
 from ..threads import thread_map
+from .examples import Examples, Progress
 
 FOLDS = 5
 LARGEST_FOLD = 300

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..linear import Linear
+from ..kernels.linear import Linear
 from ..profiles.oriented import OrientedProfile
 from ..stages.regression import RegressionStage
 from .ridge import solve

@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 from scipy.linalg import lapack
 
+from ..kernels.pyramid import Pyramid
 from ..profiles.oriented import OrientedProfile
-from ..pyramid import Pyramid
 from ..threads import thread_map, thread_rows
 
 

@@ -9,7 +9,7 @@ from ..errors import ActiveShapeError
 if TYPE_CHECKING:
     import numpy as np
 
-    from ..examples import Examples, Progress
+    from ..learning.examples import Examples, Progress
     from ..stages import Stage
 
 # Named here and imported on use, so that listing them costs nothing.

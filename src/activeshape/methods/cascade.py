@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..examples import Examples, Progress
+from ..checks import expect_within
 from ..geometry import radius
+from ..learning.examples import Examples, Progress
 from ..learning.network import StageNetwork
 from ..learning.practice import Practice
 from ..learning.regression import Batch, Regression
 from ..learning.ridge import covariances, local_weights
 from ..profiles.oriented import OrientedProfile
 from ..stages import Stage
-from ..storage import expect_within
 from ..threads import thread_map
 
 RESOLUTIONS = (7, 10, 14, 20, 28, 40, 56, 80, 112, 160)

@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..checks import expect_within
 from ..errors import ActiveShapeError
-from ..examples import Examples, Progress
 from ..geometry import procrustes
+from ..learning.examples import Examples, Progress
 from ..profiles.base import Profile
 from ..profiles.dct import DctProfile
 from ..profiles.gabor import GaborProfile
@@ -21,7 +22,6 @@ from ..profiles.patch import PatchProfile
 from ..stages import Stage
 from ..stages.levels import PYRAMIDS
 from ..stages.search import Settings
-from ..storage import expect_within
 from .search_training import learn_level
 
 SMALLEST_LEVEL = 8  # pixels across the object

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import ActiveShapeError
-from ..examples import Examples
+from ..learning.examples import Examples
 from ..profiles.base import Profile
 from ..stages.candidates import Candidates
 from ..stages.experts import Expert, Panel, describe

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..jit import kernel
-from ..simd import LANES, broadcast, load, splat, store
-from ..storage import expect_within, storable
+from ..checks import expect_within
+from ..kernels.jit import kernel
+from ..kernels.simd import LANES, broadcast, load, splat, store
+from ..storage import storable
 from .dct_basis import dct_basis, zigzag
 from .patch import PatchProfile, patches
 from .rows import corner, normalised, padded_rows, run_length

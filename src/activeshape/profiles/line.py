@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..jit import helper, kernel
-from ..simd import LANES, load, splat, store
-from ..storage import expect_within, storable
+from ..checks import expect_within
+from ..kernels.jit import helper, kernel
+from ..kernels.simd import LANES, load, splat, store
+from ..storage import storable
 from .base import Profile
 from .rows import normalised, padded_rows
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import expect, expect_within
 from ..errors import ActiveShapeError
-from ..jit import kernel
-from ..simd import LANES, broadcast, load, splat, total
-from ..storage import expect, expect_within, storable
+from ..kernels.jit import kernel
+from ..kernels.simd import LANES, broadcast, load, splat, total
+from ..storage import storable
 
 BAND = 2 * LANES  # rows of the whitening matrix that the kernel takes at once
 BATCH = 5  # candidates that it takes at once: with BAND, ten of the sixteen vector registers

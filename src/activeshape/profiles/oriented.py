@@ -6,11 +6,12 @@ from functools import cache
 
 import numpy as np
 
+from ..checks import expect, expect_within
 from ..geometry import frame_of
-from ..jit import helper, kernel
-from ..pyramid import Pyramid, warp
-from ..simd import LANES, broadcast, load, maximum, splat, sqrt, store, total
-from ..storage import expect, expect_within, storable
+from ..kernels.jit import helper, kernel
+from ..kernels.pyramid import Pyramid, warp
+from ..kernels.simd import LANES, broadcast, load, maximum, splat, sqrt, store, total
+from ..storage import storable
 from .dct_basis import dct_basis, zigzag
 
 FREQUENCIES = 5  # along each axis, which holds the first 15 coefficients

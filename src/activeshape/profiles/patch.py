@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import expect_within
 from ..errors import ActiveShapeError
-from ..jit import kernel
-from ..simd import LANES, broadcast, load, splat, store
-from ..storage import expect_within, storable
+from ..kernels.jit import kernel
+from ..kernels.simd import LANES, broadcast, load, splat, store
+from ..storage import storable
 from .base import Profile
 from .rows import corner, normalised, padded_rows
 

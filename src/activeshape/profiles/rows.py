@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..jit import helper
-from ..simd import LANES, load, splat, store, total
+from ..kernels.jit import helper
+from ..kernels.simd import LANES, load, splat, store, total
 
 
 @helper

@@ -1,1 +1,1 @@
-"""What people read: the figures of an evaluation, and pages that show models and their errors."""
+"""What people read: tables, charts and pages that show models and their errors."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..geometry import radius
-from ..masks import closed_contours
+from ..pictures.masks import closed_contours
 from ..scheme import Scheme
 from .tables import Row, percent, significant
 

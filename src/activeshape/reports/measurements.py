@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ..analysis.morphometrics import Measurements
 from ..dataset import Dataset
-from ..drawing import save_picture
 from ..errors import warn
 from ..formats.cells import as_text, line
 from ..formats.numbers import written
 from ..formats.table import extra_columns
-from ..masks import closed_contours, contour_masks
-from ..morphometrics import Measurements
+from ..pictures.drawing import save_picture
+from ..pictures.masks import closed_contours, contour_masks
 from ..threads import thread_map
 
 

@@ -12,16 +12,16 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
-from ..crops import framing, resample
-from ..drawing import SURE, UNSURE, WHITE, draw_lines, draw_shape, pen_width
+from ..analysis.report import Report, on_equal_terms
 from ..errors import ActiveShapeError
 from ..files import PathName, replacing
 from ..geometry import transform
+from ..pictures.crops import framing, resample
+from ..pictures.drawing import SURE, UNSURE, WHITE, draw_lines, draw_shape, pen_width
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
 from ..threads import thread_map
 from . import charts, diagrams, tables
-from .report import Report, on_equal_terms
 
 PAGE_SUFFIXES = (".html", ".htm")
 CLOSE_UP = 700  # pixels wide: twice what it is shown at

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.report import Report
 from ..errors import printable
 from ..scheme import Scheme
-from .report import Report
 
 Row = list[str]
 Summary = dict[str, Any]

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..geometry import radius
-from ..pyramid import Pyramid
+from ..kernels.pyramid import Pyramid
 from ..shape_model import ShapeModel
 
 ASTRAY = 0.2  # in radii. Nearer than this a pin is a detail, and holding to it would only mislead the stages

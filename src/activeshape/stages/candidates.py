@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..jit import helper, kernel
+from ..kernels.jit import helper, kernel
 from ..profiles.base import Matches
 
 Score = Callable[[np.ndarray, np.ndarray], Matches]  # of places, and where each landmark's places start

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import expect
 from ..errors import ActiveShapeError
 from ..profiles.base import Appearance, Matches, Profile
-from ..storage import expect, storable
+from ..storage import storable
 from .candidates import Score
 
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from ..geometry import frame_of
-from ..jit import helper, kernel
-from ..pyramid import warp
-from ..simd import LANES, broadcast, load, store
+from ..kernels.jit import helper, kernel
+from ..kernels.pyramid import warp
+from ..kernels.simd import LANES, broadcast, load, store
 
 # The filter that is applied along each axis before every other pixel is dropped.
 PYRAMIDS = {

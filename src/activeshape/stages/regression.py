@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..checks import expect_within
 from ..geometry import frame_of
-from ..jit import kernel
-from ..linear import Linear, apply
+from ..kernels.jit import kernel
+from ..kernels.linear import Linear, apply
+from ..kernels.pyramid import Pyramid
+from ..kernels.simd import LANES
 from ..profiles.oriented import OrientedProfile
-from ..pyramid import Pyramid
-from ..simd import LANES
-from ..storage import expect_within, storable
+from ..storage import storable
 
 LINEAR_CLUES = 4  # a point's further clues are rectified, as is the first half of the hidden layer
 

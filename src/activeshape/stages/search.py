@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import expect, expect_within
 from ..errors import ActiveShapeError
 from ..geometry import to_complex, to_points
-from ..pyramid import Pyramid
+from ..kernels.pyramid import Pyramid
 from ..shape_model import PIN_WEIGHT, ShapeModel, conform
-from ..storage import expect, expect_within, storable
+from ..storage import storable
 from .candidates import Candidates
 from .experts import Expert, Panel
 from .levels import PYRAMIDS, UNFILTERED, cut_level

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from .errors import ActiveShapeError
-from .geometry import similarity, transform
-from .images import ImageSource, read_colour
+from ..errors import ActiveShapeError
+from ..geometry import similarity, transform
+from ..images import ImageSource, read_colour
 
 LONGEST_SIDE = 8192
 

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from ..errors import ActiveShapeError
+from ..files import PathName, replacing
+from ..fit import Fit
+from ..geometry import transform
+from ..images import ImageSource, as_grey, read_colour
+from ..scheme import Scheme
 from .crops import framing, resample
-from .errors import ActiveShapeError
-from .files import PathName, replacing
-from .fit import Fit
-from .geometry import transform
-from .images import ImageSource, as_grey, read_colour
-from .scheme import Scheme
 
 Colour = tuple[int, int, int]
 

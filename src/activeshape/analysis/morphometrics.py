@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .dataset import Dataset
-from .errors import ActiveShapeError
-from .geometry import in_frame, radius
-from .shape_model import ShapeModel
+from ..dataset import Dataset
+from ..errors import ActiveShapeError
+from ..geometry import in_frame, radius
+from ..shape_model import ShapeModel
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ set, of the per-shape errors returned here.
 
 import numpy as np
 
-from .scheme import Scheme
+from ..scheme import Scheme
 
 FAILURE = 0.1  # of the reference distance: the customary limit of a usable fit
 

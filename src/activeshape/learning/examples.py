@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .pyramid import Pyramid
-from .scheme import Scheme
-from .shape_model import ShapeModel
+from ..kernels.pyramid import Pyramid
+from ..scheme import Scheme
+from ..shape_model import ShapeModel
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is done
 

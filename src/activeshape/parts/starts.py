@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .errors import ActiveShapeError
-from .limits import MAX_COORDINATE
-from .scheme import Scheme
-from .storage import expect, storable
+from ..checks import expect
+from ..errors import ActiveShapeError
+from ..limits import MAX_COORDINATE
+from ..scheme import Scheme
+from ..storage import storable
 
 
 @storable("placement")

@@ -8,7 +8,7 @@ Points are complex numbers in this file, and a pose (a, b) takes the mean shape 
 import cv2
 import numpy as np
 
-from .geometry import to_complex, to_matrix, to_points
+from ..geometry import to_complex, to_matrix, to_points
 
 DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape

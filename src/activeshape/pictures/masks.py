@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .errors import ActiveShapeError
-from .scheme import Scheme
+from ..errors import ActiveShapeError
+from ..scheme import Scheme
 
 
 def closed_contours(scheme: Scheme) -> list[tuple[int, ...]]:

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .dataset import Dataset, indices_by
-from .errors import ActiveShapeError, about
-from .examples import Progress
-from .files import PathName
-from .fit import Fit
-from .geometry import radius
+from ..dataset import Dataset, indices_by
+from ..errors import ActiveShapeError, about
+from ..files import PathName
+from ..fit import Fit
+from ..geometry import radius
+from ..learning.examples import Progress
+from ..model import Model, load_model
+from ..parts.record import fingerprint
+from ..scheme import BUILT_IN, Scheme
+from ..threads import thread_map
+from ..training import train
 from .metrics import mean_errors
-from .model import Model, load_model
-from .record import fingerprint
-from .reports.report import Report
-from .scheme import BUILT_IN, Scheme
-from .threads import thread_map
-from .training import train
+from .report import Report
 
 
 def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | None = None) -> Report:

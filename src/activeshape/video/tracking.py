@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .files import PathName
-from .fit import Fit
-from .geometry import to_complex, to_points
-from .images import ImageSource, as_grey
-from .images.pixels import luminance
-from .model import Detector, Model, load_model
+from ..checks import expect_within
+from ..files import PathName
+from ..fit import Fit
+from ..geometry import to_complex, to_points
+from ..images import ImageSource, as_grey
+from ..images.pixels import luminance
+from ..model import Detector, Model, load_model
 from .steadying import Steadier
-from .storage import expect_within
 
 # Distances are in radii of the shape.
 FAR = 0.15  # a refinement that moves further started too far off to be precise

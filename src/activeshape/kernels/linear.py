@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import ActiveShapeError
+from ..checks import expect
+from ..errors import ActiveShapeError
+from ..storage import storable
 from .jit import helper
 from .simd import LANES, broadcast, load, splat, store
-from .storage import expect, storable
 
 
 @storable("linear maps")

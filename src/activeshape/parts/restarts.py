@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .fit import Fit
-from .geometry import align, to_complex, to_points
+from ..fit import Fit
+from ..geometry import align, to_complex, to_points
 
 Run = Callable[[np.ndarray], Fit]  # from a start
 

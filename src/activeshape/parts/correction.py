@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .geometry import pose, to_complex, to_points
-from .storage import expect, storable
+from ..checks import expect
+from ..geometry import pose, to_complex, to_points
+from ..storage import storable
 
 MOST_PATTERNS = 48
 REACH = 0.5  # in radii: farther apart than this, errors that went together in a few fits did so by chance

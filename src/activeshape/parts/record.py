@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .storage import storable
+from ..storage import storable
 
 
 @storable("training record")

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import ActiveShapeError
-from .jit import kernel
-from .linear import Linear, apply
-from .profiles.oriented import OrientedProfile
-from .pyramid import Pyramid
-from .simd import LANES
-from .storage import expect, expect_within, storable
+from ..checks import expect, expect_within
+from ..errors import ActiveShapeError
+from ..kernels.jit import kernel
+from ..kernels.linear import Linear, apply
+from ..kernels.pyramid import Pyramid
+from ..kernels.simd import LANES
+from ..profiles.oriented import OrientedProfile
+from ..storage import storable
 
 OK = 0.5
 SIGNS = 4  # for each point and scale: its match, how far it wants to move, and its neighbours' two

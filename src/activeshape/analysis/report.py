@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import metrics
 from ..dataset import Dataset
 from ..errors import ActiveShapeError
 from ..geometry import align, procrustes, radius
 from ..scheme import Scheme
+from . import metrics
 
 LONE_POINT_SIZE = 100  # in pixels: a shape of one point has no size of its own
 

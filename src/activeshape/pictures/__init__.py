@@ -1,0 +1,1 @@
+"""Pictures made from landmarks: overlays, aligned crops and masks."""

@@ -1,0 +1,1 @@
+"""Reading and writing videos, and following objects through them."""
