@@ -109,7 +109,7 @@ class ShapeModel:
 
     def complete(self, points: np.ndarray) -> np.ndarray:
         """The shape with each missing point in its likeliest place, given the others."""
-        known = ~np.isnan(points).any(1)
+        known = ~np.isnan(to_complex(points))
         if known.all():
             return points
         a, b = pose(self.mean, points)

@@ -40,9 +40,9 @@ def as_shown(pixels: np.ndarray) -> np.ndarray:
     return channels_last(colour)
 
 
-def luminance(pixels: np.ndarray) -> np.ndarray:
+def luminance(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """The grey of an RGB image, by JPEG's weights, so that every encoding agrees. Grey passes through."""
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY, dst=out)
 
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:

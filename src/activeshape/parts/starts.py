@@ -8,6 +8,7 @@ import numpy as np
 
 from ..checks import expect
 from ..errors import ActiveShapeError
+from ..geometry import to_complex
 from ..limits import MAX_COORDINATE
 from ..scheme import Scheme
 from ..storage import storable
@@ -51,9 +52,10 @@ def checked_box(box: Any) -> tuple[float, float, float, float]:
 def checked_shape(points: Any, count: int) -> np.ndarray:
     """(count, 2) with enough points present, and apart, to give it a size."""
     shape = _coordinates(points, (count, 2), "the start")
-    shape[np.isnan(shape).any(1)] = np.nan
-    known = shape[np.isfinite(shape[:, 0])]
-    if not len(known) or (count > 1 and not np.ptp(known, axis=0).any()):
+    known = z = to_complex(shape)
+    if (missing := np.isnan(z)).any():
+        shape[missing], known = np.nan, z[~missing]
+    if not len(known) or (count > 1 and (known == known[0]).all()):
         raise ActiveShapeError(f"expected at least {min(count, 2)} different points to start from, found fewer")
     return shape
 

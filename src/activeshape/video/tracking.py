@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ..checks import expect_within
@@ -47,11 +48,13 @@ class _GreyFrame:
 
     def around(self, points: np.ndarray) -> np.ndarray:
         if self._colour is not None:
-            low, high = points.min(0), points.max(0)
-            margin = (high - low).max() / 2 + 16
-            (left, top), (right, bottom) = np.maximum([low - margin, high + margin], 0).astype(int).tolist()
-            if (part := self._colour[top:bottom, left:right]).size:
-                self.pixels[top:bottom, left:right] = luminance(part)
+            left, top, width, height = cv2.boundingRect(points.astype(np.float32))
+            margin = max(width, height) // 3 + 16
+            rows, columns = (
+                slice(max(at - margin, 0), max(at + size + margin, 0)) for at, size in ((top, height), (left, width))
+            )
+            if (part := self._colour[rows, columns]).size:
+                luminance(part, out=self.pixels[rows, columns])
         return self.pixels
 
     def whole(self) -> np.ndarray:
@@ -192,4 +195,5 @@ class Tracker:
     def _distance(self, fit: Fit, other: Fit) -> float:
         """The root mean square distance between two fits' points, in radii of the first."""
         first, second = to_complex(self._whole(fit)), to_complex(self._whole(other))
-        return float(np.linalg.norm(first - second) / (np.linalg.norm(first - first.mean()) + 1e-9))
+        size, apart = abs(np.vdot(self._mean, first)) / len(first), first - second
+        return math.sqrt(np.vdot(apart, apart).real / len(first)) / (size + 1e-9)
