@@ -74,11 +74,13 @@ def test_ctrl_c_ends_quietly_even_during_training(folder, shapes):
     assert len(read_project(folder)) == 1
 
 
-def test_the_address_is_printed_and_opened(folder, shapes, monkeypatch):
+def test_the_address_is_printed_and_the_browser_is_not_given_its_token(folder, shapes, monkeypatch):
     opened, done = [], threading.Event()
     monkeypatch.setattr("webbrowser.open", lambda address: (opened.append(address), done.set()))
     outcome = mark(folder, browser="--browser")
-    assert done.wait(60) and opened == [outcome.out.strip()] and outcome.out.startswith("http://127.0.0.1:")
+    root, token, _ = outcome.out.strip().rsplit("/", 2)
+    assert done.wait(60) and root.startswith("http://127.0.0.1:")
+    assert len(opened) == 1 and opened[0].startswith(f"{root}/") and token not in opened[0]
 
 
 def test_annotations_are_taken_in_without_replacing_marks(folder, shapes):

@@ -28,6 +28,14 @@ def test_the_token_host_and_origin_are_checked(client):
     assert client.read("project")["settings"] == {}
 
 
+def test_the_browsers_address_leads_to_the_page_once(client):
+    address = client.server.single_use_address
+    assert client.get(address, headers={"Origin": "null"}).status_code == 403
+    page = client.get(address, follow_redirects=True)
+    assert (page.status_code, str(page.url)) == (200, client.server.address)
+    assert client.get(address).status_code == 403
+
+
 def test_nothing_outside_the_folder_is_served(folder, shapes, tmp_path):
     outside = (folder / "fish_6.png").rename(tmp_path / "outside.png")
     (folder / "link.png").symlink_to(outside)

@@ -51,6 +51,6 @@ def command(
         print(server.address, flush=True)
         say(f"Marking {counted(len(present), 'image')}. Every edit is saved as you make it. Ctrl-C stops.")
         if browser:  # in a thread, as opening some browsers does not return until they close
-            threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[server.single_use_address], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.run()

@@ -4,7 +4,7 @@ import re
 import secrets
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # Any port, so that the page also works through an SSH tunnel.
@@ -21,23 +21,27 @@ RESPONSE_HEADERS = {
 class Guard:
     """Checks the Host, the Origin and the token, which is the first part of every path.
 
-    A cookie would not do for the token: browsers send it to every port of a host.
+    A cookie would not do for the token: browsers send it to every port of a host. Nor may the token be given to
+    the browser as it starts, since other users can read a command line. It gets a `ticket`, which leads there once.
     """
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self.app, self.token = app, token
+    def __init__(self, app: ASGIApp, token: str, ticket: str) -> None:
+        self.app, self.token, self.ticket, self.ticket_used = app, token, ticket, False
 
-    def objection(self, scope: Scope) -> str:
+    def answerer(self, scope: Scope) -> ASGIApp:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not LOOPBACK.fullmatch(host):
-            return f"expected the Host 127.0.0.1 or localhost, found {host!r:.80}"
+            return _refusal(f"expected the Host 127.0.0.1 or localhost, found {host!r:.80}")
         if (origin := headers.get("origin", f"http://{host}")) != f"http://{host}":
-            return f"expected a request from the marking page, found one from {origin!r:.80}"
-        offered = scope["path"].removeprefix("/").partition("/")[0]
-        if not secrets.compare_digest(offered.encode(errors="replace"), self.token.encode()):
-            return "expected the full address that activeshape mark printed, found a missing or wrong token"
-        return ""
+            return _refusal(f"expected a request from the marking page, found one from {origin!r:.80}")
+        offered = scope["path"].removeprefix("/").partition("/")[0].encode(errors="replace")
+        if secrets.compare_digest(offered, self.token.encode()):
+            return self.app
+        if not self.ticket_used and secrets.compare_digest(offered, self.ticket.encode()):
+            self.ticket_used = True
+            return RedirectResponse(f"/{self.token}/", 303)
+        return _refusal("expected the full address that activeshape mark printed, found a missing or wrong token")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -45,6 +49,8 @@ class Guard:
                 MutableHeaders(scope=message).update(RESPONSE_HEADERS)
             await send(message)
 
-        objection = self.objection(scope)
-        app = JSONResponse({"error": objection}, 403) if objection else self.app
-        await app(scope, receive, send_guarded)
+        await self.answerer(scope)(scope, receive, send_guarded)
+
+
+def _refusal(message: str) -> JSONResponse:
+    return JSONResponse({"error": message}, 403)

@@ -42,10 +42,11 @@ class Server:
         except OSError as error:
             raise ActiveShapeError(f"port {port}: cannot be used: {error.strerror}") from error
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
-        token = secrets.token_urlsafe(24)
-        self.address = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{token}/"
+        token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        root = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
+        self.address, self.single_use_address = f"{root}/{token}/", f"{root}/{ticket}/"
         self.learner = Learner(store)
-        app = application(Api(store, present, self.learner), token)
+        app = application(Api(store, present, self.learner), token, ticket)
         options: dict[str, Any] = {"lifespan": "off", "ws": "none", "proxy_headers": False, "access_log": False}
         self._uvicorn = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=2, **options))
 
@@ -60,7 +61,7 @@ class Server:
         self._uvicorn.should_exit = True
 
 
-def application(api: Api, token: str) -> ASGIApp:
+def application(api: Api, token: str, ticket: str) -> ASGIApp:
     files = {file.name: file for file in PAGE.iterdir() if file.suffix in MEDIA_TYPES}
 
     async def page_file(request: Request) -> Response:
@@ -90,7 +91,7 @@ def application(api: Api, token: str) -> ASGIApp:
         *(Route(f"/api/{action.__name__}", _action(action), methods=["POST"]) for action in actions),
     ]
     handlers = dict.fromkeys((ActiveShapeError, HTTPException, ClientDisconnect), _refusal)
-    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers), token)
+    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers), token, ticket)
 
 
 def _read_ahead(file: Path) -> None:
