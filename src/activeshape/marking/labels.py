@@ -1,14 +1,13 @@
 """From a project to a Dataset. Only what a person has accepted counts as a label."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, warn
+from ..errors import ActiveShapeError, about, warn
 from ..files import PathName
 from .folder import image_names, inside, respelled
 from .landmarks import Landmarks, checked_landmarks, ids_of, to_scheme
@@ -31,7 +30,7 @@ def read_project(folder: PathName) -> Dataset:
 
 def project_dataset(store: Store) -> Dataset:
     landmarks = store.landmarks()
-    with _checking(store, "the landmarks"):
+    with about(f"{store.path}: the landmarks are damaged"):
         checked_landmarks(landmarks)
     labels, unaccepted = accepted_labels(store, ids_of(landmarks))
     if not labels:
@@ -48,7 +47,7 @@ def accepted_labels(store: Store, ids: Iterable[str]) -> tuple[list[Label], list
     """The accepted objects that have a point of these landmarks, and the image of each object that is not accepted."""
     labels, unaccepted, wanted = [], [], set(ids)
     for _, name, marks in store.marked():
-        with _checking(store, f"the marks of {name}"):
+        with about(f"{store.path}: the marks of {name} are damaged"):
             objects = checked_marks(marks)["objects"]
         for item in objects:
             if not wanted & labelled(item):
@@ -58,14 +57,6 @@ def accepted_labels(store: Store, ids: Iterable[str]) -> tuple[list[Label], list
             else:
                 unaccepted.append(name)
     return labels, unaccepted
-
-
-@contextmanager
-def _checking(store: Store, what: str) -> Iterator[None]:
-    try:
-        yield
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"{store.path}: {what} are damaged: {error}") from error
 
 
 def labelled(item: dict[str, Any]) -> set[str]:
