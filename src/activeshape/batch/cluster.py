@@ -7,13 +7,13 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from ..errors import ActiveShapeError
 from .inputs import Input
 from .job import Job, Outcome
-from .workers import Pending, Workers
+from .workers import Pending, Workers, without_library_threads
 
 try:
     import dask
@@ -96,7 +96,11 @@ class _Carrier(distributed.WorkerPlugin):
         self.name, self.pickled = name, pickled
 
     def setup(self, worker: Any) -> None:
-        self.job = pickle.loads(self.pickled)
+        self.job, self.cleanup = pickle.loads(self.pickled), ExitStack()
+        self.cleanup.enter_context(without_library_threads())
+
+    def teardown(self, worker: Any) -> None:
+        self.cleanup.close()
 
 
 def _run(carrier: str, items: bytes) -> list[Outcome]:

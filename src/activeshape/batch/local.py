@@ -16,12 +16,10 @@ from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import cv2
-
 from .inputs import Input
 from .job import Job, Outcome
 from .pictures import Pictures
-from .workers import Pending, Workers
+from .workers import Pending, Workers, without_library_threads
 
 LONG_BATCH = 100  # images
 MOST_PROCESSES = 15  # each holds its own Numba, and a container may see far more cores than it has memory for
@@ -55,12 +53,7 @@ class _Cores:
         return self._pool.submit(self._run, items).result
 
     def _spread_out(self, example: Input) -> None:
-        from threadpoolctl import threadpool_limits
-
-        # From here on each core has an image, and the libraries' own threads would only get in the way.
-        self._cleanup.enter_context(threadpool_limits(1))
-        self._cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
+        self._cleanup.enter_context(without_library_threads())
         for _ in range(min(self._count - 1, MOST_PROCESSES)):
             process = _Process()
             self._cleanup.callback(process.end)
