@@ -87,7 +87,7 @@ def _linear_stages(
         regressions, _ = _regress(examples, batch, practice.folds)
         practice.advance(slice(None), regressions[-1].predict(batch), profile.resolution)
         # The last stages err independently, so going part of the way averages them.
-        stride = 1 if number < len(profiles) - 2 else 0.55 + 0.45 * min(1, 6 / examples.original_count)
+        stride = 1 if number < max(len(profiles) - 3, 2) else 0.5 + 0.45 * min(1, 6 / examples.original_count)
         stages.append([regression.stage(profile, stride) for regression in regressions])
     return stages
 
