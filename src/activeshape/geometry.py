@@ -37,6 +37,11 @@ def pose(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return a, w_centre - a * z_centre
 
 
+def pose_of_mean(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
+    """`pose` of a standardised mean in one complete shape, both complex, at a fraction of the cost."""
+    return complex(np.vdot(mean, points)) / len(points), complex(points.sum()) / len(points)
+
+
 def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """`source` moved, turned and scaled onto `target`."""
     a, b = pose(source, target)

@@ -63,9 +63,8 @@ def train(
     stages = recipe.train(examples, rng, report)
 
     report("Checking", 0)
-    found, held_out = fit_examples(examples, stages, rng)
+    found, held_out, fair = fit_examples(examples, stages, rng), examples.held_out, examples.like_new
     errors = np.where(examples.known, np.linalg.norm(found - examples.shapes, axis=2), np.nan)
-    fair = held_out if held_out.any() else ~held_out  # one image must stand in for new ones
     correction = Correction.learn(examples.shape_model.mean, found[fair], examples.shapes[fair])
     relative = errors / radius(examples.shapes)[:, None]
     judge = learn_judge(examples, stages, relative[fair], rng)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..fit import Fit
-from ..geometry import to_complex, to_points
+from ..geometry import pose_of_mean, to_complex, to_points
 from .cells import PIXELS_PER_RADIUS
 from .detector import Detector, Proposals
 from .picture import Attempt, Picture
@@ -99,8 +99,7 @@ class Search:
                 patience -= 1
 
     def _pose_of(self, fit: Fit) -> np.ndarray:
-        points = to_complex(fit.points)
-        return np.array([[np.vdot(self._mean, points), points.sum()]]) / len(points)
+        return np.array([pose_of_mean(self._mean, to_complex(fit.points))])
 
     def _uncovered(self, proposals: Proposals, objects: np.ndarray) -> Proposals:
         return proposals.where(~self._covered(proposals.poses, objects)) if len(objects) else proposals

@@ -15,17 +15,15 @@ from .examples import Examples
 MOST_SLIPS = 50
 
 
-def fit_examples(
-    examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """A fit of each example, and a mask of those whose stages had not learned from them."""
+def fit_examples(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> np.ndarray:
+    """A fit of each example, by stages that had not learned from it where there are any."""
     starts = jolted(examples.starts, rng, 0.4)
 
     def fit(i: int) -> np.ndarray:
-        fitted = stages[min(examples.folds[i], len(stages) - 1)]
+        fitted = stages[examples.subset_testing(i)]
         return run_stages(fitted, examples.shape_model, examples.pyramids[i], starts[i])
 
-    return np.array(thread_map(fit, range(len(examples)))), examples.folds < len(stages) - 1
+    return np.array(thread_map(fit, range(len(examples))))
 
 
 def likely_slips(dataset: Dataset, examples: Examples, errors: np.ndarray) -> tuple[str, ...]:

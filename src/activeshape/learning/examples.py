@@ -57,6 +57,20 @@ class Examples:
         count = min(len(sizes), int(np.searchsorted(sizes.cumsum(), ENOUGH_HELD_OUT)) + 1) if len(sizes) > 1 else 0
         return [self.folds != fold for fold in range(count)] + [np.ones(len(self), bool)]
 
+    @property
+    def held_out(self) -> np.ndarray:
+        """A mask of the examples that one of the `subsets` leaves out."""
+        return self.folds < len(self.subsets) - 1
+
+    @property
+    def like_new(self) -> np.ndarray:
+        """A mask of those that stand in for new images: the held-out ones or, with a single fold, all."""
+        return self.held_out if self.held_out.any() else self.subsets[-1]
+
+    def subset_testing(self, i: int) -> int:
+        """The number of the subset that leaves example `i` out or, if none does, of the last."""
+        return min(self.folds[i], len(self.subsets) - 1)
+
     @cached_property
     def shape_models(self) -> list[ShapeModel]:
         """One for each of the `subsets`."""

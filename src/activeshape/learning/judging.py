@@ -1,4 +1,4 @@
-"""Learning the judge, from trial fits on examples that the fitting stages had not seen."""
+"""Learning the judge, from trial fits of the examples, by stages that had not seen them where there are any."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,6 +28,7 @@ class Trials(NamedTuple):
     shapes: np.ndarray  # (trials, n, 2)
     errors: np.ndarray  # (trials, n) complex, in the shape's frame; large where there is no object
     hidden: np.ndarray  # (trials, n) under a cover
+    examples: np.ndarray  # (trials,) which each began from
     folds: np.ndarray
 
 
@@ -53,7 +54,7 @@ def learn_judge(
     penalties = np.where(np.arange(whole.shape[1]) < signs.shape[2], 1, len(model.mean) / 2 + 10)
     fit_weights = _logistic(whole, quality, penalties)
     fit_weights[-1] += LENIENCE
-    fair = trials.folds < max(len(stages) - 1, 1)
+    fair = examples.like_new[trials.examples]
     signs, right = signs[fair], ((distances < tolerance) & seen)[fair]
     shared = _logistic(signs.reshape(-1, signs.shape[2]), right.ravel(), np.ones(signs.shape[2]))
     point_weights = np.tile(shared, (len(model.mean), 1))
@@ -66,7 +67,7 @@ def learn_judge(
 
 def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> Trials:
     count = int(np.clip(1.25 * len(examples), 240, 16000))
-    unseen = np.flatnonzero(examples.folds < max(len(stages) - 1, 1))
+    unseen = np.flatnonzero(examples.like_new)
     chosen = np.r_[
         np.resize(rng.permutation(unseen), count // 4), np.resize(rng.permutation(len(examples)), count - count // 4)
     ]
@@ -84,7 +85,7 @@ def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.rando
             pyramid = Pyramid.around(pictures[rng.integers(len(pictures))], start, 100)
         elif kind == "covered":
             pyramid, hidden = covered(pyramid, examples.shapes[i], pictures[rng.integers(len(pictures))], rng)
-        fitted = stages[min(examples.folds[i], len(stages) - 1)]
+        fitted = stages[examples.subset_testing(i)]
         return pyramid, run_stages(fitted, examples.shape_model, pyramid, start), hidden
 
     results = thread_map(lambda job: trial(*job), zip(chosen, kinds, rng.spawn(count), strict=True))
@@ -93,7 +94,7 @@ def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.rando
     turn = pose(examples.shape_model.mean, found)[0]
     errors = to_complex(truth - found) * abs(turn) / turn / radius(truth)[:, None]
     errors[kinds == "nothing"] = 10
-    return Trials(list(pyramids), found, errors, np.array(hidden), examples.folds[chosen])
+    return Trials(list(pyramids), found, errors, np.array(hidden), chosen, examples.folds[chosen])
 
 
 def _critic(profile: OrientedProfile, trials: Trials, tolerance: float, strength: float) -> tuple[Linear, np.ndarray]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..fit import Fit
-from ..geometry import align, to_complex, to_points
+from ..geometry import align, pose_of_mean, to_complex, to_points
 
 Run = Callable[[np.ndarray], Fit]  # from a start
 
@@ -49,7 +49,7 @@ def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
     """Fit again from where each fit ends, until one stays near its start. Also says whether the first did not."""
     fit, travelled = run(start), False
     for _ in range(3):
-        size, move = abs(np.vdot(to_complex(mean), to_complex(start))) / len(mean), fit.points - start
+        size, move = abs(pose_of_mean(to_complex(mean), to_complex(start))[0]), fit.points - start
         if fit.score < HOPELESS or np.vdot(move, move) < len(mean) * (FAR * size) ** 2:
             break
         start, travelled = align(mean, fit.points), True

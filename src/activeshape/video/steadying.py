@@ -8,7 +8,7 @@ Points are complex numbers in this file, and a pose (a, b) takes the mean shape 
 import cv2
 import numpy as np
 
-from ..geometry import to_complex, to_matrix, to_points
+from ..geometry import pose_of_mean, to_complex, to_matrix, to_points
 
 DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape
@@ -70,7 +70,8 @@ class Steadier:
 
     def _look(self, grey: np.ndarray, points: np.ndarray) -> tuple[tuple[complex, complex], np.ndarray]:
         """The pose of a shape, and the object with that pose taken out, which leaves only small motions to measure."""
-        a, b = complex(np.vdot(self._mean, points)) / len(points) or 1, complex(points.mean())
+        a, b = pose_of_mean(self._mean, points)
+        a = a or 1
         step, origin, (width, height) = a / DETAIL, a * self._corner + b, self._size
         if (shrink := round(abs(step))) > 1:  # average first, or noise and fine detail would alias
             corners = [origin + step * complex(x, y) for x in (0, width) for y in (0, height)]

@@ -10,7 +10,7 @@ import numpy as np
 from ..checks import expect_within
 from ..files import PathName
 from ..fit import Fit
-from ..geometry import to_complex, to_points
+from ..geometry import pose_of_mean, to_complex, to_points
 from ..images import ImageSource, as_grey
 from ..images.pixels import luminance
 from ..model import Detector, Model, load_model
@@ -133,7 +133,8 @@ class Tracker:
     def _plausible(self, fit: Fit) -> np.ndarray:
         """A shape like the fit, with its unsure points back near the mean. Fed its own result, one would run away."""
         points = to_complex(self._whole(fit))
-        turn, centre = np.vdot(self._mean, points) / len(points) or 1, points.mean()
+        turn, centre = pose_of_mean(self._mean, points)
+        turn = turn or 1
         offsets = (points - centre) / turn - self._mean
         offsets[: len(fit.confidence)] *= np.minimum(2 * fit.confidence, 1)
         scores = (self._modes @ offsets.conj()).real
@@ -195,5 +196,5 @@ class Tracker:
     def _distance(self, fit: Fit, other: Fit) -> float:
         """The root mean square distance between two fits' points, in radii of the first."""
         first, second = to_complex(self._whole(fit)), to_complex(self._whole(other))
-        size, apart = abs(np.vdot(self._mean, first)) / len(first), first - second
+        size, apart = abs(pose_of_mean(self._mean, first)[0]), first - second
         return math.sqrt(np.vdot(apart, apart).real / len(first)) / (size + 1e-9)
