@@ -16,7 +16,7 @@ from annotated import load
 from peer_environments import on_one_core
 from PIL import Image
 
-from activeshape.threads import cores
+from activeshape._core.threads import cores
 
 COMMAND = [sys.executable, "-m", "activeshape"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -24,7 +24,7 @@ from peer_environments import PeerError, Worker, on_one_core
 
 import activeshape as asm
 from activeshape import metrics
-from activeshape.methods import METHODS
+from activeshape.training.methods import METHODS
 
 US = "activeshape"
 BLOCK = cases.CLIP

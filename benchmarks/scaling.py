@@ -12,7 +12,7 @@ from annotated import load, spread
 
 import activeshape as asm
 from activeshape.formats import FORMATS
-from activeshape.methods import METHODS
+from activeshape.training.methods import METHODS
 
 TRAINING_SIZES, FILE_SIZES = (24, 240), (300, 3000)
 

@@ -15,9 +15,9 @@ from scipy.interpolate import RBFInterpolator
 from threadpoolctl import threadpool_limits
 
 import activeshape as asm
+from activeshape._core.threads import thread_map
 from activeshape.geometry import radius, similarity
-from activeshape.learning.disturbing import clutter
-from activeshape.threads import thread_map
+from activeshape.training.augmentation import clutter
 
 BUNDLED = Path(asm.__file__).with_name("models") / "face.asm"
 COPIES = 2

@@ -1,15 +1,16 @@
-from .analysis import metrics as metrics
-from .analysis.evaluation import cross_validate as cross_validate
-from .analysis.evaluation import evaluate as evaluate
-from .analysis.morphometrics import measure as measure
-from .analysis.report import Report as Report
+from ._core.errors import ActiveShapeError as ActiveShapeError
+from ._core.errors import ActiveShapeWarning as ActiveShapeWarning
+from ._core.storage import storable as storable
 from .dataset import Dataset as Dataset
-from .errors import ActiveShapeError as ActiveShapeError
-from .errors import ActiveShapeWarning as ActiveShapeWarning
+from .evaluation import metrics as metrics
+from .evaluation.evaluating import cross_validate as cross_validate
+from .evaluation.evaluating import evaluate as evaluate
+from .evaluation.report import Report as Report
 from .fit import Fit as Fit
 from .formats import read_dataset as read_dataset
 from .formats import write_dataset as write_dataset
 from .images import read_image as read_image
+from .measuring.morphometrics import measure as measure
 from .model import Model as Model
 from .model import load_model as load_model
 from .model import locate as locate
@@ -22,8 +23,7 @@ from .profiles.base import Profile as Profile
 from .reports.pages import write_report as write_report
 from .scheme import Scheme as Scheme
 from .shape_model import ShapeModel as ShapeModel
-from .storage import storable as storable
-from .training import train as train
+from .training.train import train as train
 from .video.frames import Video as Video
 from .video.tracking import Tracker as Tracker
 

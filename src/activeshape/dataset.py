@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .errors import ActiveShapeError
-from .files import PathName
+from ._core.errors import ActiveShapeError
+from ._core.files import PathName
 from .images import ImageSource, as_grey, image_size
 from .limits import MAX_COORDINATE
-from .scheme import Scheme
+from .scheme import Scheme, only_numbers
 
 Key = TypeVar("Key")
 
@@ -162,7 +162,7 @@ class Dataset:
         if set(new.names) == set(self.scheme.names):
             return replace(self, scheme=new, shapes=self.shapes[:, [self.scheme.index(name) for name in new.names]])
         for own, name in zip(self.scheme.names, new.names, strict=True):
-            if own != name and own in new.names and not own.isdecimal():  # the order is no guide to which is which
+            if own != name and own in new.names and not only_numbers([own]):  # the order is no guide to which is which
                 unknown = next(other for other in self.scheme.names if other not in new.names)
                 raise ActiveShapeError(f"expected the names of the scheme's points, found {unknown!r}")
         return replace(self, scheme=new)

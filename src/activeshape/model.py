@@ -9,31 +9,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import storage
-from .checks import expect_within
-from .errors import ActiveShapeError
-from .files import PathName
-from .finding import Finder
+from ._core import storage
+from ._core.checks import expect_within
+from ._core.errors import ActiveShapeError
+from ._core.files import PathName
 from .fit import Fit
-from .geometry import radius
-from .images import ImageSource, as_grey
-from .kernels.pyramid import Pyramid
-from .parts.confidence import Judge
-from .parts.correction import Correction
-from .parts.record import TrainingRecord
-from .parts.restarts import Run, persist, unless_upside_down
-from .parts.starts import Placement, checked_box, checked_pins, checked_shape
+from .fitting.pins import Correction
+from .fitting.protocols import Finder, Judge, Stage
+from .fitting.restarts import Run, persist, unless_upside_down
+from .fitting.scene import Scene, View
+from .fitting.stages import run_stages
+from .fitting.starts import Placement, checked_box, checked_pins, checked_shape
+from .geometry import pose_of_mean, radius, to_complex, to_points
+from .images import ImageSource
+from .record import TrainingRecord
 from .scheme import Scheme
 from .shape_model import ShapeModel
-from .stages import Stage, regression, run_stages  # noqa: F401  (importing a stage lets it be loaded)
 
 Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
 Detector = Callable[[np.ndarray], Iterable[Box]]
 
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
-
-storage.storable("scheme")(Scheme)
 
 
 @storage.storable("model")
@@ -87,7 +84,7 @@ class Model:
 
     def fit(
         self,
-        image: ImageSource,
+        image: ImageSource | Scene,
         box: Box | None = None,
         start: ArrayLike | None = None,
         pinned: Pinned | None = None,
@@ -105,6 +102,7 @@ class Model:
         """
         if box is not None and start is not None:
             raise ActiveShapeError("expected a box or a start, found both")
+        scene = Scene.of(image)
         pins = self._pins(pinned)
         if box is not None:
             points = self.placement.place(checked_box(box))
@@ -113,20 +111,22 @@ class Model:
         elif pins is not None and np.isfinite(pins[:, 0]).sum() >= min(2, len(self.scheme)):
             points = self._whole(pins[: len(self.scheme)])
         else:
-            found = self.finder.best(image, functools.partial(self._attempt, keep_steps=keep_steps))
+            found = self.finder.best(scene, functools.partial(self._attempt, scene, keep_steps=keep_steps))
             if pins is None:
                 return self._public(found)
             points = found.points
-        return self._public(self._persist(as_grey(image), points, pins, keep_steps))
+        return self._public(self._persist(scene, points, pins, keep_steps))
 
-    def refine(self, image: ImageSource, points: ArrayLike, pinned: Pinned | None = None) -> Fit:
+    def refine(self, image: ImageSource | Scene, points: ArrayLike, pinned: Pinned | None = None) -> Fit:
         """Improve a shape that is already close, such as the last frame's or a corrected one: fine stages only."""
         stages = [stage for stage in self.stages if stage.resolution >= FINE] or self.stages[-1:]
-        grey, start = as_grey(image), self._whole(points)
-        pyramid = Pyramid.around(grey, start, self.resolution)
-        return self._public(self._run(stages, grey, pyramid, start, self._pins(pinned)))
+        start = self._whole(points)
+        view = Scene.of(image).view(start, self.resolution)
+        return self._public(self._run(stages, view, start, self._pins(pinned)))
 
-    def locate(self, image: ImageSource, max_objects: int | None = None, detector: Detector | None = None) -> list[Fit]:
+    def locate(
+        self, image: ImageSource | Scene, max_objects: int | None = None, detector: Detector | None = None
+    ) -> list[Fit]:
         """Find and fit every object, largest first. Only fits that are `ok` are returned.
 
         Args:
@@ -136,50 +136,81 @@ class Model:
         """
         if max_objects is not None:
             expect_within("max_objects", max_objects, 1, np.inf, int)
+        scene = Scene.of(image)
         if detector is None:
-            return [self._public(fit) for fit in self.finder.find(image, self._attempt, max_objects)]
-        grey, fits = as_grey(image), list[Fit]()
-        for box in detector(grey):
-            fit = self._persist(grey, self.placement.place(checked_box(box)), None, keep_steps=False)
+            found = self.finder.find(scene, functools.partial(self._attempt, scene), max_objects)
+            return [self._public(fit) for fit in found]
+        fits: list[Fit] = []
+        for box in detector(scene.grey):
+            fit = self._persist(scene, self.placement.place(checked_box(box)), None, keep_steps=False)
             # Detectors often give one object several boxes.
             if fit.ok and all(radius(fit.points) < 3 * abs(fit.points - other.points).mean() for other in fits):
                 fits.append(fit)
         return [self._public(fit) for fit in sorted(fits, key=lambda fit: -radius(fit.points))[:max_objects]]
 
+    @property
+    def mean_shape(self) -> np.ndarray:
+        """(n, 2) the mean of the scheme's points, at the unit `pose`."""
+        return self.shape_model.mean[: len(self.scheme)]
+
+    @property
+    def extent(self) -> np.ndarray:
+        """The top left and bottom right corners of the mean object, at the unit `pose`."""
+        return np.array([self.shape_model.mean.min(0), self.shape_model.mean.max(0)])
+
+    def pose(self, points: np.ndarray) -> tuple[complex, complex]:
+        """The a and b for which `a * mean_shape + b`, in complex numbers, is nearest a complete shape."""
+        a, b = pose_of_mean(to_complex(self.shape_model.mean), to_complex(self.placement.anchored(points)))
+        return a or 1, b
+
+    def radius(self, points: np.ndarray) -> float:
+        """The size of the object at these points, in pixels. A lone landmark has one too."""
+        return float(radius(self.placement.anchored(points)))
+
+    def plausible(self, fit: Fit) -> np.ndarray:
+        """A shape like the fit, with its unsure points back near the mean: a start that cannot run away."""
+        mean = to_complex(self.shape_model.mean)
+        a, b = self.pose(fit.points)
+        offsets = (to_complex(self.placement.anchored(fit.points)) - b) / a - mean
+        offsets[: len(fit.confidence)] *= np.minimum(2 * fit.confidence, 1)
+        return to_points((mean + self.shape_model.bounded(offsets)) * a + b)[: len(fit.points)]
+
+    def corrected(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
+        """The shape with its pins (n, 2, NaN where there is none) in place, and the other points following them."""
+        return self.correction.apply(self.placement.anchored(points), self.placement.anchored(pins))[: len(points)]
+
     def save(self, path: PathName) -> None:
         storage.write(self, path)
 
-    def _attempt(self, grey: np.ndarray, start: np.ndarray, keep_steps: bool = False) -> Fit:
+    def _attempt(self, scene: Scene, start: np.ndarray, step: float, keep_steps: bool = False) -> Fit:
         """The fit from a start that the finder proposes."""
         start = np.ascontiguousarray(start, np.float64)
-        run = self._runner(grey, start, None, keep_steps)
+        run = self._runner(scene.view(start, self.resolution, step), None, keep_steps)
         return unless_upside_down(run, run(start), self.shape_model.mean) if self.restarts else run(start)
 
-    def _persist(self, grey: np.ndarray, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
+    def _persist(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         """The fit from a start that the user gives."""
-        run = self._runner(grey, start, pins, keep_steps)
+        run = self._runner(scene.view(start, self.resolution), pins, keep_steps)
         return (
             persist(run, start, self.shape_model.mean, self.restarts) if self.restarts and pins is None else run(start)
         )
 
-    def _runner(self, grey: np.ndarray, near: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Run:
-        pyramid = Pyramid.around(grey, near, self.resolution)
-        return lambda start: self._run(self.stages, grey, pyramid, start, pins, keep_steps)
+    def _runner(self, view: View, pins: np.ndarray | None, keep_steps: bool) -> Run:
+        return lambda start: self._run(self.stages, view, start, pins, keep_steps)
 
     def _run(
         self,
         stages: Sequence[Stage],
-        grey: np.ndarray,
-        pyramid: Pyramid,
+        view: View,
         start: np.ndarray,
         pins: np.ndarray | None,
         keep_steps: bool = False,
     ) -> Fit:
         steps = [start] if keep_steps else None
-        points = run_stages(stages, self.shape_model, pyramid, start, pins, steps)
+        points = run_stages(stages, self.shape_model, view, start, pins, steps)
         if pins is not None:
             points = self.correction.apply(points, pins)
-        confidence, score, reason = self.judge.assess(pyramid, points, grey.shape)
+        confidence, score, reason = self.judge.assess(view, points)
         if pins is not None:
             confidence[np.isfinite(pins[:, 0])] = 1
         return Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from .errors import ActiveShapeError
-from .files import PathName
+from ._core.errors import ActiveShapeError
+from ._core.files import PathName
+from ._core.storage import storable
 from .limits import MAX_POINTS, MAX_SCHEME_BYTES
 
 BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
+@storable("scheme")
 @dataclass(frozen=True, kw_only=True)
 class Scheme:
     """The points of one kind of object. Wherever a point is given, its name does as well as its index.
@@ -70,6 +72,11 @@ class Scheme:
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the names are only numbers, which say no more than the order does."""
+        return only_numbers(self.names)
+
     def index(self, point: str | int) -> int:
         """The index of a point given by name or by index (negative counts from the end)."""
         if isinstance(point, str) and point in self.names:
@@ -119,6 +126,11 @@ class Scheme:
             raise ActiveShapeError(f"{source}: expected a scheme in JSON: {error}") from error
         except ActiveShapeError as error:
             raise ActiveShapeError(f"{source}: {error}") from error
+
+
+def only_numbers(names: Iterable[str]) -> bool:
+    """Whether every name is a whole number in the digits 0 to 9."""
+    return all(name.isascii() and name.isdecimal() for name in names)
 
 
 def check_point_count(count: int) -> None:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .checks import expect
+from ._core.checks import expect
+from ._core.storage import storable
 from .geometry import in_frame, pose, procrustes, to_complex, to_points
 from .kernels.jit import kernel
-from .storage import storable
 
 PIN_WEIGHT = 20.0
 
@@ -92,6 +92,16 @@ class ShapeModel:
         conform(np.nan_to_num(points), weights, self.mean, self.modes[:count], limits, 200, result)
         result[pins] = points[pins]
         return result
+
+    def bounded(self, offsets: np.ndarray) -> np.ndarray:
+        """Complex offsets from the mean, kept to the main modes and to three deviations along each."""
+        modes, limits = self._main_modes
+        return (modes @ offsets.conj()).real.clip(-limits, limits) @ modes
+
+    @cached_property
+    def _main_modes(self) -> tuple[np.ndarray, np.ndarray]:
+        count = self.mode_count(0.98)
+        return to_complex(self.modes[:count]), 3 * self.deviations[:count]
 
     @cached_property
     def closeness(self) -> np.ndarray:

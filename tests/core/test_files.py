@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from activeshape.files import replacing
+from activeshape._core.files import replacing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):

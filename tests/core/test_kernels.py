@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage, special
 
 import activeshape as asm
+from activeshape.cascade import descriptor as oriented
+from activeshape.cascade import stage as regression
+from activeshape.confidence import judge as confidence
+from activeshape.fitting.scene import Scene, View
 from activeshape.geometry import pose, to_complex
 from activeshape.kernels import jit, pyramid
 from activeshape.kernels.pyramid import Pyramid
-from activeshape.learning.network import _adam
-from activeshape.parts import confidence
-from activeshape.profiles import oriented
 from activeshape.profiles.dct_basis import zigzag
-from activeshape.stages import regression
 
 FISH = drawn_dataset(1, seed=5)
 IMAGE, SHAPE = FISH.image(0), FISH.shapes[0]
@@ -77,7 +77,7 @@ def test_oriented_profiles(resolution, size, coefficients):
         kept = spectrum[:, *zigzag(size)[:coefficients].T].T.ravel()
         kept /= np.sqrt(kept @ kept + 1)
         expected.append(kept / (2 * abs(kept) + 1))
-    found = oriented.OrientedProfile(MEAN, resolution, size, coefficients).describe(view, SHAPE)
+    found = oriented.OrientedDescriptor(MEAN, resolution, size, coefficients).describe(view, SHAPE)
     assert found == pytest.approx(np.array(expected), abs=1e-3)
 
 
@@ -90,14 +90,14 @@ def test_a_regression_stage(network, drawn_model):
     a, b = pose(stage.profile.mean, points)
     shape = ((to_complex(points) - b) / a - to_complex(stage.profile.mean)) * stage.resolution
     clues = unpacked(stage.local, stage.profile.describe(view, points)).T[: stage.clues]
-    clues[regression.LINEAR_CLUES :] = clues[regression.LINEAR_CLUES :].clip(0)
+    clues[regression.LINEAR_CODES :] = clues[regression.LINEAR_CODES :].clip(0)
     inputs = np.r_[shape.real, shape.imag, clues.ravel()]
     units = unpacked(stage.hidden, inputs[None])[0]
     assert bool(len(units)) == network
     units[: len(units) // 2] = units[: len(units) // 2].clip(0)
     x, y = unpacked(stage.output, np.r_[units, inputs[: 4 * len(points)]][None])[0, : points.size].reshape(2, -1)
     expected = to_complex(points) + a * (x + 1j * y) / stage.resolution
-    assert to_complex(stage.run(view, points, None, None)) == pytest.approx(expected, abs=1e-3)
+    assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_judge(drawn_model):
@@ -107,18 +107,11 @@ def test_the_judge(drawn_model):
         match, x, y = unpacked(critic, profile.describe(view, points)).T[:3]
         signs += [match, np.hypot(x, y), judge.neighbours @ match, judge.neighbours @ np.hypot(x, y)]
         whole += [signs[-4].mean(), signs[-3].mean(), signs[-2].min(), signs[-1].max()]
-    each, score, _ = judge.assess(view, points, IMAGE.shape)
+    each, score, _ = judge.assess(View(view, Scene(IMAGE)), points)
     assert special.logit(score) == pytest.approx(judge.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3)
     assert each == pytest.approx(
         special.expit((judge.point_weights * np.c_[np.transpose(signs), np.ones(9)]).sum(1)), abs=1e-4
     )
-
-
-def test_adam():
-    weights, gradient, drift, spread = np.random.default_rng(0).random((4, 37), np.float32)
-    expected = 0.9 * weights - 0.5 * (0.9 * drift + 0.1 * gradient) / np.sqrt(0.99 * spread + 0.01 * gradient**2)
-    _adam(weights, gradient, drift, spread, np.float32(0.5), np.float32(0.9))
-    assert weights == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="reads x86 assembly")

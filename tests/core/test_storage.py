@@ -1,27 +1,28 @@
+import importlib
 import io
-import subprocess
-import sys
+import pkgutil
 import zipfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import activeshape as asm
+from activeshape._core import storage
 
 
-def test_every_part_of_the_package_can_be_loaded_by_a_fresh_process():
-    script = """
-import importlib, pkgutil, activeshape
-from activeshape import model, storage
-for module in storage._OPTIONAL_MODULES:
-    importlib.import_module(module, "activeshape")
-loadable = set(storage._CLASSES)
-for package in "profiles", "stages", "methods":
-    for module in pkgutil.iter_modules([f"{activeshape.__path__[0]}/{package}"]):
-        importlib.import_module(f"activeshape.{package}.{module.name}")
-print(sorted(set(storage._CLASSES) - loadable))
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+def test_every_kind_is_listed_with_the_module_that_defines_it():
+    for module in pkgutil.walk_packages(asm.__path__, "activeshape."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+    defined = {kind: part.__module__ for kind, part in storage._CLASSES.items()}
+    assert {kind: module for kind, module in defined.items() if module.startswith("activeshape.")} == storage._MODULES
+
+
+@pytest.mark.parametrize("kind", ["judge", "gabor profile", "scheme"])
+def test_a_users_part_cannot_replace_a_built_in_one(kind):
+    with pytest.raises(asm.ActiveShapeError, match=f"built-in '{kind}'"):
+        asm.storable(kind)(type("Mine", (), {}))
 
 
 def test_arrays_stored_by_columns_are_read_as_numpy_reads_them(tmp_path):

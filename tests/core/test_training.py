@@ -43,10 +43,6 @@ def test_a_few_points_are_enough(points, tmp_path):
     assert unseen_error(asm.load_model(tmp_path / "few.asm"), points) < 0.8
 
 
-def test_the_network_learns():
-    assert unseen_error(asm.train(drawn_dataset(30), network=True, practice=2048)) < 0.5
-
-
 def test_shapes_that_each_lack_a_point_are_all_used():
     shapes = FISH.shapes.copy()
     shapes[np.arange(12), np.arange(12) % 9] = np.nan

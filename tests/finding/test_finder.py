@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import activeshape as asm
-from activeshape.finding import picture
 from activeshape.finding.detector import moved, moves_between
+from activeshape.fitting import scene as scene_module
 from activeshape.geometry import radius
 from activeshape.images import read_reduced
 
@@ -119,7 +119,7 @@ def test_a_large_jpeg_is_decoded_no_finer_than_its_object_needs(drawn_model, tmp
     image, [shape] = scene(((1500, 1100), size, 5), size=(3001, 2003))
     Image.fromarray(image).save(tmp_path / "large.jpg", quality=95)
     steps = []
-    monkeypatch.setattr(picture, "read_reduced", lambda path, step: steps.append(step) or read_reduced(path, step))
+    monkeypatch.setattr(scene_module, "read_reduced", lambda path, step: steps.append(step) or read_reduced(path, step))
     [fit] = drawn_model.locate(tmp_path / "large.jpg", max_objects=1)
     assert len(steps) <= 2
     assert (min(steps) >= 2) == (size == 400)

@@ -5,14 +5,14 @@ import pytest
 from drawn import background, draw_fish, drawn_dataset, fish_shape
 
 import activeshape as asm
-from activeshape.finding import learning
-from activeshape.finding.network import Network
+from activeshape.finding import training
+from activeshape.fitting.scene import Scene
 
 
 @pytest.fixture(scope="module")
 def model():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learning, "MANY", 16)
+        patch.setattr(training, "SETTINGS", replace(training.SETTINGS, network_from=16))
         return asm.train(drawn_dataset(16))
 
 
@@ -20,20 +20,20 @@ def test_it_learns_what_no_line_separates():
     rng = np.random.default_rng(0)
     objects, others = rng.standard_normal((2, 2000, 8), np.float32)
     objects[:, 0] += rng.choice([-8, 8], 2000)
-    network = Network.learn(objects[:1500], others[:1500], rng)
+    network = training.learn_network(objects[:1500], others[:1500], rng)
     assert (network.log_odds(objects[1500:]) > 0).mean() > 0.95
     assert (network.log_odds(others[1500:]) < 0).mean() > 0.9
 
 
 @pytest.mark.parametrize(("degrees", "count"), [(0, 1), (25, 1), (180, 0)])
 def test_it_rejects_look_alikes_that_a_lax_fit_accepts(model, degrees, count):
-    def accept(grey, start):
+    def accept(start, step):
         return asm.Fit(start, np.ones(len(start)), 0.9, True, "", model.scheme)
 
     rng = np.random.default_rng(1)
     image = draw_fish(background(rng, 400, 300), fish_shape(rng, (220, 140), 45, degrees))
-    assert len(model.finder.find(image, accept, None)) == count
-    assert model.finder.best(image, accept).ok == bool(count)
+    assert len(model.finder.find(Scene(image), accept, None)) == count
+    assert model.finder.best(Scene(image), accept).ok == bool(count)
 
 
 def test_it_survives_the_model_file(model, tmp_path):

@@ -51,18 +51,18 @@ POINTS = st.dictionaries(st.sampled_from(IDS), POINT | st.just({"state": "missin
 @given(now=POINTS, start=POINTS, trained=st.booleans())
 def test_whatever_the_points_exactly_the_unsettled_are_predicted(drawn_model, now, start, trained):
     fish = drawn_dataset(1)
-    experts = [prediction.Expert(drawn_model, IDS)] * trained
+    predictors = [prediction.Predictor(drawn_model, IDS)] * trained
     guides = [prediction.Guide(fish.image(0), points(fish.shapes[0]))]
-    predicted = prediction.predict(experts, fish.image(0), guides, now, start)
+    predicted = prediction.predict(predictors, fish.image(0), guides, now, start)
     assert set(predicted) == {name for name in IDS if name not in now or now[name]["state"] == "predicted"}
     assert np.isfinite(coordinates(predicted, list(predicted), ["predicted"])).all()
 
 
 def test_one_drag_brings_a_lost_shape_onto_the_object(drawn_model):
     fish = drawn_dataset(1, seed=5)
-    truth, experts = fish.shapes[0], [prediction.Expert(drawn_model, IDS)]
+    truth, predictors = fish.shapes[0], [prediction.Predictor(drawn_model, IDS)]
     start = points(truth + np.array([70, -50]), "predicted")
-    assert np.nanmax(errors(prediction.predict(experts, fish.image(0), [], points(truth[:1]), start), truth)) < 2
+    assert np.nanmax(errors(prediction.predict(predictors, fish.image(0), [], points(truth[:1]), start), truth)) < 2
 
 
 def test_a_new_landmark_is_predicted_from_its_first_example(blank, shapes):
@@ -87,7 +87,7 @@ def test_the_server_answers_during_training_and_survives_its_failure(client, sha
         finish.wait(60)
         raise asm.ActiveShapeError("out of luck")
 
-    monkeypatch.setattr("activeshape.training.train", train)
+    monkeypatch.setattr("activeshape.training.train.train", train)
     client.mark(1, marks(points(shapes[0])))
     assert started.wait(60) and client.read("learner")["training"]
     assert errors(client.ask("find", image=2)["objects"][0], shapes[1]).max() < 4  # carried over from the first

@@ -11,11 +11,11 @@ from command import assert_refused, run
 from drawn import background, drawn_dataset
 
 import activeshape as asm
+from activeshape._core.threads import thread_map
 from activeshape.kernels.pyramid import Pyramid
-from activeshape.methods import METHODS, recipe
 from activeshape.profiles.line import LineProfile
 from activeshape.profiles.patch import PatchProfile
-from activeshape.threads import thread_map
+from activeshape.training.methods import METHODS, recipe
 
 PUBLISHED = [name for name in METHODS if name != "cascade"]
 TRAINING, TEST = drawn_dataset(20), drawn_dataset(6, seed=1)

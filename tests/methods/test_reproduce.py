@@ -9,7 +9,7 @@ from PIL import Image
 
 import activeshape as asm
 from activeshape import metrics
-from activeshape.experiments import sets
+from activeshape.papers import sets
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot hold")
 

@@ -13,9 +13,9 @@ from scipy import ndimage
 import activeshape as asm
 from activeshape.geometry import procrustes, to_complex, to_points
 from activeshape.kernels.pyramid import Pyramid
-from activeshape.stages.candidates import Candidates
-from activeshape.stages.levels import PYRAMIDS, UNFILTERED, cut_level
-from activeshape.stages.normals import neighbours_of, normals_at
+from activeshape.search.candidates import Candidates
+from activeshape.search.levels import PYRAMIDS, UNFILTERED, cut_level
+from activeshape.search.normals import neighbours_of, normals_at
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (256, 256), np.uint8)
 SQUARE = np.array([(-1, 0), (0, -1), (1, 0), (0, 1)], float)

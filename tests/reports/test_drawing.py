@@ -19,8 +19,11 @@ def colour_at(picture, point):
 def test_confidence_and_failure_show_and_the_image_is_untouched():
     image = np.zeros((400, 400, 3), np.uint8)
     picture = asm.draw_fits(image, [FIT])
-    assert (colour_at(picture, FIT["snout"]), colour_at(picture, FIT["eye"])) == (drawing.UNSURE, drawing.SURE)
-    assert colour_at(asm.draw_fits(image, [replace(FIT, ok=False)]), FIT["eye"]) == drawing.FAILED
+    assert (colour_at(picture, FIT["snout"]), colour_at(picture, FIT["eye"])) == (
+        drawing.UNSURE_COLOUR,
+        drawing.SURE_COLOUR,
+    )
+    assert colour_at(asm.draw_fits(image, [replace(FIT, ok=False)]), FIT["eye"]) == drawing.FAILED_COLOUR
     assert not image.any()
 
 
@@ -41,8 +44,8 @@ def test_points_that_are_missing_or_far_outside_do_no_harm():
     points = FIT.points.copy()
     points[1], points[4] = np.nan, (1e12, -1e12)
     picture = np.zeros((400, 400, 3), np.uint8)
-    drawing.draw_shape(picture, points, SCHEME, drawing.SURE, pen=2)
-    assert colour_at(picture, FIT["eye"]) == drawing.SURE
+    drawing.draw_shape(picture, points, SCHEME, drawing.SURE_COLOUR, pen=2)
+    assert colour_at(picture, FIT["eye"]) == drawing.SURE_COLOUR
 
 
 def test_a_label_stays_inside_the_picture():

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.analysis import evaluation
-from activeshape.analysis.report import on_equal_terms
+from activeshape.evaluation.report import on_equal_terms
+from activeshape.training.folds import assign_folds
 
 SCHEME = asm.Scheme(names=NAMES, reference=(0, 4))
 SHAPE = FISH * 30 + 100
@@ -123,7 +123,7 @@ def test_models_are_compared_on_the_points_that_all_have():
 def test_folds_never_split_a_subject_or_an_image(objects, folds):
     images, subjects = np.array([*objects, (10, "y"), (11, "z")]).T
     dataset = asm.Dataset.from_arrays(list(images), [SHAPE] * len(images), groups=subjects)
-    fold_of = evaluation.assign_folds(dataset, folds)
+    fold_of = assign_folds(dataset, folds)
     assert 2 <= len(set(fold_of)) == fold_of.max() + 1 <= folds
     for keys in images, subjects:
         assert all(len(set(fold_of[keys == key])) == 1 for key in keys if key)

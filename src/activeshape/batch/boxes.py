@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ActiveShapeError, about, warn
+from .._core.errors import ActiveShapeError, about, warn
+from ..fitting.starts import checked_box
 from ..formats import FORMATS
 from ..formats.base import Entry, Source
 from ..formats.cells import DELIMITERS, first_rows, from_text, split_rows
@@ -16,7 +17,6 @@ from ..formats.numbers import decimal_mark, numbers
 from ..formats.pairing import paired
 from ..formats.reading import naming
 from ..formats.registry import recognised
-from ..parts.starts import checked_box
 
 SIDES = (*BOXES, ("x", "y", "width", "height"), ("x", "y", "w", "h"))
 CORNERS = (("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))

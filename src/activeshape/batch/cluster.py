@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from .inputs import Input
 from .job import Job, Outcome
 from .workers import Pending, Workers, without_library_threads

@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..images import IMAGE_SUFFIXES
 from ..video.frames import VIDEO_SUFFIXES
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..fit import Fit
 from ..formats import results
 from ..images import read_colour, read_image
@@ -89,7 +89,7 @@ class Job:
 
     @property
     def _mean_shape(self) -> np.ndarray:
-        return self.model.shape_model.mean[: len(self.model.scheme)]
+        return self.model.mean_shape
 
     def _image(self, item: Input) -> Outcome:
         if item.fault:

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 
 CHECKPOINT_SECONDS = 1.0
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..fit import Fit
 from ..pictures.crops import aligned_crop
 from ..pictures.drawing import draw_fits, save_picture

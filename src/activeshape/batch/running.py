@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError, ActiveShapeWarning, warn
+from .._core.threads import cores
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, ActiveShapeWarning, warn
 from ..formats import read_dataset, write_dataset
 from ..formats.lookup import ImageNamer
-from ..threads import cores
 from .boxes import Boxes
 from .inputs import Input, find_inputs
 from .job import Job, Outcome

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from .._core.errors import ActiveShapeError, ActiveShapeWarning
 from .console import say
 
 COMMANDS = ["demo", "locate", "mark", "train", "convert", "evaluate", "inspect", "measure", "reproduce"]

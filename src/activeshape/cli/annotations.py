@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 
 if TYPE_CHECKING:
     from ..dataset import Dataset

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..errors import printable
+from .._core.errors import printable
 
 
 def say(message: str) -> None:

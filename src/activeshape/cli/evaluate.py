@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import ActiveShapeError, about
-from ..methods import METHODS
+from .._core.errors import ActiveShapeError, about
+from ..training.methods import METHODS
 from .annotations import (
     EncodingOption,
     FormatOption,
@@ -21,9 +21,9 @@ from .console import announcing_compilation, progress_bar, say
 from .overwriting import OverwriteOption, check_output
 
 if TYPE_CHECKING:
-    from ..analysis.report import Report
+    from .._core.threads import Progress
     from ..dataset import Dataset
-    from ..learning.examples import Progress
+    from ..evaluation.report import Report
     from ..model import Model
 
 
@@ -65,7 +65,7 @@ def command(
     import json
     from dataclasses import replace
 
-    from ..analysis.report import on_equal_terms
+    from ..evaluation.report import on_equal_terms
     from ..model import load_model
     from ..reports import tables
 
@@ -112,7 +112,7 @@ def command(
 
 
 def _report(model: "Model | str", dataset: "Dataset", folds: int | None, progress: "Progress") -> "Report":
-    from ..analysis.evaluation import cross_validate, evaluate, in_model_scheme
+    from ..evaluation.evaluating import cross_validate, evaluate, in_model_scheme
 
     if isinstance(model, str):
         return cross_validate(dataset, folds or 5, progress, method=model)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import about
+from .._core.errors import about
 from .annotations import EncodingOption, FormatOption, ImagesOption, OnlyOption, SchemeOption, read_annotations
 from .console import say
 from .overwriting import OverwriteOption, check_output
@@ -53,7 +53,7 @@ def command(
         say("To draw the numbered points and the shape modes, add -o FILE.html or -o FILE.png")
         return
 
-    from ..analysis.morphometrics import learn_shape_model
+    from ..measuring.morphometrics import learn_shape_model
     from ..reports.pages import write_inspection
 
     with about(source):

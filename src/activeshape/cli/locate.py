@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .. import __version__
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from .console import announcing_compilation, counted, progress_bar, say
 from .overwriting import OverwriteOption, check_output, holds_something
 from .startup import load_numba_quickly

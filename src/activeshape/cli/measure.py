@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import ActiveShapeError, about
+from .._core.errors import ActiveShapeError, about
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
@@ -48,12 +48,12 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Tabulate centroid size, mode scores and Procrustes coordinates, or write masks."""
-    from ..analysis.evaluation import in_model_scheme
-    from ..analysis.morphometrics import measure
-    from ..files import replacing
+    from .._core.files import replacing
+    from ..evaluation.evaluating import in_model_scheme
+    from ..measuring.morphometrics import measure
+    from ..measuring.writing import mask_paths, table_lines, write_masks
     from ..model import load_model
     from ..pictures.masks import closed_contours
-    from ..reports.measurements import mask_paths, table_lines, write_masks
 
     if output:
         if output.suffix.lower() != ".csv":

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace output that already exists.")]
 

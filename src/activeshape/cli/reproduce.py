@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from .console import announcing_compilation, progress_bar
 
 
@@ -26,8 +26,8 @@ def command(
         given = " and ".join(name for name, folder in (("--muct", muct), ("--bioid", bioid), ("--imm", imm)) if folder)
         raise ActiveShapeError(f"expected --muct with --bioid, or --imm, or all three, found {given or 'none'}")
 
-    from ..experiments import sets
-    from ..experiments.tables import reproduce
+    from ..papers import sets
+    from ..papers.tables import reproduce
 
     with announcing_compilation(), progress_bar() as show:
         show("Reading the sets", None)

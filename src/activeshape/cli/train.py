@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..errors import ActiveShapeError
-from ..methods import METHODS, recipe
+from .._core.errors import ActiveShapeError
+from ..training.methods import METHODS, recipe
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
@@ -51,7 +51,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Learn a model from annotated images."""
-    from ..training import train
+    from ..training.train import train
 
     check_output(output, overwrite)
     chosen = recipe(method, **dict(map(_setting, settings or [])))

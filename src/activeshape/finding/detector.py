@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..checks import expect, expect_within
-from ..errors import ActiveShapeError
+from .._core.checks import expect, expect_within
+from .._core.errors import ActiveShapeError
+from .._core.storage import storable
 from ..kernels.pyramid import Pyramid
 from ..kernels.simd import LANES
-from ..storage import storable
-from .cells import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
+from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
 from .network import Network
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
@@ -23,7 +23,7 @@ HOPELESS = 0.3
 CERTAIN = 1.0
 TURNED_MARGIN = 0.05
 AROUND = np.array([complex(x, y) / 2 for x in range(-3, 4) for y in range(-3, 4) if math.hypot(x, y) <= 3])
-ODDS_SPAN = 16.0  # the network's log odds on the object, less those on the background
+ODDS_SPAN = 16.0  # part of the file format: the network's log odds on the object, less those on the background
 
 
 class Proposals(NamedTuple):
@@ -71,7 +71,7 @@ class PoseCorrection:
 
 @storable("detector")
 @dataclass(frozen=True, eq=False)
-class Detector:
+class HogDetector:
     """Functions of a window of cells.
 
     Attributes:

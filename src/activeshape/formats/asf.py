@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..limits import MAX_LINE
 from ..scheme import Scheme
 from .base import FRACTIONS, Entry, Format, Frame, Source

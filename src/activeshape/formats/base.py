@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..limits import MAX_ANNOTATION_BYTES, MAX_LINE
 from ..scheme import Scheme
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 
 DELIMITERS = ",;\t| "
 HEAD_ROWS = 40  # a header is looked for this far down

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..images import IMAGE_SUFFIXES
 from ..scheme import Scheme
 from .base import natural

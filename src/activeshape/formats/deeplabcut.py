@@ -6,8 +6,8 @@ from itertools import chain, islice
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset, indices_by
-from ..errors import ActiveShapeError
 from ..scheme import Scheme
 from .base import Entry, Format, Source
 from .cells import HEAD_ROWS, as_text, from_text, line, split_rows

@@ -8,8 +8,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset, indices_by
-from ..errors import ActiveShapeError, warn
 from ..limits import MAX_NESTING, MAX_OBJECTS, MAX_POINTS, MAX_TREE_BYTES
 from ..scheme import Scheme, check_point_count
 from .base import Entry, Format, Source, bounding_box, given_box, known_size

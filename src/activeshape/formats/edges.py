@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..scheme import Scheme
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, warn
 from ..images import image_size
 from .base import FRACTIONS, SHIFTED, Format, Frame
 

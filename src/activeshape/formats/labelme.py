@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..scheme import Scheme
 from .base import Entry, Format, Source, given_box, known_size
 from .trees import array, member, read_json, stated_size, to_json

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..scheme import Scheme
 from .base import Entry, Format, Source
 from .edges import contours_of, edges_of

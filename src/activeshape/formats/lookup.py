@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 
-from ..errors import ActiveShapeError
-from ..files import PathName
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
 from ..images import IMAGE_SUFFIXES
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ActiveShapeError, about
+from .._core.errors import ActiveShapeError, about
 from ..limits import MAX_DATASET_POINTS
 from ..scheme import BUILT_IN, Scheme, check_point_count
 from .base import Entry, is_numbered, natural

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..limits import MAX_LINE
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..limits import MAX_LINE
 from .base import Entry, Format, Source
 from .numbers import count, point_rows, written_rows

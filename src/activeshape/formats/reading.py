@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError, warn
+from .._core.files import PathName
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, warn
-from ..files import PathName
 from ..limits import MAX_DATASET_POINTS, MAX_OBJECTS
 from ..scheme import Scheme, check_point_count
 from .base import Entry, Format, Source, natural

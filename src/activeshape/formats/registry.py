@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..errors import ActiveShapeError
-from ..files import PathName
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
 from . import asf, coco, deeplabcut, dlib_xml, labelme, ljson, muct, pts, results, table, tps
 from .base import Format, Source
 

@@ -8,8 +8,8 @@ from operator import itemgetter
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..limits import MAX_DATASET_POINTS
 from ..scheme import Scheme
 from .base import Entry, Format, Source

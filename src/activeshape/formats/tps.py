@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
 from ..limits import MAX_POINTS
 from ..scheme import Scheme, check_point_count
 from .base import SHIFTED, Entry, Format, Frame, Source

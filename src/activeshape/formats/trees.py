@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..limits import MAX_NESTING, MAX_TREE_BYTES
 from .base import Source
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from .._core.errors import ActiveShapeError, about, warn
+from .._core.files import PathName, replacing
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, about, warn
-from ..files import PathName, replacing
 from ..images import IMAGE_SUFFIXES
 from ..images.pixels import as_shown
 from .base import Format

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..errors import ActiveShapeError
-from ..files import PathName
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
 from ..limits import MAX_PIXELS
 from .decoding import decode, opened, orientation, plain_jpeg_size
 from .dicom import dicom_size, read_dicom

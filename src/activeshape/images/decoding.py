@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..errors import ActiveShapeError
-from ..files import PathName
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
 from ..limits import MAX_IMAGE_BYTES, MAX_PIXELS
 from .pixels import check_size, inverted
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from .pixels import check_size, inverted
 
 

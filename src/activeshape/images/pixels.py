@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..limits import MAX_PIXELS
 
 SHIFTS = (0, 2, 4, 6, 8)  # from 8, 10, 12, 14 and 16 bits

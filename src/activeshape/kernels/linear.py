@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import expect
-from ..errors import ActiveShapeError
-from ..storage import storable
+from .._core.checks import expect
+from .._core.errors import ActiveShapeError
+from .._core.storage import storable
 from .jit import helper
 from .simd import LANES, broadcast, load, splat, store
 

@@ -8,7 +8,7 @@ import numpy as np
 from .jit import helper, kernel
 from .simd import LANES, bilinear, lane_numbers, load, maximum, minimum, splat, store, store_places
 
-REACH = 2.0  # how far the pyramid extends beyond the points, in radii of the shape
+MARGIN = 2.0  # how far the pyramid extends beyond the points, in radii of the shape
 LONGEST_STEP = 1.5  # in pixels of a level: sampling it more sparsely would alias
 
 
@@ -24,11 +24,11 @@ class Pyramid(NamedTuple):
     levels: np.ndarray
 
     @classmethod
-    def around(cls, image: np.ndarray, points: np.ndarray, resolution: float, reach: float = REACH) -> "Pyramid":
+    def around(cls, image: np.ndarray, points: np.ndarray, resolution: float, margin: float = MARGIN) -> "Pyramid":
         """The region around complete `points`, with no more detail than `resolution` pixels a radius needs."""
         image = image.view()
         image.flags.writeable = False  # or the kernel would be compiled once for each kind
-        return cls(*_build(image, points, float(resolution), reach))
+        return cls(*_build(image, points, float(resolution), margin))
 
     def transformed(self, matrix: np.ndarray) -> "Pyramid":
         """The same pixels, as if the image had been warped by a 2 x 3 matrix: mirrored, for one."""
@@ -109,7 +109,7 @@ def _halve(source: np.ndarray, start: int, stride: int, width: int, height: int,
 
 
 @kernel
-def _build(image: np.ndarray, points: np.ndarray, resolution: float, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def _build(image: np.ndarray, points: np.ndarray, resolution: float, margin: float) -> tuple[np.ndarray, np.ndarray]:
     count = len(points)
     left, top, right, bottom, x, y, square = math.inf, math.inf, -math.inf, -math.inf, 0.0, 0.0, 0.0
     for i in range(count):
@@ -117,13 +117,13 @@ def _build(image: np.ndarray, points: np.ndarray, resolution: float, reach: floa
         left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
         x, y, square = x + u / count, y + v / count, square + (u * u + v * v) / count
     radius = math.sqrt(max(square - x * x - y * y, 0.0))
-    column, width = _span(left - reach * radius, right + reach * radius, image.shape[1])
-    row, height = _span(top - reach * radius, bottom + reach * radius, image.shape[0])
+    column, width = _span(left - margin * radius, right + margin * radius, image.shape[1])
+    row, height = _span(top - margin * radius, bottom + margin * radius, image.shape[0])
 
     depth, skipped = 1, 0
     while min(width, height) >> depth >= 2:
         depth += 1
-    # The margin allows for an object smaller than the points say.
+    # The 15% allows for an object smaller than the points say.
     while skipped + 1 < depth and radius / resolution > 1.15 * LONGEST_STEP * (1 << skipped):
         skipped += 1
     levels, size = np.empty((depth - skipped, 9)), 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..scheme import BUILT_IN, Scheme, propose_mirror
 from . import exporting, prediction
 from .checks import expect, number, one_of, refusal
@@ -82,14 +82,16 @@ class Api:
     def find(self, body: Json) -> Json:
         """Predicted objects for an image with no marks."""
         image, knowledge = self._grey(body), self.learner.knowledge
-        return {"objects": prediction.find(knowledge.experts, image, self._guides(body, knowledge), knowledge.several)}
+        return {
+            "objects": prediction.find(knowledge.predictors, image, self._guides(body, knowledge), knowledge.several)
+        }
 
     def predict(self, body: Json) -> Json:
         """Predictions for the unsettled landmarks of one object. Nothing is stored."""
         points, start = checked_points(body.get("points")), checked_points(body.get("start", {}))
         knowledge = self.learner.knowledge
         guides = self._guides(body, knowledge)
-        return {"points": prediction.predict(knowledge.experts, self._grey(body), guides, points, start)}
+        return {"points": prediction.predict(knowledge.predictors, self._grey(body), guides, points, start)}
 
     def mirror(self, body: Json) -> Json:
         points = checked_points(body.get("points"))
@@ -116,7 +118,7 @@ class Api:
         sources: list[tuple[Path, Points]] = []
         if (guide := body.get("guide")) is not None:
             sources.append((self._file(expect(guide, dict, "guide")), checked_points(guide.get("points"))))
-        covered = {landmark for expert in knowledge.experts for landmark in expert.ids}
+        covered = {landmark for predictor in knowledge.predictors for landmark in predictor.ids}
         examples = {id(label): label for landmark, label in knowledge.examples.items() if landmark not in covered}
         sources += [(inside(self.store.folder, name), item["points"]) for name, item in examples.values()]
         guides = []

@@ -3,7 +3,7 @@
 import reprlib
 from typing import Any, TypeVar
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 
 T = TypeVar("T")
 KINDS = {dict: "an object", list: "a list", str: "text", int: "a whole number", bool: "true or false"}

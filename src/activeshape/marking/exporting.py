@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..errors import ActiveShapeError, ActiveShapeWarning
+from .._core.errors import ActiveShapeError, ActiveShapeWarning
 from ..formats import FORMATS, write_dataset
 from .folder import inside
 from .labels import project_dataset

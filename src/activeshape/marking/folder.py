@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ..errors import ActiveShapeError, warn
+from .._core.errors import ActiveShapeError, warn
 from ..images import IMAGE_SUFFIXES
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError, about, warn
+from .._core.files import PathName
 from ..dataset import Dataset
-from ..errors import ActiveShapeError, about, warn
-from ..files import PathName
 from .folder import image_names, inside, respelled
 from .landmarks import Landmarks, checked_landmarks, ids_of, to_scheme
 from .marks import LABELS, checked_marks, coordinates

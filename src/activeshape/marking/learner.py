@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import ActiveShapeError, warn
+from .._core.errors import ActiveShapeError, warn
 from ..geometry import radius
 from ..images import image_size, read_image
 from .folder import inside
 from .labels import Label, accepted_labels, labelled, to_dataset
 from .landmarks import ids_of, to_scheme
 from .marks import coordinates
-from .prediction import Expert
+from .prediction import Predictor
 from .store import Store
 
 TRIAL_SHAPES = 20  # on which the starting model is compared with the project's own
@@ -39,8 +39,8 @@ class Knowledge:
         failed: whether the latest training failed, so that `own` is out of date.
     """
 
-    own: Expert | None = None
-    starter: Expert | None = None
+    own: Predictor | None = None
+    starter: Predictor | None = None
     starter_leads: bool = True
     examples: dict[str, Label] = field(default_factory=dict)
     several: bool = True
@@ -49,10 +49,10 @@ class Knowledge:
     generation: int = 0
 
     @property
-    def experts(self) -> list[Expert]:
+    def predictors(self) -> list[Predictor]:
         """The best first."""
         both = (self.starter, self.own) if self.starter_leads else (self.own, self.starter)
-        return [expert for expert in both if expert]
+        return [predictor for predictor in both if predictor]
 
 
 class Learner:
@@ -100,7 +100,7 @@ class Learner:
             "error": record.held_out_error if record else None,
             "history": self.store.setting("errors", []),
             "slips": record.slips if record else [],
-            "covered": sorted({landmark for expert in knowledge.experts for landmark in expert.ids}),
+            "covered": sorted({landmark for predictor in knowledge.predictors for landmark in predictor.ids}),
             "starter": bool(knowledge.starter and knowledge.starter_leads),
             "problem": knowledge.problem,
             "scored": self._scored,
@@ -142,7 +142,7 @@ class Learner:
         with tempfile.TemporaryDirectory() as scratch:
             (file := Path(scratch) / "starter.asm").write_bytes(self.store.setting("starter"))
             try:
-                self._publish(starter=Expert(load_model(file), ids))
+                self._publish(starter=Predictor(load_model(file), ids))
             except ActiveShapeError as error:  # the project's own model can still be trained
                 warn(f"{self.store.path}: its starting model is not used{str(error).removeprefix(str(file))}")
 
@@ -166,7 +166,7 @@ class Learner:
         self._queue_scoring()
 
     def _train(self, labels: list[Label], landmarks: dict[str, Any], ids: list[str]) -> None:
-        from ..training import train  # slow to import, and the page opens without it
+        from ..training.train import train  # slow to import, and the page opens without it
 
         faults = {name: fault for name in {label.name for label in labels} if (fault := self._fault(name))}
         labels = [label for label in labels if label.name not in faults]
@@ -175,7 +175,7 @@ class Learner:
         model = train(to_dataset(self.store.folder, labels, landmarks, ids), progress=self._check_running)
         starter, error = self.knowledge.starter, model.training.held_out_error
         self._publish(
-            own=Expert(model, ids),
+            own=Predictor(model, ids),
             starter_leads=bool(starter and (error is None or self._error_of(starter, labels) < error)),
             problem=f"Left out {len(faults)} of the images. {min(faults.values())}" if faults else "",
         )
@@ -190,19 +190,19 @@ class Learner:
             return str(error)
         return ""
 
-    def _error_of(self, expert: Expert, labels: list[Label]) -> float:
-        """The mean distance in pixels from the accepted points to the expert's, when it starts on the object."""
+    def _error_of(self, predictor: Predictor, labels: list[Label]) -> float:
+        """The mean distance in pixels from the accepted points to the predictor's, when it starts on the object."""
         gaps: list[float] = []
         for name, item in labels[:: max(1, len(labels) // TRIAL_SHAPES)]:
-            truth = coordinates(item["points"], expert.ids)
+            truth = coordinates(item["points"], predictor.ids)
             if not np.isnan(truth).all() and radius(truth) > 0:
-                fit = expert.model.fit(inside(self.store.folder, name), start=truth)
+                fit = predictor.model.fit(inside(self.store.folder, name), start=truth)
                 gaps.append(np.nanmean(np.linalg.norm(fit.points - truth, axis=1)))
         return float(np.mean(gaps)) if gaps else np.inf
 
     def _queue_scoring(self) -> None:
         """Images are rated only while the queue is in order of doubt: those never rated first, then the stalest."""
-        wanted = self.store.setting("view", {}).get("order") == "doubt" and self.knowledge.experts
+        wanted = self.store.setting("view", {}).get("order") == "doubt" and self.knowledge.predictors
         basis = self.knowledge.generation if wanted else None
         if basis != self._basis:
             ages = {image: age for age, image in enumerate(self.scores)}
@@ -211,7 +211,7 @@ class Learner:
 
     def _score(self, image: int) -> None:
         with suppress(ActiveShapeError):  # the page says what is wrong with a file when it is opened
-            fit = self.knowledge.experts[0].model.fit(read_image(self.store.file(image)))
+            fit = self.knowledge.predictors[0].model.fit(read_image(self.store.file(image)))
             self.scores.pop(image, None)
             self.scores[image] = round(float(fit.score * fit.confidence.mean()), 4)
         self._scored += len(self._unscored) % SCORES_AT_ONCE == 0

@@ -17,7 +17,7 @@ STEADY = 0.2  # radii; a refit that would move a point this far moves it half as
 FAR = 0.3  # radii; a pin that the fit misses by more says that the fit was not on the object
 
 
-class Expert(NamedTuple):
+class Predictor(NamedTuple):
     """A model, and the landmark that each of its points is."""
 
     model: "Model"
@@ -31,30 +31,30 @@ class Guide(NamedTuple):
     points: Points
 
 
-def find(experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], several: bool) -> list[Points]:
+def find(predictors: Sequence[Predictor], grey: np.ndarray, guides: Sequence[Guide], several: bool) -> list[Points]:
     """The objects in an unmarked image. If none is found, the best fit is given, as even a poor one is a start."""
     objects: list[Points] = [{}]
-    if experts:
-        model, ids = experts[0]
+    if predictors:
+        model, ids = predictors[0]
         fits = (model.locate(grey) if several else []) or [model.fit(grey)]
         objects = [_predictions(ids, fit.points, fit.confidence) for fit in fits]
-    return list(filter(None, (_completed(experts, guides, grey, points, {}) for points in objects)))
+    return list(filter(None, (_completed(predictors, guides, grey, points, {}) for points in objects)))
 
 
 def predict(
-    experts: Sequence[Expert], grey: np.ndarray, guides: Sequence[Guide], points: Points, start: Points
+    predictors: Sequence[Predictor], grey: np.ndarray, guides: Sequence[Guide], points: Points, start: Points
 ) -> Points:
     """New predictions for one object, never of a settled landmark. `start` is the object before the last edit."""
     fixed = {landmark: points[landmark] for landmark in settled(points)}
-    whole = _completed(experts, guides, grey, fixed, start)
+    whole = _completed(predictors, guides, grey, fixed, start)
     return {landmark: point for landmark, point in whole.items() if landmark not in fixed}
 
 
 def _completed(
-    experts: Sequence[Expert], guides: Sequence[Guide], grey: np.ndarray, fixed: Points, start: Points
+    predictors: Sequence[Predictor], guides: Sequence[Guide], grey: np.ndarray, fixed: Points, start: Points
 ) -> Points:
-    """`fixed`, and each other landmark from the first expert that knows it or else the first guide that has it."""
-    for model, ids in experts:
+    """`fixed`, and each other landmark from the first predictor that knows it or else the first guide that has it."""
+    for model, ids in predictors:
         if not fixed.keys() >= set(ids):
             pins, shape = coordinates(fixed, ids, PLACES), coordinates(start, ids, PLACES)
             fixed = _predictions(ids, *_refit(model, grey, pins, shape)) | fixed
@@ -80,7 +80,7 @@ def _refit(model: "Model", grey: np.ndarray, pins: np.ndarray, start: np.ndarray
         fits = [model.fit(grey, start=shape, pinned=pinned) for shape in filter(_has_size, (start, align(start, pins)))]
         fit = max(fits, key=lambda fit: fit.score * fit.confidence.mean())
         return fit.points, fit.confidence
-    start = model.correction.apply(start, pins)
+    start = model.corrected(start, pins)
     fit = model.refine(grey, start, pinned=pinned)
     # Small moves are mostly noise, and would shift points that the person has already checked, so they are damped.
     moves = fit.points - start

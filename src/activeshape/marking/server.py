@@ -18,7 +18,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..limits import MAX_REQUEST_BYTES
 from .api import Api
 from .checks import expect

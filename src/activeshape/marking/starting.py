@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
 from ..dataset import Dataset
-from ..errors import ActiveShapeError
-from ..files import PathName
 from ..scheme import Scheme
 from .folder import image_names
 from .landmarks import from_scheme

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ..errors import ActiveShapeError
-from ..files import PathName
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
 from .folder import inside, respelled
 from .landmarks import NO_LANDMARKS, Landmarks, ids_of
 from .marks import NO_MARKS, Marks, settled, status

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..geometry import similarity, transform
 from ..images import ImageSource, read_colour
 

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..errors import ActiveShapeError
-from ..files import PathName, replacing
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName, replacing
 from ..fit import Fit
 from ..geometry import transform
 from ..images import ImageSource, as_grey, read_colour
@@ -20,7 +20,7 @@ from .crops import framing, resample
 Colour = tuple[int, int, int]
 
 # Blue against orange and red stays apart for colour-blind eyes.
-SURE, UNSURE, FAILED = (40, 200, 255), (255, 160, 0), (255, 50, 70)
+SURE_COLOUR, UNSURE_COLOUR, FAILED_COLOUR = (40, 200, 255), (255, 160, 0), (255, 50, 70)
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 FRACTION_BITS = 4
 CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16).view(float).reshape(-1, 2)  # OpenCV's own small circles are diamonds
@@ -37,7 +37,7 @@ def draw_fits(image: ImageSource, fits: Sequence[Fit], labels: Sequence[str] | N
         draw_fit(picture, fit, pen)
         if text := (label if fit.ok else f"{label} not ok".strip()):
             left, top, _, _ = fit.box
-            draw_text(picture, text, (left, top - 4 * pen), max(10, 8 * pen), SURE if fit.ok else FAILED)
+            draw_text(picture, text, (left, top - 4 * pen), max(10, 8 * pen), SURE_COLOUR if fit.ok else FAILED_COLOUR)
     return picture
 
 
@@ -54,8 +54,8 @@ def draw_steps(image: ImageSource, fit: Fit, panels: int = 12, size: int = 360) 
     pen, pictures = pen_width(shapes[-1]), []
     for before, step in pairwise([0, *shown]):
         picture = read_colour(backdrop)
-        draw_lines(picture, np.stack([shapes[before], shapes[step]], axis=1), UNSURE, pen)
-        draw_shape(picture, shapes[step], fit.scheme, SURE, pen)
+        draw_lines(picture, np.stack([shapes[before], shapes[step]], axis=1), UNSURE_COLOUR, pen)
+        draw_shape(picture, shapes[step], fit.scheme, SURE_COLOUR, pen)
         moved = np.linalg.norm(fit.steps[step] - fit.steps[before], axis=1).mean()
         draw_text(picture, f"step {step}: moved {moved:.2f} px" if step else "start", (6, 18), 11, WHITE)
         pictures.append(picture)
@@ -81,11 +81,14 @@ def pen_width(points: np.ndarray) -> float:
 def draw_fit(picture: np.ndarray, fit: Fit, pen: float) -> None:
     """Draw one fit in place."""
     if not fit.ok:
-        draw_shape(picture, fit.points, fit.scheme, FAILED, pen)
+        draw_shape(picture, fit.points, fit.scheme, FAILED_COLOUR, pen)
         return
-    draw_lines(picture, _contours(fit.points, fit.scheme), SURE, pen)
+    draw_lines(picture, _contours(fit.points, fit.scheme), SURE_COLOUR, pen)
     # By way of white, since the plain mean of blue and orange is a green that reads as "good".
-    colours = [np.interp(fit.confidence, (0.3, 0.6, 0.9), channel) for channel in zip(UNSURE, WHITE, SURE, strict=True)]
+    colours = [
+        np.interp(fit.confidence, (0.3, 0.6, 0.9), channel)
+        for channel in zip(UNSURE_COLOUR, WHITE, SURE_COLOUR, strict=True)
+    ]
     draw_dots(picture, fit.points, np.transpose(colours), pen)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..errors import ActiveShapeError
+from .._core.errors import ActiveShapeError
 from ..scheme import Scheme
 
 

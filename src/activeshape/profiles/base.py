@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from ..checks import expect_within
+from .._core.checks import expect_within
 from .mahalanobis import Mahalanobis
 
 # The candidates' (m,) float32 costs, lower for a better match, and, if the profile can tell, the (m, 2) shifts from

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..checks import expect_within
+from .._core.checks import expect_within
+from .._core.storage import storable
 from ..kernels.jit import kernel
 from ..kernels.simd import LANES, broadcast, load, splat, store
-from ..storage import storable
 from .dct_basis import dct_basis, zigzag
 from .patch import PatchProfile, patches
 from .rows import corner, normalised, padded_rows, run_length

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import expect, expect_within
-from ..errors import ActiveShapeError
+from .._core.checks import expect, expect_within
+from .._core.errors import ActiveShapeError
+from .._core.storage import storable
 from ..kernels.jit import helper, kernel
 from ..kernels.simd import LANES, Vector, broadcast, load, splat, sqrt, store, total
-from ..storage import storable
 from .base import Appearance, Matches, Profile
 from .rows import corner, run_length
 

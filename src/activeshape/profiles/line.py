@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..checks import expect_within
+from .._core.checks import expect_within
+from .._core.storage import storable
 from ..kernels.jit import helper, kernel
 from ..kernels.simd import LANES, load, splat, store
-from ..storage import storable
 from .base import Profile
 from .rows import normalised, padded_rows
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import expect, expect_within
-from ..errors import ActiveShapeError
+from .._core.checks import expect, expect_within
+from .._core.errors import ActiveShapeError
+from .._core.storage import storable
 from ..kernels.jit import kernel
 from ..kernels.simd import LANES, broadcast, load, splat, total
-from ..storage import storable
 
 BAND = 2 * LANES  # rows of the whitening matrix that the kernel takes at once
-BATCH = 5  # candidates that it takes at once: with BAND, ten of the sixteen vector registers
+AT_ONCE = 5  # candidates that it takes at once: with BAND, ten of the sixteen vector registers
 
 
 @storable("mahalanobis")
@@ -77,11 +77,11 @@ def _whitening(rows: np.ndarray, shrinkage: float, subspace: float) -> tuple[np.
 @kernel
 def _distances(profiles: np.ndarray, starts: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> np.ndarray:
     length = profiles.shape[1]
-    out = np.empty(len(profiles) + BATCH, np.float32)
+    out = np.empty(len(profiles) + AT_ONCE, np.float32)
     origin = 0
     for i in range(len(bands)):
         last = starts[i + 1] - 1
-        for first in range(starts[i], last + 1, BATCH):
+        for first in range(starts[i], last + 1, AT_ONCE):
             # A short batch repeats its last profile; the next landmark overwrites the surplus.
             a, b, c = first * length, min(first + 1, last) * length, min(first + 2, last) * length
             d, e = min(first + 3, last) * length, min(first + 4, last) * length

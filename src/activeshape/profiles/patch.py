@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import expect_within
-from ..errors import ActiveShapeError
+from .._core.checks import expect_within
+from .._core.errors import ActiveShapeError
+from .._core.storage import storable
 from ..kernels.jit import kernel
 from ..kernels.simd import LANES, broadcast, load, splat, store
-from ..storage import storable
 from .base import Profile
 from .rows import corner, normalised, padded_rows
 

@@ -12,15 +12,15 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from .. import __version__
-from ..analysis.report import Report, on_equal_terms
-from ..errors import ActiveShapeError
-from ..files import PathName, replacing
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName, replacing
+from .._core.threads import thread_map
+from ..evaluation.report import Report, on_equal_terms
 from ..geometry import transform
 from ..pictures.crops import framing, resample
-from ..pictures.drawing import SURE, UNSURE, WHITE, draw_lines, draw_shape, pen_width
+from ..pictures.drawing import SURE_COLOUR, UNSURE_COLOUR, WHITE, draw_lines, draw_shape, pen_width
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
-from ..threads import thread_map
 from . import charts, diagrams, tables
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -147,8 +147,8 @@ def _close_up(report: Report, row: int) -> str:
     truth, found = transform(shapes, matrix)
     pen = np.clip(pen_width(truth), 2, 3)
     draw_lines(picture, np.stack([truth, found], axis=1), WHITE, pen)
-    draw_shape(picture, truth, report.scheme, UNSURE, pen)
-    draw_shape(picture, found, report.scheme, SURE, pen)
+    draw_shape(picture, truth, report.scheme, UNSURE_COLOUR, pen)
+    draw_shape(picture, found, report.scheme, SURE_COLOUR, pen)
     file = io.BytesIO()
     Image.fromarray(picture).save(file, "JPEG", quality=85, subsampling=0)
     return _address("image/jpeg", file)

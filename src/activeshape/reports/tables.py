@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.report import Report
-from ..errors import printable
+from .._core.errors import printable
+from ..evaluation.report import Report
 from ..scheme import Scheme
 
 Row = list[str]

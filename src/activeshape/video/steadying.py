@@ -8,7 +8,8 @@ Points are complex numbers in this file, and a pose (a, b) takes the mean shape 
 import cv2
 import numpy as np
 
-from ..geometry import pose_of_mean, to_complex, to_matrix, to_points
+from ..geometry import to_complex, to_matrix, to_points
+from ..model import Model
 
 DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape
@@ -21,12 +22,12 @@ SURPRISE = 0.06
 
 
 class Steadier:
-    """Follows one object. `mean` is its (n, 2) mean shape, centred and of radius 1."""
+    """Follows one object of a model."""
 
-    def __init__(self, mean: np.ndarray, grey: np.ndarray, points: np.ndarray) -> None:
-        self._mean = to_complex(mean)
-        self._corner = complex(*mean.min(0) - MARGIN)
-        self._size = ((np.ptp(mean, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
+    def __init__(self, model: Model, grey: np.ndarray, points: np.ndarray) -> None:
+        self._model = model
+        self._corner = complex(*model.extent[0] - MARGIN)
+        self._size = ((np.ptp(model.extent, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
         self._points, self._age = to_complex(points).copy(), 1
         self._pose, self._patch = self._look(grey, self._points)
 
@@ -70,8 +71,7 @@ class Steadier:
 
     def _look(self, grey: np.ndarray, points: np.ndarray) -> tuple[tuple[complex, complex], np.ndarray]:
         """The pose of a shape, and the object with that pose taken out, which leaves only small motions to measure."""
-        a, b = pose_of_mean(self._mean, points)
-        a = a or 1
+        a, b = self._model.pose(to_points(points))
         step, origin, (width, height) = a / DETAIL, a * self._corner + b, self._size
         if (shrink := round(abs(step))) > 1:  # average first, or noise and fine detail would alias
             corners = [origin + step * complex(x, y) for x in (0, width) for y in (0, height)]

@@ -1,0 +1,1 @@
+"""Plumbing: errors, checks, files, threads and the model file."""

@@ -1,5 +1,0 @@
-"""Numbers from landmarks: errors, evaluations and morphometrics."""
-
-from . import metrics
-
-__all__ = ["metrics"]

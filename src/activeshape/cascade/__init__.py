@@ -1,0 +1,1 @@
+"""The default method: cascaded regression on oriented DCT descriptors."""

@@ -1,0 +1,66 @@
+"""Ridge regression from each point's descriptor, for several subsets of the same rows at once."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from scipy.linalg import lapack
+
+from .._core.threads import thread_map, thread_rows
+from ..kernels.pyramid import Pyramid
+from .descriptor import OrientedDescriptor
+from .settings import SETTINGS
+
+
+def describe_all(variants: Sequence[OrientedDescriptor], pyramids: Sequence[Pyramid], shapes: np.ndarray) -> np.ndarray:
+    """(points, shapes, length + 1) descriptors, each ending in a 1 that carries the bias. The variants take turns."""
+    descriptors = np.empty((shapes.shape[1], len(shapes), variants[0].length + 1), np.float32)
+
+    def describe(rows: slice) -> None:
+        block = np.empty((rows.stop - rows.start, shapes.shape[1], variants[0].length), np.float32)
+        for row, out in enumerate(block, rows.start):
+            variants[row % len(variants)].describe(pyramids[row], shapes[row], out)
+        descriptors[:, rows, :-1], descriptors[:, rows, -1] = block.swapaxes(0, 1), 1
+
+    thread_rows(describe, len(shapes), block=32)
+    return descriptors
+
+
+def covariances(
+    descriptors: np.ndarray, targets: np.ndarray, folds: np.ndarray, held_out: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """X.T @ X and X.T @ Y for each point: without each of the first `held_out` folds, and last with every row.
+
+    `descriptors` are (points, rows, inputs) and `targets` (points, rows, outputs).
+    """
+
+    def products(fold: int) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(np.minimum(folds, held_out) == fold)
+        inputs = descriptors.take(rows, axis=1)
+        return inputs.swapaxes(1, 2) @ inputs, inputs.swapaxes(1, 2) @ targets.take(rows, axis=1)
+
+    parts = thread_map(products, range(held_out + 1))
+    gram, moments = (reduce(np.add, terms) for terms in zip(*parts, strict=True))
+    return [(gram - part[0], moments - part[1]) for part in parts[:-1]] + [(gram, moments)]
+
+
+def local_weights(gram: np.ndarray, moments: np.ndarray, strength: float) -> np.ndarray:
+    """(points, inputs, outputs) from `covariances`.
+
+    Part of the penalty is the covariance of all points' descriptors together. It says how image patches vary in
+    general, which a few images cannot say for one point.
+    """
+    sums, counts = gram[:, -1], np.maximum(gram[:, -1, -1:], 1)
+    pooled = gram.mean(0) - (sums / counts).T @ sums / len(gram)
+    even = np.eye(len(pooled), dtype=np.float32) * (pooled.diagonal().mean() + 1e-4 * counts.mean())
+    penalty = np.float32(strength) * (SETTINGS.pooled_ridge * pooled + even)
+    penalty[-1], penalty[:, -1], penalty[-1, -1] = 0, 0, 1e-2
+    return np.array([solve(own + penalty, wanted) for own, wanted in zip(gram, moments, strict=True)])
+
+
+def solve(symmetric: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """By Cholesky's method in single precision, several times quicker than NumPy's solve. Destroys `symmetric`."""
+    _, solution, failed = lapack.sposv(symmetric.T, right, lower=True, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("a regression is not positive definite")
+    return solution

@@ -1,0 +1,140 @@
+"""What a fit sees of an image: grey pixels at the detail that it needs, colour, and features computed once."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple, TypeVar
+
+import cv2
+import numpy as np
+
+from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
+from ..images.pixels import luminance
+from ..kernels.pyramid import MARGIN, Pyramid
+
+Features = TypeVar("Features")
+
+SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
+
+
+class Scene:
+    """One image, decoded no more finely than each use of it needs. All coordinates are those of the full image.
+
+    A model takes a scene wherever it takes an image. Give it the same one again, and nothing is computed twice.
+    """
+
+    def __init__(self, source: ImageSource) -> None:
+        self._source = source
+        self._path = source if isinstance(source, str | PathLike) else None
+        self._grey: np.ndarray = np.empty((0, 0), np.uint8)
+        self.reduction: float = math.inf  # pixels of the image along one of those decoded so far
+        self._whole: tuple[Pyramid, float] | None = None
+        self._features: dict[Hashable, Any] = {}
+
+    @classmethod
+    def of(cls, image: "ImageSource | Scene") -> "Scene":
+        return image if isinstance(image, Scene) else cls(image)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The width and height."""
+        if self._path is not None and self.reduction > 1:
+            return image_size(self._path)
+        height, width = (self.grey if self._frame is None else self._frame).shape[:2]
+        return width, height
+
+    @property
+    def side(self) -> float:
+        """Of a square as large."""
+        return math.sqrt(self.size[0] * self.size[1])
+
+    @property
+    def grey(self) -> np.ndarray:
+        """All of it, as uint8."""
+        self._decode(1)
+        return self._grey
+
+    @property
+    def pixels_at_hand(self) -> np.ndarray:
+        """`grey`, but perhaps black away from the places that have been viewed."""
+        return self._grey if self._frame is not None and self._grey.size else self.grey
+
+    @cached_property
+    def colour(self) -> np.ndarray:
+        """All of it, as uint8 RGB."""
+        return read_colour(self._source) if self._frame is None else self._frame
+
+    def features(self, key: Hashable, compute: Callable[[], Features]) -> Features:
+        """What `compute` gave the first time that this key was asked for."""
+        if key not in self._features:
+            self._features[key] = compute()
+        return self._features[key]
+
+    def pyramid(self, step: float) -> Pyramid:
+        """The whole image, fine enough to be sampled every `step` pixels."""
+        if self._whole is None or step < self._whole[1]:
+            self._decode(step)
+            corners = np.array([(0, 0), self._grey.shape[::-1]], float)
+            # The corners' radius is half the diagonal: this keeps a finer level too, for close-ups.
+            resolution = math.hypot(*self.size) / step
+            self._whole = self._enlarged(Pyramid.around(self._grey, corners, resolution, margin=0.0)), step
+        return self._whole[0]
+
+    def view(self, points: np.ndarray, resolution: float, step: float = 1) -> "View":
+        """The surroundings of a shape, at `resolution` pixels a radius if pixels `step` wide allow that."""
+        if self._frame is not None:
+            return View(Pyramid.around(self._grey_near(points), points, resolution), self)
+        self._decode(step)
+        if self.reduction > 1:
+            points = (points - (self.reduction - 1) / 2) / self.reduction
+        return View(self._enlarged(Pyramid.around(self._grey, points, resolution)), self)
+
+    def _grey_near(self, points: np.ndarray) -> np.ndarray:
+        """An image of the full size that is right as far as a pyramid around the points reaches, if no further.
+
+        Making all of a video's frame grey would cost as much as a fit.
+        """
+        if self._frame is None or self.reduction == 1:
+            return self.grey
+        if not self._grey.size:
+            self._grey = np.zeros(self._frame.shape[:2], np.uint8)
+        left, top, width, height = cv2.boundingRect(points.clip(-1e8, 1e8).astype(np.float32))
+        pad = int(MARGIN * math.hypot(*cv2.meanStdDev(points[None])[1][:, 0])) + 16
+        rows = slice(max(top - pad, 0), max(top + height + pad, 0))
+        columns = slice(max(left - pad, 0), max(left + width + pad, 0))
+        if (part := self._frame[rows, columns]).size:
+            luminance(part, out=self._grey[rows, columns])
+        return self._grey
+
+    @cached_property
+    def _frame(self) -> np.ndarray | None:
+        """The source, if it is 8-bit RGB in memory. Up to four rows may be channels instead."""
+        source = self._source
+        is_rgb = isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.shape[2:] == (3,)
+        return source if isinstance(source, np.ndarray) and is_rgb and min(source.shape[:2]) > 4 else None
+
+    def _decode(self, step: float) -> None:
+        if self.reduction <= max(step, 1) and self._grey.size:
+            return
+        if self._path is not None and step > 1 and self.side**2 > SMALL:
+            self._grey, self.reduction = read_reduced(self._path, min(step, self.side))
+        else:
+            self._grey, self.reduction = as_grey(self._source), 1
+
+    def _enlarged(self, pyramid: Pyramid) -> Pyramid:
+        """A pyramid of the decoded pixels, in the full image's coordinates."""
+        if self.reduction == 1:
+            return pyramid
+        shift = (self.reduction - 1) / 2
+        return pyramid.transformed(np.array([[self.reduction, 0, shift], [0, self.reduction, shift]]))
+
+
+class View(NamedTuple):
+    """What stages and judges are shown: the grey pixels around one object, and the scene that it is in.
+
+    In training there may be no scene, as only the objects' surroundings are kept.
+    """
+
+    pyramid: Pyramid
+    scene: Scene | None = None

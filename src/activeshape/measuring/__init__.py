@@ -1,0 +1,1 @@
+"""Size and shape as numbers for statistics."""

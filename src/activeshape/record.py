@@ -1,0 +1,46 @@
+"""What a model remembers of its training."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._core.storage import storable
+
+
+@storable("training record")
+@dataclass(frozen=True, kw_only=True)
+class TrainingRecord:
+    """How and on what a model was trained.
+
+    Attributes:
+        method: the recipe's name.
+        options: its settings.
+        shapes: how many were learned from, mirrored copies aside.
+        seed: of the random starts.
+        rotation: the finder's range in degrees, if it was given.
+        mirrored: whether mirrored copies were learned from too.
+        version: of activeshape.
+        held_out_error: the mean point error in pixels on images that each fit had not learned from, if any.
+        held_out_relative: the same in radii of the shape.
+        slips: labels that are likely to be wrong, a sentence each.
+        fingerprints: of the shapes, so that a test on training data can be noticed.
+    """
+
+    method: str
+    options: dict[str, Any]
+    shapes: int
+    seed: int
+    rotation: float | None
+    mirrored: bool
+    version: str
+    held_out_error: float | None
+    held_out_relative: float | None
+    slips: tuple[str, ...]
+    fingerprints: tuple[int, ...] = field(repr=False)
+
+
+def fingerprint(shape: np.ndarray) -> int:
+    """A checksum that survives the rounding of most annotation formats."""
+    return zlib.crc32(np.nan_to_num(shape).round().astype("<i4").tobytes())

@@ -1,0 +1,1 @@
+"""The papers' search loop, and their six recipes for it."""

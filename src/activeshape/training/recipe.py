@@ -1,0 +1,36 @@
+"""What a method tells `train`: how to learn its stages, its judge and its finder."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._core.threads import Progress
+from ..confidence.training import learn_judge
+from ..finding.training import learn_finder
+from ..fitting.protocols import Finder, Judge, Stage
+from .examples import Examples
+
+
+class Recipe:
+    """Subclass it as a frozen dataclass whose fields are the method's options."""
+
+    def resolution(self, shapes: np.ndarray) -> float:
+        """The finest detail that it will read, in pixels per radius, given the complete training shapes.
+
+        Called before any image is read: the place to refuse options that do not suit the data.
+        """
+        raise NotImplementedError
+
+    def learn_stages(self, examples: Examples, rng: np.random.Generator, progress: Progress) -> list[list[Stage]]:
+        """The stages learned from each of `examples.subsets`. The last are the model; the rest test it."""
+        raise NotImplementedError
+
+    def learn_judge(
+        self, examples: Examples, stages: Sequence[Sequence[Stage]], errors: np.ndarray, rng: np.random.Generator
+    ) -> Judge:
+        """`stages` are those of `learn_stages`, and `errors` the usual errors of their points, in radii."""
+        return learn_judge(examples, stages, errors, rng)
+
+    def learn_finder(self, examples: Examples, rotation: float | None, rng: np.random.Generator) -> Finder:
+        """`rotation` is in degrees either way, if the user chose it."""
+        return learn_finder(examples, rotation, rng)
