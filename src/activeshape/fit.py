@@ -19,6 +19,8 @@ class Fit:
         reason: why it cannot; empty when `ok`.
         scheme: the names and contours of the points.
         steps: the shape at the start and after each iteration, if the fit was asked to keep them.
+        mirrored: whether the object is a mirror image of the model's, such as a left wing to a model of right ones.
+        absent: the indices of the points that seem not to be there. `points` still has a guess for each.
     """
 
     points: np.ndarray
@@ -28,6 +30,15 @@ class Fit:
     reason: str
     scheme: Scheme = field(repr=False)
     steps: tuple[np.ndarray, ...] = field(default=(), repr=False)
+    mirrored: bool = False
+    absent: tuple[int, ...] = ()
+
+    @property
+    def present_points(self) -> np.ndarray:
+        """`points`, with NaN for the absent ones."""
+        points = self.points.copy()
+        points[list(self.absent)] = np.nan
+        return points
 
     def __getitem__(self, point: str | int) -> np.ndarray:
         """The x, y of one point, by name or index."""

@@ -48,6 +48,7 @@ class Model:
         finder: where to start when nobody says.
         training: how and on what it was trained.
         restarts: how many other starts a doubtful fit may try.
+        both_sides: whether it locates mirror images of its object too.
     """
 
     scheme: Scheme
@@ -59,6 +60,7 @@ class Model:
     finder: Finder
     training: TrainingRecord
     restarts: int = 0
+    both_sides: bool = False
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:

@@ -26,6 +26,9 @@ class TrainingRecord:
         held_out_relative: the same in radii of the shape.
         slips: labels that are likely to be wrong, a sentence each.
         fingerprints: of the shapes, so that a test on training data can be noticed.
+        advice: if the model is poor, what would help.
+        credit: who made the data that it learned from.
+        terms: on which the model may be used.
     """
 
     method: str
@@ -39,6 +42,16 @@ class TrainingRecord:
     held_out_relative: float | None
     slips: tuple[str, ...]
     fingerprints: tuple[int, ...] = field(repr=False)
+    advice: str = ""
+    credit: str = ""
+    terms: str = ""
+
+    @property
+    def outlook(self) -> str:
+        """What to expect on new images, in a sentence."""
+        if self.held_out_error is None:
+            return "Held-out error: unknown, with too few images to hold any out."
+        return f"Held-out error: {self.held_out_error:.2f} px, {self.held_out_relative:.1%} of the shape's radius."
 
 
 def fingerprint(shape: np.ndarray) -> int:

@@ -40,12 +40,12 @@ def test_sampling_is_bilinear_and_repeats_the_edges(angle, step, x, y):
     )
     columns, rows = np.tensordot(matrix, [*np.meshgrid(np.arange(21), np.arange(9)), np.ones((9, 21))], 1)
     expected = ndimage.map_coordinates(IMAGE.astype(float), [rows, columns], order=1, mode="nearest")
-    assert Pyramid.around(IMAGE, SHAPE, 100, reach=9).sample(matrix, 21, 9) == pytest.approx(expected, abs=0.05)
+    assert Pyramid.around(IMAGE, SHAPE, 100, margin=9).sample(matrix, 21, 9) == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.parametrize("resolution", [100, 5])
 def test_a_coarse_sample_is_the_mean_of_its_pixels_whichever_levels_are_kept(resolution):
-    found = Pyramid.around(IMAGE, SHAPE, resolution, reach=9).sample(np.array([[8, 0, 3.5], [0, 8, 3.5]]), 30, 25)
+    found = Pyramid.around(IMAGE, SHAPE, resolution, margin=9).sample(np.array([[8, 0, 3.5], [0, 8, 3.5]]), 30, 25)
     assert found == pytest.approx(IMAGE.reshape(25, 8, 30, 8).mean((1, 3)), abs=1.5)
 
 

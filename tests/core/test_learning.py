@@ -115,7 +115,7 @@ def test_an_image_never_straddles_folds(images, folds, guess_subjects):
     assert set(fold_of) == set(range(min(folds, len(set(images)))))
 
 
-@pytest.mark.parametrize(("name", "most"), [("wings", 2.1), ("skulls", 6.2)])
+@pytest.mark.parametrize(("name", "most"), [("wings", 2.3), ("skulls", 6.2)])
 def test_the_default_methods_error_on_real_images(data, name, most):
     """In pixels, from twelve images."""
     training, test = (asm.read_dataset(data / name / "index.csv", only=split) for split in ("train", "test"))

@@ -12,6 +12,7 @@ from drawn import background, drawn_dataset
 
 import activeshape as asm
 from activeshape._core.threads import thread_map
+from activeshape.fitting.scene import View
 from activeshape.kernels.pyramid import Pyramid
 from activeshape.profiles.line import LineProfile
 from activeshape.profiles.patch import PatchProfile
@@ -78,7 +79,7 @@ class TestEveryMethod:
         model, pins = trained(method), TEST.shapes[0] + (0, 6)
         pyramid = Pyramid.around(TEST.image(0), pins, model.resolution)
         some = np.where(np.arange(9)[:, None] % 3 == 0, pins, np.nan)
-        free, pinned = (model.stages[-1].run(pyramid, TEST.shapes[0], given, None) for given in (None, some))
+        free, pinned = (model.stages[-1].run(View(pyramid), TEST.shapes[0], given, None) for given in (None, some))
         assert (pinned - free)[::3, 1].min() > 4
 
     @pytest.mark.parametrize("box", [(-900, -900, 50, 50), (0, 0, 1e-3, 1e-3), (-1e6, -1e6, 3e6, 3e6)])

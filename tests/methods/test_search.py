@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import activeshape as asm
+from activeshape.fitting.scene import View
 from activeshape.geometry import procrustes, to_complex, to_points
 from activeshape.kernels.pyramid import Pyramid
 from activeshape.search.candidates import Candidates
@@ -150,7 +151,7 @@ def finest():
 def steps_with(finest, **settings):
     stage, pyramid, start, pixel = finest
     steps = [start]
-    replace(stage, settings=replace(stage.settings, **settings)).run(pyramid, start, None, steps)
+    replace(stage, settings=replace(stage.settings, **settings)).run(View(pyramid), start, None, steps)
     return np.linalg.norm(np.diff(np.mean(steps, axis=1), axis=0), axis=1) / pixel
 
 

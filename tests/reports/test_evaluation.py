@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import activeshape as asm
 from activeshape.evaluation.report import on_equal_terms
+from activeshape.geometry import radius
 from activeshape.training.folds import assign_folds
 
 SCHEME = asm.Scheme(names=NAMES, reference=(0, 4))
@@ -28,7 +29,7 @@ def scripted(located=(), best=SHAPE + 900, scheme=SCHEME):
     return SimpleNamespace(
         scheme=scheme,
         tolerance=0.1,
-        placement=SimpleNamespace(anchored=lambda points: points),
+        radius=radius,
         training=SimpleNamespace(fingerprints=()),
         locate=lambda image: [fit(points, True) for points in located],
         fit=lambda image, box=None: fit(best, box is not None),

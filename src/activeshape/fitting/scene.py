@@ -117,10 +117,10 @@ class Scene:
     def _decode(self, step: float) -> None:
         if self.reduction <= max(step, 1) and self._grey.size:
             return
-        if self._path is not None and step > 1 and self.side**2 > SMALL:
-            self._grey, self.reduction = read_reduced(self._path, min(step, self.side))
-        else:
+        if self._path is None:
             self._grey, self.reduction = as_grey(self._source), 1
+        else:
+            self._grey, self.reduction = read_reduced(self._path, step if step > 1 and self.side**2 > SMALL else 1)
 
     def _enlarged(self, pyramid: Pyramid) -> Pyramid:
         """A pyramid of the decoded pixels, in the full image's coordinates."""
