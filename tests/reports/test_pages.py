@@ -5,7 +5,7 @@ import pytest
 from drawn import NAMES, drawn_dataset
 
 import activeshape as asm
-from activeshape.reports.pages import write_inspection
+from activeshape.reports.inspection import write_inspection
 
 MARKUP = '<img src=x onerror="document.title=1"> $x^$ {{ 7 }} 翅'
 

@@ -54,7 +54,7 @@ def command(
         return
 
     from ..measuring.morphometrics import learn_shape_model
-    from ..reports.pages import write_inspection
+    from ..reports.inspection import write_inspection
 
     with about(source):
         shape_model = shape_model or learn_shape_model(dataset)

@@ -1,29 +1,20 @@
-"""Self-contained HTML pages. The templates escape every value, and the pages allow no script or request."""
+"""The page of an evaluation."""
 
-import base64
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
-from matplotlib.figure import Figure
-from PIL import Image
 
-from .. import __version__
-from .._core.errors import ActiveShapeError
-from .._core.files import PathName, replacing
+from .._core.files import PathName
 from .._core.threads import thread_map
 from ..evaluation.report import Report, on_equal_terms
 from ..geometry import transform
 from ..pictures.crops import framing, resample
 from ..pictures.drawing import SURE_COLOUR, UNSURE_COLOUR, WHITE, draw_lines, draw_shape, pen_width
-from ..scheme import Scheme
-from ..shape_model import ShapeModel
 from . import charts, diagrams, tables
+from .html import jpeg_address, svg_address, write_page
 
-PAGE_SUFFIXES = (".html", ".htm")
 CLOSE_UP = 700  # pixels wide: twice what it is shown at
 
 
@@ -54,13 +45,13 @@ def write_report(
             "colour": charts.colour(index),
             "summary": report.summary(),
             "mean": tables.significant(_finite_mean(report.errors * factors)),
-            "map": _svg(diagrams.error_map(mean, first.scheme, by_point[index], span, shown_unit)),
+            "map": svg_address(diagrams.error_map(mean, first.scheme, by_point[index], span, shown_unit)),
             "worst": _worst_cases(report, factors, shown_unit, worst),
         }
         for index, (name, report) in enumerate(reports.items())
     ]
     ranked = [index for index in np.argsort(-by_point[0], kind="stable") if first.compared[index]]
-    _write(
+    write_page(
         path,
         "evaluation.html",
         title=title,
@@ -69,38 +60,10 @@ def write_report(
         protocol=tables.protocol(reports),
         rows=tables.summary_rows(reports, unit),
         points=[(index, first.scheme.names[index], map(tables.significant, by_point[:, index])) for index in ranked],
-        curves=_svg(charts.error_curves([report.errors * factors for report in listed], shown_unit)),
-        calibration=_svg(charts.calibration(listed)),
-        by_confidence=_svg(charts.error_by_confidence(listed, factors, shown_unit)),
-        by_score=_svg(charts.error_by_score(listed, factors, shown_unit)),
-    )
-
-
-def write_inspection(
-    shape_model: ShapeModel,
-    scheme: Scheme,
-    path: PathName,
-    title: str = "Shape model",
-    facts: Sequence[tables.Row] = (),
-    modes: int = 6,
-) -> None:
-    """Draw the numbered points and the modes: as a picture, or as a page that also has the facts and the names."""
-    suffix = Path(path).suffix.lower()
-    if suffix in (".png", ".svg", ".pdf"):
-        with replacing(path) as draft:
-            diagrams.shape_sheet(shape_model, scheme, modes).savefig(draft, dpi=150)
-        return
-    if suffix not in PAGE_SUFFIXES:
-        raise ActiveShapeError(f"{path}: expected .html, .png, .svg or .pdf, found {suffix or 'no extension'}")
-    modes = min(modes, len(shape_model.modes))
-    _write(
-        path,
-        "inspection.html",
-        title=title,
-        facts=facts,
-        scheme=scheme,
-        diagram=_svg(diagrams.shape_sheet(shape_model, scheme, modes=0)),
-        modes=_svg(diagrams.shape_sheet(shape_model, scheme, modes, numbered=False)) if modes else None,
+        curves=svg_address(charts.error_curves([report.errors * factors for report in listed], shown_unit)),
+        calibration=svg_address(charts.calibration(listed)),
+        by_confidence=svg_address(charts.error_by_confidence(listed, factors, shown_unit)),
+        by_score=svg_address(charts.error_by_score(listed, factors, shown_unit)),
     )
 
 
@@ -149,25 +112,4 @@ def _close_up(report: Report, row: int) -> str:
     draw_lines(picture, np.stack([truth, found], axis=1), WHITE, pen)
     draw_shape(picture, truth, report.scheme, UNSURE_COLOUR, pen)
     draw_shape(picture, found, report.scheme, SURE_COLOUR, pen)
-    file = io.BytesIO()
-    Image.fromarray(picture).save(file, "JPEG", quality=85, subsampling=0)
-    return _address("image/jpeg", file)
-
-
-def _svg(figure: Figure) -> str:
-    file = io.BytesIO()
-    figure.savefig(file, format="svg", dpi=200, metadata={"Date": None})
-    return _address("image/svg+xml", file)
-
-
-def _address(kind: str, file: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
-
-
-def _write(path: PathName, template: str, **values: Any) -> None:
-    loader = jinja2.PackageLoader(__package__)
-    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    templates.filters["percent"] = tables.percent
-    page = templates.get_template(template).render(version=__version__, **values)
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return jpeg_address(picture)
