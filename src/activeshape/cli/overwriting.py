@@ -1,12 +1,18 @@
-"""Checking an output before the work starts, so that neither the work nor an earlier result is lost."""
+"""Checking an output before the work starts, so that no work, input or earlier result is lost."""
 
 import os
+import stat
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from .._core.errors import ActiveShapeError
+from .._core.files import PathName
+
+if TYPE_CHECKING:
+    from ..dataset import Dataset
 
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace output that already exists.")]
 
@@ -29,3 +35,35 @@ def check_output(path: Path, overwrite: bool, may_be_folder: bool = False) -> No
 def holds_something(path: Path) -> bool:
     """An empty file or folder, such as mktemp makes, is no result."""
     return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0
+
+
+def protect_inputs(outputs: Iterable[PathName | None], *inputs: "PathName | Dataset | None") -> None:
+    """Refuse to replace a file that the command reads, under any name or link, whatever --overwrite says.
+
+    A dataset stands for its landmark files and images. None, and a name that is no file's, are passed over.
+    """
+    at_risk = {identity: output for output in outputs if output and (identity := _identity(output))}
+    if not at_risk:
+        return
+    for path in _paths(inputs):
+        if (identity := _identity(path)) in at_risk:
+            raise ActiveShapeError(f"{at_risk[identity]}: expected another file to write to, found one that is read")
+
+
+def _paths(inputs: Iterable["PathName | Dataset | None"]) -> Iterator[PathName]:
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            yield given
+        elif given is not None:
+            yield from {source for source in given.sources if isinstance(source, Path)}
+
+
+def _identity(path: PathName) -> tuple[int, int | str] | None:
+    """What all the names of one file share, or None if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return status.st_dev, status.st_ino or os.path.realpath(path)  # some network drives number no files
