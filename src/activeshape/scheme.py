@@ -1,23 +1,48 @@
-"""What the points of a shape mean: their names, contours, mirror partners and reference distance."""
+"""What the points of a shape mean: their names, contours, mirror partners, and what is measured between them."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._core.errors import ActiveShapeError
+from ._core.errors import ActiveShapeError, about
 from ._core.files import PathName
 from ._core.storage import storable
 from .limits import MAX_POINTS, MAX_SCHEME_BYTES
 
-BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20")
+BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20", "isbi19")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+# The fewest and the most arguments of each kind of measurement.
+OF_POINTS = {
+    "distance": (2, 2),
+    "angle": (3, 4),
+    "distance_from_line": (3, 4),
+    "length": (2, MAX_POINTS + 1),
+    "area": (3, MAX_POINTS + 1),
+}
+OF_MEASUREMENTS = {"ratio": (2, 2), "difference": (2, 2), "sum": (2, 10)}
+# A measurement is a column of the tables of `locate` and `measure`, so it cannot be named like one of their own.
+_OWN_COLUMN = re.compile(
+    r"image|frame|time|object|id|subject|side|ok|score|reason|scale|tolerance_px|measurement_notes|reflected"
+    r"|estimated_points|centroid_size(_px)?|procrustes_distance|pc\d+|.*_(x|y|confidence|uncertainty)",
+    re.I,
+)
+
+
+class Measurement(NamedTuple):
+    """A named number that follows from a shape. Its arguments are point indices, or earlier measurements' names."""
+
+    name: str
+    kind: str
+    arguments: tuple[Any, ...]
 
 
 @storable("scheme")
@@ -32,6 +57,8 @@ class Scheme:
         mirror: the point that each becomes in a mirrored image, or None if the object has no symmetry.
         reference: the two points whose distance errors are divided by.
         detector: the ready-made detector that finds the object, if there is one.
+        measurements: given as in a scheme file, such as {"ab": {"distance": ["a", "b"]}}.
+        semilandmarks: the points that have no place of their own along their contour, and may slide on it.
     """
 
     names: tuple[str, ...]
@@ -40,6 +67,8 @@ class Scheme:
     mirror: tuple[int, ...] | None = None
     reference: tuple[int, int] | None = None
     detector: str | None = None
+    measurements: tuple[Measurement, ...] = ()
+    semilandmarks: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", _checked_names(self.names))
@@ -65,6 +94,94 @@ class Scheme:
             if len(reference) != 2 or reference[0] == reference[1]:
                 raise ActiveShapeError(f"expected 2 different reference points, found {list(reference)!s:.40}")
             object.__setattr__(self, "reference", reference)
+        object.__setattr__(self, "semilandmarks", tuple(sorted({*self._indices(self.semilandmarks, "semilandmarks")})))
+        if self.semilandmarks and (loose := set(self.semilandmarks) - self.neighbours().keys()):
+            name = self.names[min(loose)]
+            raise ActiveShapeError(f"expected each semilandmark between two points of one contour, found {name!r}")
+        object.__setattr__(self, "measurements", self._checked_measurements(self.measurements))
+        self.units()
+
+    def _checked_measurements(self, given: Any) -> tuple[Measurement, ...]:
+        if isinstance(given, tuple):
+            given = _definitions(given)
+        if not isinstance(given, Mapping) or len(given) > MAX_POINTS:
+            raise ActiveShapeError(
+                f'expected at most {MAX_POINTS:,} measurements such as {{"ab": {{"distance": ["a", "b"]}}}}, '
+                f"found {given!r:.40}"
+            )
+        checked: dict[str, Measurement] = {}
+        for name, definition in given.items():
+            _check_name(name, "a measurement's name")
+            with about(f"measurement {name!r:.40}"):
+                if _OWN_COLUMN.fullmatch(name):
+                    raise ActiveShapeError("expected a name of its own, found one that the tables use: rename it")
+                checked[name] = Measurement(name, *self._kind_and_arguments(definition, checked))
+        return tuple(checked.values())
+
+    def _kind_and_arguments(self, definition: Any, earlier: Mapping[str, Measurement]) -> tuple[str, tuple[Any, ...]]:
+        counts = OF_POINTS | OF_MEASUREMENTS
+        if not isinstance(definition, Mapping) or len(definition) != 1 or not definition.keys() <= counts.keys():
+            raise ActiveShapeError(f"expected one of the keys {', '.join(counts)}, found {definition!r:.60}")
+        [(kind, given)] = definition.items()
+        if kind in ("length", "area") and isinstance(given, int):
+            if not 0 <= given < len(self.contours):
+                raise ActiveShapeError(f"expected a contour's index below {len(self.contours)}, found {given}")
+            given = self.contours[given]
+        arguments, (fewest, most) = tuple(_listed(given, kind)), counts[kind]
+        if not fewest <= len(arguments) <= most:
+            count = fewest if fewest == most else f"{fewest} to {most:,}"
+            what = "points" if kind in OF_POINTS else "measurements"
+            raise ActiveShapeError(f"expected {count} {what} for {kind!r}, found {len(arguments)}")
+        if kind in OF_POINTS:
+            return kind, self._indices(arguments, kind)
+        if unknown := [name for name in arguments if not isinstance(name, str) or name not in earlier]:
+            raise ActiveShapeError(f"expected the name of a measurement above it, found {unknown[0]!r:.40}")
+        return kind, arguments
+
+    def units(self) -> dict[str, tuple[int, int]]:
+        """For each measurement, the powers of length and of degrees in its unit: (2, 0) for an area."""
+        units: dict[str, tuple[int, int]] = {}
+        for name, kind, arguments in self.measurements:
+            if kind in OF_POINTS:
+                units[name] = {"angle": (0, 1), "area": (2, 0)}.get(kind, (1, 0))
+                continue
+            first, *others = (units[argument] for argument in arguments)
+            if kind != "ratio" and set(others) != {first}:
+                raise ActiveShapeError(f"measurement {name!r:.40}: expected a {kind} of like units, found unlike ones")
+            units[name] = (first[0] - others[0][0], first[1] - others[0][1]) if kind == "ratio" else first
+        return units
+
+    def neighbours(self) -> dict[int, tuple[int, int]]:
+        """For each point that is neither an end of a contour nor a junction, the points on either side of it."""
+        linked: dict[int, set[int]] = {}
+        for contour in self.contours:
+            for a, b in pairwise(contour):
+                linked.setdefault(a, set()).add(b)
+                linked.setdefault(b, set()).add(a)
+        return {point: (min(others), max(others)) for point, others in linked.items() if len(others) == 2}
+
+    def measured_as(self, other: "PathName | Scheme") -> "Scheme":
+        """These points with another scheme's measurements and semilandmarks, if it has any.
+
+        Points pair by name, or in order if either side has only numbers. Numbers give way to the other's names.
+        """
+        given = Scheme.load(other)
+        if self.is_numbered or given.is_numbered:
+            if len(given) != len(self):
+                raise ActiveShapeError(f"expected a scheme of the model's {len(self)} points, found {len(given)}")
+            places: Sequence[Any] = range(len(self))
+        else:
+            places = given.names
+        own = replace(self, names=given.names) if self.is_numbered else self
+        measurements = tuple(
+            each._replace(arguments=tuple(places[i] for i in each.arguments)) if each.kind in OF_POINTS else each
+            for each in given.measurements
+        )
+        own = replace(own, measurements=measurements or own.measurements)
+        if given.semilandmarks or (given.contours and not own.contours and len(given) == len(own)):
+            contours = [[places[i] for i in contour] for contour in given.contours]
+            own = replace(own, contours=contours, semilandmarks=[places[i] for i in given.semilandmarks])  # type: ignore[arg-type]
+        return own
 
     def _indices(self, points: Any, what: str) -> tuple[int, ...]:
         return tuple(self.index(point) for point in _listed(points, what))
@@ -86,6 +203,11 @@ class Scheme:
         known = ", ".join(self.names[:6]) + (", ..." if len(self) > 6 else "")
         raise ActiveShapeError(f"expected a point's name ({known}) or an index below {len(self)}, found {point!r:.40}")
 
+    def typed_index(self, text: str) -> int:
+        """The index of a point as typed in a command: its name, or else its index."""
+        text = text.strip()
+        return self.index(int(text) if text not in self.names and only_numbers([text]) else text)
+
     @classmethod
     def numbered(cls, count: int) -> "Scheme":
         """Points named 0, 1, 2 and so on."""
@@ -94,11 +216,18 @@ class Scheme:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of a scheme file."""
-        return json.loads(json.dumps({field.name: getattr(self, field.name) for field in fields(self)}))
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content["measurements"] = _definitions(self.measurements)
+        unused = [key for key in ("measurements", "semilandmarks") if not content[key]]
+        return json.loads(json.dumps({key: value for key, value in content.items() if key not in unused}))
 
     @classmethod
     def from_dict(cls, content: Any) -> "Scheme":
-        """The inverse of `to_dict`. Only `names` is required."""
+        """The inverse of `to_dict`. Only `names` is required, or else `extends` with a built-in scheme's name."""
+        if isinstance(content, dict) and "extends" in content:
+            if (base := content["extends"]) not in BUILT_IN:
+                raise ActiveShapeError(f"expected one of {', '.join(BUILT_IN)} to extend, found {base!r:.40}")
+            content = cls.load(base).to_dict() | {key: value for key, value in content.items() if key != "extends"}
         if not isinstance(content, dict) or "names" not in content:
             raise ActiveShapeError(f'expected a scheme such as {{"names": ["tip", "base"]}}, found {content!r:.40}')
         keys = [field.name for field in fields(cls)]
@@ -145,12 +274,20 @@ def _listed(values: Any, what: str) -> Sequence[Any]:
     return list(values)
 
 
+def _definitions(measurements: Iterable[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:
+    return {name: {kind: arguments} for name, kind, arguments in measurements}
+
+
+def _check_name(name: Any, what: str) -> None:
+    if not isinstance(name, str) or not name or name != name.strip() or _CONTROL.search(name):
+        raise ActiveShapeError(f"expected printable, unpadded text as {what}, found {name!r:.40}")
+
+
 def _checked_names(given: Any) -> tuple[str, ...]:
     names = _listed(given, "names")
     check_point_count(len(names))
     for name in names:
-        if not isinstance(name, str) or not name or name != name.strip() or _CONTROL.search(name):
-            raise ActiveShapeError(f"expected printable, unpadded text as a point's name, found {name!r:.40}")
+        _check_name(name, "a point's name")
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ActiveShapeError(f"expected a different name for every point, found {name!r:.40} {count} times")

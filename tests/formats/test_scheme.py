@@ -9,7 +9,7 @@ from activeshape.limits import MAX_POINTS
 from activeshape.scheme import BUILT_IN, Scheme, propose_mirror
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if Scheme.load(name).detector == "face"])
 def test_built_in_partners_swap_left_and_right(name):
     scheme = Scheme.load(name)
     assert len(scheme) == int(name[-2:])
