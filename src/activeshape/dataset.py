@@ -1,6 +1,6 @@
 """Annotated objects: shapes, and the images that they are in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ from PIL import Image
 
 from ._core.errors import ActiveShapeError
 from ._core.files import PathName
-from .images import ImageSource, as_grey, image_size
+from .images import ImageSource, as_grey, image_size, read_colour
 from .limits import MAX_COORDINATE
 from .scheme import Scheme, only_numbers
 
@@ -31,6 +31,8 @@ class Dataset:
         groups: each object's subject. A held-out check keeps a group on one side.
         scales: (objects,) real units a pixel; NaN where unknown.
         ids: each object's own name.
+        columns: whatever else is known of the objects, as one text an object under each heading.
+        confidence: (objects, points), if the shapes are predictions; NaN for a point that a person set.
         faults: for a path whose image was not found, or matched two files, what to tell the user.
         sizes: the width and height that the annotations state or assume for a path, used if it has a fault.
     """
@@ -44,11 +46,19 @@ class Dataset:
     ids: Sequence[str] | None = None
     faults: dict[Path, str] = field(default_factory=dict)
     sizes: dict[Path, tuple[int, int]] = field(default_factory=dict)
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    confidence: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         count = len(self.sources)
         checked: dict[str, Any] = {"sources": tuple(self.sources)}
-        for name, shape in ("shapes", (count, len(self.scheme), 2)), ("boxes", (count, 4)), ("scales", (count,)):
+        points = count, len(self.scheme)
+        for name, shape in {
+            "shapes": (*points, 2),
+            "boxes": (count, 4),
+            "scales": (count,),
+            "confidence": points,
+        }.items():
             if (given := getattr(self, name)) is not None:
                 checked[name] = values = _numbers(given, name)
                 if values.shape != shape:
@@ -63,9 +73,8 @@ class Dataset:
         checked["shapes"][absent[..., 0] != absent[..., 1]] = np.nan  # half a point is no point
         for name in "groups", "ids":
             if (given := getattr(self, name)) is not None:
-                checked[name] = tuple(map(str, given))
-                if len(checked[name]) != count:
-                    raise ActiveShapeError(f"expected {count} {name}, one an image, found {len(checked[name])}")
+                checked[name] = _texts(given, count, name)
+        checked["columns"] = {key: _texts(cells, count, f"cells of {key!r}") for key, cells in self.columns.items()}
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
@@ -110,10 +119,18 @@ class Dataset:
 
     def image(self, index: int) -> np.ndarray:
         """One object's image, as 8-bit grey."""
+        return as_grey(self.source(index))
+
+    def colour(self, index: int) -> np.ndarray:
+        """One object's image, as 8-bit RGB."""
+        return read_colour(self.source(index))
+
+    def source(self, index: int) -> Path | np.ndarray:
+        """One object's image, unread; an error if it is known not to be there."""
         source = self.sources[index]
         if isinstance(source, Path) and source in self.faults:
             raise ActiveShapeError(self.faults[source])
-        return as_grey(source)
+        return source
 
     def size(self, index: int) -> tuple[int, int]:
         """The width and height of one object's image."""
@@ -150,8 +167,8 @@ class Dataset:
         if keep.size and not (keep.dtype.kind in "iu" and -count <= keep.min() and keep.max() < count):
             raise ActiveShapeError(f"expected indices or a mask of {count} objects, found {keep.tolist()!s:.40}")
         keep = keep.astype(int)
-        parts: dict[str, Any] = {}
-        for name in "sources", "shapes", "boxes", "groups", "scales", "ids":
+        parts: dict[str, Any] = {"columns": {key: [cells[i] for i in keep] for key, cells in self.columns.items()}}
+        for name in "sources", "shapes", "boxes", "groups", "scales", "ids", "confidence":
             if (values := getattr(self, name)) is not None:
                 parts[name] = values[keep] if isinstance(values, np.ndarray) else [values[i] for i in keep]
         return replace(self, **parts)
@@ -160,7 +177,9 @@ class Dataset:
         """The same objects under another scheme. If it has the same names in another order, the points follow them."""
         new = _fitting(scheme, len(self.scheme))
         if set(new.names) == set(self.scheme.names):
-            return replace(self, scheme=new, shapes=self.shapes[:, [self.scheme.index(name) for name in new.names]])
+            order = [self.scheme.index(name) for name in new.names]
+            confidence = None if self.confidence is None else self.confidence[:, order]
+            return replace(self, scheme=new, shapes=self.shapes[:, order], confidence=confidence)
         for own, name in zip(self.scheme.names, new.names, strict=True):
             if own != name and own in new.names and not only_numbers([own]):  # the order is no guide to which is which
                 unknown = next(other for other in self.scheme.names if other not in new.names)
@@ -179,7 +198,9 @@ def indices_by(keys: Iterable[Key]) -> dict[Key, list[int]]:
 def _source(image: ImageSource) -> Path | np.ndarray:
     if isinstance(image, str | PathLike):
         return Path(image)
-    return as_grey(image) if isinstance(image, Image.Image) else np.asarray(image)
+    if isinstance(image, Image.Image):
+        return read_colour(image) if Image.getmodebase(image.mode) != "L" else as_grey(image)
+    return np.asarray(image)
 
 
 def _fitting(source: Scheme | PathName, count: int) -> Scheme:
@@ -188,6 +209,13 @@ def _fitting(source: Scheme | PathName, count: int) -> Scheme:
         called = f"the scheme {scheme.name}".strip()
         raise ActiveShapeError(f"expected the {len(scheme)} points of {called}, found shapes of {count}")
     return scheme
+
+
+def _texts(values: Iterable[Any], count: int, what: str) -> tuple[str, ...]:
+    texts = tuple(map(str, values))
+    if len(texts) != count:
+        raise ActiveShapeError(f"expected {count} {what}, one an image, found {len(texts)}")
+    return texts
 
 
 def _numbers(values: Any, what: str) -> np.ndarray:

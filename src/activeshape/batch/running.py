@@ -15,8 +15,8 @@ from .._core.errors import ActiveShapeError, ActiveShapeWarning, warn
 from .._core.threads import cores
 from ..dataset import Dataset
 from ..formats import read_dataset, write_dataset
-from ..formats.lookup import ImageNamer
-from .boxes import Boxes
+from ..formats.boxes import Boxes
+from ..formats.lookup.namer import ImageNamer
 from .inputs import Input, find_inputs
 from .job import Job, Outcome
 from .local import on_this_machine

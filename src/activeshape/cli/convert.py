@@ -30,8 +30,8 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write annotations in another format, and say what it cannot hold."""
+    from .._core.files import visible_files
     from ..formats import output_format, write_dataset
-    from ..formats.lookup import visible_files
 
     kind = output_format(output, format)
     # Files of an image each belong among the images, so only files of the same format are in the way.

@@ -60,12 +60,12 @@ def command(
 ) -> None:
     """Find the objects in images or videos, and write their landmarks as CSV."""
     load_numba_quickly()
-    from ..batch.boxes import read_boxes
     from ..batch.inputs import check_arguments
     from ..batch.job import Job
     from ..batch.pictures import Pictures
     from ..batch.running import Batch
     from ..formats import output_format
+    from ..formats.boxes import read_boxes
     from ..model import load_model
 
     check_arguments(inputs)

@@ -1,6 +1,5 @@
 """What a format gives and gets. Finding images, checking counts and reporting losses are done once, elsewhere."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +30,8 @@ class Entry:
         labels: one a point, where the file gives points in any order and leaves out the missing ones.
         part: the category, group or split that `only` selects.
         size: the image's width and height, if the file states them.
+        columns: whatever else the file says of it.
+        confidence: one a point, if it is a prediction.
     """
 
     image: str
@@ -44,6 +45,8 @@ class Entry:
     scale: float = np.nan
     id: str = ""
     size: tuple[int, int] | None = None
+    columns: dict[str, str] | None = None
+    confidence: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -120,12 +123,6 @@ class Format:
     frame: Frame | None = None
 
 
-def natural(name: str) -> tuple[list[str | tuple[int, str]], str]:
-    """A sort key that puts "p2" before "p10"."""
-    pieces = re.split("([0-9]+)", name.casefold())
-    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else p for i, p in enumerate(pieces)], name
-
-
 def given_box(dataset: Dataset, index: int) -> list[float] | None:
     """One object's box, if it has one."""
     return None if dataset.boxes is None or np.isnan(dataset.boxes[index]).any() else dataset.boxes[index].tolist()
@@ -143,8 +140,3 @@ def known_size(dataset: Dataset, index: int) -> tuple[int, int] | None:
         return dataset.size(index)
     except ActiveShapeError:
         return None
-
-
-def is_numbered(scheme: Scheme) -> bool:
-    """Whether the names are just 0, 1, 2 and so on, padded with zeros or not."""
-    return all(name.lstrip("0") == str(index or "") for index, name in enumerate(scheme.names))

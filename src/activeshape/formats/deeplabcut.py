@@ -10,9 +10,9 @@ from .._core.errors import ActiveShapeError
 from ..dataset import Dataset, indices_by
 from ..scheme import Scheme
 from .base import Entry, Format, Source
-from .cells import HEAD_ROWS, as_text, from_text, line, split_rows
 from .numbers import decimal_mark, numbers, written
-from .table import SAMPLE_ROWS, full_row
+from .tables.cells import HEAD_ROWS, as_text, from_text, line, split_rows
+from .tables.reading import SAMPLE_ROWS, full_row
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)
 

@@ -44,7 +44,7 @@ def _named(group: Any, count: int) -> Scheme:
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
     scheme = dataset.scheme
     labels = [{"label": name, "mask": [index]} for index, name in enumerate(scheme.names)]
-    if len(scheme) > 1 and scheme.names == Scheme.numbered(len(scheme)).names:
+    if len(scheme) > 1 and scheme.is_numbered:
         labels = [{"label": "all", "mask": list(range(len(scheme)))}]
     points = [[None, None] if np.isnan(x) else [y, x] for x, y in dataset.shapes[0].tolist()]
     group = {"labels": labels, "landmarks": {"connectivity": edges_of(scheme), "points": points}}

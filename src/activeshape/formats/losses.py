@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..dataset import Dataset
-from ..scheme import Scheme
-from .base import Format, is_numbered
+from ..scheme import Scheme, only_numbers
+from .base import Format
 from .matching import completed
 from .tps import curve_counts
 
@@ -16,7 +16,7 @@ def losses(dataset: Dataset, kind: Format) -> list[str]:
     if "separate contours" in held and len(members) == len(set(members)):
         held.add("contours")
     if "curves" in held and len(counts := curve_counts(scheme)) > 1:
-        held |= {"point names"} if all(name.isdigit() for name in scheme.names[: counts[0]]) else set()
+        held |= {"point names"} if only_numbers(scheme.names[: counts[0]]) else set()
         held |= {"contours"} if all(point >= counts[0] for point in members) else set()
     if "point names" in held and completed(Scheme(names=scheme.names)) == scheme:
         held |= {"contours", "the rest of the scheme"}  # a built-in scheme is known again by its names
@@ -27,7 +27,7 @@ def losses(dataset: Dataset, kind: Format) -> list[str]:
     features = {
         "fractions": ((placed % 1).any(), "fractions of a pixel (points are rounded)"),
         "missing points": (missing, f"missing points ({missing:,} written as nan, which other programs may refuse)"),
-        "point names": (not is_numbered(scheme), "point names"),
+        "point names": (not scheme.is_numbered, "point names"),
         "contours": (scheme.contours, "contours"),
         "the rest of the scheme": (scheme.mirror or scheme.reference, "mirror partners or reference points"),
         "boxes": (dataset.boxes is not None, "boxes"),

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from .._core.errors import ActiveShapeError, about
+from .._core.files import natural
 from ..limits import MAX_DATASET_POINTS
-from ..scheme import BUILT_IN, Scheme, check_point_count
-from .base import Entry, is_numbered, natural
+from ..scheme import BUILT_IN, Scheme, check_point_count, only_numbers
+from .base import Entry
 from .edges import edges_of
 
 Found = Sequence[tuple[Path, Entry]]
@@ -34,7 +35,7 @@ def matched(found: Found, wanted: Scheme | None) -> tuple[np.ndarray, Scheme]:
     spelling = {_plain(name): name for name in wanted.names}
     respelled = tuple(name if name in wanted.names else spelling.get(_plain(name), name) for name in names)
     names = respelled if len(set(respelled)) == len(names) else names
-    numbered = all(name.isdigit() for name in names)
+    numbered = only_numbers(names)
     if names and set(names) <= set(wanted.names) and (labelled or len(names) == len(wanted)):
         _check_total(found, len(wanted))
         ordered = np.full((len(shapes), len(wanted), 2), np.nan)
@@ -116,6 +117,6 @@ def completed(scheme: Scheme) -> Scheme:
     names, edges = tuple(map(_plain, scheme.names)), set(map(frozenset, edges_of(scheme)))
     for known in _built_in():
         same_edges = len(known) == len(scheme) and edges == set(map(frozenset, edges_of(known)))
-        if (known.names == names and (same_edges or not edges)) or (is_numbered(scheme) and edges and same_edges):
+        if (known.names == names and (same_edges or not edges)) or (scheme.is_numbered and edges and same_edges):
             return known
     return scheme

@@ -7,17 +7,18 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..scheme import Scheme
-from . import table
 from .base import Entry, Format, Source
-from .cells import as_text, line
-from .numbers import marking_missing, written
+from .numbers import marking_missing
+from .tables import reading
+from .tables.cells import csv_row
 
 NAME = re.compile(r"i(?P<mirrored>r?)(?P<subject>\d{3})[a-z][a-e]-[fm]\w$")
 
 
 def read(source: Source) -> list[Entry]:
     entries, left_of_zero = [], []
-    for entry in table.read(source):
+    for entry in reading.read(source):
+        entry.columns = None
         entry.points[(entry.points == 0).all(1)] = np.nan
         if match := NAME.search(entry.image.strip()):
             if match["mirrored"]:  # no image file: training makes its own mirrored copies
@@ -35,10 +36,10 @@ def read(source: Source) -> list[Entry]:
 
 
 def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    yield line(["name", "tag", *(f"{axis}{i:02}" for i in range(len(dataset.scheme)) for axis in "xy")])
+    yield csv_row("name", "tag", *(f"{axis}{i:02}" for i in range(len(dataset.scheme)) for axis in "xy"))
     for image, shape in zip(images, marking_missing(dataset.shapes, 0), strict=True):
         name = stem if NAME.search(stem := image.removesuffix(".jpg")) else image
-        yield f"{line([as_text(name), '0000'])[:-1]},{written(shape, ',')}\n"
+        yield csv_row(name, "0000", shape)
 
 
 FORMAT = Format(

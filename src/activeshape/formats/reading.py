@@ -12,15 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
-from .._core.files import PathName
+from .._core.files import PathName, natural, visible_files
 from ..dataset import Dataset
+from ..images import pixel_size
 from ..limits import MAX_DATASET_POINTS, MAX_OBJECTS
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Source, natural
-from .frames import to_pixels
-from .lookup import ImageFinder, visible_files
+from .base import Entry, Format, Source
+from .lookup.finder import ImageFinder
+from .lookup.frames import to_pixels
+from .lookup.pairing import paired
 from .matching import Found, matched
-from .pairing import paired
 from .registry import FORMATS, named_format, recognised, with_suffix
 
 FOREIGN = {"PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV", "\ufffdHDF": "HDF5: use the CSV"}
@@ -61,6 +62,12 @@ def read_dataset(
         sizes = to_pixels(shapes, sources, faults, kind.frame, whole.path)
     boxes = np.array([entry.box or [np.nan] * 4 for entry in entries])
     scales = np.array([entry.scale for entry in entries])
+    spacings = {source: pixel_size(source) for source in set(sources) - faults.keys()}
+    scales = np.where(np.isnan(scales), [spacings.get(source) or np.nan for source in sources], scales)
+    headings = dict.fromkeys(heading for entry in entries if entry.columns for heading in entry.columns)
+    columns = {heading: [(entry.columns or {}).get(heading, "") for entry in entries] for heading in headings}
+    predicted = all(e.confidence is not None and e.scheme and e.scheme.names == scheme.names for e in entries)
+    confidence = np.array([entry.confidence for entry in entries]) if predicted else np.full(1, np.nan)
     groups, ids = [entry.group for entry in entries], [entry.id for entry in entries]
     with naming(whole.path):
         dataset = Dataset(
@@ -72,6 +79,8 @@ def read_dataset(
             groups=[group or str(s) for group, s in zip(groups, sources, strict=True)] if any(groups) else None,
             scales=None if np.isnan(scales).all() else scales,
             ids=ids if any(ids) else None,
+            columns=columns,
+            confidence=None if np.isnan(confidence).all() else confidence,
             faults=faults,
             sizes=sizes,
         )

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from . import asf, coco, deeplabcut, dlib_xml, labelme, ljson, muct, pts, results, table, tps
+from . import asf, coco, deeplabcut, dlib_xml, labelme, ljson, muct, own_csv, plain, pts, tps
 from .base import Format, Source
 
 # Where formats share an extension, the first is written, and the first that recognises a file reads it.
 FORMATS: dict[str, Format] = {
     format.name: format
     for format in (
-        results.FORMAT,
+        own_csv.FORMAT,
         muct.FORMAT,
         deeplabcut.FORMAT,
         tps.FORMAT,
@@ -22,8 +22,8 @@ FORMATS: dict[str, Format] = {
         coco.FORMAT,
         labelme.FORMAT,
         ljson.FORMAT,
-        table.FORMAT,
-        table.TAB_SEPARATED,
+        plain.FORMAT,
+        plain.TAB_SEPARATED,
     )
 }
 
@@ -54,5 +54,7 @@ def recognised(source: Source) -> Format | None:
     """The format that a file's content shows, trying those of its extension first."""
     head, likely = source.head(), with_suffix(source.path)
     # Any text might pass for a table, so a table is believed only where the extension does not say otherwise.
-    others = [f for f in FORMATS.values() if f not in likely and (f.read is not table.read or not likely)]
+    others = [
+        f for f in FORMATS.values() if f not in likely and (f.recognise is not plain.FORMAT.recognise or not likely)
+    ]
     return next((format for format in likely + others if format.recognise(head)), None)

@@ -3,17 +3,11 @@
 A streaming writer passes `header`, `fit_row` and `empty_row` to `line`. Names are made safe for spreadsheets here.
 """
 
-import re
-from collections.abc import Iterator, Sequence
-
-from ..dataset import Dataset, indices_by
 from ..fit import Fit
 from ..scheme import Scheme
-from . import table
-from .base import Format
-from .cells import as_text, line
+from .tables.cells import as_text, line
 
-__all__ = ["FORMAT", "empty_row", "fit_row", "header", "line"]
+__all__ = ["empty_row", "fit_row", "header", "line"]
 
 
 def header(scheme: Scheme) -> list[str]:
@@ -32,24 +26,3 @@ def fit_row(image: str, fit: Fit, frame: int = 0, number: int = 0) -> list[str]:
 def empty_row(image: str, scheme: Scheme, frame: int = 0, reason: str = "nothing found") -> list[str]:
     """The row of an image with no object, or of a file that could not be read."""
     return [as_text(image), str(frame), "", "false", "", *[""] * (3 * len(scheme)), as_text(reason)]
-
-
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    extra = table.extra_columns(dataset)
-    numbers = {index: n for objects in indices_by(images).values() for n, index in enumerate(objects)}
-    yield line([*header(dataset.scheme), *extra])
-    for index, (image, shape) in enumerate(zip(images, dataset.shapes, strict=True)):
-        start = line([as_text(image), "0", str(numbers[index]), "true", ""])[:-1]
-        points = ("%.10g,%.10g,," * len(shape) % tuple(shape.ravel().tolist())).replace("nan", "")
-        yield f"{start},{points}{line(['', *(cells[index] for cells in extra.values())])}"
-
-
-FORMAT = Format(
-    name="csv",
-    title="activeshape CSV",
-    suffixes=(".csv",),
-    recognise=re.compile(r"image\W+frame\W+object\W+ok\W", re.I).search,
-    read=table.read,
-    write=write,
-    holds=table.HOLDS,
-)

@@ -13,15 +13,16 @@ import numpy as np
 from PIL import Image
 
 from .._core.errors import ActiveShapeError, about, warn
-from .._core.files import PathName, replacing
+from .._core.files import PathName, replacing, visible_files
 from ..dataset import Dataset
 from ..images import IMAGE_SUFFIXES
 from ..images.pixels import as_shown
 from .base import Format
-from .frames import from_pixels
-from .lookup import ImageFinder, ImageNamer, visible_files
+from .lookup.finder import ImageFinder
+from .lookup.frames import from_pixels
+from .lookup.namer import ImageNamer
+from .lookup.pairing import NAMELESS
 from .losses import losses
-from .pairing import NAMELESS
 from .registry import output_format
 
 

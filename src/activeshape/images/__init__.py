@@ -1,5 +1,7 @@
 """The one way in for images: files, arrays and PIL images all become the picture that a viewer shows."""
 
+import os
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -11,15 +13,27 @@ from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..limits import MAX_PIXELS
 from .decoding import decode, opened, orientation, plain_jpeg_size
-from .dicom import dicom_size, read_dicom
+from .dicom import dicom_size, dicom_spacing, read_dicom
+from .names import IMAGE_SUFFIXES, ORDINARY_SUFFIXES, file_and_page, is_dicom, is_image, page_of
 from .pixels import as_shown, channels_last, check_size, luminance
 
 ImageSource = PathName | np.ndarray | Image.Image
 
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm"),
-    *(".webp", ".gif", ".heic", ".heif", ".dcm", ".dicom"),
-)
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "ImageSource",
+    "as_grey",
+    "file_and_page",
+    "image_size",
+    "is_image",
+    "page_count",
+    "page_of",
+    "pixel_size",
+    "read_colour",
+    "read_deep",
+    "read_image",
+    "read_reduced",
+]
 
 
 def read_image(path: PathName) -> np.ndarray:
@@ -81,6 +95,22 @@ def image_size(path: PathName) -> tuple[int, int]:
         if image is None:
             return dicom_size(Path(path))
         return (image.height, image.width) if orientation(image) >= 5 else image.size
+
+
+def page_count(path: PathName) -> int:
+    """How many pictures a file holds: see `page_of`. It is 1 for a file that cannot be read."""
+    if os.fspath(path).lower().endswith((".tif", ".tiff")):
+        with suppress(ActiveShapeError), opened(path) as image:
+            return getattr(image, "n_frames", 1)
+    return 1
+
+
+def pixel_size(path: PathName) -> float | None:
+    """Millimetres a pixel of the picture that we show, if the file can be read and states that, as DICOM does."""
+    if not os.fspath(path).lower().endswith(ORDINARY_SUFFIXES) and is_dicom(path):
+        with suppress(ActiveShapeError), opened(path):
+            return dicom_spacing(Path(path))
+    return None
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:

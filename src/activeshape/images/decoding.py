@@ -1,11 +1,11 @@
 """Opening image files and decoding their pixels the right way up."""
 
 import math
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -15,6 +15,7 @@ from PIL import Image
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..limits import MAX_IMAGE_BYTES, MAX_PIXELS
+from .names import DICOM_SUFFIXES, file_and_page
 from .pixels import check_size, inverted
 
 # Pillow's plug-ins by signature. Image.open would also try formats that run other programs, and its own pixel limit.
@@ -35,7 +36,7 @@ ORIENTATION, PHOTOMETRIC = 274, 262  # EXIF and TIFF tags
 def opened(path: PathName) -> Iterator[Image.Image | None]:
     """Yield the undecoded image, or None for DICOM. Any failure in the block becomes one line that names the file."""
     try:
-        where = path if isinstance(path, Path) else Path(path)
+        where, page = file_and_page(path)
         size = where.stat().st_size
         if not 0 < size <= MAX_IMAGE_BYTES:
             found = f"{size:,} bytes, over the limit of {MAX_IMAGE_BYTES:,}" if size else "an empty file"
@@ -43,10 +44,12 @@ def opened(path: PathName) -> Iterator[Image.Image | None]:
         with where.open("rb") as file:
             start = file.read(132)
             file.seek(0)
-            if start[128:] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and where.suffix.lower() == ".dcm"):
+            if start[128:] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and where.suffix.lower() in DICOM_SUFFIXES):
                 yield None
             else:
                 image = _plugin(start)(file)
+                if page:
+                    image.seek(page)
                 check_size(*image.size)
                 yield image
     except ActiveShapeError as error:
@@ -60,6 +63,8 @@ def opened(path: PathName) -> Iterator[Image.Image | None]:
 
 def plain_jpeg_size(path: PathName) -> tuple[int, int] | None:
     """Width and height of a JPEG without EXIF or XMP, at a fifth of Pillow's cost; None for any other file."""
+    if not os.path.isfile(path):  # noqa: PTH113 - opening a pipe would wait for ever
+        return None
     with suppress(OSError, ValueError, struct.error), open(path, "rb", buffering=0) as file:  # noqa: PTH123
         start, at = file.read(2048), 2
         while start.startswith(b"\xff\xd8"):

@@ -47,3 +47,10 @@ def read_dicom(path: Path, windowed: bool) -> np.ndarray:
         centre = np.ravel(content.WindowCenter)[0]
         values = ((pixels.apply_modality_lut(values, content) - (centre - 0.5)) / (width - 1) + 0.5).clip(0, 1)
     return inverted(values) if content.PhotometricInterpretation == "MONOCHROME1" else values
+
+
+def dicom_spacing(path: Path) -> float | None:
+    """Millimetres a pixel."""
+    content = _open(path)
+    spacing = content.get("PixelSpacing") or content.get("ImagerPixelSpacing")
+    return float(min(spacing)) if spacing else None

@@ -11,9 +11,9 @@ import numpy as np
 from .._core.errors import warn
 from .._core.threads import thread_map
 from ..dataset import Dataset
-from ..formats.cells import as_text, line
 from ..formats.numbers import written
-from ..formats.table import extra_columns
+from ..formats.tables.cells import as_text, line
+from ..formats.tables.writing import extra_columns
 from ..pictures.drawing import save_picture
 from ..pictures.masks import closed_contours, contour_masks
 from .morphometrics import Measurements
@@ -24,7 +24,7 @@ def table_lines(dataset: Dataset, measured: Measurements, modes: int | None = No
     labels = {
         "image": [as_text(dataset.name(row)) for row in range(len(dataset))],
         "object": [str(number) for _, number in _identities(dataset)],
-        **extra_columns(replace(dataset, boxes=None)),
+        **{as_text(k): list(map(as_text, v)) for k, v in extra_columns(replace(dataset, boxes=None)).items()},
     }
     sizes = {"estimated_points": measured.estimated.sum(1), "centroid_size_px": measured.centroid_sizes}
     if dataset.scales is not None:

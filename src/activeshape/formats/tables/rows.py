@@ -21,7 +21,11 @@ def data_rows(
 
     Where those are known, the cells are split only as far as the last column with a role.
     """
-    lines, before, last_role = islice(lines, skip, None), skip, max(columns.roles.values(), default=0)
+    lines, before, last_role = (
+        islice(lines, skip, None),
+        skip,
+        max([0, *columns.roles.values(), *columns.others.values()]),
+    )
     while batch := list(islice(lines, BATCH_LINES)):
         spans_lines = any('"' in line and line.count('"') % 2 for line in batch)
         values = None if spans_lines else _parsed(batch, delimiter, columns, mark)
@@ -49,6 +53,6 @@ def _parsed(batch: list[str], delimiter: str, columns: Columns, mark: str) -> np
     filled = ((line.rstrip("\r\n") + delimiter).replace(gap, nan).replace(gap, nan) for line in bare)
     for attempt in bare, filled:
         with suppress(ValueError):
-            wanted = columns.coordinates + columns.box
+            wanted = columns.coordinates + columns.confidences + columns.box
             return np.loadtxt(attempt, delimiter=delimiter, usecols=wanted, comments=None, ndmin=2)
     return None

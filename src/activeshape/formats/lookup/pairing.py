@@ -6,9 +6,9 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from .base import Format
-from .lookup import DRIVE, ImageFinder
-from .matching import Found, place
+from ..base import Format
+from ..matching import Found, place
+from .finder import DRIVE, ImageFinder
 
 NAMELESS = "expected the name of an image, found none"
 _NOT_IN_PATHS = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")

@@ -8,15 +8,15 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, about, warn
 from ..fitting.starts import checked_box
-from ..formats import FORMATS
-from ..formats.base import Entry, Source
-from ..formats.cells import DELIMITERS, first_rows, from_text, split_rows
-from ..formats.columns import BOXES, HEADINGS
-from ..formats.lookup import ImageFinder
-from ..formats.numbers import decimal_mark, numbers
-from ..formats.pairing import paired
-from ..formats.reading import naming
-from ..formats.registry import recognised
+from .base import Entry, Source
+from .lookup.finder import ImageFinder
+from .lookup.pairing import paired
+from .numbers import decimal_mark, numbers
+from .reading import naming
+from .registry import FORMATS, recognised
+from .tables.cells import from_text, split_rows
+from .tables.columns import BOXES, HEADINGS
+from .tables.sniffing import possible_headers
 
 SIDES = (*BOXES, ("x", "y", "width", "height"), ("x", "y", "w", "h"))
 CORNERS = (("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))
@@ -56,15 +56,13 @@ def _checked(entry: Entry) -> tuple[float, float, float, float]:
 
 
 def _table(source: Source) -> Iterator[Entry]:
-    head = source.head()
-    for delimiter in DELIMITERS:
-        for at, row in first_rows(head, delimiter):
-            headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in row]
-            image = next((key for key in HEADINGS["image"] if key in headings), None)
-            box = next((keys for keys in (*SIDES, *CORNERS) if set(keys) <= set(headings)), None)
-            if image and box:
-                rows = [(line, cells) for line, cells in split_rows(source.lines(), delimiter) if line > at]
-                return _entries(rows, [headings.index(key) for key in (image, *box)], box in CORNERS, delimiter)
+    for delimiter, at, row in possible_headers(source.head()):
+        headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in row]
+        image = next((key for key in HEADINGS["image"] if key in headings), None)
+        box = next((keys for keys in (*SIDES, *CORNERS) if set(keys) <= set(headings)), None)
+        if image and box:
+            rows = [(line, cells) for line, cells in split_rows(source.lines(), delimiter) if line > at]
+            return _entries(rows, [headings.index(key) for key in (image, *box)], box in CORNERS, delimiter)
     return iter(())
 
 

@@ -5,18 +5,22 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from .._core.errors import ActiveShapeError
+import numpy as np
+
+from ..._core.errors import ActiveShapeError
+from ..numbers import written
 
 DELIMITERS = ",;\t| "
 HEAD_ROWS = 40  # a header is looked for this far down
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NUMBER = re.compile(r"[-+][0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^ ')
 
 
 def as_text(name: str) -> str:
     """A name that no spreadsheet will run as a formula."""
-    return f"'{name}" if _FORMULA.match(name) else name
+    return f"'{name}" if _FORMULA.match(name) and not _NUMBER.fullmatch(name) else name
 
 
 def from_text(cell: str) -> str:
@@ -24,10 +28,20 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def csv_row(*cells: str | np.ndarray, delimiter: str = ",") -> str:
+    """One row. Text stays text in a spreadsheet; an array is a cell for each of its numbers, empty for NaN."""
+    texts = (_quoted(as_text(cell)) if isinstance(cell, str) else written(cell, delimiter) for cell in cells)
+    return delimiter.join(texts) + "\n"
+
+
 def line(cells: Iterable[str], delimiter: str = ",") -> str:
-    """One row. Cells with any delimiter are quoted, since a spreadsheet splits by its locale's, not by ours."""
-    quoted = ('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells)
-    return delimiter.join(quoted) + "\n"
+    """One row of cells that have been through `as_text`."""
+    return delimiter.join(map(_quoted, cells)) + "\n"
+
+
+def _quoted(cell: str) -> str:
+    """Cells with any delimiter are quoted, since a spreadsheet splits by its locale's, not by ours."""
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def split_rows(lines: Iterable[str], delimiter: str, before: int = 0) -> Iterator[tuple[int, list[str]]]:

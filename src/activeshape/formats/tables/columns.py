@@ -1,12 +1,12 @@
 """What the columns of a table mean."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .._core.errors import ActiveShapeError
-from ..images import IMAGE_SUFFIXES
-from ..scheme import Scheme
-from .base import natural
+from ..._core.errors import ActiveShapeError
+from ..._core.files import natural
+from ...images import IMAGE_SUFFIXES
+from ...scheme import Scheme, only_numbers
 from .cells import from_text
 
 # For each role its headings, best first, in lower case and without punctuation.
@@ -24,6 +24,7 @@ HEADINGS = {
     "frame": ("frame",),
     "object": ("object",),
 }
+CARRIED = ("part", "frame", "object")  # roles that a dataset has no field for
 BOXES = [
     (f"{prefix}{left}", f"{prefix}{top}", f"{prefix}{width}", f"{prefix}{height}")
     for prefix in ("", "box", "bbox", "face")
@@ -53,6 +54,8 @@ class Columns:
     box: list[int]
     width: int
     fault: str = ""
+    confidences: list[int] = field(default_factory=list)
+    others: dict[str, int] = field(default_factory=dict)
 
     def scheme(self) -> Scheme:
         if self.fault:
@@ -92,7 +95,7 @@ def from_header(header: list[str]) -> Columns | None:
         elif key in pairs and "z" in point:
             fault = f"expected 2-D points, found 3-D ones: the column {headings[point['z']]!r:.40}"
     # Tools that sort columns as text put x10 before x2.
-    if all(key.isdigit() and headings[point["x"]][0] in "xX" for key, point in pairs.items()):
+    if only_numbers(pairs) and all(headings[point["x"]][0] in "xX" for point in pairs.values()):
         pairs = dict(sorted(pairs.items(), key=lambda pair: natural(pair[0])))
     coordinates = [point[axis] for point in pairs.values() for axis in "xy"]
     roles = {role: plain[key] for role, keys in HEADINGS.items() for key in reversed(keys) if key in plain}
@@ -101,7 +104,12 @@ def from_header(header: list[str]) -> Columns | None:
         roles["image"] = plain["name"]
     if list(pairs) != [""]:
         roles.pop("label", None)  # a row a point has one bare x and y
-    return Columns(coordinates, [names[key] for key in pairs], roles, box, len(header), fault)
+    places = {heading: index for index, heading in enumerate(headings)}
+    confidences = [places[heading] for key in pairs if (heading := f"{names[key]}_confidence") in places]
+    confidences = confidences if len(confidences) == len(pairs) else []
+    taken = {*coordinates, *confidences, *box, *(index for role, index in roles.items() if role not in CARRIED)}
+    others = {from_text(cell).strip(): i for i, cell in enumerate(header) if i not in taken and cell.strip()}
+    return Columns(coordinates, [names[key] for key in pairs], roles, box, len(header), fault, confidences, others)
 
 
 def from_data(row: list[str]) -> Columns | None:

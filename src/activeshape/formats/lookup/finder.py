@@ -3,14 +3,13 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 
-from .._core.errors import ActiveShapeError
-from .._core.files import PathName
-from ..images import IMAGE_SUFFIXES
+from ..._core.errors import ActiveShapeError
+from ..._core.files import PathName, visible_files
+from ...images import IMAGE_SUFFIXES
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
 ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
@@ -27,13 +26,6 @@ def _keys(name: str) -> tuple[str, ...]:
     """An image also answers to its name without the extension."""
     key = _key(name)
     return (key, key.rpartition(".")[0]) if key.endswith(IMAGE_SUFFIXES) else (key,)
-
-
-def visible_files(root: Path) -> Iterator[Path]:
-    """Every file under a folder, but for hidden ones."""
-    for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
-        yield from (Path(folder, name) for name in files if not name.startswith("."))
 
 
 class ImageFinder:
@@ -148,23 +140,3 @@ def _parent(folder: str) -> str:
     """The folder above: as written, unless a link makes that another folder."""
     short, real = os.path.normpath(f"{folder}/.."), os.path.realpath(f"{folder}/..")
     return short if os.path.realpath(short) == real else real
-
-
-class ImageNamer:
-    """Names images so that a landmark file in `folder` finds them again, also if both are moved together."""
-
-    def __init__(self, folder: PathName) -> None:
-        self.folder = Path(folder).resolve()
-        self._prefix = cache(self._prefix_for)
-
-    def __call__(self, image: PathName) -> str:
-        parent, name = os.path.split(image)
-        return self._prefix(parent) + name
-
-    def _prefix_for(self, parent: str) -> str:
-        if DRIVE.match(parent + "/") and not Path(parent).is_absolute():
-            return parent + "/"  # a Windows path that was never found
-        real = Path(parent).resolve()
-        if real.parts[:2] != self.folder.parts[:2]:
-            return real.as_posix().rstrip("/") + "/"
-        return "" if real == self.folder else Path(os.path.relpath(real, self.folder)).as_posix() + "/"

@@ -1,55 +1,28 @@
-"""Plain CSV and TSV: a row an object with x and y columns, as spreadsheets and scripts save them."""
+"""Reading a table: a row an object with x and y columns, as spreadsheets and scripts save them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from operator import itemgetter
 
 import numpy as np
 
-from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
-from ..limits import MAX_DATASET_POINTS
-from ..scheme import Scheme
-from .base import Entry, Format, Source
-from .cells import DELIMITERS, HEAD_ROWS, as_text, first_rows, from_text, line, split_rows
-from .columns import Columns, from_data, from_header, names_image
-from .numbers import decimal_mark, number, numbers, written
+from ..._core.errors import ActiveShapeError
+from ...limits import MAX_DATASET_POINTS
+from ...scheme import Scheme
+from ..base import Entry, Source
+from ..numbers import decimal_mark, number, numbers
+from .cells import HEAD_ROWS, from_text, split_rows
+from .columns import Columns, names_image
 from .rows import data_rows
+from .sniffing import layout
 
-HOLDS = (
-    "point names",
-    "boxes",
-    "subjects",
-    "scales",
-    "ids",
-    "fractions",
-    "missing points",
-    "image names",
-    "shifted shapes",
-)
 TRUTH = {
     **dict.fromkeys(("true", "1", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar"), True),
     **dict.fromkeys(("false", "0", "no", "n", "f", "falsch", "faux", "falso", "onwaar", ""), False),
 }
 SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 SAMPLE_ROWS = 200  # the decimal mark is told from these
-
-
-def layout(head: str) -> tuple[str, int, Columns] | None:
-    """The delimiter, the last line before the data, and the columns: of the header that names the most points."""
-    tables = [(delimiter, first_rows(head, delimiter)) for delimiter in DELIMITERS if delimiter in head]
-    headed = []
-    for delimiter, rows in tables:
-        for at, row in rows:
-            if columns := from_header(row):
-                headed.append((delimiter, at, columns))
-            elif headed and any(map(names_image, row)):
-                break
-    if headed:
-        return max(headed, key=lambda found: (len(found[2].names), len(found[2].roles), not found[2].fault))
-    return next(((d, at - 1, c) for d, rows in tables for at, row in rows[:1] if (c := from_data(row))), None)
 
 
 def read(source: Source) -> Iterable[Entry]:
@@ -80,17 +53,22 @@ def _with_image_column(columns: Columns, row: list[str]) -> Columns:
             box=[index + 1 for index in columns.box],
             roles={role: index + 1 for role, index in columns.roles.items()} | {"image": 0},
             width=len(row),
+            confidences=[index + 1 for index in columns.confidences],
+            others={heading: index + 1 for heading, index in columns.others.items()},
         )
     index = next((i for i, cell in enumerate(row[: columns.width]) if names_image(cell)), columns.roles.get("id"))
     if index is None and 0 not in (*columns.coordinates, *columns.box, *columns.roles.values()):
         index = 0
-    return columns if index is None else replace(columns, roles=columns.roles | {"image": index})
+    if index is None:
+        return columns
+    others = {heading: place for heading, place in columns.others.items() if place != index}
+    return replace(columns, roles=columns.roles | {"image": index}, others=others)
 
 
 def _entries(
     rows: Iterable[tuple[int, list[str], np.ndarray | None]], columns: Columns, mark: str, source: Source
 ) -> Iterator[Entry]:
-    scheme, measured = columns.scheme(), itemgetter(*columns.coordinates, *columns.box)
+    scheme, measured = columns.scheme(), itemgetter(*columns.coordinates, *columns.confidences, *columns.box)
     for at, row, values in rows:
         try:
             if values is None and (row := full_row(row, max(columns.coordinates) + 1, columns.width, source)) == []:
@@ -105,6 +83,9 @@ def _entries(
             values = numbers(measured(row), mark) if values is None else values
             entry = _entry(cells, values[: len(columns.coordinates)].reshape(-1, 2), scheme, mark)
             entry.where, entry.box = f"line {at}", values[-4:].tolist() if columns.box else None
+            entry.columns = {heading: from_text(row[index]) for heading, index in columns.others.items()}
+            if columns.confidences:
+                entry.confidence = values[len(columns.coordinates) :][: len(columns.confidences)]
         except ActiveShapeError as error:
             raise ActiveShapeError(f"line {at}: {error}") from error
         yield entry
@@ -150,35 +131,3 @@ def _gathered(rows: Iterable[Entry]) -> Iterator[Entry]:
         points += row.points.tolist()
     for first, labels, points in objects.values():
         yield replace(first, labels=labels, points=np.array(points))
-
-
-def extra_columns(dataset: Dataset) -> dict[str, Sequence[str]]:
-    """The cells of whatever a dataset has besides images and points, by heading."""
-    texts = {"subject": dataset.groups, "id": dataset.ids}
-    extra: dict[str, Sequence[str]] = {key: list(map(as_text, cells)) for key, cells in texts.items() if cells}
-    measures = {} if dataset.scales is None else {"scale": dataset.scales}
-    if dataset.boxes is not None:
-        measures |= zip(("left", "top", "width", "height"), dataset.boxes.T, strict=True)
-    return extra | {key: written(values, ",").split(",") for key, values in measures.items()}
-
-
-def write(dataset: Dataset, images: Sequence[str], delimiter: str) -> Iterator[str]:
-    extra = extra_columns(dataset)
-    yield line(["image", *extra, *(as_text(f"{n}_{axis}") for n in dataset.scheme.names for axis in "xy")], delimiter)
-    for index, (image, shape) in enumerate(zip(images, dataset.shapes, strict=True)):
-        start = line([as_text(image), *(cells[index] for cells in extra.values())], delimiter)
-        yield f"{start[:-1]}{delimiter}{written(shape, delimiter)}\n"
-
-
-FORMAT = Format(
-    name="plain",
-    title="Plain CSV",
-    suffixes=(".csv", ".txt"),
-    recognise=layout,
-    read=read,
-    write=partial(write, delimiter=","),
-    holds=HOLDS,
-)
-TAB_SEPARATED = replace(
-    FORMAT, name="tsv", title="Plain TSV", suffixes=(".tsv", ".tab"), write=partial(write, delimiter="\t")
-)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .._core.errors import ActiveShapeError, warn
-from ..dataset import Dataset
-from ..images import image_size
-from .base import FRACTIONS, SHIFTED, Format, Frame
+from ..._core.errors import ActiveShapeError, warn
+from ...dataset import Dataset
+from ...images import image_size
+from ..base import FRACTIONS, SHIFTED, Format, Frame
 
 
 def to_pixels(

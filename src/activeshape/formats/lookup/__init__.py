@@ -1,0 +1,1 @@
+"""From the names in a landmark file to the images, and from its coordinates to their pixels."""

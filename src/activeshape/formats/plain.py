@@ -1,0 +1,33 @@
+"""Plain CSV and TSV: a row an object with x and y columns, as spreadsheets and scripts save them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ..dataset import Dataset
+from .base import Format
+from .tables.cells import csv_row
+from .tables.reading import read
+from .tables.sniffing import layout
+from .tables.writing import HOLDS, extra_columns
+
+
+def write(dataset: Dataset, images: Sequence[str], delimiter: str) -> Iterator[str]:
+    extra = extra_columns(dataset)
+    yield csv_row("image", *extra, *(f"{n}_{axis}" for n in dataset.scheme.names for axis in "xy"), delimiter=delimiter)
+    for cells in zip(images, *extra.values(), dataset.shapes, strict=True):
+        yield csv_row(*cells, delimiter=delimiter)
+
+
+FORMAT = Format(
+    name="plain",
+    title="Plain CSV",
+    suffixes=(".csv", ".txt"),
+    recognise=layout,
+    read=read,
+    write=partial(write, delimiter=","),
+    holds=HOLDS,
+)
+TAB_SEPARATED = replace(
+    FORMAT, name="tsv", title="Plain TSV", suffixes=(".tsv", ".tab"), write=partial(write, delimiter="\t")
+)

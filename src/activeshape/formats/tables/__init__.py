@@ -1,0 +1,1 @@
+"""Delimited text: cells, what the columns mean, and rows read in bulk."""
