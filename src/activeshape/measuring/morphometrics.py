@@ -1,13 +1,20 @@
 """Size and shape as numbers for statistics: centroid size, Procrustes coordinates and mode scores."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
-from .._core.errors import ActiveShapeError
+from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset
 from ..geometry import in_frame, radius
+from ..scheme import Scheme
 from ..shape_model import ShapeModel
+from .named import Named, measure_dataset
+from .scales import some_of
+from .sides import mirror_images, reflected
+from .splines import slid
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +28,10 @@ class Measurements:
         scores: (N, k) the coordinates along the modes, which are the principal components.
         variance_shares: (k,) the share of the shape model's variance along each mode.
         estimated: (N, n) which points were missing, and so estimated from the others.
+        reflected: (N,) which shapes were mirror images, and so flipped.
+        named: the scheme's own measurements, of the points as they were given.
+        scheme: of the n points; its semilandmarks are those that slid.
+        shape_model: the mean and the modes.
     """
 
     centroid_sizes: np.ndarray
@@ -29,43 +40,106 @@ class Measurements:
     scores: np.ndarray
     variance_shares: np.ndarray
     estimated: np.ndarray
+    reflected: np.ndarray
+    named: Named
+    scheme: Scheme
+    shape_model: ShapeModel
 
 
-def measure(dataset: Dataset, shape_model: ShapeModel | None = None) -> Measurements:
+def measure(
+    dataset: Dataset,
+    shape_model: ShapeModel | None = None,
+    *,
+    reflect: bool = True,
+    slide: bool | None = None,
+    without: Sequence[str | int] = (),
+) -> Measurements:
     """Measure shapes against their own mean and modes, or those of a given model. No image is read.
 
-    A shape with fewer than two distinct points has no size or shape: all its measurements are NaN.
-    """
-    shapes, names, usable = dataset.shapes, dataset.scheme.names, _usable(dataset.shapes)
-    shape_model = shape_model or learn_shape_model(dataset)
-    if len(shape_model.mean) != len(names):
-        raise ActiveShapeError(f"expected the model's {len(shape_model.mean)} points, found shapes of {len(names)}")
+    A shape with fewer than two distinct points has no size or shape: those measurements are NaN.
 
-    def in_all_rows(values: np.ndarray) -> np.ndarray:
-        spread = np.full((len(shapes), *values.shape[1:]), np.nan)
+    Args:
+        reflect: flip the shapes that are mirror images of the rest, with a warning that names them.
+        slide: whether semilandmarks slide. By default the scheme's do. If it names none, True slides every point that
+            lies inside a contour.
+        without: points that are no part of the shape, such as the ends of a ruler.
+    """
+    kept = sorted(set(range(len(dataset.scheme))) - {dataset.scheme.index(point) for point in without})
+    scheme = _with_sliders(_of_points(dataset.scheme, kept), slide)
+    if shape_model and len(shape_model.mean) != len(scheme):
+        raise ActiveShapeError(f"expected the model's {len(shape_model.mean)} points, found shapes of {len(scheme)}")
+    shapes = dataset.shapes[:, kept]
+    usable, given_mean = _usable(shapes), shape_model.mean if shape_model else None
+    shapes = shapes[usable]
+
+    def in_all_rows(values: np.ndarray, filler: float = np.nan) -> np.ndarray:
+        spread = np.full((len(dataset), *values.shape[1:]), filler)
         spread[usable] = values
         return spread
 
-    whole, unit = np.array([shape_model.complete(shape) for shape in shapes[usable]]), np.sqrt(len(names))
-    coordinates = in_all_rows(in_frame(shape_model.mean, whole) / unit)
-    offsets, variances = coordinates - shape_model.mean / unit, shape_model.deviations**2
+    flipped = mirror_images(shapes, given_mean) if reflect else np.zeros(len(shapes), bool)
+    if flipped.any():
+        warn(f"reflected {some_of(dataset, in_all_rows(flipped, False))}: each is a mirror image of the mean shape")
+    shapes, missing = reflected(shapes, flipped), np.isnan(shapes[..., 0])
+    model = shape_model or _learned(shapes, scheme)
+    for row in np.flatnonzero(missing.any(1)):
+        shapes[row] = model.complete(shapes[row])
+    unit = np.sqrt(len(scheme))
+    sizes = radius(shapes) * unit
+    if scheme.semilandmarks:
+        neighbours = scheme.neighbours()
+        shapes = slid(shapes, {point: neighbours[point] for point in scheme.semilandmarks}, given_mean)
+        model = shape_model or ShapeModel.learn(shapes)
+
+    coordinates = in_all_rows(in_frame(model.mean, shapes) / unit)
+    offsets, variances = (coordinates - model.mean / unit).reshape(len(dataset), -1), model.deviations**2
+    distances = np.linalg.norm(offsets, axis=1)
     return Measurements(
-        centroid_sizes=in_all_rows(radius(whole) * unit),
+        centroid_sizes=in_all_rows(sizes),
         coordinates=coordinates,
-        distances=np.linalg.norm(offsets, axis=(1, 2)),
-        scores=np.einsum("snd,knd->sk", offsets, shape_model.modes),
+        distances=distances,
+        scores=offsets @ model.modes.reshape(-1, model.mean.size).T,
         variance_shares=variances / variances.sum(),
-        estimated=np.isnan(shapes).any(2) & usable[:, None],
+        estimated=in_all_rows(missing, False),
+        reflected=in_all_rows(flipped, False),
+        named=measure_dataset(dataset),
+        scheme=scheme,
+        shape_model=model,
     )
 
 
 def learn_shape_model(dataset: Dataset) -> ShapeModel:
-    """The mean and modes of the shapes that have a size."""
+    """The mean and modes of the shapes that have a size, all taken as of one side."""
     shapes = dataset.shapes[_usable(dataset.shapes)]
-    if (absent := np.isnan(shapes).all((0, 2))).any():
-        name = dataset.scheme.names[absent.argmax()]
-        raise ActiveShapeError(f"expected every point in at least one shape, found {name!r} in none")
+    return _learned(reflected(shapes, mirror_images(shapes)), dataset.scheme)
+
+
+def _learned(shapes: np.ndarray, scheme: Scheme) -> ShapeModel:
+    if (absent := np.isnan(shapes[..., 0]).all(0)).any():
+        raise ActiveShapeError(f"expected every point in at least one shape, found {scheme.names[absent.argmax()]!r} in none")
     return ShapeModel.learn(shapes)
+
+
+def _of_points(scheme: Scheme, kept: list[int]) -> Scheme:
+    """The names, contours and semilandmarks of some of a scheme's points. A contour breaks where it loses one."""
+    if len(kept) == len(scheme):
+        return scheme
+    places = {point: index for index, point in enumerate(kept)}
+    runs = [list(run) for contour in scheme.contours for inside, run in groupby(contour, places.__contains__) if inside]
+    contours = tuple(tuple(places[point] for point in run) for run in runs if len(set(run)) > 1)
+    part = Scheme(names=tuple(scheme.names[point] for point in kept), contours=contours)
+    sliders = {places.get(point) for point in scheme.semilandmarks}
+    return replace(part, semilandmarks=tuple(point for point in part.neighbours() if point in sliders))
+
+
+def _with_sliders(scheme: Scheme, slide: bool | None) -> Scheme:
+    if slide is None or (slide and scheme.semilandmarks):
+        return scheme
+    starts = {contour[0] for contour in scheme.contours}  # a closed contour needs one fixed point
+    sliders = tuple(point for point in scheme.neighbours() if slide and point not in starts)
+    if slide and not sliders:
+        raise ActiveShapeError("expected a contour of 3 or more points to slide along, found none: give one with --scheme")
+    return replace(scheme, semilandmarks=sliders)
 
 
 def _usable(shapes: np.ndarray) -> np.ndarray:

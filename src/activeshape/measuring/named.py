@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.errors import about
+from ..dataset import Dataset
 from ..fit import Fit
+from ..formats.numbers import numbers
 from ..geometry import to_complex
 from ..scheme import OF_POINTS, Scheme
 
@@ -65,6 +68,22 @@ def measure_named(
                 reason = _reason(scheme, kind, quantity, points[row], row)
                 named.notes[row] += f"{'; ' if named.notes[row] else ''}{name}: {reason}"
     return named
+
+
+def measure_dataset(dataset: Dataset) -> Named:
+    """In real units if any object has a scale, and with uncertainties if the points are as `locate` wrote them."""
+    deviations = None
+    if dataset.scheme.measurements and (tolerances := stated_tolerances(dataset)) is not None:
+        deviations = point_deviations(dataset.confidence, tolerances[:, None])
+    return measure_named(dataset.scheme, dataset.shapes, dataset.scales, deviations)
+
+
+def stated_tolerances(dataset: Dataset) -> np.ndarray | None:
+    """(N,) in pixels, if the dataset has confidences and says what distance they refer to."""
+    if dataset.confidence is None or TOLERANCE_COLUMN not in dataset.columns:
+        return None
+    with about(TOLERANCE_COLUMN):
+        return numbers([cell.replace(",", ".") for cell in dataset.columns[TOLERANCE_COLUMN]])
 
 
 def point_deviations(confidence: np.ndarray, tolerance: np.ndarray | float) -> np.ndarray:
