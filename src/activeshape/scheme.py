@@ -55,6 +55,7 @@ class Scheme:
         name: of the scheme itself.
         contours: chains of points; a closed one repeats its first point last.
         mirror: the point that each becomes in a mirrored image, or None if the object has no symmetry.
+        pairs: the mirror partners that are known while others are not. A point on the midline is its own.
         reference: the two points whose distance errors are divided by.
         detector: the ready-made detector that finds the object, if there is one.
         measurements: given as in a scheme file, such as {"ab": {"distance": ["a", "b"]}}.
@@ -65,6 +66,7 @@ class Scheme:
     name: str = ""
     contours: tuple[tuple[int, ...], ...] = ()
     mirror: tuple[int, ...] | None = None
+    pairs: tuple[tuple[int, int], ...] = ()
     reference: tuple[int, int] | None = None
     detector: str | None = None
     measurements: tuple[Measurement, ...] = ()
@@ -89,6 +91,10 @@ class Scheme:
                     chain = " -> ".join(self.names[i] for i in (point, partner, mirror[partner]))
                     raise ActiveShapeError(f"expected mirror partners to be mutual, found {chain}")
             object.__setattr__(self, "mirror", mirror)
+        pairs = tuple(self._indices(pair, "a pair") for pair in _listed(self.pairs, "pairs"))
+        if odd := [pair for pair in pairs if len(pair) != 2]:
+            raise ActiveShapeError(f"expected 2 points in every pair, found {len(odd[0])}")
+        object.__setattr__(self, "pairs", pairs)
         if self.reference is not None:
             reference = self._indices(self.reference, "reference")
             if len(reference) != 2 or reference[0] == reference[1]:
@@ -218,7 +224,7 @@ class Scheme:
         """The content of a scheme file."""
         content = {field.name: getattr(self, field.name) for field in fields(self)}
         content["measurements"] = _definitions(self.measurements)
-        unused = [key for key in ("measurements", "semilandmarks") if not content[key]]
+        unused = [key for key in ("pairs", "measurements", "semilandmarks") if not content[key]]
         return json.loads(json.dumps({key: value for key, value in content.items() if key not in unused}))
 
     @classmethod

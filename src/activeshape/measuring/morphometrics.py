@@ -116,7 +116,9 @@ def learn_shape_model(dataset: Dataset) -> ShapeModel:
 
 def _learned(shapes: np.ndarray, scheme: Scheme) -> ShapeModel:
     if (absent := np.isnan(shapes[..., 0]).all(0)).any():
-        raise ActiveShapeError(f"expected every point in at least one shape, found {scheme.names[absent.argmax()]!r} in none")
+        raise ActiveShapeError(
+            f"expected every point in at least one shape, found {scheme.names[absent.argmax()]!r} in none"
+        )
     return ShapeModel.learn(shapes)
 
 
@@ -138,7 +140,7 @@ def _with_sliders(scheme: Scheme, slide: bool | None) -> Scheme:
     starts = {contour[0] for contour in scheme.contours}  # a closed contour needs one fixed point
     sliders = tuple(point for point in scheme.neighbours() if slide and point not in starts)
     if slide and not sliders:
-        raise ActiveShapeError("expected a contour of 3 or more points to slide along, found none: give one with --scheme")
+        raise ActiveShapeError("expected a contour to slide along, found none: give one with --scheme")
     return replace(scheme, semilandmarks=sliders)
 
 
