@@ -8,9 +8,9 @@ from pathlib import Path
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..formats.base import Source
-from ..formats.cells import DELIMITERS, first_rows, from_text, split_rows
-from ..formats.columns import HEADINGS, names_image
 from ..formats.reading import naming
+from ..formats.tables.cells import DELIMITERS, first_rows, from_text, split_rows
+from ..formats.tables.columns import HEADINGS, names_image
 
 KEY_HEADINGS = (*HEADINGS["image"], "name", *HEADINGS["id"])
 
