@@ -33,6 +33,7 @@ class Dataset:
         ids: each object's own name.
         columns: whatever else is known of the objects, as one text an object under each heading.
         confidence: (objects, points), if the shapes are predictions; NaN for a point that a person set.
+        files: the landmark files that it was read from.
         faults: for a path whose image was not found, or matched two files, what to tell the user.
         sizes: the width and height that the annotations state or assume for a path, used if it has a fault.
     """
@@ -48,6 +49,7 @@ class Dataset:
     sizes: dict[Path, tuple[int, int]] = field(default_factory=dict)
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     confidence: np.ndarray | None = None
+    files: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.sources)

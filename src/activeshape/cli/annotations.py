@@ -1,8 +1,7 @@
 """The ANNOTATIONS argument and its options, shared by the commands that read labels."""
 
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -30,8 +29,25 @@ OnlyOption = Annotated[
 EncodingOption = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252, if not UTF-8.")
 ]
+FlipYOption = Annotated[
+    bool, typer.Option("--flip-y", help="The annotations' y runs the other way: up from the bottom edge, in a table.")
+]
+MarkedOnOption = Annotated[
+    Literal["shown", "stored"] | None,
+    typer.Option(
+        "--marked-on",
+        help="Whether images that EXIF turns were marked as a viewer shows them or as they are stored, if in doubt.",
+    ),
+]
+SkipBadOption = Annotated[bool, typer.Option("--skip-bad", help="Go on without the records that have a problem.")]
 ScaleOption = Annotated[
-    float | None, typer.Option(metavar="UNITS", help="Real units a pixel, for objects that have no scale of their own.")
+    str | None,
+    typer.Option(
+        "--scale",
+        metavar="UNITS|TABLE|A,B=LENGTH",
+        help="Real units a pixel: a number for objects with no scale of their own, a table of image and scale, "
+        "or two points and their real distance.",
+    ),
 ]
 
 
@@ -42,27 +58,24 @@ def read_annotations(
     scheme: str | None = None,
     only: str | None = None,
     encoding: str | None = None,
+    **options: Any,
 ) -> "Dataset":
-    """Read any supported format. A folder is taken as a marking project if it holds one and no format is named."""
+    """`read_dataset`, but a folder is taken as a marking project if it holds one and no format is named."""
     from ..formats import read_dataset
     from ..marking import is_project, read_project
     from ..scheme import Scheme
 
     if format is not None or not is_project(path):
-        return read_dataset(path, format, images, scheme, only, encoding)
+        return read_dataset(path, format, images, scheme, only, encoding, **options)
     if only is not None:
         raise ActiveShapeError(f"{path}: expected {only!r} in it, found a marking project, which has no splits")
+    if options.get("flip_y") or options.get("marked_on") == "stored":
+        raise ActiveShapeError(f"{path}: expected a landmark file to flip or turn, found a marking project")
     dataset = read_project(path)
     return dataset if scheme is None else dataset.with_scheme(Scheme.load(scheme))
 
 
-def with_scale(dataset: "Dataset", scale: float | None) -> "Dataset":
-    from dataclasses import replace
+def with_scale(dataset: "Dataset", scale: str | None) -> "Dataset":
+    from ..measuring.scales import read_scales
 
-    import numpy as np
-
-    if scale is None:
-        return dataset
-    if not 0 < scale < math.inf:
-        raise ActiveShapeError(f"--scale: expected a positive number, found {scale}")
-    return replace(dataset, scales=np.nan_to_num(dataset.all_scales(), nan=scale))
+    return dataset if scale is None else read_scales(scale, dataset.scheme).apply(dataset)

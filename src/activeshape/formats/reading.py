@@ -34,6 +34,11 @@ def read_dataset(
     scheme: Scheme | PathName | None = None,
     only: str | None = None,
     encoding: str | None = None,
+    *,
+    flip_y: bool = False,
+    marked_on: str | None = None,
+    skip_bad: bool = False,
+    keep_empty: bool = False,
 ) -> Dataset:
     """Read a landmark file, or a folder of them. No image is needed yet; a missing one is reported when it is.
 
@@ -81,6 +86,7 @@ def read_dataset(
             ids=ids if any(ids) else None,
             columns=columns,
             confidence=None if np.isnan(confidence).all() else confidence,
+            files=tuple(files),
             faults=faults,
             sizes=sizes,
         )

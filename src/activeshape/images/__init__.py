@@ -1,6 +1,7 @@
 """The one way in for images: files, arrays and PIL images all become the picture that a viewer shows."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -32,6 +33,7 @@ __all__ = [
     "read_colour",
     "read_deep",
     "read_image",
+    "read_pages",
     "read_reduced",
 ]
 
@@ -103,6 +105,11 @@ def page_count(path: PathName) -> int:
         with suppress(ActiveShapeError), opened(path) as image:
             return getattr(image, "n_frames", 1)
     return 1
+
+
+def read_pages(path: PathName) -> Iterator[np.ndarray]:
+    """Each picture of a file as it is shown, in 8-bit grey or RGB, one at a time."""
+    return (read_colour(page_of(path, page)) for page in range(page_count(path)))
 
 
 def pixel_size(path: PathName) -> float | None:
