@@ -1,4 +1,4 @@
-"""`activeshape evaluate`: how far models are from annotated truth."""
+"""`activeshape evaluate`: how far models, or other sets of marks, are from annotated truth."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,22 +9,26 @@ from .._core.errors import ActiveShapeError, about
 from ..training.methods import METHODS
 from .annotations import (
     EncodingOption,
+    FlipYOption,
     FormatOption,
     ImagesOption,
+    MarkedOnOption,
     OnlyOption,
     ScaleOption,
     SchemeOption,
+    SkipBadOption,
     read_annotations,
     with_scale,
 )
 from .console import announcing_compilation, progress_bar, say
-from .overwriting import OverwriteOption, check_output
+from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
-    from .._core.threads import Progress
     from ..dataset import Dataset
     from ..evaluation.report import Report
     from ..model import Model
+
+UnitOption = Annotated[str, typer.Option("--unit", metavar="NAME", help="What the scale measures in, such as mm.")]
 
 
 def command(
@@ -32,7 +36,8 @@ def command(
         list[str],
         typer.Argument(
             metavar="MODEL... ANNOTATIONS",
-            help="Model files or 'face', then the annotations. A method's name, or no model at all, cross-validates.",
+            help="Models, or landmark files to compare, then the true annotations. "
+            "A method's name, or no model at all, cross-validates.",
         ),
     ],
     report: Annotated[
@@ -50,7 +55,11 @@ def command(
         bool, typer.Option(help="Start from the annotated boxes, or make the model find every object.")
     ] = True,
     scale: ScaleOption = None,
-    unit: Annotated[str, typer.Option(metavar="NAME", help="What the scale measures in, such as mm.")] = "units",
+    unit: UnitOption = "units",
+    fail_over: Annotated[
+        str | None,
+        typer.Option(metavar="LIMIT", help="The mean error that is a failure: 5%, 3px or 2mm.  [default: 10%]"),
+    ] = None,
     worst: Annotated[
         int, typer.Option(min=0, max=200, metavar="N", help="Worst cases to show. 0 keeps the images out of the page.")
     ] = 6,
@@ -59,36 +68,46 @@ def command(
     scheme: SchemeOption = None,
     only: OnlyOption = None,
     encoding: EncodingOption = None,
+    flip_y: FlipYOption = False,
+    marked_on: MarkedOnOption = None,
+    skip_bad: SkipBadOption = False,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Measure the errors of one or more models on annotated images."""
+    """Measure the errors of models on annotated images, or of other sets of marks."""
     import json
     from dataclasses import replace
 
-    from ..evaluation.report import on_equal_terms
+    from ..evaluation.comparing import compare
+    from ..evaluation.report import on_equal_terms, read_limit
     from ..model import load_model
     from ..reports import tables
 
     *names, annotations = arguments
-    if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise ActiveShapeError(f"{report}: expected a name ending in .html for the report")
-        check_output(report, overwrite)
-    if not names and (annotations == "face" or annotations.lower().endswith(".asm")):
+    check_page(report, overwrite)
+    if not names and (annotations in ("face", "face68") or annotations.lower().endswith(".asm")):
         raise ActiveShapeError(f"{annotations}: expected annotations after the model, found none")
-    models = {name: name if name in METHODS else load_model(name) for name in names or ["cascade"]}
-    dataset = with_scale(read_annotations(Path(annotations), format, images, scheme, only, encoding), scale)
+    files = [name for name in names if _is_landmarks(name)]
+    models = {name: name if name in METHODS else load_model(name) for name in names or ["cascade"] if name not in files}
+    reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": bool(files)}
+    dataset = with_scale(read_annotations(Path(annotations), format, images, scheme, only, encoding, **reading), scale)
+    marks = {
+        name: read_annotations(Path(name), images=images, encoding=encoding, skip_bad=skip_bad, keep_empty=True)
+        for name in files
+    }
+    protect_inputs([report], *arguments, scheme, scale, dataset, *marks.values())
+    if fail_over:
+        read_limit(fail_over)  # before the work
     if not boxes:
         dataset = replace(dataset, boxes=None)
 
     reports = {}
-    with progress_bar() as show, announcing_compilation():
-        for name, model in models.items():
-            with about(f"{name} on {annotations}"):
-                reports[name] = _report(model, dataset, folds, show)
-    reports = on_equal_terms(
-        reports, [int(point) if point.isdecimal() else point for point in map(str.strip, points.split(",")) if point]
-    )
+    for name in names or models:
+        with about(f"{name} on {annotations}"):
+            reports[name] = compare(marks[name], dataset) if name in marks else _report(models[name], dataset, folds)
+    known = next(iter(reports.values())).scheme
+    reports = on_equal_terms(reports, [known.typed_index(point) for point in points.split(",") if point.strip()])
+    if fail_over:
+        reports = {name: result.failing_over(fail_over) for name, result in reports.items()}
 
     for name, result in reports.items():
         if result.seen.any():
@@ -97,11 +116,8 @@ def command(
         summaries = [{"model": name, "unit": unit, **result.summary()} for name, result in reports.items()]
         print(json.dumps(summaries if len(summaries) > 1 else summaries[0], indent=2))
     else:
-        print(
-            tables.protocol(reports),
-            tables.aligned_text([["", *reports], *tables.summary_rows(reports, unit)]),
-            sep="\n\n",
-        )
+        parts = [["", *reports], *tables.summary_rows(reports, unit)], tables.agreement_rows(reports, unit)
+        print(tables.protocol(reports), *map(tables.aligned_text, filter(None, parts)), sep="\n\n")
     if report:
         from ..reports.pages import write_report
 
@@ -111,13 +127,32 @@ def command(
         say(f"Wrote {report}.")
 
 
-def _report(model: "Model | str", dataset: "Dataset", folds: int | None, progress: "Progress") -> "Report":
-    from ..evaluation.evaluating import cross_validate, evaluate, in_model_scheme
+def check_page(path: Path | None, overwrite: bool) -> None:
+    """Refuse a page that could not be written, before the work."""
+    if path:
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise ActiveShapeError(f"{path}: expected a name ending in .html for the report")
+        check_output(path, overwrite)
 
-    if isinstance(model, str):
-        return cross_validate(dataset, folds or 5, progress, method=model)
-    if folds:
+
+def _is_landmarks(name: str) -> bool:
+    """Model files are zip archives, under any name."""
+    import zipfile
+
+    if name in (*METHODS, "face", "face68") or name.lower().endswith(".asm"):
+        return False
+    return Path(name).exists() and not zipfile.is_zipfile(name)
+
+
+def _report(model: "Model | str", dataset: "Dataset", folds: int | None) -> "Report":
+    from ..evaluation.evaluating import cross_validate, evaluate
+    from ..evaluation.pairing import in_model_scheme
+
+    with progress_bar() as progress, announcing_compilation():
+        if isinstance(model, str):
+            return cross_validate(dataset, folds or 5, progress, method=model)
+        if not folds:
+            return evaluate(model, dataset, progress)
         record = model.training
         settings = {"mirror": record.mirrored, "seed": record.seed, "rotation": record.rotation, **record.options}
         return cross_validate(in_model_scheme(dataset, model.scheme), folds, progress, method=record.method, **settings)
-    return evaluate(model, dataset, progress)

@@ -1,25 +1,32 @@
-"""`activeshape measure`: size and shape as a table, and regions as masks."""
+"""`activeshape measure`: size, shape and named measurements as a table or a page, and regions as masks."""
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .._core.errors import ActiveShapeError, about
+from .._core.errors import ActiveShapeError, about, warn
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
+    FlipYOption,
     FormatOption,
     ImagesOption,
+    MarkedOnOption,
     OnlyOption,
     ScaleOption,
     SchemeOption,
+    SkipBadOption,
     read_annotations,
-    with_scale,
 )
 from .console import counted, say
-from .overwriting import OverwriteOption, check_output
+from .evaluate import UnitOption, check_page
+from .overwriting import OverwriteOption, check_output, protect_inputs
+
+if TYPE_CHECKING:
+    from ..dataset import Dataset
+    from ..measuring.morphometrics import Measurements
 
 
 def command(
@@ -27,60 +34,126 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE.csv", help="The table.  [default: standard output]")
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option("--report", metavar="FILE.html", help="Write a page of modes, deformation grids and outliers."),
+    ] = None,
+    join: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Add the columns of your own table, which has a row an image.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What the page groups by.  [default: the first that suits]")
+    ] = None,
     model: Annotated[
         str | None,
-        typer.Option(
-            "--model", "-m", metavar="MODEL", help="Use this model's mean, modes and contours, not the data's."
-        ),
+        typer.Option("--model", "-m", metavar="MODEL", help="Use this model's mean, modes and scheme, not the data's."),
     ] = None,
     modes: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="How many modes to score.  [default: all]")
     ] = None,
+    slide: Annotated[
+        bool | None,
+        typer.Option(
+            help="Slide the points inside contours.  [default: the scheme's semilandmarks]", show_default=False
+        ),
+    ] = None,
+    reflect: Annotated[bool, typer.Option(help="Flip the shapes that are mirror images of the rest.")] = True,
+    without: Annotated[
+        str | None, typer.Option(metavar="NAME,...", help="Points that are no part of the shape.  [default: a ruler's]")
+    ] = None,
+    keep_empty: Annotated[
+        bool, typer.Option("--keep-empty", help="Give a row to records that are empty or not ok, too.")
+    ] = False,
     masks: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a mask of each closed contour. The table then needs -o.")
     ] = None,
     scale: ScaleOption = None,
+    unit: UnitOption = "units",
     format: FormatOption = None,
     images: ImagesOption = None,
     scheme: SchemeOption = None,
     only: OnlyOption = None,
     encoding: EncodingOption = None,
+    flip_y: FlipYOption = False,
+    marked_on: MarkedOnOption = None,
+    skip_bad: SkipBadOption = False,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Tabulate centroid size, mode scores and Procrustes coordinates, or write masks."""
+    """Tabulate named measurements, centroid size, mode scores and Procrustes coordinates, or write masks."""
     from .._core.files import replacing
-    from ..evaluation.evaluating import in_model_scheme
+    from ..evaluation.pairing import in_model_scheme
+    from ..measuring.masks import mask_paths, write_masks
     from ..measuring.morphometrics import measure
-    from ..measuring.writing import mask_paths, table_lines, write_masks
+    from ..measuring.scales import read_scales
+    from ..measuring.specimens import read_specimens
+    from ..measuring.writing import table_lines
     from ..model import load_model
-    from ..pictures.masks import closed_contours
 
     if output:
         if output.suffix.lower() != ".csv":
             raise ActiveShapeError(f"{output}: expected a name ending in .csv for the table")
-        if output.resolve() == annotations.resolve():
-            raise ActiveShapeError(f"{output}: expected another file to write to, found the one that is being read")
+        protect_inputs([output], annotations, scheme, model, scale, join)
         check_output(output, overwrite)
+    check_page(report, overwrite)
+    if group and not report:
+        raise ActiveShapeError("expected --report FILE.html with --group, found none")
     fitter = load_model(model) if model else None
-    dataset = with_scale(read_annotations(annotations, format, images, scheme, only, encoding), scale)
+    reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
+    dataset = read_annotations(annotations, format, images, scheme, only, encoding, **reading)
+    inputs = annotations, dataset, scheme, model, scale, join
+    protect_inputs([output, report], *inputs)
     with about(annotations):
         dataset = in_model_scheme(dataset, fitter.scheme) if fitter else dataset
-        if masks and not closed_contours(dataset.scheme):
-            raise ActiveShapeError("expected a closed contour to make masks from, found none: give one with --scheme")
-        measured = measure(dataset, fitter.shape_model if fitter else None) if output or not masks else None
+    scales = read_scales(scale, dataset.scheme, encoding)
+    dataset = scales.apply(dataset)
+    if join:
+        specimens = read_specimens(join, encoding)
+        with about(join):
+            dataset = specimens.joined(dataset)
 
+    left_out = [dataset.scheme.typed_index(point) for point in (without or "").split(",") if point.strip()]
+    if without is None and scales.ruler and not fitter and len(dataset.scheme) > 4:
+        left_out = list(scales.ruler[:2])
+        say("The ruler's two points are left out of size and shape. If they are on the object, pass --without ''.")
+    with about(annotations):
+        paths = mask_paths(dataset, masks) if masks else {}
+        measured = None
+        if output or report or not masks:
+            shape_model = fitter.shape_model if fitter else None
+            measured = measure(dataset, shape_model, reflect=reflect, slide=slide, without=left_out)
+
+    files = [path for files in paths.values() for path in files]
+    protect_inputs(files, *inputs)
+    for path in files:
+        check_output(path, overwrite)
+    if measured and report:
+        from ..reports.shapes import write_shape_report
+
+        write_shape_report(dataset, measured, report, f"Shapes of {annotations.resolve().name}", group, unit)
+        say(f"Wrote {report}.")
     if masks:
-        paths = mask_paths(dataset, masks)
-        files = [path for files in paths.values() for path in files]
-        for path in files:
-            check_output(path, overwrite)
         write_masks(dataset, paths)
         say(f"Wrote {counted(len(files), 'mask')} to {masks}.")
     if measured and output:
         with replacing(output) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
             file.writelines(table_lines(dataset, measured, modes))
         say(f"Wrote {counted(len(dataset), 'row')} to {output}.")
-    elif measured:
+    elif measured and not (report or masks):
         sys.stdout.writelines(table_lines(dataset, measured, modes))
-    if measured and len(shares := measured.variance_shares[:modes][:5]):
+    if measured:
+        _sum_up(dataset, measured, modes)
+
+
+def _sum_up(dataset: "Dataset", measured: "Measurements", modes: int | None) -> None:
+    import numpy as np
+
+    from ..measuring.named import has_lengths
+    from ..measuring.specimens import some_of
+
+    if len(shares := measured.variance_shares[:modes][:5]):
         say("Variance: " + ", ".join(f"pc{mode} {share:.1%}" for mode, share in enumerate(shares, 1)))
+    if dataset.scales is None and has_lengths(dataset.scheme):
+        say("Lengths and areas are in pixels. --scale gives real units.")
+    if any(measured.named.notes):
+        noted = np.array(list(map(bool, measured.named.notes)))
+        warn(f"some measurements are empty for {some_of(dataset, noted)}: measurement_notes says why")

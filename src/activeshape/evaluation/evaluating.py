@@ -12,13 +12,12 @@ from .._core.files import PathName
 from .._core.threads import Progress, thread_map
 from ..dataset import Dataset
 from ..fit import Fit
-from ..geometry import radius
+from ..fitting.scene import Scene
 from ..model import Model, load_model
 from ..record import fingerprint
-from ..scheme import BUILT_IN, Scheme
 from ..training.folds import assign_folds
 from ..training.train import train
-from .metrics import mean_errors
+from .pairing import checked_truth, merged_scheme, paired_objects, shared_points
 from .report import Report
 
 
@@ -28,6 +27,7 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
     A fit starts from the object's box. Where there is none the model has to find the object, and may miss it.
     """
     fitter = load_model(model) if isinstance(model, str | PathLike) else model
+    dataset = checked_truth(dataset)
     columns = shared_points(fitter.scheme, dataset.scheme)
     compared = columns >= 0
     if np.isnan(dataset.shapes[:, compared]).all():
@@ -37,10 +37,10 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
     boxes = dataset.all_boxes()
     images, finished = dataset.by_image(), count(1)
 
-    def fit_image(rows: list[int]) -> tuple[list[Fit | None], int]:
-        image = dataset.image(rows[0])
+    def fit_image(rows: list[int]) -> tuple[list[Fit], int]:
+        scene = Scene(dataset.source(rows[0]))
         with about(dataset.name(rows[0])):
-            result = _fit_objects(fitter, image, truth[rows], boxes[rows])
+            result = _fit_objects(fitter, scene, truth[rows], boxes[rows])
         if progress:
             progress("Evaluating", next(finished) / len(images))
         return result
@@ -49,15 +49,13 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
     by_row = {
         row: fit for rows, (fits, _) in zip(images, results, strict=True) for row, fit in zip(rows, fits, strict=True)
     }
-    blank = np.full((len(fitter.scheme), 2), np.nan)
-    fits = [
-        by_row[row] or Fit(blank, blank[:, 0], 0.0, False, "not found", fitter.scheme) for row in range(len(dataset))
-    ]
+    fits = [by_row[row] for row in range(len(dataset))]
     return Report(
         dataset=dataset,
-        scheme=_merged(dataset.scheme, fitter.scheme, columns),
+        scheme=merged_scheme(dataset.scheme, fitter.scheme, columns),
         found=np.where(compared[:, None], [fit.points[columns] for fit in fits], np.nan),
         compared=compared,
+        absent=np.array([np.isin(columns, fit.absent) for fit in fits]),
         confidence=np.where(compared, [fit.confidence[columns] for fit in fits], np.nan),
         tolerances=np.array([fitter.tolerance * fitter.radius(np.nan_to_num(fit.points)) for fit in fits]),
         scores=np.array([fit.score for fit in fits]),
@@ -65,7 +63,7 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
         reasons=np.array([fit.reason for fit in fits], object),
         boxed=~np.isnan(boxes).any(1),
         # Lone points often coincide by chance.
-        seen=np.isin([fingerprint(shape) for shape in truth], fitter.training.fingerprints) & (len(blank) > 1),
+        seen=np.isin([fingerprint(shape) for shape in truth], fitter.training.fingerprints) & (len(fitter.scheme) > 1),
         extra=sum(extra for _, extra in results),
     )
 
@@ -77,76 +75,34 @@ def cross_validate(dataset: Dataset, folds: int = 5, progress: Progress | None =
     fold_of = assign_folds(dataset, folds)
     if not fold_of.any():
         raise ActiveShapeError(f"expected 2 or more subjects or images to cross-validate, found {min(len(dataset), 1)}")
-    folds, parts = int(fold_of.max()) + 1, []
+    folds, parts, truth = int(fold_of.max()) + 1, [], checked_truth(dataset)
     for fold in range(folds):
         if progress:
             progress(f"Fold {fold + 1} of {folds}", fold / folds)
         model = train(dataset.subset(fold_of != fold), **options)
-        parts.append(evaluate(model, dataset.subset(fold_of == fold)))
+        parts.append(evaluate(model, truth.subset(fold_of == fold)))
     order = np.argsort(np.argsort(fold_of, kind="stable"))
-    names = "found", "confidence", "tolerances", "scores", "ok", "reasons", "boxed", "seen"
+    names = "found", "absent", "confidence", "tolerances", "scores", "ok", "reasons", "boxed", "seen"
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in names}
-    return replace(parts[0], dataset=dataset, extra=sum(part.extra for part in parts), folds=folds, **joined)
+    return replace(parts[0], dataset=truth, extra=sum(part.extra for part in parts), folds=folds, **joined)
 
 
-def shared_points(model: Scheme, annotations: Scheme) -> np.ndarray:
-    """For each annotated point, the index of the model's point, or -1: by name, or by order if either has no names."""
-    if model.is_numbered or annotations.is_numbered:
-        if len(model) != len(annotations):
-            raise ActiveShapeError(
-                f"expected the model's {len(model)} points, found {len(annotations)}, and no names to pair them by: "
-                f"give the annotations a scheme (--scheme), such as one of {', '.join(BUILT_IN)}"
-            )
-        return np.arange(len(model))
-    if not set(model.names) & set(annotations.names):
-        raise ActiveShapeError(
-            f"expected points named like the model's ({', '.join(model.names[:3])}, ...), "
-            f"found {', '.join(annotations.names[:3])}, ...: give the annotations a scheme with the model's names"
-        )
-    return np.array([model.names.index(name) if name in model.names else -1 for name in annotations.names])
-
-
-def in_model_scheme(dataset: Dataset, model: Scheme) -> Dataset:
-    """Annotations that have exactly the model's points, under its scheme."""
-    if (unknown := shared_points(model, dataset.scheme) < 0).any():
-        raise ActiveShapeError(f"expected only the model's points, found {dataset.scheme.names[unknown.argmax()]!r}")
-    return dataset.with_scheme(model)
-
-
-def _fit_objects(model: Model, image: np.ndarray, truth: np.ndarray, boxes: np.ndarray) -> tuple[list[Fit | None], int]:
-    """A fit or None for each object of one image, and how many fits belong to no object."""
-    fits = [None if np.isnan(box).any() else model.fit(image, box=tuple(box)) for box in boxes]
-    if None not in fits:
-        return fits, 0
-    located = model.locate(image)
-    matches = _matched(located, truth)
-    fits = [fit or matches.get(row) for row, fit in enumerate(fits)]
-    if fits == [None]:  # a fit that the model doubts is still worth measuring, if it is on the object
-        fits = [_matched([model.fit(image)], truth).get(0)]
-    return fits, len(located) - len(matches)
-
-
-def _matched(fits: list[Fit], truth: np.ndarray) -> dict[int, Fit]:
-    """Pair objects with fits one to one, for the least total error. A fit further off than its radius is elsewhere."""
-    from scipy.optimize import linear_sum_assignment
-
-    if not fits:
-        return {}
-    points = np.array([fit.points for fit in fits])
-    errors = mean_errors(points, truth[:, None])
-    reach = radius(points) if points.shape[1] > 1 else np.inf
-    near = np.isfinite(errors) & (errors <= reach)
-    rows, columns = linear_sum_assignment(np.where(near, errors, 1 + errors[near].sum()))
-    return {row: fits[column] for row, column in zip(rows, columns, strict=True) if near[row, column]}
-
-
-def _merged(annotations: Scheme, model: Scheme, columns: np.ndarray) -> Scheme:
-    """The annotations' scheme, with what it lacks taken from the model's if the two have the same points."""
-    if not np.array_equal(columns, np.arange(len(model))):
-        return annotations
-    return replace(
-        annotations,
-        names=model.names if annotations.is_numbered else annotations.names,
-        contours=annotations.contours or model.contours,
-        reference=annotations.reference or model.reference,
-    )
+def _fit_objects(model: Model, scene: Scene, truth: np.ndarray, boxes: np.ndarray) -> tuple[list[Fit], int]:
+    """A fit for each object of one image, of NaN if it is missed, and how many fits belong to no object."""
+    fits = {row: model.fit(scene, box=tuple(box)) for row, box in enumerate(boxes) if not np.isnan(box).any()}
+    if len(fits) == len(truth):
+        return list(fits.values()), 0
+    located = model.locate(scene)
+    paired = paired_objects(np.array([fit.points for fit in located]), truth)
+    fits = {row: located[index] for row, index in paired.items()} | fits
+    strays = [fit for index, fit in enumerate(located) if index not in paired.values()]
+    if len(truth) == 1 and not located:  # a fit that the model doubts is still worth measuring, if it is on the object
+        best = model.fit(scene)
+        fits = {0: best} if paired_objects(best.points[None], truth) else {}
+    blank = np.full((len(model.scheme), 2), np.nan)
+    miss = Fit(blank, blank[:, 0], 0.0, False, "not found", model.scheme)
+    # Whoever runs `locate` takes a stray fit for the object that was missed.
+    missed = [row for row in range(len(truth)) if row not in fits and not np.isnan(truth[row]).all()]
+    for row, stray in zip(missed, strays, strict=False):
+        fits[row] = replace(miss, score=stray.score, ok=True, reason="found elsewhere")
+    return [fits.get(row, miss) for row in range(len(truth))], len(strays)

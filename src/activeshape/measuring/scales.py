@@ -12,7 +12,7 @@ from .._core.files import PathName
 from ..dataset import Dataset
 from ..formats.numbers import loose_number
 from ..scheme import Scheme
-from .specimens import Specimens, plain, read_specimens
+from .specimens import Specimens, plain, read_specimens, some_of
 
 _SCALE_HEADING = re.compile(
     r"scale(?!bar|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"
@@ -79,13 +79,6 @@ def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: 
                 f"expected a positive number, a table (.csv) or a ruler such as a,b=10, found {text!r:.60}"
             )
         return Scales(number=_positive(text))
-
-
-def some_of(dataset: Dataset, chosen: np.ndarray, shown: int = 5) -> str:
-    """How many objects a mask picks, and the names of the first few."""
-    rows = np.flatnonzero(chosen)
-    names = ", ".join(map(dataset.name, rows[:shown])) + ", ..." * (len(rows) > shown)
-    return f"{len(rows):,} of {len(dataset):,} ({names})"
 
 
 def _from_table(path: str, encoding: str | None) -> Scales:

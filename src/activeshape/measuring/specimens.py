@@ -2,15 +2,20 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .._core.errors import ActiveShapeError
+import numpy as np
+
+from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName
+from ..dataset import Dataset
 from ..formats.base import Source
 from ..formats.reading import naming
-from ..formats.tables.cells import DELIMITERS, first_rows, from_text, split_rows
+from ..formats.tables.cells import from_text, split_rows
 from ..formats.tables.columns import HEADINGS, names_image
+from ..formats.tables.sniffing import possible_headers
+from ..images import file_and_page
 
 KEY_HEADINGS = (*HEADINGS["image"], "name", *HEADINGS["id"])
 
@@ -29,10 +34,32 @@ class Specimens:
 
     def key(self, image: PathName) -> str | None:
         """The longest end of the image's path that a row names, with or without the extension."""
-        parts = _parts(os.path.abspath(image))  # noqa: PTH100 - keeps links' names
+        parts = _parts(os.path.abspath(file_and_page(image)[0]))  # noqa: PTH100 - keeps links' names
         ends = ("/".join(parts[start:]) for start in range(len(parts)))
         names = (name for end in ends for name in (end, os.path.splitext(end)[0]))  # noqa: PTH122 - far quicker
         return next((name for name in names if name in self.rows), None)
+
+    def joined(self, dataset: Dataset) -> Dataset:
+        """The dataset with these columns too, by each object's image or else its id. Those with no row are named."""
+        keys = [self.key(dataset.name(row)) for row in range(len(dataset))]
+        for row, name in enumerate(dataset.ids or ()):
+            keys[row] = keys[row] or (name.casefold() if name and name.casefold() in self.rows else None)
+        unlisted = np.array([key is None for key in keys])
+        if unlisted.all():
+            raise ActiveShapeError(f"expected a row for images such as {dataset.name(0)}, found none")
+        if unlisted.any():
+            warn(f"the table has no row for {some_of(dataset, unlisted)}")
+        columns = dict(dataset.columns)
+        for index, heading in enumerate(self.headings):
+            cells = tuple("" if key is None else self.rows[key][1][index] for key in keys)
+            taken = {*columns, *("id",) * bool(dataset.ids), *("subject",) * bool(dataset.groups)}
+            taken |= {"image", "object", *("scale",) * (dataset.scales is not None)}
+            name = heading or f"column{index + 1}"
+            while name in taken:
+                name += "_joined"
+            if any(cells) and cells != columns.get(heading):
+                columns[name] = cells
+        return replace(dataset, columns=columns)
 
 
 def read_specimens(path: PathName, encoding: str | None = None) -> Specimens:
@@ -54,6 +81,13 @@ def read_specimens(path: PathName, encoding: str | None = None) -> Specimens:
     return Specimens([heading.strip() for heading in header[:column] + header[column + 1 :]], rows)
 
 
+def some_of(dataset: Dataset, chosen: np.ndarray, shown: int = 5) -> str:
+    """How many objects a mask picks, and the names of the first few."""
+    rows = np.flatnonzero(chosen)
+    names = ", ".join(map(dataset.name, rows[:shown])) + ", ..." * (len(rows) > shown)
+    return f"{len(rows):,} of {len(dataset):,} ({names})"
+
+
 def plain(heading: str) -> str:
     """In lower case and without punctuation."""
     return re.sub(r"[\W_]", "", heading.casefold())
@@ -61,13 +95,12 @@ def plain(heading: str) -> str:
 
 def _header(head: str) -> tuple[str, int, list[str], int]:
     """The delimiter, the header's line and cells, and the image's column."""
-    for delimiter in DELIMITERS:
-        for at, row in first_rows(head, delimiter):
-            headings = list(map(plain, row))
-            if len(row) > 1 and (key := next((key for key in KEY_HEADINGS if key in headings), None)):
-                return delimiter, at, row, headings.index(key)
-            if len(row) == 2 and names_image(row[0]):
-                return delimiter, at - 1, ["image", "scale"], 0
+    for delimiter, at, row in possible_headers(head):
+        headings = list(map(plain, row))
+        if len(row) > 1 and (key := next((key for key in KEY_HEADINGS if key in headings), None)):
+            return delimiter, at, row, headings.index(key)
+        if len(row) == 2 and names_image(row[0]):
+            return delimiter, at - 1, ["image", "scale"], 0
     start = head.strip().partition("\n")[0]
     raise ActiveShapeError(f"expected a table with a column named image, found {start!r:.60}")
 

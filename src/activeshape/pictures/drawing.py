@@ -81,15 +81,15 @@ def pen_width(points: np.ndarray) -> float:
 def draw_fit(picture: np.ndarray, fit: Fit, pen: float) -> None:
     """Draw one fit in place."""
     if not fit.ok:
-        draw_shape(picture, fit.points, fit.scheme, FAILED_COLOUR, pen)
+        draw_shape(picture, fit.present_points, fit.scheme, FAILED_COLOUR, pen)
         return
-    draw_lines(picture, _contours(fit.points, fit.scheme), SURE_COLOUR, pen)
+    draw_lines(picture, _contours(fit.present_points, fit.scheme), SURE_COLOUR, pen)
     # By way of white, since the plain mean of blue and orange is a green that reads as "good".
     colours = [
         np.interp(fit.confidence, (0.3, 0.6, 0.9), channel)
         for channel in zip(UNSURE_COLOUR, WHITE, SURE_COLOUR, strict=True)
     ]
-    draw_dots(picture, fit.points, np.transpose(colours), pen)
+    draw_dots(picture, fit.present_points, np.transpose(colours), pen)
 
 
 def draw_shape(picture: np.ndarray, points: np.ndarray, scheme: Scheme, colour: Colour, pen: float) -> None:
@@ -113,6 +113,12 @@ def draw_dots(picture: np.ndarray, points: np.ndarray, colours: Colour | np.ndar
             cv2.fillConvexPoly(picture, rim, BLACK, cv2.LINE_AA, FRACTION_BITS)
     for dot, fill in zip(_fixed(centres + 1.3 * pen * CIRCLE), fills, strict=True):
         cv2.fillConvexPoly(picture, dot, fill, cv2.LINE_AA, FRACTION_BITS)
+
+
+def draw_ring(picture: np.ndarray, centre: np.ndarray, radius: float, colour: Colour, pen: float) -> None:
+    """Draw a circle in place."""
+    x, y, size = _fixed(np.array([*centre, radius])).tolist()
+    cv2.circle(picture, (x, y), size, colour, max(1, round(pen)), cv2.LINE_AA, FRACTION_BITS)
 
 
 def draw_text(picture: np.ndarray, text: str, corner: tuple[float, float], height: float, colour: Colour) -> None:

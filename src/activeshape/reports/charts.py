@@ -1,17 +1,21 @@
-"""Charts of errors. They hold numbers and our own words only: users' names go in the page around them, as text."""
+"""Charts. They hold numbers and our own words only: users' names go in the page around them, as text."""
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..evaluation import metrics
+from ..evaluation.agreement import Agreement
 from ..evaluation.report import Report
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+MARKERS = "o^s"  # for groups beyond the colours
+MOST_MARKS = 2000  # more are drawn as pixels, to keep the page small
 INK, FAINT, GRID = "#39424e", "#aab3bf", "#e6eaef"
 
 
@@ -54,7 +58,7 @@ def error_by_confidence(reports: Sequence[Report], factors: np.ndarray, unit: st
     figure, axes = _chart("Points kept, most confident first", f"Mean error ({unit})")
     for index, report in enumerate(reports):
         errors = report.point_errors * factors[:, None]
-        measured = np.isfinite(errors)
+        measured = np.isfinite(errors + report.confidence)
         ranked = errors[measured][np.argsort(-report.confidence[measured], kind="stable")]
         kept = np.unique(np.ceil(np.linspace(0.05, 1, 96) * len(ranked)).astype(int))
         if len(ranked):
@@ -71,8 +75,40 @@ def error_by_score(reports: Sequence[Report], factors: np.ndarray, unit: str) ->
         errors = report.errors * factors
         for rows, marker in (report.ok, "."), (~report.ok, "x"):
             (dots,) = axes.plot(report.scores[rows], errors[rows], marker, markersize=5, color=colour(index), alpha=0.6)
-            dots.set_rasterized(len(errors) > 2000)
+            dots.set_rasterized(len(errors) > MOST_MARKS)
     axes.set(xlim=(-0.03, 1.03), ylim=(0, 1.05 * axes.get_ylim()[1]))
+    return figure
+
+
+def bland_altman(agreements: Sequence[Agreement | None]) -> Figure:
+    """Each object's difference against the mean of its two values, with the bias and the limits of agreement."""
+    figure, axes = _chart("Mean of found and true", "Found \N{MINUS SIGN} true", size=(3.5, 2.6))
+    axes.axhline(0, color=FAINT, linewidth=1)
+    for index, agreement in enumerate(agreements):
+        if agreement:
+            means, figures = (agreement.found + agreement.truth) / 2, agreement.summary()
+            (dots,) = axes.plot(means, agreement.differences, ".", markersize=5, color=colour(index), alpha=0.6)
+            dots.set_rasterized(len(means) > MOST_MARKS)
+            for key, style in ("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--"):
+                axes.axhline(figures[key], color=colour(index), linestyle=style, linewidth=1)
+    return figure
+
+
+def mode_scatter(scores: np.ndarray, shares: np.ndarray, modes: tuple[int, int], groups: list[np.ndarray]) -> Figure:
+    """The scores on two modes, to one scale, with the convex hull of each group of rows."""
+    across, up = (f"PC{mode + 1} ({shares[mode]:.1%})" for mode in modes)
+    figure, axes = _chart(across, up, size=(5.4, 4.2))
+    many = len(scores) > MOST_MARKS
+    for index, rows in enumerate(groups):
+        places, marker = scores[np.ix_(rows, modes)], MARKERS[index // len(COLOURS)]
+        size, alpha = (1.5, 0.3) if many else (5, 0.8)
+        axes.plot(
+            *places.T, marker, markersize=size, markeredgewidth=0, color=colour(index), alpha=alpha, rasterized=many
+        )
+        if len(groups) > 1:
+            hull = places[cv2.convexHull(places.astype(np.float32), returnPoints=False).ravel()]
+            axes.fill(*hull.T, facecolor=(colour(index), 0.08), edgecolor=colour(index), linewidth=0.8)
+    axes.set_aspect("equal", "datalim")
     return figure
 
 

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from ..geometry import to_complex, to_points
+from ..measuring.splines import warp
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
 from .charts import COLOURS, FAINT, INK
@@ -62,9 +63,41 @@ def shape_sheet(shape_model: ShapeModel, scheme: Scheme, modes: int, numbered: b
     return figure
 
 
+def deformation_grids(mean: np.ndarray, shapes: np.ndarray, scheme: Scheme) -> Figure:
+    """Side by side, each shape on a square grid that is bent with it from the mean by a thin-plate spline."""
+    low, high = _bounds(mean)
+    cell = (high - low).max() / 20
+    counts = np.ceil((high - low) / cell).astype(int) + 2
+    # Four steps a cell, so that the lines curve.
+    x, y = ((np.arange(4 * count + 1) / 4 - count / 2) * cell for count in counts)
+    grid = np.stack(np.meshgrid(x, y), -1) + (low + high) / 2
+    bent = np.array([warp(mean, shape, grid) for shape in shapes])
+    figure = Figure((10, min(10 / len(shapes) * aspect(bent), 4)), layout="constrained")
+    for axes, shape, lines, colour in zip(figure.subplots(1, len(shapes)), shapes, bent, COLOURS, strict=False):
+        axes.plot(*_joined([*lines[::4], *lines.swapaxes(0, 1)[::4]]).T, color="#cfd6de", linewidth=0.6, zorder=0)
+        _draw_moved(axes, mean, shape, scheme, colour)
+        _frame(axes, bent, margin=0.01)
+    return figure
+
+
+def departure(mean: np.ndarray, shape: np.ndarray, scheme: Scheme, point: int) -> Figure:
+    """One shape on the mean, with a ring round one of its points."""
+    figure = Figure((3.4, 3.4 * aspect(mean)), layout="constrained")
+    axes = figure.add_subplot()
+    _draw_deformed(axes, mean, shape, scheme, COLOURS[0])
+    axes.plot(*shape[point], "o", markersize=13, fillstyle="none", color=COLOURS[1], markeredgewidth=1.5)
+    _frame(axes, np.stack([mean, shape]), margin=0.08)
+    return figure
+
+
 def _draw_deformed(axes: Axes, mean: np.ndarray, shape: np.ndarray, scheme: Scheme, colour: str) -> None:
     axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color="#f7f9fb", zorder=0))
+    _draw_moved(axes, mean, shape, scheme, colour)
+
+
+def _draw_moved(axes: Axes, mean: np.ndarray, shape: np.ndarray, scheme: Scheme, colour: str) -> None:
     _outline(axes, mean, scheme, "#cfd6de")
+    axes.plot(*mean.T, "o", color=FAINT, markersize=2 if len(mean) < 40 else 1)
     axes.plot(*_joined(np.stack([mean, shape], axis=1)).T, color=FAINT, linewidth=0.6 if scheme.contours else 1.2)
     _outline(axes, shape, scheme, colour)
     axes.plot(*shape.T, "o", color=colour, markersize=3.5 if len(mean) < 40 else 1.5)

@@ -1,21 +1,31 @@
 """The page of an evaluation."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from .._core.threads import thread_map
 from ..evaluation.report import Report, on_equal_terms
 from ..geometry import transform
 from ..pictures.crops import framing, resample
-from ..pictures.drawing import SURE_COLOUR, UNSURE_COLOUR, WHITE, draw_lines, draw_shape, pen_width
+from ..pictures.drawing import (
+    FAILED_COLOUR,
+    SURE_COLOUR,
+    UNSURE_COLOUR,
+    WHITE,
+    draw_lines,
+    draw_ring,
+    draw_shape,
+    pen_width,
+)
 from . import charts, diagrams, tables
 from .html import jpeg_address, svg_address, write_page
 
 CLOSE_UP = 700  # pixels wide: twice what it is shown at
+MOST_PLOTS = 24  # of measurements: the table has them all
 
 
 def write_report(
@@ -51,6 +61,10 @@ def write_report(
         for index, (name, report) in enumerate(reports.items())
     ]
     ranked = [index for index in np.argsort(-by_point[0], kind="stable") if first.compared[index]]
+    spreads = np.array([report.spread_by_point(factors) for report in listed])
+    point_cells = np.stack([by_point, spreads], 1).reshape(-1, len(first.scheme)).T
+    labels = tables.measurement_labels(first.scheme, "px" if first.dataset.scales is None else unit)
+    agreed = [name for name in labels if any(name in report.agreements for report in listed)]
     write_page(
         path,
         "evaluation.html",
@@ -59,12 +73,25 @@ def write_report(
         models=models,
         protocol=tables.protocol(reports),
         rows=tables.summary_rows(reports, unit),
-        points=[(index, first.scheme.names[index], map(tables.significant, by_point[:, index])) for index in ranked],
+        points=[(index, first.scheme.names[index], map(tables.significant, point_cells[index])) for index in ranked],
+        agreement=tables.agreement_rows(reports, unit),
+        plots=[
+            (labels[name], svg_address(charts.bland_altman([report.agreements.get(name) for report in listed])))
+            for name in agreed[:MOST_PLOTS]
+        ],
         curves=svg_address(charts.error_curves([report.errors * factors for report in listed], shown_unit)),
-        calibration=svg_address(charts.calibration(listed)),
-        by_confidence=svg_address(charts.error_by_confidence(listed, factors, shown_unit)),
-        by_score=svg_address(charts.error_by_score(listed, factors, shown_unit)),
+        confidence=_confidence_charts(listed, factors, shown_unit),
     )
+
+
+def _confidence_charts(reports: list[Report], factors: np.ndarray, unit: str) -> dict[str, str] | None:
+    if not any(len(report.confidence_outcomes()[0]) for report in reports):
+        return None
+    return {
+        "calibration": svg_address(charts.calibration(reports)),
+        "ranking": svg_address(charts.error_by_confidence(reports, factors, unit)),
+        "scores": svg_address(charts.error_by_score(reports, factors, unit)),
+    }
 
 
 def _measure(report: Report, unit: str) -> tuple[np.ndarray, str]:
@@ -87,13 +114,14 @@ def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int) -> 
     missed, fitted = np.flatnonzero(np.isinf(errors)), np.flatnonzero(np.isfinite(errors))
     fitted = fitted[np.argsort(-errors[fitted], kind="stable")]
     rows = [*missed[: max(count // 2, count - len(fitted))], *fitted][:count]
+    names = tables.short_names(report.dataset, rows)
     return [
         {
             "picture": picture,
-            "name": Path(report.dataset.name(row)).name,
+            "name": names[row],
             "error": f"{tables.significant(errors[row])} {unit}" if np.isfinite(errors[row]) else None,
             "point": report.scheme.names[np.nanargmax(report.point_errors[row])],
-            "score": f"{report.scores[row]:.2f}",
+            "score": None if np.isnan(report.scores[row]) else f"{report.scores[row]:.2f}",
             "ok": report.ok[row],
             "reason": report.reasons[row],
         }
@@ -106,10 +134,18 @@ def _close_up(report: Report, row: int) -> str:
     shapes = np.stack([report.truth[row], np.where(report.compared[:, None], report.found[row], np.nan)])
     size = CLOSE_UP, round(CLOSE_UP * np.clip(diagrams.aspect(report.mean_shape), 0.6, 1))
     matrix = framing(shapes.reshape(-1, 2), size, margin=0.08)
-    picture = np.dstack([resample(report.dataset.image(row), matrix, size)] * 3)
+    try:
+        picture = resample(report.dataset.colour(row), matrix, size)
+    except ActiveShapeError:  # two sets of marks can be compared without their images
+        picture = np.full((*size[::-1], 3), 48, np.uint8)
     truth, found = transform(shapes, matrix)
     pen = np.clip(pen_width(truth), 2, 3)
     draw_lines(picture, np.stack([truth, found], axis=1), WHITE, pen)
     draw_shape(picture, truth, report.scheme, UNSURE_COLOUR, pen)
     draw_shape(picture, found, report.scheme, SURE_COLOUR, pen)
+    if np.isfinite(report.errors[row]):
+        worst = np.nanargmax(report.point_errors[row])
+        reach = np.linalg.norm(found[worst] - truth[worst]) / 2
+        centre, size_of_ring = ((found[worst] + truth[worst]) / 2, reach) if reach < 40 else (found[worst], 0)
+        draw_ring(picture, centre, size_of_ring + 7 * pen, FAILED_COLOUR, pen)
     return jpeg_address(picture)
