@@ -136,7 +136,7 @@ def _check_frames(found: Dataset, truth: Dataset, partners: np.ndarray) -> None:
         size = dataset.sizes.get(source) if isinstance(source, Path) and source in dataset.faults else None
         return size if size in (SHIFTED, FRACTIONS) else None
 
-    for true_row in np.flatnonzero(partners >= 0) if found.sizes or truth.sizes else ():
+    for true_row in np.flatnonzero(partners >= 0).tolist() if found.sizes or truth.sizes else ():
         if assumed_size(found, partners[true_row]) != assumed_size(truth, true_row):
             raise ActiveShapeError(
                 f"{truth.name(true_row)}: expected the image, since the two formats measure from different corners "

@@ -73,14 +73,15 @@ def measure_named(
 def measure_dataset(dataset: Dataset) -> Named:
     """In real units if any object has a scale, and with uncertainties if the points are as `locate` wrote them."""
     deviations = None
-    if dataset.scheme.measurements and (tolerances := stated_tolerances(dataset)) is not None:
+    tolerances = stated_tolerances(dataset) if dataset.scheme.measurements else None
+    if tolerances is not None and dataset.confidence is not None:
         deviations = point_deviations(dataset.confidence, tolerances[:, None])
     return measure_named(dataset.scheme, dataset.shapes, dataset.scales, deviations)
 
 
 def stated_tolerances(dataset: Dataset) -> np.ndarray | None:
-    """(N,) in pixels, if the dataset has confidences and says what distance they refer to."""
-    if dataset.confidence is None or TOLERANCE_COLUMN not in dataset.columns:
+    """(N,) in pixels, if the dataset says what distance its confidences refer to."""
+    if TOLERANCE_COLUMN not in dataset.columns:
         return None
     with about(TOLERANCE_COLUMN):
         return numbers([cell.replace(",", ".") for cell in dataset.columns[TOLERANCE_COLUMN]])

@@ -100,13 +100,13 @@ def mode_scatter(scores: np.ndarray, shares: np.ndarray, modes: tuple[int, int],
     figure, axes = _chart(across, up, size=(5.4, 4.2))
     many = len(scores) > MOST_MARKS
     for index, rows in enumerate(groups):
-        places, marker = scores[np.ix_(rows, modes)], MARKERS[index // len(COLOURS)]
+        places, marker = scores[:, modes][rows], MARKERS[index // len(COLOURS)]
         size, alpha = (1.5, 0.3) if many else (5, 0.8)
         axes.plot(
             *places.T, marker, markersize=size, markeredgewidth=0, color=colour(index), alpha=alpha, rasterized=many
         )
         if len(groups) > 1:
-            hull = places[cv2.convexHull(places.astype(np.float32), returnPoints=False).ravel()]
+            hull = places[cv2.convexHull(places.astype(np.float32), returnPoints=False).ravel().tolist()]
             axes.fill(*hull.T, facecolor=(colour(index), 0.08), edgecolor=colour(index), linewidth=0.8)
     axes.set_aspect("equal", "datalim")
     return figure

@@ -16,6 +16,7 @@ from .html import svg_address, write_page
 
 MOST_GROUPS = 21  # seven colours by three marks
 MOST_OUTLIERS, MOST_DRAWN = 50, 6
+VISIBLE = 0.08  # the Procrustes distance that smaller deformations are magnified towards
 SYMBOLS = "\N{BLACK CIRCLE}\N{BLACK UP-POINTING TRIANGLE}\N{BLACK SQUARE}"  # of charts.MARKERS
 NOT_GROUPS = ("id", "scale", "frame", "time", "object", "score", "reason", "measurement_notes", "left", "top")
 
@@ -117,13 +118,13 @@ def _outlier(measured: Measurements, expected: np.ndarray, row: int, drawn: bool
 def _mode_grids(measured: Measurements, mode: int) -> dict[str, Any]:
     model, scores = measured.shape_model, measured.scores[:, mode]
     mean, ends = model.mean / np.sqrt(len(model.mean)), (np.nanmin(scores), np.nanmax(scores))
-    figure = diagrams.deformation_grids(
-        mean, np.array([mean + end * model.modes[mode] for end in ends]), measured.scheme
-    )
+    gain = int(np.clip(VISIBLE / (max(map(abs, ends)) or 1), 1, 10))
+    shapes = np.array([mean + gain * end * model.modes[mode] for end in ends])
     return {
-        "picture": svg_address(figure),
+        "picture": svg_address(diagrams.deformation_grids(mean, shapes, measured.scheme)),
         "share": measured.variance_shares[mode],
         "ends": map(tables.significant, ends),
+        "gain": gain,
     }
 
 

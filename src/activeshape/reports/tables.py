@@ -151,8 +151,7 @@ def short_names(dataset: Dataset, rows: Iterable[int]) -> dict[int, str]:
     frames = dataset.columns.get("frame", ())
     framed = len(set(frames)) > 1
     return {
-        row: "/".join(Path(dataset.name(row)).absolute().parts[shared:])
-        + (f", frame {frames[row]}" if framed else "")
+        row: "/".join(Path(dataset.name(row)).absolute().parts[shared:]) + (f", frame {frames[row]}" if framed else "")
         for row in rows
     }
 
