@@ -4,8 +4,9 @@ import numpy as np
 
 from ..geometry import to_complex
 
-# The mean must be this many usual distances from its mirror image. Shapes that only bend either way give 4 or less.
-HANDEDNESS = 6
+# Shapes have sides only if the mean is this many usual distances from its own mirror image, and their leads (below) are
+# this many standard deviations from zero. Shapes that merely bend either way have leads all the way down to zero.
+LEAST_GAP, LEAST_LEAD = 2.5, 3
 SAMPLE = 500  # shapes are enough to find the mean of one side
 
 
@@ -14,10 +15,17 @@ def mirror_images(shapes: np.ndarray, mean: np.ndarray | None = None) -> np.ndar
     points = to_complex(shapes)
     own = _one_sided_mean(points) if mean is None else to_complex(mean)
     direct, mirrored = _distances(points, own), _distances(points, own.conj())
-    usual = np.median(np.fmin(direct, mirrored))
-    if not _distances(own[None], own.conj())[0] > HANDEDNESS * usual + 1e-6:
+    leads = mirrored**2 - direct**2  # positive for the mean's side
+    sizes = abs(leads)[leads != 0]
+    gap, usual = _distances(own[None], own.conj())[0], np.median(np.fmin(direct, mirrored))
+    if not len(sizes) or not gap > LEAST_GAP * usual + 1e-6:
         return np.zeros(len(shapes), bool)
-    same, other = 2 * direct + 1e-6 < mirrored, 2 * mirrored + 1e-6 < direct
+    typical = np.median(sizes)
+    deviation = 1.4826 * np.median(abs(sizes - typical))
+    doubt = 1 + 20 / len(sizes) if mean is None else 1  # a few shapes can fall into two clusters by chance
+    if typical < LEAST_LEAD * doubt * deviation:
+        return np.zeros(len(shapes), bool)
+    same, other = leads > typical / 4, leads < -typical / 4
     if mean is None and (other.sum(), other[0]) > (same.sum(), same[0]):
         return same
     return other

@@ -5,6 +5,7 @@ References:
 
 Notes:
     As in geomorph's `gpagen`, a point slides along the chord between its neighbours, and is not put back on the curve.
+    Unlike there, the slid shapes are centred and scaled anew.
 """
 
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..geometry import procrustes, to_complex, to_points
 
-ROUNDS = 10
+ROUNDS = 9  # as many as gpagen takes at most: the mean drifts along the curves, so more would not be better
 SETTLED = 1e-3  # in radii: the root mean square slide of a last round
 CHUNK = 2_000_000  # matrix entries solved at a time
 
