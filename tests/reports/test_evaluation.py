@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import activeshape as asm
 from activeshape.evaluation.report import on_equal_terms
-from activeshape.geometry import radius
+from activeshape.geometry import align, radius
 from activeshape.training.folds import assign_folds
 
 SCHEME = asm.Scheme(names=NAMES, reference=(0, 4))
@@ -154,3 +154,59 @@ def test_a_lone_point_has_a_tolerance_and_a_failure_limit():
     figures = asm.evaluate(asm.train(known), new).summary()
     assert (figures["reference"], figures["failed"]) == ("100 px", 0)
     assert figures["within_tolerance"] > 0.5
+
+
+def test_a_fit_that_lies_head_to_tail_is_failed_yet_ok():
+    figures = asm.evaluate(scripted(located=[2 * SHAPE.mean(0) - SHAPE]), annotated(SHAPE)).summary()
+    assert [figures[key] for key in ("missed", "extra", "failed", "failed_yet_ok")] == [0, 0, 1, 1]
+
+
+def test_an_ok_fit_on_something_else_is_failed_yet_ok():
+    figures = asm.evaluate(scripted(located=[SHAPE + 500], best=SHAPE + 500), annotated(SHAPE)).summary()
+    assert [figures[key] for key in ("missed", "extra", "failed", "failed_yet_ok")] == [1, 1, 1, 1]
+
+
+def test_a_quarter_of_a_radius_fails_however_long_the_reference():
+    report = asm.evaluate(scripted(located=[SHAPE + np.array([0.26 * radius(SHAPE), 0])]), annotated(SHAPE))
+    assert report.relative_errors[0] < 0.1
+    assert report.summary()["failed_yet_ok"] == 1
+
+
+@pytest.mark.parametrize(("limit", "failed"), [("4px", 1), ("6 px", 0), ("2mm", 1), ("2,6", 0), ("5%", 1), ("9%", 0)])
+def test_the_limit_of_failure_can_be_chosen(limit, failed):
+    report = asm.evaluate(scripted(located=[SHAPE + np.array([3, 4])]), annotated(SHAPE, scales=[0.5]))
+    assert report.failing_over(limit).summary()["failure_rate"] == failed
+
+
+def test_a_limit_in_real_units_needs_a_scale():
+    with pytest.raises(asm.ActiveShapeError, match="expected a scale"):
+        asm.evaluate(scripted(located=[SHAPE]), annotated(SHAPE)).failing_over("2mm")
+
+
+def test_calling_a_point_absent_is_counted_and_hides_no_error():
+    model, gapped = scripted(), SHAPE.copy()
+    gapped[2] = np.nan
+    model.locate = lambda scene: [asm.Fit(SHAPE + np.eye(9, 2) * 9, np.ones(9), 1, True, "", SCHEME, absent=(0,))]
+    figures = asm.evaluate(model, annotated(gapped)).summary()
+    assert figures["error_pixels"]["mean"] == pytest.approx(18 / 8)
+    assert (figures["absent_yet_annotated"], figures["present_yet_not_annotated"]) == (1, 1)
+
+
+def test_left_and_right_objects_have_one_mean_shape():
+    shapes = drawn_dataset(12).shapes
+    shapes[::2, :, 0] *= -1
+    mean = asm.evaluate(scripted(), annotated(*shapes)).mean_shape
+    assert min(abs(align(mean * (side, 1), FISH) - FISH).max() for side in (1, -1)) < 0.1
+
+
+def test_the_model_sees_colour():
+    model, seen, red = scripted(), [], np.full((8, 8, 3), (200, 0, 0), np.uint8)
+    model.locate = lambda scene: seen.append(scene.colour) or []
+    asm.evaluate(model, asm.Dataset.from_arrays([red], [SHAPE], scheme=SCHEME))
+    np.testing.assert_array_equal(seen, [red])
+
+
+def test_unchecked_predictions_are_not_truth():
+    dataset = replace(annotated(SHAPE), confidence=[[np.nan] + [0.9] * 8])
+    with pytest.warns(asm.ActiveShapeWarning, match="8 of the 9"):
+        assert asm.evaluate(scripted(located=[SHAPE + np.eye(9, 2) * (3, 0)]), dataset).errors == pytest.approx([3])

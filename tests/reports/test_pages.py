@@ -1,11 +1,18 @@
+import base64
+import io
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from PIL import Image
 from drawn import NAMES, drawn_dataset
 
 import activeshape as asm
 from activeshape.reports.inspection import write_inspection
+from activeshape.reports import pages
+from activeshape.reports.shapes import write_shape_report
+from activeshape.pictures.drawing import FAILED_COLOUR
 
 MARKUP = '<img src=x onerror="document.title=1"> $x^$ {{ 7 }} 翅'
 
@@ -64,3 +71,44 @@ def test_an_inspection_lists_the_points_and_draws_the_modes(show, report, drawn_
 def test_a_page_without_worst_cases_holds_no_image_of_the_data(report, tmp_path):
     asm.write_report(report, tmp_path / "page.html", worst=0)
     assert "image/jpeg" not in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_measurements_get_a_row_and_a_plot(show, report, tmp_path):
+    scheme = replace(report.scheme, measurements={MARKUP: {"area": 0}, "head": {"angle": [1, 0, 7]}})
+    asm.write_report(replace(report, scheme=scheme), tmp_path / "page.html", unit="mm", worst=0)
+    page = show(tmp_path / "page.html")
+    assert page.locator("#measurements tbody th").all_inner_texts() == [f"{MARKUP} (mm^2)", "head (degrees)"]
+    assert page.locator("#measurements img").count() == 2
+
+
+def test_the_worst_point_is_ringed(report):
+    found = report.truth.copy()
+    found[0, 0] += 2  # the snout, at the far left
+    address = pages._close_up(replace(report, found=found), 0)
+    picture = np.array(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))), int)
+    columns = np.nonzero(abs(picture - FAILED_COLOUR).max(2) < 50)[1]
+    assert len(columns) > 100
+    assert columns.max() < picture.shape[1] / 4
+
+
+def test_the_page_of_shapes_has_groups_grids_and_the_outlier(show, tmp_path):
+    fish = drawn_dataset(20)
+    fish.shapes[7, 8] += 20
+    fish = replace(fish, columns={"note": map(str, range(20)), MARKUP: [MARKUP, "b"] * 10})
+    write_shape_report(fish, asm.measure(fish), tmp_path / "page.html")
+    page = show(tmp_path / "page.html")
+    assert [label[2:] for label in page.locator("#scatter .legend > span").all_inner_texts()] == [MARKUP, "b"]
+    assert [page.locator(f"#{part} img").count() for part in ("scatter", "grids")] == [2, 3]
+    caption = page.locator("#outliers figcaption").first.inner_text()
+    assert (caption.splitlines()[0], caption.split()[-1]) == ("image 7", "eye")
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("shapes", "points"), [(1, 9), (2, 9), (5, 2), (5, 3)])
+def test_the_smallest_sets_have_a_page_of_shapes(tmp_path, shapes, points):
+    fish = drawn_dataset(shapes)
+    few = asm.Dataset.from_arrays(fish.sources, fish.shapes[:, :points])
+    write_shape_report(few, asm.measure(few), tmp_path / "page.html")
+    assert "Centroid size (px)" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from ..dataset import Dataset
@@ -11,6 +12,8 @@ from ..formats.tables.cells import csv_row
 from ..formats.tables.writing import extra_columns
 from .morphometrics import Measurements
 from .named import NOTES_COLUMN, TOLERANCE_COLUMN
+
+BATCH = 2048  # rows formatted at a time
 
 
 def table_lines(dataset: Dataset, measured: Measurements, modes: int | None = None) -> Iterator[str]:
@@ -20,7 +23,7 @@ def table_lines(dataset: Dataset, measured: Measurements, modes: int | None = No
         numbers[name] = values
         if name in named.uncertainties:
             numbers[f"{name}_uncertainty"] = named.uncertainties[name]
-    numbers |= {"estimated_points": measured.estimated.sum(1), "centroid_size_px": measured.centroid_sizes}
+    numbers |= {"centroid_size_px": measured.centroid_sizes}
     if dataset.scales is not None:
         numbers["centroid_size"] = measured.centroid_sizes * dataset.scales
     numbers["procrustes_distance"] = measured.distances
@@ -30,11 +33,21 @@ def table_lines(dataset: Dataset, measured: Measurements, modes: int | None = No
     remarks: dict[str, Sequence[str]] = {NOTES_COLUMN: named.notes} if named.values else {}
     if measured.reflected.any():
         remarks["reflected"] = ["true" if flipped else "false" for flipped in measured.reflected]
+    remarks["estimated_points"] = list(map(str, measured.estimated.sum(1).tolist()))
     labels = _labels(dataset, {*numbers, *axes, *remarks}) | remarks
     yield csv_row(*labels, *numbers, *axes)
     table = np.column_stack([*numbers.values(), measured.coordinates.reshape(len(dataset), -1)])
-    for cells in zip(*labels.values(), table, strict=True):
-        yield csv_row(*cells)
+    for *cells, text in zip(*labels.values(), _number_rows(table), strict=True):
+        yield f"{csv_row(*cells)[:-1]},{text}\n"
+
+
+def _number_rows(table: np.ndarray) -> Iterator[str]:
+    """Each row's numbers to ten significant digits. A JSON encoder prints them in a third of the time of `%`."""
+    for start in range(0, len(table), BATCH):
+        rows = table[start : start + BATCH]
+        gain = 10 ** (9 - np.floor(np.log10(np.fmax(abs(rows), 1e-12)))).clip(0)
+        text = msgspec.json.encode(((rows * gain).round() / gain).tolist()).decode()
+        yield from text[2:-2].replace("null", "").split("],[")
 
 
 def _labels(dataset: Dataset, taken: set[str]) -> dict[str, Sequence[str]]:

@@ -1,0 +1,93 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import assert_refused, run, table
+from drawn import NAMES, drawn_dataset
+
+import activeshape as asm
+
+FISH = drawn_dataset(6, seed=1)
+MEASUREMENTS = {"length": {"distance": ["snout", "vent"]}, "Y_axis": {"angle": ["brow", "snout", "belly"]}}
+LENGTHS = np.linalg.norm(FISH.shapes[:, 0] - FISH.shapes[:, 6], axis=1)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [f"images/{row}.png" for row in range(len(FISH))]
+    for row, name in enumerate(names):
+        asm.save_picture(FISH.image(row), name)
+    asm.write_dataset(asm.Dataset.from_arrays(names, FISH.shapes, scheme=asm.Scheme(names=NAMES)), "fish.csv")
+    Path("scheme.json").write_text(json.dumps({"names": NAMES, "measurements": MEASUREMENTS}))
+
+
+def column(rows, name):
+    return np.array([float(row[name] or "nan") for row in rows])
+
+
+def test_measurements_are_columns_in_real_units_or_said_to_be_pixels():
+    rows = table(run("measure", "fish.csv", "--scheme", "scheme.json", "--scale", 0.1).out)
+    np.testing.assert_allclose(column(rows, "length"), LENGTHS / 10)
+    outcome = run("measure", "fish.csv", "--scheme", "scheme.json")
+    np.testing.assert_allclose(column(table(outcome.out), "length"), LENGTHS)
+    assert "in pixels" in outcome.err
+
+
+def test_a_specimen_with_no_scale_gets_no_length():
+    Path("scales.csv").write_text("image,scale\n" + "".join(f"{row}.png,{row}\n" for row in range(1, 6)))
+    outcome = run("measure", "fish.csv", "--scheme", "scheme.json", "--scale", "scales.csv")
+    rows = table(outcome.out)
+    np.testing.assert_allclose(column(rows, "length"), LENGTHS * [np.nan, 1, 2, 3, 4, 5])
+    assert (rows[0]["measurement_notes"], bool(rows[0]["Y_axis"])) == ("length: no scale", True)
+    assert "0.png" in outcome.err
+
+
+def test_a_ruler_gives_the_scale_and_is_no_part_of_the_shape():
+    rows = table(run("measure", "fish.csv", "--scheme", "scheme.json", "--scale", "snout,vent=30").out)
+    np.testing.assert_allclose(column(rows, "length"), 30)
+    assert "snout_x" not in rows[0]
+    assert "snout_x" in run("measure", "fish.csv", "--scale", "snout,vent=30", "--without", "").out
+
+
+def test_a_model_without_measurements_takes_a_schemes(drawn_model):
+    drawn_model.save("fish.asm")
+    rows = table(run("measure", "fish.csv", "-m", "fish.asm", "--scheme", "scheme.json").out)
+    np.testing.assert_allclose(column(rows, "length"), LENGTHS)
+
+
+def test_the_users_columns_are_carried_and_joined_and_none_is_lost():
+    own = {"species": "aabbab", "length": "123456", "frame": "001122", "time": "004488", "object": "757575"}
+    asm.write_dataset(replace(asm.read_dataset("fish.csv"), columns=own), "own.csv", "plain")
+    Path("more.csv").write_text("file;sex\n" + "".join(f"{row};{'FM'[row % 2]}\n" for row in range(6)))
+    rows = table(run("measure", "own.csv", "--scheme", "scheme.json", "--join", "more.csv").out)
+    expected = own | {"sex": "FMFMFM"}
+    expected["length_given"] = expected.pop("length")
+    assert {name: "".join(row[name] for row in rows) for name in expected} == expected
+
+
+def test_a_mirror_image_is_named_and_marked_in_the_table():
+    fish = drawn_dataset(20)
+    fish.shapes[3, :, 0] *= -1
+    asm.write_dataset(replace(fish, sources=[Path(f"{row}.png") for row in range(20)]), "mixed.json")
+    outcome = run("measure", "mixed.json")
+    assert [row["reflected"] for row in table(outcome.out)] == ["false"] * 3 + ["true"] + ["false"] * 16
+    assert "3.png" in outcome.err
+    assert "reflected" not in run("measure", "mixed.json", "--no-reflect").out
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--slide", "expected a contour"),
+        ("--without gill", "'gill'"),
+        ("--report page.html --group sex", "column to group by"),
+        ("--group sex", "--report"),
+        ("--report page.pdf", "ending in .html"),
+        ("--join absent.csv", "absent.csv"),
+    ],
+)
+def test_mistakes_get_one_line(options, cause):
+    assert_refused(run("measure", "fish.csv", *options.split()), cause)

@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from drawn import drawn_dataset
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial import procrustes
+
+import activeshape as asm
+from activeshape.measuring import splines
+
+DATASET = drawn_dataset(20)
+
+
+def test_size_and_distance_follow_their_definitions():
+    measured, shapes = asm.measure(DATASET), DATASET.shapes
+    sizes = np.linalg.norm(shapes - shapes.mean(1, keepdims=True), axis=(1, 2))
+    np.testing.assert_allclose(measured.centroid_sizes, sizes)
+    distances = [np.sqrt(procrustes(measured.coordinates.mean(0), shape)[2]) for shape in shapes]
+    np.testing.assert_allclose(measured.distances, distances, rtol=0.01)
+
+
+def test_scores_are_the_principal_components_of_the_coordinates():
+    measured = asm.measure(DATASET)
+    variances = np.linalg.eigvalsh(np.cov(measured.coordinates.reshape(20, -1).T))[::-1][:14]
+    np.testing.assert_allclose(np.cov(measured.scores.T), np.diag(variances), atol=1e-12)
+    np.testing.assert_allclose(measured.variance_shares, variances / variances.sum())
+
+
+def test_pose_changes_size_alone():
+    model = asm.ShapeModel.learn(DATASET.shapes)
+    moved = replace(DATASET, shapes=DATASET.shapes @ np.array([[0, 3], [-3, 0]]) + 50)
+    before, after = asm.measure(DATASET, model), asm.measure(moved, model)
+    np.testing.assert_allclose(after.centroid_sizes, 3 * before.centroid_sizes)
+    np.testing.assert_allclose(after.coordinates, before.coordinates, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_missing_point_is_estimated_and_an_empty_shape_keeps_its_row():
+    shapes = DATASET.shapes.copy()
+    shapes[0, 0] = shapes[1] = np.nan
+    measured = asm.measure(replace(DATASET, shapes=shapes))
+    assert np.argwhere(measured.estimated).tolist() == [[0, 0]]
+    assert measured.centroid_sizes[0] == pytest.approx(asm.measure(DATASET).centroid_sizes[0], rel=0.03)
+    assert np.isnan(measured.scores).any(1).tolist() == [False, True] + [False] * 18
+
+
+def test_a_point_that_no_shape_has_is_named():
+    shapes = DATASET.shapes.copy()
+    shapes[:, 8] = np.nan
+    with pytest.raises(asm.ActiveShapeError, match="'eye' in none"):
+        asm.measure(replace(DATASET, shapes=shapes))
+
+
+@given(st.lists(st.booleans(), min_size=20, max_size=20).filter(lambda flips: 0 < sum(flips) < 10), st.booleans())
+def test_mirror_images_are_named_and_measured_as_the_rest(flips, gappy):
+    shapes = DATASET.shapes.copy()
+    shapes[::3, 2] += np.nan if gappy else 0
+    turned = np.where(np.reshape(flips, (-1, 1, 1)), shapes[..., ::-1], shapes)
+    with pytest.warns(asm.ActiveShapeWarning, match=rf"reflected {sum(flips)} of 20 \(image {flips.index(True)}"):
+        measured = asm.measure(replace(DATASET, shapes=turned))
+    assert measured.reflected.tolist() == flips
+    np.testing.assert_allclose(measured.distances, asm.measure(replace(DATASET, shapes=shapes)).distances, atol=1e-3)
+    assert asm.measure(replace(DATASET, shapes=turned), reflect=False).variance_shares[0] > 0.9
+
+
+def test_a_model_decides_which_side_is_reflected():
+    model = asm.ShapeModel.learn(DATASET.shapes)
+    with pytest.warns(asm.ActiveShapeWarning, match="20 of 20"):
+        measured = asm.measure(replace(DATASET, shapes=DATASET.shapes * (1, -1)), model)
+    np.testing.assert_allclose(measured.scores, asm.measure(DATASET).scores, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_shapes_that_bend_either_way_are_not_mirror_images(seed):
+    rng, along = np.random.default_rng(seed), np.linspace(-1, 1, 6)
+    worms = np.stack(np.broadcast_arrays(along, rng.normal(0, 0.3, (30, 1)) * along**2), -1)
+    dataset = asm.Dataset.from_arrays(["worm.png"] * 30, worms + rng.normal(0, 0.01, worms.shape))
+    assert not asm.measure(dataset).reflected.any()
+
+
+def arches(count=12):
+    """One arch over a base point, with its ten inner points placed unevenly along it."""
+    angles = np.linspace(0, np.pi, 12) + np.pad(np.random.default_rng(0).normal(0, 0.04, (count, 10)), ((0, 0), (1, 1)))
+    shapes = np.concatenate([np.stack([np.cos(angles), np.sin(angles)], -1), np.tile((0, -0.6), (count, 1, 1))], 1)
+    scheme = asm.Scheme(names=asm.Scheme.numbered(13).names, contours=[range(12)])
+    return asm.Dataset.from_arrays(["arch.png"] * count, 100 * shapes, scheme=scheme)
+
+
+def test_sliding_removes_the_variation_that_is_only_spacing():
+    dataset = arches()
+    fixed, slid = asm.measure(dataset), asm.measure(dataset, slide=True)
+    assert slid.distances.mean() < 0.05 * fixed.distances.mean()  # what is left is of second order, off the arc
+    np.testing.assert_array_equal(slid.centroid_sizes, fixed.centroid_sizes)
+    declared = replace(dataset, scheme=replace(dataset.scheme, semilandmarks=range(1, 11)))
+    np.testing.assert_array_equal(asm.measure(declared).coordinates, slid.coordinates)
+    np.testing.assert_array_equal(asm.measure(declared, slide=False).coordinates, fixed.coordinates)
+
+
+def test_the_spline_meets_its_points_and_keeps_an_affine_map():
+    mean, shape = DATASET.shapes[:2] / 40
+    np.testing.assert_allclose(splines.warp(mean, shape, mean), shape, atol=1e-9)
+    shear = np.array([[1, 0.3], [0.1, 2]])
+    np.testing.assert_allclose(splines.warp(mean, mean @ shear + 1, shape), shape @ shear + 1, atol=1e-9)
+
+
+def test_a_slide_ends_where_the_integral_of_the_splines_curvature_is_least(monkeypatch):
+    monkeypatch.setattr(splines, "ROUNDS", 1)
+    mean, shape = DATASET.shapes[:2] / 40
+    axis = np.linspace(-8, 8, 321)
+    grid = np.stack(np.meshgrid(axis, axis), -1) + mean.mean(0)
+
+    def curvatures(target):
+        slopes = np.gradient(splines.warp(mean, target, grid), axis=(0, 1))
+        return np.ravel([np.gradient(slope, axis=(0, 1)) for slope in slopes])
+
+    moves = np.array([np.eye(9)[point, :, None] * (shape[point + 1] - shape[point - 1]) for point in (1, 2, 3)])
+    steps = np.linalg.lstsq(np.transpose([curvatures(move) for move in moves]), -curvatures(shape))[0]
+    slid = splines.slid(shape[None], {point: (point - 1, point + 1) for point in (1, 2, 3)}, mean)
+    assert abs(slid[0] - shape).max() > 0.04
+    np.testing.assert_allclose(slid[0], shape + np.tensordot(steps, moves, 1), atol=0.002)
+
+
+def test_a_curve_may_end_on_a_landmark():
+    dataset = arches()
+    scheme = asm.Scheme(names=asm.Scheme.numbered(14).names, contours=[range(12)])
+    doubled = asm.Dataset.from_arrays(dataset.sources, dataset.shapes[:, [*range(13), 0]], scheme=scheme)
+    assert asm.measure(doubled, slide=True).distances.max() < 0.005
+
+
+def test_a_semilandmark_needs_a_contour():
+    with pytest.raises(asm.ActiveShapeError, match="'eye'"):
+        replace(DATASET.scheme, semilandmarks=["eye"])
+
+
+def test_points_can_be_left_out_of_the_shape():
+    measured = asm.measure(DATASET, without=["eye", "fin"])
+    part = asm.Dataset.from_arrays(DATASET.sources, np.delete(DATASET.shapes, [2, 8], 1))
+    np.testing.assert_array_equal(measured.coordinates, asm.measure(part).coordinates)
+    assert measured.scheme.contours == ((0, 1), (2, 3, 4, 5, 6, 0))

@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import activeshape as asm
+from activeshape.measuring.scales import read_scales
+from activeshape.measuring.specimens import read_specimens
+
+SHAPES = np.array([[(0, 0), (3, 4), (9, 1)], [(0, 0), (6, 8), (9, 1)], [(0, 0), (0, 20), (9, 1)]], float)
+SCHEME = asm.Scheme(names=("a", "b", "c"))
+DATASET = asm.Dataset.from_arrays(["one/left.jpg", "two/left.jpg", "two/Wing 3.JPG"], SHAPES, scheme=SCHEME)
+
+
+def scaled(given, dataset=DATASET):
+    return read_scales(given, SCHEME).apply(dataset).scales
+
+
+@pytest.fixture
+def table(tmp_path):
+    def table(text):
+        (tmp_path / "table.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "table.csv"
+
+    return table
+
+
+@pytest.mark.parametrize("given", [0.25, "0.25", "0,25", " 2.5e-1 "])
+def test_a_number_serves_every_object(given):
+    assert scaled(given).tolist() == [0.25] * 3
+
+
+def test_an_objects_own_scale_outranks_a_number_and_is_named():
+    with pytest.warns(asm.ActiveShapeWarning, match=r"not used for 1 of 3 \(two.left"):
+        assert scaled("2", replace(DATASET, scales=[2, 5, np.nan])).tolist() == [2, 5, 2]
+
+
+@pytest.mark.parametrize("given", ["a,b=10", "0, 1 = 10,0"])
+def test_a_ruler_gives_each_object_its_scale(given):
+    assert scaled(given, replace(DATASET, scales=[7] * 3)).tolist() == [2, 1, 0.5]
+
+
+def test_an_object_without_its_ruler_has_no_scale_and_is_named():
+    shapes = SHAPES.copy()
+    shapes[0, 1], shapes[1, 1] = np.nan, 0
+    with pytest.warns(asm.ActiveShapeWarning, match=r"no scale for 2 of 3 \(one.left"):
+        np.testing.assert_array_equal(scaled("a,b=10", replace(DATASET, shapes=shapes)), [np.nan, np.nan, 0.5])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,scale\none/left.jpg,0.5\ntwo/left.jpg,0.25\nWing 3.JPG,2\n",
+        "\ufeffMy scales\n\nsex;File name;Scale (mm/px)\nF;one\\left.jpg;0,5\n;;\nM;./two/left.jpg;0,25\nM;wing 3;2\n",
+        "one/left.jpg\t.5\ntwo/left.jpg\t.25\nwing 3.jpg\t2\n",
+        "specimen,mm_per_pixel\nWing 3,2\ntwo/left,0.25\none/left,0.5\nother,9\nWing 3,2\n",
+    ],
+)
+def test_a_table_as_people_save_it(table, text):
+    assert scaled(table(text)).tolist() == [0.5, 0.25, 2]
+
+
+def test_an_image_that_the_table_lacks_is_named_and_gets_no_other_images_scale(table):
+    with pytest.warns(asm.ActiveShapeWarning, match=r"no scale for 2 of 3 \(two.left"):
+        scales = scaled(table("image,scale\none/left.jpg,0.5\nWing 3.jpg,\n"))
+    np.testing.assert_array_equal(scales, [0.5, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("image,pixels per mm\nleft.jpg,300\n", "real units a pixel, found 'pixels per mm'"),
+        ("image,scale (px/mm)\nleft.jpg,300\n", "real units a pixel"),
+        ("image,scale\nleft.jpg,1\nleft.jpg,2\n", "line 3: .*line 2 too"),
+        ("image,scale\nleft.jpg,0\n", "line 2: expected a positive"),
+        ("image,scale\nleft.jpg,0,5\n", "line 2: expected 2 cells"),
+        ("image,scale\nright.jpg,1\n", "found none"),
+        ("", "a column named image"),
+    ],
+)
+def test_a_bad_table_is_refused(table, text, cause):
+    with pytest.raises(asm.ActiveShapeError, match=cause):
+        scaled(table(text))
+
+
+@pytest.mark.parametrize("given", ["0", "-1", "nan", "inf", "", "mm", "a,a=1", "a,z=1", "a,b=0", "absent.csv"])
+def test_a_bad_scale_is_refused(given):
+    with pytest.raises(asm.ActiveShapeError):
+        scaled(given)
+
+
+def test_joining_adds_columns_and_replaces_none(table):
+    specimens = read_specimens(table("image,sex,site\nleft.jpg,F,hill\n"))
+    with pytest.warns(asm.ActiveShapeWarning, match=r"no row for 1 of 3 \(two.Wing 3"):
+        joined = specimens.joined(replace(DATASET, columns={"site": "xyz"}))
+    assert joined.columns == {"site": tuple("xyz"), "sex": ("F", "F", ""), "site_joined": ("hill", "hill", "")}
