@@ -103,3 +103,8 @@ def test_without_the_images_one_format_compares_and_two_do_not(observers, tmp_pa
 
 def test_a_bad_limit_is_refused(observers):
     assert_refused(run("evaluate", "second.csv", "first.tps", "--fail-over", "much"), "such as 5%")
+
+
+def test_a_flat_folder_pairs_with_one_sorted_into_several():
+    found = marks(["hill/a.jpg", "dale/b.tif", "dale/b.png"], [1, 2, 3])
+    assert compare(found, marks(["all/a.jpg", "all/b.png", "all/b.tif"], [0] * 3)).errors == pytest.approx([1, 3, 2])

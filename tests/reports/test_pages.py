@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
 from drawn import NAMES, drawn_dataset
+from PIL import Image
 
 import activeshape as asm
-from activeshape.reports.inspection import write_inspection
-from activeshape.reports import pages
-from activeshape.reports.shapes import write_shape_report
 from activeshape.pictures.drawing import FAILED_COLOUR
+from activeshape.reports import pages
+from activeshape.reports.inspection import write_inspection
+from activeshape.reports.shapes import write_shape_report
 
 MARKUP = '<img src=x onerror="document.title=1"> $x^$ {{ 7 }} 翅'
 

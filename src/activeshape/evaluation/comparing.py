@@ -1,7 +1,7 @@
 """Comparing two sets of marks on the same images: two observers, or another program and the truth."""
 
 import os
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from ..measuring.specimens import some_of
 from .pairing import checked_truth, merged_scheme, paired_objects, shared_points
 from .report import Report
 
-Picture = tuple[tuple[str, ...], str, str]  # the parts of its path without the extension, the extension, the frame
+Picture = tuple[str, ...]  # the parts of its path in lower case, then its frame
 
 
 def compare(found: Dataset, truth: Dataset) -> Report:
@@ -80,35 +80,52 @@ def _partners(found: Dataset, truth: Dataset, shapes: np.ndarray) -> tuple[np.nd
 
 
 def _paired_images(found: Dataset, truth: Dataset) -> list[tuple[list[int], list[int]]]:
-    """Each shared image's rows on either side. Paths are compared by the longest ends that any two have in common."""
+    """Each shared image's rows on either side. The images may have been copied to another folder, or converted."""
     if _is_nameless(found) or _is_nameless(truth):
         return [([row], [true_row]) for true_row, row in enumerate(_in_order(found, truth))]
-    sides = [indices_by(_pictures(dataset)) for dataset in (found, truth)]
-    for depth in range(max(len(parts) for parts, _, _ in sides[1]), 0, -1):
-        for with_extension in True, False:
-            ends = [_by_end(side, depth, with_extension) for side in sides]
-            pairs = [(ends[0][end], pictures) for end, pictures in ends[1].items() if end in ends[0]]
-            if twins := next((pictures for pair in pairs for pictures in pair if len(pictures) > 1), None):
-                names = " and ".join("/".join(parts) + extension for parts, extension, _ in twins[:2])
-                raise ActiveShapeError(f"expected one image of each name to pair by, found {names}")
-            if pairs:
-                return [(sides[0][first], sides[1][second]) for (first,), (second,) in pairs]
-    raise ActiveShapeError(f"expected marks on the same images, found {found.name(0)} and {truth.name(0)}, and so on")
+    named = [_pictures(dataset) for dataset in (found, truth)]
+    bare = [[(*picture[:-2], os.path.splitext(picture[-2])[0], picture[-1]) for picture in side] for side in named]  # noqa: PTH122
+    extensions_matter = any(len(set(short)) < len(set(full)) for short, full in zip(bare, named, strict=True))
+    found_rows, true_rows = map(indices_by, named if extensions_matter else bare)
+    if not (roots := _roots(found_rows, true_rows)):
+        raise ActiveShapeError(f"expected marks on the same images, found {found.name(0)} and {truth.name(0)}")
+    pairs = []
+    for picture, rows in true_rows.items():
+        moved = (root + picture[cut:] for cut in range(len(picture)) for root in roots.get(picture[:cut], ()))
+        if partner := next((other for other in moved if other in found_rows), None):
+            pairs.append((found_rows[partner], rows))
+    return pairs
 
 
-def _pictures(dataset: Dataset) -> Iterator[Picture]:
-    frames = dataset.columns.get("frame") or [""] * len(dataset)
-    for row, frame in enumerate(frames):
+def _pictures(dataset: Dataset) -> list[Picture]:
+    pictures = []
+    for row, frame in enumerate(dataset.columns.get("frame") or [""] * len(dataset)):
         file, page = file_and_page(dataset.name(row))
-        stem, extension = os.path.splitext(os.path.abspath(file).casefold())  # noqa: PTH100, PTH122 - far quicker
-        yield tuple(stem.split(os.sep)), extension, str(page or frame).strip().lstrip("0")  # noqa: PTH206
+        parts = os.path.abspath(file).casefold().split(os.sep)  # noqa: PTH100, PTH206 - far quicker
+        pictures.append((*parts, str(page or frame).strip().lstrip("0")))
+    return pictures
 
 
-def _by_end(pictures: dict[Picture, list[int]], depth: int, with_extension: bool) -> dict[Hashable, list[Picture]]:
-    ends: dict[Hashable, list[Picture]] = {}
+def _roots(found: Collection[Picture], truth: Collection[Picture]) -> dict[Picture, list[Picture]]:
+    """The folders that the truth's images are under, each with its counterparts: by the longest ends that match."""
+    for depth in range(max(map(len, truth)), 1, -1):
+        ends = [_by_end(side, depth) for side in (found, truth)]
+        pairs = [(ends[0][end], pictures) for end, pictures in ends[1].items() if end in ends[0]]
+        if twins := next((pictures for pair in pairs for pictures in pair if len(pictures) > 1), None):
+            names = " and ".join("/".join(picture[:-1]) for picture in twins[:2])
+            raise ActiveShapeError(f"expected one image of each name to pair by, found {names}")
+        if pairs:
+            roots: dict[Picture, list[Picture]] = {}
+            for true_root, root in sorted({(true[:-depth], other[:-depth]) for (other,), (true,) in pairs}):
+                roots.setdefault(true_root, []).append(root)
+            return roots
+    return {}
+
+
+def _by_end(pictures: Collection[Picture], depth: int) -> dict[Picture, list[Picture]]:
+    ends: dict[Picture, list[Picture]] = {}
     for picture in pictures:
-        parts, extension, frame = picture
-        ends.setdefault((parts[-depth:], with_extension and extension, frame), []).append(picture)
+        ends.setdefault(picture[-depth:], []).append(picture)
     return ends
 
 
