@@ -3,6 +3,7 @@ from ._core.errors import ActiveShapeWarning as ActiveShapeWarning
 from ._core.storage import storable as storable
 from .dataset import Dataset as Dataset
 from .evaluation import metrics as metrics
+from .evaluation.comparing import compare as compare
 from .evaluation.evaluating import cross_validate as cross_validate
 from .evaluation.evaluating import evaluate as evaluate
 from .evaluation.report import Report as Report
@@ -21,6 +22,7 @@ from .pictures.drawing import save_picture as save_picture
 from .pictures.masks import contour_masks as contour_masks
 from .profiles.base import Profile as Profile
 from .reports.pages import write_report as write_report
+from .reports.shapes import write_shape_report as write_shape_report
 from .scheme import Scheme as Scheme
 from .shape_model import ShapeModel as ShapeModel
 from .training.train import train as train

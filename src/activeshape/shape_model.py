@@ -43,7 +43,7 @@ class ShapeModel:
         mean, aligned = procrustes(shapes)
         model = cls._of_aligned(mean, np.where(np.isnan(aligned), mean, aligned))
         for _ in range(3 * bool(np.isnan(shapes).any())):
-            model = cls._of_aligned(*procrustes(np.array([model.complete(shape) for shape in shapes])))
+            model = cls._of_aligned(*procrustes(model.complete_all(shapes)))
         return model
 
     @classmethod
@@ -118,18 +118,29 @@ class ShapeModel:
         return (modes.T * self.deviations**2) @ modes + np.kron(unseen, np.eye(2))
 
     def complete(self, points: np.ndarray) -> np.ndarray:
-        """The shape with each missing point in its likeliest place, given the others."""
-        known = ~np.isnan(to_complex(points))
+        """The shape, or several that lack the same points, with each missing point in its likeliest place."""
+        known = ~np.isnan(to_complex(points)).reshape(-1, len(self.mean))[0]
         if known.all():
             return points
         a, b = pose(self.mean, points)
-        offsets = (to_points((to_complex(points) - b) / a) - self.mean)[known].ravel()
+        offsets = (to_points((to_complex(points) - b) / a) - self.mean).reshape(-1, self.mean.size)
         # The pose of a part is not the pose of the whole, so leave it free.
         z = to_complex(self.mean)
         motions = to_points(np.array([z, 1j * z, np.ones_like(z), 1j * np.ones_like(z)])).reshape(4, -1)
         covariance, seen = self.covariance + motions.T @ motions, np.repeat(known, 2)
-        offsets = covariance[:, seen] @ np.linalg.solve(covariance[np.ix_(seen, seen)], offsets)
-        return np.where(known[:, None], points, to_points(a * to_complex(self.mean + offsets.reshape(-1, 2)) + b))
+        offsets = covariance[:, seen] @ np.linalg.solve(covariance[np.ix_(seen, seen)], offsets.T[seen])
+        estimates = a * to_complex(self.mean + offsets.T.reshape(np.shape(points))) + b
+        return np.where(known[:, None], points, to_points(estimates))
+
+    def complete_all(self, shapes: np.ndarray) -> np.ndarray:
+        """`complete` for (count, n, 2) shapes that may each lack other points."""
+        whole, gaps = shapes.copy(), np.isnan(to_complex(shapes))
+        alike: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero(gaps.any(1)).tolist():
+            alike.setdefault(gaps[row].tobytes(), []).append(row)
+        for rows in alike.values():
+            whole[rows] = self.complete(shapes[rows])
+        return whole
 
     def bend(self, points: np.ndarray, pins: np.ndarray, reach: float) -> np.ndarray:
         """Move the pinned points (those not NaN in `pins`) into place, and the rest with them.

@@ -46,6 +46,12 @@ def test_a_missing_point_is_estimated_and_an_empty_shape_keeps_its_row():
     assert np.isnan(measured.scores).any(1).tolist() == [False, True] + [False] * 18
 
 
+def test_shapes_that_lack_the_same_points_are_completed_together_as_they_are_alone():
+    model, shapes = asm.ShapeModel.learn(DATASET.shapes), DATASET.shapes.copy()
+    shapes[::2, 1] = shapes[::3, 5] = np.nan
+    np.testing.assert_allclose(model.complete_all(shapes), [model.complete(shape) for shape in shapes])
+
+
 def test_a_point_that_no_shape_has_is_named():
     shapes = DATASET.shapes.copy()
     shapes[:, 8] = np.nan

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.evaluation.comparing import compare
+from activeshape import compare
 
 SHAPE = FISH * 30 + 100
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

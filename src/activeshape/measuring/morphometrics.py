@@ -82,8 +82,7 @@ def measure(
         warn(f"reflected {some_of(dataset, in_all_rows(flipped, False))}: each is a mirror image of the mean shape")
     shapes, missing = reflected(shapes, flipped), np.isnan(shapes[..., 0])
     model = shape_model or _learned(shapes, scheme)
-    for row in np.flatnonzero(missing.any(1)):
-        shapes[row] = model.complete(shapes[row])
+    shapes = model.complete_all(shapes)
     unit = np.sqrt(len(scheme))
     sizes = radius(shapes) * unit
     if scheme.semilandmarks:
