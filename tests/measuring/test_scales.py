@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import activeshape as asm
-from activeshape.measuring.scales import read_scales
+from activeshape.measuring.scales import in_another_unit, read_scales
 from activeshape.measuring.specimens import read_specimens
 
 SHAPES = np.array([[(0, 0), (3, 4), (9, 1)], [(0, 0), (6, 8), (9, 1)], [(0, 0), (0, 20), (9, 1)]], float)
@@ -87,6 +87,20 @@ def test_a_bad_table_is_refused(table, text, cause):
 def test_a_bad_scale_is_refused(given):
     with pytest.raises(asm.ActiveShapeError):
         scaled(given)
+
+
+def test_centimetres_among_millimetres_are_named_and_not_averaged_over(tmp_path):
+    dataset = replace(DATASET, scales=[0.1, 0.011, 0.09])
+    with pytest.warns(asm.ActiveShapeWarning, match=r"1 of 3 \(two/left.jpg\) seem to be in another unit"):
+        figures = asm.compare(replace(DATASET, shapes=SHAPES + np.array([1, 0])), dataset).summary()
+    assert figures["error_units"]["mean"] == pytest.approx(0.095)
+    asm.write_shape_report(dataset, asm.measure(dataset), tmp_path / "page.html")
+    assert "scales in two units?" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_another_magnification_is_not_another_unit():
+    closer = replace(DATASET, shapes=SHAPES * np.reshape([1, 10, 1], (3, 1, 1)), scales=[0.1, 0.01, 0.1])
+    assert not in_another_unit(closer).any()
 
 
 def test_joining_adds_columns_and_replaces_none(table):

@@ -12,7 +12,6 @@ import activeshape as asm
 from activeshape.pictures.drawing import FAILED_COLOUR
 from activeshape.reports import pages
 from activeshape.reports.inspection import write_inspection
-from activeshape.reports.shapes import write_shape_report
 
 MARKUP = '<img src=x onerror="document.title=1"> $x^$ {{ 7 }} 翅'
 
@@ -95,7 +94,7 @@ def test_the_page_of_shapes_has_groups_grids_and_the_outlier(show, tmp_path):
     fish = drawn_dataset(20)
     fish.shapes[7, 8] += 20
     fish = replace(fish, columns={"note": map(str, range(20)), MARKUP: [MARKUP, "b"] * 10})
-    write_shape_report(fish, asm.measure(fish), tmp_path / "page.html")
+    asm.write_shape_report(fish, asm.measure(fish), tmp_path / "page.html")
     page = show(tmp_path / "page.html")
     assert [label[2:] for label in page.locator("#scatter .legend > span").all_inner_texts()] == [MARKUP, "b"]
     assert [page.locator(f"#{part} img").count() for part in ("scatter", "grids")] == [2, 3]
@@ -110,5 +109,5 @@ def test_the_page_of_shapes_has_groups_grids_and_the_outlier(show, tmp_path):
 def test_the_smallest_sets_have_a_page_of_shapes(tmp_path, shapes, points):
     fish = drawn_dataset(shapes)
     few = asm.Dataset.from_arrays(fish.sources, fish.shapes[:, :points])
-    write_shape_report(few, asm.measure(few), tmp_path / "page.html")
+    asm.write_shape_report(few, asm.measure(few), tmp_path / "page.html")
     assert "Centroid size (px)" in (tmp_path / "page.html").read_text(encoding="utf-8")

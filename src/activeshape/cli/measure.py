@@ -148,12 +148,15 @@ def _sum_up(dataset: "Dataset", measured: "Measurements", modes: int | None) -> 
     import numpy as np
 
     from ..measuring.named import has_lengths
-    from ..measuring.specimens import some_of
+    from ..measuring.naming import some_of
+    from ..measuring.scales import in_another_unit
 
     if len(shares := measured.variance_shares[:modes][:5]):
         say("Variance: " + ", ".join(f"pc{mode} {share:.1%}" for mode, share in enumerate(shares, 1)))
     if dataset.scales is None and has_lengths(dataset.scheme):
         say("Lengths and areas are in pixels. --scale gives real units.")
+    if (odd := in_another_unit(dataset)).any():
+        warn(f"the scales of {some_of(dataset, odd)} seem to be in another unit than the rest: check them")
     if any(measured.named.notes):
         noted = np.array(list(map(bool, measured.named.notes)))
         warn(f"some measurements are empty for {some_of(dataset, noted)}: measurement_notes says why")

@@ -14,7 +14,8 @@ from ..formats.lookup.pairing import NAMELESS
 from ..formats.numbers import loose_number
 from ..images import file_and_page
 from ..measuring.named import stated_tolerances
-from ..measuring.specimens import some_of
+from ..measuring.naming import some_of
+from ..measuring.scales import without_other_units
 from .pairing import checked_truth, merged_scheme, paired_objects, shared_points
 from .report import Report
 
@@ -45,7 +46,7 @@ def compare(found: Dataset, truth: Dataset) -> Report:
     confidence = None if found.confidence is None else np.where(compared, found.confidence[:, columns], np.nan)
     scores = found.columns.get("score") if found.confidence is not None else None
     return Report(
-        dataset=_with_either_scale(truth, of_partners(found.scales)),
+        dataset=without_other_units(_with_either_scale(truth, of_partners(found.scales))),
         scheme=merged_scheme(truth.scheme, found.scheme, columns),
         found=shapes,
         compared=compared,

@@ -13,6 +13,7 @@ from .._core.threads import Progress, thread_map
 from ..dataset import Dataset
 from ..fit import Fit
 from ..fitting.scene import Scene
+from ..measuring.scales import without_other_units
 from ..model import Model, load_model
 from ..record import fingerprint
 from ..training.folds import assign_folds
@@ -27,7 +28,7 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
     A fit starts from the object's box. Where there is none the model has to find the object, and may miss it.
     """
     fitter = load_model(model) if isinstance(model, str | PathLike) else model
-    dataset = checked_truth(dataset)
+    dataset = without_other_units(checked_truth(dataset))
     columns = shared_points(fitter.scheme, dataset.scheme)
     compared = columns >= 0
     if np.isnan(dataset.shapes[:, compared]).all():
@@ -75,7 +76,7 @@ def cross_validate(dataset: Dataset, folds: int = 5, progress: Progress | None =
     fold_of = assign_folds(dataset, folds)
     if not fold_of.any():
         raise ActiveShapeError(f"expected 2 or more subjects or images to cross-validate, found {min(len(dataset), 1)}")
-    folds, parts, truth = int(fold_of.max()) + 1, [], checked_truth(dataset)
+    folds, parts, truth = int(fold_of.max()) + 1, [], without_other_units(checked_truth(dataset))
     for fold in range(folds):
         if progress:
             progress(f"Fold {fold + 1} of {folds}", fold / folds)

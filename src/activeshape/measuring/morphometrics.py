@@ -12,8 +12,8 @@ from ..geometry import in_frame, radius
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
 from .named import Named, measure_dataset
+from .naming import some_of
 from .sides import mirror_images, reflected
-from .specimens import some_of
 from .splines import slid
 
 

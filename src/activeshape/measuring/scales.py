@@ -11,13 +11,16 @@ from .._core.errors import ActiveShapeError, about, warn
 from .._core.files import PathName
 from ..dataset import Dataset
 from ..formats.numbers import loose_number
+from ..geometry import radius
 from ..scheme import Scheme
-from .specimens import Specimens, plain, read_specimens, some_of
+from .naming import some_of
+from .specimens import Specimens, plain, read_specimens
 
 _SCALE_HEADING = re.compile(
     r"scale(?!bar|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"
 )
 _RULER = re.compile(r"([^,]+),(.+)=([^=]+)")
+UNIT_GAP = 4  # real sizes that jump by this factor, with none between, suggest centimetres among millimetres
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,29 @@ def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: 
                 f"expected a positive number, a table (.csv) or a ruler such as a,b=10, found {text!r:.60}"
             )
         return Scales(number=_positive(text))
+
+
+def in_another_unit(dataset: Dataset) -> np.ndarray:
+    """(N,) the fewer objects, if real sizes fall into two groups far apart while their sizes in pixels are alike."""
+    odd, scales = np.zeros(len(dataset), bool), dataset.all_scales()
+    rows = np.flatnonzero((scales > 0) & (np.isfinite(dataset.shapes[..., 0]).sum(1) > 1))
+    if len(rows) < 2 or scales[rows].max() < UNIT_GAP * scales[rows].min():
+        return odd
+    pixels = np.maximum(radius(dataset.shapes[rows]), 1e-9)
+    order = np.argsort(pixels * scales[rows])
+    jumps = np.diff(np.log(pixels * scales[rows])[order])
+    small, large = np.split(order, [jumps.argmax() + 1])
+    if jumps.max() > np.log(UNIT_GAP) and np.median(pixels[large]) < 2 * np.median(pixels[small]):
+        odd[rows[min(large, small, key=len)]] = True
+    return odd
+
+
+def without_other_units(dataset: Dataset) -> Dataset:
+    """For figures that average over objects: those `in_another_unit` lose their scales, with a warning."""
+    if not (odd := in_another_unit(dataset)).any():
+        return dataset
+    warn(f"the scales of {some_of(dataset, odd)} seem to be in another unit than the rest, and are not used")
+    return replace(dataset, scales=np.where(odd, np.nan, dataset.all_scales()))
 
 
 def _from_table(path: str, encoding: str | None) -> Scales:

@@ -16,6 +16,7 @@ from ..formats.tables.cells import from_text, split_rows
 from ..formats.tables.columns import HEADINGS, names_image
 from ..formats.tables.sniffing import possible_headers
 from ..images import file_and_page
+from .naming import some_of
 
 KEY_HEADINGS = (*HEADINGS["image"], "name", *HEADINGS["id"])
 
@@ -79,13 +80,6 @@ def read_specimens(path: PathName, encoding: str | None = None) -> Specimens:
             if name and earlier != cells:
                 raise ActiveShapeError(f"line {at}: expected one row an image, found {name!r:.60} on line {first} too")
     return Specimens([heading.strip() for heading in header[:column] + header[column + 1 :]], rows)
-
-
-def some_of(dataset: Dataset, chosen: np.ndarray, shown: int = 5) -> str:
-    """How many objects a mask picks, and the names of the first few."""
-    rows = np.flatnonzero(chosen)
-    names = ", ".join(map(dataset.name, rows[:shown])) + ", ..." * (len(rows) > shown)
-    return f"{len(rows):,} of {len(dataset):,} ({names})"
 
 
 def plain(heading: str) -> str:

@@ -10,6 +10,7 @@ from .._core.files import PathName
 from .._core.threads import thread_map
 from ..evaluation.report import Report, on_equal_terms
 from ..geometry import transform
+from ..measuring.naming import short_names
 from ..pictures.crops import framing, resample
 from ..pictures.drawing import (
     FAILED_COLOUR,
@@ -114,7 +115,7 @@ def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int) -> 
     missed, fitted = np.flatnonzero(np.isinf(errors)), np.flatnonzero(np.isfinite(errors))
     fitted = fitted[np.argsort(-errors[fitted], kind="stable")]
     rows = [*missed[: max(count // 2, count - len(fitted))], *fitted][:count]
-    names = tables.short_names(report.dataset, rows)
+    names = short_names(report.dataset, rows)
     return [
         {
             "picture": picture,

@@ -10,6 +10,8 @@ from .._core.files import PathName
 from ..dataset import Dataset, indices_by
 from ..formats.tables.writing import extra_columns
 from ..measuring.morphometrics import Measurements
+from ..measuring.naming import short_names
+from ..measuring.scales import in_another_unit
 from ..measuring.specimens import plain
 from . import charts, diagrams, tables
 from .html import svg_address, write_page
@@ -43,7 +45,7 @@ def write_shape_report(
     expected = _group_means(measured.coordinates, members)
     distances = np.linalg.norm(measured.coordinates - expected, axis=(1, 2))
     fence, outliers = _outliers(distances)
-    names = tables.short_names(dataset, [*outliers[:MOST_OUTLIERS], *np.flatnonzero(measured.reflected)[:200]])
+    names = short_names(dataset, [*outliers[:MOST_OUTLIERS], *np.flatnonzero(measured.reflected)[:200]])
     pairs = [pair for pair in ((0, 1), (2, 1)) if max(pair) < len(shares)]
     write_page(
         path,
@@ -133,15 +135,19 @@ def _mean_rows(dataset: Dataset, measured: Measurements, members: list[np.ndarra
     length = "px" if dataset.scales is None else unit
     sizes = measured.centroid_sizes * (1 if dataset.scales is None else dataset.scales)
     labels = tables.measurement_labels(dataset.scheme, length)
-    columns = {f"Centroid size ({length})": sizes} | {labels[key]: each for key, each in measured.named.values.items()}
+    units, odd = dataset.scheme.units(), in_another_unit(dataset)
+    columns = [(f"Centroid size ({length})", sizes, True)]
+    columns += [(labels[name], values, units[name][0] != 0) for name, values in measured.named.values.items()]
 
-    def cell(values: np.ndarray) -> str:
-        known = values[~np.isnan(values)]
+    def cell(values: np.ndarray, rows: np.ndarray, scaled: bool) -> str:
+        known = values[rows][~np.isnan(values[rows])]
+        if scaled and 0 < odd[rows].sum() < len(known):
+            return "scales in two units?"
         if not len(known):
             return "-"
         places = tables.decimals(abs(known).mean())
         spread = f" \N{PLUS-MINUS SIGN} {known.std(ddof=1):.{places}f}" if len(known) > 1 else ""
-        return f"{known.mean():.{places}f}{spread}" + f" (of {len(known):,})" * (len(known) < len(values))
+        return f"{known.mean():.{places}f}{spread}" + f" (of {len(known):,})" * (len(known) < len(rows))
 
     counts = ["Shapes", *(f"{len(rows):,}" for rows in members)]
-    return [counts, *([label, *(cell(values[rows]) for rows in members)] for label, values in columns.items())]
+    return [counts, *([label, *(cell(values, rows, scaled) for rows in members)] for label, values, scaled in columns)]

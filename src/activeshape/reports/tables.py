@@ -1,18 +1,15 @@
 """The figures in words, worded once for the terminal and the page."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import takewhile, zip_longest
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from .._core.errors import printable
-from ..dataset import Dataset
 from ..evaluation.metrics import FAILURE
 from ..evaluation.report import WITHIN, Report
-from ..measuring.specimens import some_of
+from ..measuring.naming import some_of
 from ..scheme import Scheme
 
 Row = list[str]
@@ -141,19 +138,6 @@ def measurement_labels(scheme: Scheme, length_unit: str) -> dict[str, str]:
         unit = " ".join(base + f"^{power}" * (power != 1) for base, power in factors if power)
         labels[name] = f"{name} ({unit})" if unit else name
     return labels
-
-
-def short_names(dataset: Dataset, rows: Iterable[int]) -> dict[int, str]:
-    """Some objects' images, from the folder that all the images share, with the frame if there are several."""
-    folders = {os.path.dirname(name) for name in map(dataset.name, range(len(dataset)))}  # noqa: PTH120 - far quicker
-    levels = zip(*(Path(folder).absolute().parts for folder in folders), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    frames = dataset.columns.get("frame", ())
-    framed = len(set(frames)) > 1
-    return {
-        row: "/".join(Path(dataset.name(row)).absolute().parts[shared:]) + (f", frame {frames[row]}" if framed else "")
-        for row in rows
-    }
 
 
 def _failure_limit(report: Report, unit: str) -> str:
