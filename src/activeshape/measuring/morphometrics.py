@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset
-from ..geometry import in_frame, radius
+from ..geometry import in_frame, to_complex
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
 from .named import Named, measure_dataset
@@ -65,10 +65,12 @@ def measure(
         without: points that are no part of the shape, such as the ends of a ruler.
     """
     kept = sorted(set(range(len(dataset.scheme))) - {dataset.scheme.index(point) for point in without})
+    if not kept:
+        raise ActiveShapeError("expected some points to be left for the shape, found none")
     scheme = _with_sliders(_of_points(dataset.scheme, kept), slide)
     if shape_model and len(shape_model.mean) != len(scheme):
         raise ActiveShapeError(f"expected the model's {len(shape_model.mean)} points, found shapes of {len(scheme)}")
-    shapes = dataset.shapes[:, kept]
+    shapes = dataset.shapes.take(kept, 1)
     usable, given_mean = _usable(shapes), shape_model.mean if shape_model else None
     shapes = shapes[usable]
 
@@ -84,7 +86,7 @@ def measure(
     model = shape_model or _learned(shapes, scheme)
     shapes = model.complete_all(shapes)
     unit = np.sqrt(len(scheme))
-    sizes = radius(shapes) * unit
+    sizes = to_complex(shapes).std(1) * unit
     if scheme.semilandmarks:
         neighbours = scheme.neighbours()
         shapes = slid(shapes, {point: neighbours[point] for point in scheme.semilandmarks}, given_mean)
@@ -144,8 +146,10 @@ def _with_sliders(scheme: Scheme, slide: bool | None) -> Scheme:
 
 
 def _usable(shapes: np.ndarray) -> np.ndarray:
-    usable = ~np.isnan(shapes).all((1, 2))
-    usable[usable] = radius(shapes[usable]) > 0
+    points = to_complex(shapes)
+    known = ~np.isnan(points)
+    first = np.take_along_axis(points, known.argmax(1)[:, None], 1)
+    usable = (known & (points != first)).any(1)
     if not usable.any():
         raise ActiveShapeError("expected a shape with two or more distinct points, found none")
     return usable

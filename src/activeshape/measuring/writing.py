@@ -37,8 +37,14 @@ def table_lines(dataset: Dataset, measured: Measurements, modes: int | None = No
     labels = _labels(dataset, {*numbers, *axes, *remarks}) | remarks
     yield csv_row(*labels, *numbers, *axes)
     table = np.column_stack([*numbers.values(), measured.coordinates.reshape(len(dataset), -1)])
-    for *cells, text in zip(*labels.values(), _number_rows(table), strict=True):
-        yield f"{csv_row(*cells)[:-1]},{text}\n"
+    for cells in zip(*map(_safe_cells, labels.values()), _number_rows(table), strict=True):
+        yield ",".join(cells) + "\n"
+
+
+def _safe_cells(column: Sequence[str]) -> Iterator[str]:
+    """As CSV. Most columns hold few different texts."""
+    safe = {cell: csv_row(cell)[:-1] for cell in set(column)}
+    return map(safe.__getitem__, column)
 
 
 def _number_rows(table: np.ndarray) -> Iterator[str]:
