@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import sys
 import zlib
@@ -10,6 +11,7 @@ from PIL import Image, ImageOps
 
 import activeshape as asm
 from activeshape.images import as_grey, image_size, read_colour, read_deep, read_reduced
+from activeshape.images.picture import Layout
 
 
 @pytest.mark.parametrize("name", FILES | LOSSY_FILES)
@@ -139,3 +141,40 @@ def test_an_absent_extra_is_named(tmp_path, monkeypatch, name, module, package):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(asm.ActiveShapeError, match=f"pip install {package}"):
         asm.read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "clean", [DEEP * 4, DEEP, GREY / np.float32(255), GREY.astype(np.int16) * 8 - 1000], ids=lambda a: str(a.max())
+)
+@pytest.mark.parametrize("damage", ["one pixel", "scattered", "a column", "letters"])
+def test_outlying_pixels_leave_the_rest_as_it_was(clean, damage):
+    where, rng = np.zeros(GREY.shape, bool), np.random.default_rng(0)
+    places = {"one pixel": (5, 5), "scattered": rng.integers(200, size=(2, 20)), "a column": (slice(None), 9)}
+    where[tuple(places.get(damage, (slice(20), slice(30))))] = True
+    where &= (clean > clean.min()) & (clean < clean.max())
+    values = rng.integers(9_000, 30_000, GREY.shape) if damage == "scattered" else 32_767
+    damaged = as_grey(np.where(where, values, clean).astype(clean.dtype))
+    assert np.array_equal(damaged[~where], as_grey(clean)[~where]) and (damaged[where] == 255).all()
+
+
+def test_a_small_bright_object_on_a_dark_ground_is_no_outlier():
+    y, x = np.indices((500, 500))
+    scene = 4000 * np.exp(-((x - 250) ** 2 + (y - 250) ** 2) / 200) + np.random.default_rng(0).integers(
+        20, size=x.shape
+    )
+    assert np.array_equal(as_grey(scene.astype(np.uint16)), scene // 16)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_stored_point_turns_with_its_pixel(orientation):
+    stored, layout = np.arange(12).reshape(3, 4), Layout((4, 3), orientation)
+    x, y = (layout.matrix @ (1, 2, 1)).astype(int)
+    assert layout.shown(stored)[y, x] == stored[2, 1] and layout.shown(stored).shape[::-1] == layout.size
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_is_not_waited_for(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe.jpg")
+    for read in image_size, asm.read_image:
+        with pytest.raises(asm.ActiveShapeError, match="a pipe"):
+            read(path)

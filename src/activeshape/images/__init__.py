@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from os import PathLike
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,10 +12,11 @@ from PIL import Image
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..limits import MAX_PIXELS
-from .decoding import decode, opened, orientation, plain_jpeg_size
-from .dicom import dicom_size, dicom_spacing, read_dicom
-from .names import IMAGE_SUFFIXES, ORDINARY_SUFFIXES, file_and_page, is_dicom, is_image, page_of
-from .pixels import as_shown, channels_last, check_size, luminance
+from .names import IMAGE_SUFFIXES, PAGED_SUFFIXES, file_and_page, is_dicom, is_image, page_of
+from .opening import opened, opened_pages
+from .picture import Layout
+from .pillow import image_picture, plain_jpeg_size
+from .pixels import as_shown, channels_last, luminance, shown_range
 
 ImageSource = PathName | np.ndarray | Image.Image
 
@@ -25,6 +25,7 @@ __all__ = [
     "ImageSource",
     "as_grey",
     "file_and_page",
+    "image_layout",
     "image_size",
     "is_image",
     "page_count",
@@ -35,6 +36,7 @@ __all__ = [
     "read_image",
     "read_pages",
     "read_reduced",
+    "shown_range",
 ]
 
 
@@ -43,24 +45,22 @@ def read_image(path: PathName) -> np.ndarray:
     return read_reduced(path, 1)[0]
 
 
-def read_reduced(path: PathName, factor: float) -> tuple[np.ndarray, int]:
+def read_reduced(path: PathName, factor: float, colour: bool = False) -> tuple[np.ndarray, int]:
     """Grey reduced by up to `factor` where decoding less is quicker (JPEG, by 2, 4 or 8), and the factor used.
 
     Pixel i of the result covers the pixels from i * used to (i + 1) * used - 1 of the full image.
+    With `colour`, it is RGB if the image has any.
     """
-    with opened(path) as image:
+    with opened(path) as picture:
         used = 1
-        if image is None:
-            return _grey(read_dicom(Path(path), windowed=True)), used
-        if image.format == "JPEG":
-            width, height = image.size
+        if picture.jpeg:
+            width, height = picture.layout.stored_size
             # A flip would move the part-filled last row or column of a reduced image to the front.
-            flipped = orientation(image) != 1
             fitting = (f for f in (8, 4, 2) if f <= min(factor, width, height))
-            wanted = next((f for f in fitting if not (flipped and (width % f or height % f))), 1)
-            drafted = image.draft("L", (width // wanted, height // wanted))  # luminance alone: colour is not decoded
+            wanted = next((f for f in fitting if not (picture.layout.is_turned and (width % f or height % f))), 1)
+            drafted = picture.jpeg.draft("RGB" if colour else "L", (width // wanted, height // wanted))
             used = round(width / drafted[1][2]) if drafted else 1
-        return _grey(decode(image)), used
+        return (as_shown if colour else _grey)(picture.decode()), used
 
 
 def as_grey(source: ImageSource) -> np.ndarray:
@@ -73,50 +73,63 @@ def as_grey(source: ImageSource) -> np.ndarray:
 def read_colour(source: ImageSource) -> np.ndarray:
     """Any image as a new, upright uint8 (height, width, 3) RGB array."""
     if isinstance(source, str | PathLike):
-        with opened(source) as image:
-            pixels = as_shown(read_dicom(Path(source), windowed=True) if image is None else decode(image))
+        pixels, _ = read_reduced(source, 1, colour=True)
     else:
         pixels = as_shown(_in_memory(source))
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
 
 
 def read_deep(path: PathName) -> np.ndarray:
-    """An image file as upright grey in its own depth, with white high and no window applied."""
-    with opened(path) as image:
-        pixels = channels_last(read_dicom(Path(path), windowed=False) if image is None else decode(image))
+    """An image file as upright grey in its own depth, with white high. `shown_range` says what 8 bits show of it."""
+    with opened(path) as picture:
+        pixels = channels_last(picture.decode())
         if pixels.dtype == np.uint8:
             return _grey(pixels)
-        return luminance(pixels[..., :3] if pixels.ndim == 3 else pixels).astype(pixels.dtype.newbyteorder("="))
-
-
-def image_size(path: PathName) -> tuple[int, int]:
-    """The upright width and height of an image file, from its header."""
-    if size := plain_jpeg_size(path):
-        return size
-    with opened(path) as image:
-        if image is None:
-            return dicom_size(Path(path))
-        return (image.height, image.width) if orientation(image) >= 5 else image.size
-
-
-def page_count(path: PathName) -> int:
-    """How many pictures a file holds: see `page_of`. It is 1 for a file that cannot be read."""
-    if os.fspath(path).lower().endswith((".tif", ".tiff")):
-        with suppress(ActiveShapeError), opened(path) as image:
-            return getattr(image, "n_frames", 1)
-    return 1
+        if pixels.ndim == 3:
+            samples = pixels if pixels.dtype == np.uint16 else pixels.astype(np.float32)
+            pixels = luminance(samples[..., :3]) if pixels.shape[2] >= 3 else samples[..., 0]
+        return pixels.astype(pixels.dtype.newbyteorder("="))
 
 
 def read_pages(path: PathName) -> Iterator[np.ndarray]:
     """Each picture of a file as it is shown, in 8-bit grey or RGB, one at a time."""
-    return (read_colour(page_of(path, page)) for page in range(page_count(path)))
+    with opened_pages(path) as pictures:
+        for picture in pictures:
+            yield as_shown(picture.decode())
+
+
+def page_count(path: PathName) -> int:
+    """How many pictures a TIFF or DICOM file holds: see `page_of`. The first that cannot be opened counts too."""
+    count = 0
+    if not (os.fspath(path).lower().endswith(PAGED_SUFFIXES) or is_dicom(path)):
+        return 1
+    try:
+        with opened_pages(path) as pictures:
+            for _ in pictures:
+                count += 1
+    except ActiveShapeError:
+        count += 1
+    return max(count, 1)
+
+
+def image_size(path: PathName) -> tuple[int, int]:
+    """The width and height of an image file as it is shown, from its header."""
+    return image_layout(path).size
+
+
+def image_layout(path: PathName) -> Layout:
+    """How an image file is stored, from its header."""
+    if size := plain_jpeg_size(path):
+        return Layout(size)
+    with opened(path) as picture:
+        return picture.layout
 
 
 def pixel_size(path: PathName) -> float | None:
     """Millimetres a pixel of the picture that we show, if the file can be read and states that, as DICOM does."""
-    if not os.fspath(path).lower().endswith(ORDINARY_SUFFIXES) and is_dicom(path):
-        with suppress(ActiveShapeError), opened(path):
-            return dicom_spacing(Path(path))
+    if is_dicom(path):
+        with suppress(ActiveShapeError), opened(path) as picture:
+            return picture.spacing
     return None
 
 
@@ -126,9 +139,6 @@ def _grey(pixels: np.ndarray) -> np.ndarray:
 
 def _in_memory(source: np.ndarray | Image.Image) -> np.ndarray:
     try:
-        if isinstance(source, Image.Image):
-            check_size(*source.size)
-            return decode(source)
-        return np.asarray(source)
+        return image_picture(source).decode() if isinstance(source, Image.Image) else np.asarray(source)
     except (OSError, ValueError, TypeError) as error:
         raise ActiveShapeError(f"expected an image, found a {type(source).__name__} that is none: {error}") from error

@@ -13,8 +13,14 @@ ORDINARY_SUFFIXES = (
 )
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 IMAGE_SUFFIXES = ORDINARY_SUFFIXES + DICOM_SUFFIXES
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".3gp", ".ogv"),
+    *(".flv", ".mxf", ".h264"),
+)
+CONTAINER_SUFFIXES = (*VIDEO_SUFFIXES, ".slp", ".json")
+PAGED_SUFFIXES = (".tif", ".tiff", *DICOM_SUFFIXES)
+PAGE = re.compile("(.+)#([0-9]{1,9})", re.S)
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
-_PAGE = re.compile("(.+)#([0-9]{1,9})", re.S)
 
 
 def is_image(path: PathName) -> bool:
@@ -24,23 +30,37 @@ def is_image(path: PathName) -> bool:
 
 
 def is_dicom(path: PathName) -> bool:
-    """Older files lack the signature, and are known by their extension and their first group of tags."""
+    """Whether there is such a file, and it is DICOM. One that is named as another image is not opened."""
+    if os.fspath(path).lower().endswith(ORDINARY_SUFFIXES):
+        return False
     with suppress(OSError, ValueError):
-        if Path(path).is_file():
-            with Path(path).open("rb") as file:
-                start = file.read(132)
-            named = os.fspath(path).lower().endswith(DICOM_SUFFIXES)
-            return start[128:] == b"DICM" or (named and start[:2] in (b"\2\0", b"\x08\0"))
+        if (file := file_and_page(path)[0]).is_file():
+            with file.open("rb") as content:
+                return starts_dicom(content.read(132), file)
     return False
 
 
+def starts_dicom(start: bytes, path: Path) -> bool:
+    """Older files lack the signature, and are known by their name and their first group of tags."""
+    name = path.name.lower()
+    is_named = name.endswith(DICOM_SUFFIXES) or not _EXTENSION.search(name)
+    return start[128:132] == b"DICM" or (is_named and start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0")
+
+
 def page_of(path: PathName, page: int) -> Path:
-    """A path for one page of a file, counted from 0, which does wherever an image's path does: stack.tif#3."""
-    return Path(f"{os.fspath(path)}#{page}" if page else path)
+    """A path for one page or frame of a file, counted from 0, which does wherever an image's does: stack.tif#3."""
+    name = os.fspath(path)
+    return Path(f"{name}#{page}" if page or name.lower().endswith(CONTAINER_SUFFIXES) else name)
 
 
 def file_and_page(path: PathName) -> tuple[Path, int]:
     """The inverse of `page_of`."""
-    if (match := _PAGE.fullmatch(os.fspath(path))) and not os.path.lexists(path):
+    if (match := PAGE.fullmatch(os.fspath(path))) and not os.path.lexists(path):
         return Path(match[1]), int(match[2])
     return path if isinstance(path, Path) else Path(path), 0
+
+
+def is_contained(path: PathName) -> bool:
+    """Whether the path names a picture in a file that is no image, such as clip.mp4#12."""
+    match = PAGE.fullmatch(os.fspath(path))
+    return bool(match and match[1].lower().endswith(CONTAINER_SUFFIXES))

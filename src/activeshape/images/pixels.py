@@ -6,7 +6,10 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..limits import MAX_PIXELS
 
-SHIFTS = (0, 2, 4, 6, 8)  # from 8, 10, 12, 14 and 16 bits
+WHITES = (255, 1023, 4095, 16383, 65535)  # of 8, 10, 12, 14 and 16 bits
+SAMPLE = 50_000  # pixels, at least, from which outliers are told
+FEW, TAIL = 8, 2_000  # so many of them, or one in so many, may be outliers at either end
+LETTERING = 0.02  # and up to this share besides, if they all have the one extreme value
 FEWEST_LEVELS = 48  # deep values that would keep fewer grey levels than this are stretched instead
 
 
@@ -46,34 +49,72 @@ def luminance(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
 
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:
-    """Reduce 0-1, or the least of 8, 10, 12, 14 and 16 bits that holds the values; stretch any other range."""
+    """The values of `shown_range` as 0 to 255."""
     if pixels.dtype == np.uint8:
         return pixels
     if pixels.dtype.kind == "b":
         return pixels * np.uint8(255)
-    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-        if not finite.any():
-            raise ActiveShapeError("expected an image of finite numbers, found only NaN or infinity")
-        pixels = np.where(finite, pixels, pixels[finite].min())
-    low, high = float(pixels.min()), float(pixels.max())
-    if low >= 0 and high < 2**16:
-        if pixels.dtype.kind != "f" and high <= 255:
-            return pixels.astype(np.uint8)
-        shift = next(shift for shift in SHIFTS if high < 256 << shift)
-        gain = 255 if high <= 1 else 1 / 2**shift
-        if (high - low) * gain >= FEWEST_LEVELS or high == low:
-            return _rounded(pixels * np.float32(gain)) if shift == 0 else (pixels // (1 << shift)).astype(np.uint8)
-    return _rounded((pixels / 2 - np.float64(low / 2)) / (high / 2 - low / 2 or 1) * 255)  # halves cannot overflow
+    black, white = shown_range(pixels)
+    if pixels.dtype.kind == "f":
+        pixels = np.where(np.isfinite(pixels), pixels, black).clip(black, min(white, np.finfo(pixels.dtype).max))
+    if black == 0 and white in WHITES[1:]:
+        return (pixels // ((int(white) + 1) // 256)).clip(0, np.uint8(255)).astype(np.uint8)
+    if black == 0 and white in (1, 255):
+        return _rounded(pixels * np.float32(255 / white))
+    return _rounded((pixels / 2 - np.float64(black / 2)) / (white / 2 - black / 2 or 1) * 255)  # halves cannot overflow
+
+
+def shown_range(pixels: np.ndarray) -> tuple[float, float]:
+    """The values that are shown as black and white.
+
+    They are 0 and 1, or the ends of the least of 8, 10, 12, 14 and 16 bits that holds the values. Any other range, and
+    a narrow band of deep values, is stretched. A few outlying pixels have no say.
+    """
+    if pixels.dtype == np.uint8:
+        return 0, 255
+    low, high = _usual_range(pixels)
+    white = _nominal_white(pixels, low, high)
+    is_bytes = white == 255 and pixels.dtype.kind != "f"
+    if white and (is_bytes or high == low or (high - low) / white * 255 >= FEWEST_LEVELS):
+        return 0, white
+    return low, high
 
 
 def inverted(pixels: np.ndarray) -> np.ndarray:
-    """The negative, within the range that `eight_bit` would take the values to have."""
-    high = pixels.max()
-    if pixels.dtype.kind == "f" and high <= 1:
-        return 1 - pixels
-    if pixels.dtype.kind == "u" and high < 2**16:
-        return next((256 << shift) - 1 for shift in SHIFTS if high < 256 << shift) - pixels
-    return float(high) - pixels.astype(np.float32)
+    """The negative, within the range that the values are taken to have."""
+    low, high = (0, 255) if pixels.dtype == np.uint8 else _usual_range(pixels)
+    white = _nominal_white(pixels, low, high)
+    if white and pixels.dtype.kind == "u":
+        return white - np.minimum(pixels, white)
+    return (white or high) - pixels.astype(np.result_type(pixels, np.float32))
+
+
+def _nominal_white(pixels: np.ndarray, low: float, high: float) -> int | None:
+    if low < 0:
+        return None
+    return 1 if high <= 1 and pixels.dtype.kind == "f" else next((w for w in WHITES if high < w + 1), None)
+
+
+def _usual_range(pixels: np.ndarray) -> tuple[float, float]:
+    """The least and greatest finite value, leaving out any few that lie further from the rest than the rest span.
+
+    That is Tukey's fence, around all but the tails in place of the quartiles. Hot and dead pixels are such values, and
+    so are letters burnt in at full brightness.
+    """
+    values = pixels.ravel()
+    if values.dtype.kind == "f" and not (values := values[np.isfinite(values)]).size:
+        raise ActiveShapeError("expected an image of finite numbers, found only NaN or infinity")
+    low, high = float(values.min()), float(values.max())
+    sample = np.sort(values[:: values.size // SAMPLE | 1])
+    tail = min(len(sample) // 100, max(FEW, len(sample) // TAIL))
+    at_ends = np.searchsorted(sample, sample[0], "right"), len(sample) - np.searchsorted(sample, sample[-1])
+    below, above = (tail + count * (count <= len(sample) * LETTERING) for count in at_ends)
+    bottom, top = float(sample[below]), float(sample[-1 - above])
+    floor, ceiling = np.float64(bottom - (top - bottom)), np.float64(top + (top - bottom))
+    if bottom == top or (floor <= low and high <= ceiling):
+        return low, high
+    kept = values[(values >= floor) & (values <= ceiling)]
+    return float(kept.min()), float(kept.max())
 
 
 def _rounded(levels: np.ndarray) -> np.ndarray:

@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 from starlette.responses import FileResponse, Response
 
-from ..images import read_colour, read_deep, read_image
-from ..images.decoding import opened
+from ..images import read_deep, read_image, read_reduced
+from ..images.opening import opened
 
 
 def pixels_response(path: Path) -> Response:
     """A JPEG that a browser shows as we read it goes as it is. Any other goes as upright samples in their own depth."""
-    with opened(path) as image:
-        kind, mode = (image.format, image.mode) if image else ("DICOM", "L")
+    with opened(path) as picture:
+        jpeg = picture.jpeg
         # Browsers honour the orientation in EXIF, but not the one in XMP.
-        if image and kind == "JPEG" and mode in ("L", "RGB") and b"tiff:Orientation" not in image.info.get("xmp", b""):
+        if jpeg and jpeg.mode in ("L", "RGB") and b"tiff:Orientation" not in jpeg.info.get("xmp", b""):
             return FileResponse(path, media_type="image/jpeg")
     samples = read_deep(path)
-    if samples.dtype == np.uint8 and mode != "L":
-        samples = read_colour(path)
+    if samples.dtype == np.uint8:
+        samples, _ = read_reduced(path, 1, colour=True)
     elif samples.dtype not in (np.uint8, np.uint16):
         samples = np.nan_to_num(samples.astype(np.float32), posinf=0, neginf=0)
     height, width, channels = np.atleast_3d(samples).shape

@@ -1,0 +1,134 @@
+"""The everyday formats, through Pillow."""
+
+import os
+import re
+import struct
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Any, BinaryIO
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName
+from ..limits import MAX_PIXELS
+from .picture import Layout, Picture
+from .pixels import inverted
+
+# Pillow's plug-ins by signature. Image.open would also try formats that run other programs, and its own pixel limit.
+PLUGINS = {
+    "Jpeg": (b"\xff\xd8\xff",),
+    "Png": (b"\x89PNG",),
+    "Bmp": (b"BM",),
+    "Ppm": (b"P1", b"P2", b"P3", b"P4", b"P5", b"P6"),
+    "WebP": (b"RIFF",),
+    "Gif": (b"GIF8",),
+}
+HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
+ORIENTATION, PHOTOMETRIC = 274, 262  # EXIF and TIFF tags
+DEEP_COLOUR_PNG = (b"\x10\2", b"\x10\6")  # the header's bit depth and colour type
+_PPM_HEADER = re.compile(rb"P[56](?:(?:\s|#[^\n]*\n)+([0-9]+)){3}\s")
+
+
+def file_picture(file: BinaryIO, start: bytes) -> Picture:
+    """The picture in an open file that has this start."""
+    image = _plugin(start)(file)
+    layout = Layout(image.size, _orientation(image))
+    if image.format == "PNG" and start[24:26] in DEEP_COLOUR_PNG:
+        stored = partial(_deep_png, image, file)
+    elif image.format == "PPM" and (header := _PPM_HEADER.match(start)) and int(header[1]) > 255:
+        stored = partial(_deep_ppm, image, file, header.end())
+    else:
+        stored = partial(_stored_pixels, image)
+    return Picture(layout, lambda: layout.shown(stored()), jpeg=image if image.format == "JPEG" else None)
+
+
+def image_picture(image: Image.Image) -> Picture:
+    """The picture of a PIL image."""
+    layout = Layout(image.size, _orientation(image))
+    return Picture(layout, lambda: layout.shown(_stored_pixels(image)))
+
+
+def plain_jpeg_size(path: PathName) -> tuple[int, int] | None:
+    """Width and height of a JPEG without EXIF or XMP, at a fifth of Pillow's cost; None for any other file."""
+    with suppress(OSError, ValueError, struct.error):
+        start, at = _start(path), 2
+        while start.startswith(b"\xff\xd8"):
+            marker, length, _, height, width = struct.unpack_from(">HHBHH", start, at)
+            if marker in (0xFFC0, 0xFFC1, 0xFFC2):  # start of frame
+                exif_follows = start.startswith(b"\xff\xe1", at + 2 + length)
+                return (width, height) if 0 < width * height <= MAX_PIXELS and not exif_follows else None
+            if marker not in (0xFFE0, 0xFFDB, 0xFFC4, 0xFFFE):  # JFIF, tables and comments
+                break
+            at += 2 + length
+    return None
+
+
+def _start(path: PathName) -> bytes:
+    """The first bytes of a file. A pipe is not waited for."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    try:
+        return os.read(descriptor, 2048)
+    finally:
+        os.close(descriptor)
+
+
+def _plugin(start: bytes) -> Any:
+    for name, signatures in PLUGINS.items():
+        if start.startswith(signatures):
+            return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    if not start.startswith(HEIC_BRANDS, 4):
+        raise ActiveShapeError(
+            f"expected a JPEG, PNG, TIFF, BMP, PGM, WebP, GIF, HEIC or DICOM image, found a file starting {start[:8]!r}"
+        )
+    try:
+        return import_module("pillow_heif").HeifImageFile
+    except ImportError as error:
+        raise ActiveShapeError("reading HEIC needs another package: pip install pillow-heif") from error
+
+
+def _orientation(image: Image.Image) -> int:
+    """The EXIF orientation, 1 to 8, that is still to be applied."""
+    if image.format == "TIFF" or not image.info.keys() & {"exif", "xmp", "Raw profile type exif"}:
+        return 1  # Pillow turns a TIFF itself
+    try:
+        value = Image.Image.getexif(image).get(ORIENTATION)  # PNG's own getexif would decode the whole image
+    except Exception:  # viewers ignore damaged EXIF too
+        return 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+
+def _stored_pixels(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I;16") and getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == 0:
+        return inverted(np.asarray(image))  # white is zero, which Pillow undoes only up to 8 bits
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    if image.has_transparency_data:
+        return np.asarray(image.convert("RGBA"))
+    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+
+
+def _deep_ppm(image: Image.Image, file: BinaryIO, offset: int) -> np.ndarray:
+    """Pillow would decode these one pixel at a time."""
+    file.seek(offset)
+    content = file.read(2 * image.height * image.width * len(image.getbands()))
+    return np.frombuffer(content, ">u2").reshape(image.height, image.width, len(image.getbands()))
+
+
+def _deep_png(image: Image.Image, file: BinaryIO) -> np.ndarray:
+    """Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data with 16 levels."""
+    shallow = _stored_pixels(image)  # reports damage in words, where OpenCV prints to the terminal
+    deep = opencv_pixels(file)
+    return shallow if deep is None else deep
+
+
+def opencv_pixels(file: BinaryIO, page: int = 0) -> np.ndarray | None:
+    """One page of a file in its own depth, as OpenCV decodes it; None if that cannot."""
+    file.seek(0)
+    _, pages = cv2.imdecodemulti(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED, range=(page, page + 1))
+    if not pages:
+        return None
+    return pages[0] if pages[0].ndim == 2 else pages[0][..., [2, 1, 0, 3][: pages[0].shape[2]]]

@@ -1,0 +1,92 @@
+"""TIFF, through tifffile, which gives the samples of any layout as they are stored.
+
+Without the large `imagecodecs` it knows few compressions. The libtiff in Pillow and OpenCV then reads ordinary files.
+"""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+import tifffile
+from PIL.TiffImagePlugin import TiffImageFile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, SAMPLEFORMAT
+
+from .._core.errors import ActiveShapeError
+from ..limits import MAX_PIXELS
+from .picture import Layout, Picture
+from .pillow import ORIENTATION, image_picture, opencv_pixels
+from .pixels import inverted
+
+GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
+OWN_COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.LZMA)
+LIBTIFF_COMPRESSIONS = (*OWN_COMPRESSIONS[:3], COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.JPEG)
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters is raised, in one line
+
+
+def tiff_pictures(file: BinaryIO) -> Iterator[Picture]:
+    """The pages, without the thumbnails, masks and coarser levels that may lie among them."""
+    tiff = tifffile.TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)  # each would load every page
+    for page in map(_whole, tiff.pages):
+        if not (page.is_reduced or page.is_mask) or len(tiff.pages) == 1:
+            orientation = page.tags.valueof(ORIENTATION)
+            layout = Layout((page.imagewidth, page.imagelength), int(orientation) if orientation in range(1, 9) else 1)
+            yield Picture(layout, partial(_pixels, file, page, layout))
+    file.seek(tiff.pages.next_page_offset or 0)
+    if any(file.read(tiff.tiff.offsetsize)):
+        raise ActiveShapeError(f"expected another page after {len(tiff.pages):,}, found a file that is cut short")
+
+
+def _whole(page: tifffile.TiffPage | tifffile.TiffFrame) -> tifffile.TiffPage:
+    page = page.aspage()
+    if max(page.size, np.prod(page.chunks, dtype=float)) > 4 * MAX_PIXELS:
+        raise ActiveShapeError(f"expected an image of 1 to {MAX_PIXELS:,} pixels, found the shape {page.shape}")
+    return page
+
+
+def _pixels(file: BinaryIO, page: tifffile.TiffPage, layout: Layout) -> np.ndarray:
+    if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > page.parent.filehandle.size:
+        raise ActiveShapeError("expected a whole image, found a file that is cut short")
+    is_plain = page.photometric in GREY_OR_RGB and page.bitspersample in (8, 10, 12, 14, 16, 32, 64)
+    if is_plain and _has_codec(page):
+        samples = page.asarray(maxworkers=1)
+        return _meant(layout.shown(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples), page)
+    if not is_plain or (page.bitspersample == 8 and page.sampleformat == SAMPLEFORMAT.UINT):
+        if page.compression in LIBTIFF_COMPRESSIONS or not is_plain:  # palettes, CMYK, YCbCr and faxes too
+            file.seek(0)
+            image = TiffImageFile(file)
+            image.seek(page.index)
+            return image_picture(image).decode()
+    elif page.compression in LIBTIFF_COMPRESSIONS and _opencv_knows(page):
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        try:
+            samples_read = opencv_pixels(file, page.index)
+        finally:
+            cv2.utils.logging.setLogLevel(level)
+        if samples_read is not None:
+            return _meant(samples_read, page)
+    raise ActiveShapeError("reading this TIFF, if it is not damaged, needs another package: pip install imagecodecs")
+
+
+def _has_codec(page: tifffile.TiffPage) -> bool:
+    is_simple = page.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL) and page.bitspersample % 8 == 0
+    return (is_simple and page.compression in OWN_COMPRESSIONS) or find_spec("imagecodecs") is not None
+
+
+def _opencv_knows(page: tifffile.TiffPage) -> bool:
+    """It takes separate planes for interleaved ones, in silence."""
+    is_rgb = page.photometric == PHOTOMETRIC.RGB and page.planarconfig == PLANARCONFIG.CONTIG
+    return page.bitspersample > 8 and (page.samplesperpixel == 1 or is_rgb)
+
+
+def _meant(samples: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:
+    """With white high, and without channels that are neither colour nor opacity."""
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        return inverted(samples if samples.ndim == 2 else samples[..., 0])
+    if samples.ndim == 2 or set(page.extrasamples[:1]) & {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}:
+        return samples
+    return samples[..., :3] if samples.shape[2] >= 3 else samples[..., 0]

@@ -1,0 +1,77 @@
+import imagecodecs
+import numpy as np
+import pydicom
+import pytest
+from formats.pictures import DEEP, GREY, dicom
+
+import activeshape as asm
+from activeshape.images import image_layout, is_image, page_count, page_of, pixel_size, read_deep, shown_range
+
+TWELVE_BITS = DEEP * 16
+COMPRESSIONS = {
+    "JPEGLosslessSV1": lambda: imagecodecs.jpeg8_encode(TWELVE_BITS, lossless=True, predictor=1, bitspersample=12),
+    "JPEGExtended12Bit": lambda: imagecodecs.jpeg8_encode(TWELVE_BITS + 8, level=100, bitspersample=12),
+    "JPEGLSLossless": lambda: imagecodecs.jpegls_encode(TWELVE_BITS),
+    "JPEG2000Lossless": lambda: imagecodecs.jpeg2k_encode(TWELVE_BITS, codecformat="j2k", bitspersample=12),
+}
+
+
+@pytest.mark.parametrize("syntax", COMPRESSIONS)
+def test_the_usual_compressions(tmp_path, syntax):
+    dicom(TWELVE_BITS, "MONOCHROME2", 12)(path := tmp_path / "a.dcm")
+    content = pydicom.dcmread(path)
+    content.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
+    content.PixelData = pydicom.encaps.encapsulate([bytes(COMPRESSIONS[syntax]())])
+    content["PixelData"].VR, content["PixelData"].is_undefined_length = "OB", True
+    content.save_as(path)
+    assert np.array_equal(asm.read_image(path), GREY)
+
+
+@pytest.mark.parametrize("function", ["LINEAR", "LINEAR_EXACT", "SIGMOID"])
+@pytest.mark.parametrize("interpretation", ["MONOCHROME2", "MONOCHROME1"])
+def test_the_window_is_pydicoms_and_deep_reading_shows_the_same(tmp_path, function, interpretation):
+    window = {"WindowCenter": [1800, 5], "WindowWidth": [1500, 9], "VOILUTFunction": function}
+    dicom(TWELVE_BITS, interpretation, 12, **window)(path := tmp_path / "a.dcm")
+    expected = pydicom.pixels.apply_windowing(TWELVE_BITS, pydicom.dcmread(path)) / 4095 * 255
+    expected = 255 - expected if interpretation == "MONOCHROME1" else expected
+    assert np.abs(asm.read_image(path) - expected).max() <= 0.51
+    deep = read_deep(path)
+    assert np.abs(np.interp(deep, shown_range(deep), (0, 255)) - expected).max() <= 0.01
+
+
+def test_a_file_is_known_without_its_extension(put, tmp_path):
+    names = ["IM000001", "1.2.840.113619.2.55.3", "a.IMA", "DICOMDIR"]
+    for name in names:
+        dicom(GREY, "MONOCHROME2", 8)(tmp_path / name)
+    put("README", "notes" * 50)
+    assert sorted(path.name for path in tmp_path.iterdir() if is_image(path)) == sorted(names[:3])
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ({"PixelSpacing": [0.1, 0.1], "ImagerPixelSpacing": [0.11, 0.11]}, 0.1),
+        ({"PixelSpacing": [0, 0], "ImagerPixelSpacing": [0.11, 0.11]}, 0.11),
+        ({}, None),
+    ],
+)
+def test_the_spacing_is_the_scale_unless_the_labels_have_their_own(put, tmp_path, tags, expected):
+    dicom(GREY, "MONOCHROME2", 8, **tags)(path := tmp_path / "IM1")
+    assert pixel_size(path) == expected
+    dataset = asm.read_dataset(put("a.csv", "image,scale,x0,y0\nIM1,,1,2\nIM1,5,1,2\n"))
+    np.testing.assert_equal(dataset.scales, [expected or np.nan, 5])
+
+
+def test_unequal_spacing_is_shown_with_square_pixels(tmp_path):
+    spot = np.zeros((40, 60), np.uint8)
+    spot[10:13, 20:23] = 255
+    dicom(spot, "MONOCHROME2", 8, PixelSpacing=[0.25, 0.1])(path := tmp_path / "a.dcm")
+    shown = asm.read_image(path)
+    assert (shown.shape, pixel_size(path)) == ((100, 60), 0.1)
+    centre = [np.average(grid, weights=shown) for grid in np.indices(shown.shape)[::-1]]
+    assert centre == pytest.approx(image_layout(path).matrix @ (21, 11, 1), abs=0.05)
+
+
+def test_each_frame_of_a_series_is_a_page(tmp_path):
+    dicom(np.stack([GREY, 255 - GREY]), "MONOCHROME2", 8)(path := tmp_path / "IM1")
+    assert page_count(path) == 2 and np.array_equal(asm.read_image(page_of(path, 1)), 255 - GREY)
