@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from numbers import Integral
@@ -121,10 +121,10 @@ class Scheme:
             with about(f"measurement {name!r:.40}"):
                 if _OWN_COLUMN.fullmatch(name):
                     raise ActiveShapeError("expected a name of its own, found one that the tables use: rename it")
-                checked[name] = Measurement(name, *self._kind_and_arguments(definition, checked))
-        return tuple(checked.values())
+                checked[name] = Measurement(name, *self._kind_and_arguments(definition, given))
+        return _parts_first(list(checked.values()))
 
-    def _kind_and_arguments(self, definition: Any, earlier: Mapping[str, Measurement]) -> tuple[str, tuple[Any, ...]]:
+    def _kind_and_arguments(self, definition: Any, others: Container[str]) -> tuple[str, tuple[Any, ...]]:
         counts = OF_POINTS | OF_MEASUREMENTS
         if not isinstance(definition, Mapping) or len(definition) != 1 or not definition.keys() <= counts.keys():
             raise ActiveShapeError(f"expected one of the keys {', '.join(counts)}, found {definition!r:.60}")
@@ -140,8 +140,8 @@ class Scheme:
             raise ActiveShapeError(f"expected {count} {what} for {kind!r}, found {len(arguments)}")
         if kind in OF_POINTS:
             return kind, self._indices(arguments, kind)
-        if unknown := [name for name in arguments if not isinstance(name, str) or name not in earlier]:
-            raise ActiveShapeError(f"expected the name of a measurement above it, found {unknown[0]!r:.40}")
+        if unknown := [name for name in arguments if not isinstance(name, str) or name not in others]:
+            raise ActiveShapeError(f"expected the name of another measurement, found {unknown[0]!r:.40}")
         return kind, arguments
 
     def units(self) -> dict[str, tuple[int, int]]:
@@ -278,6 +278,19 @@ def _listed(values: Any, what: str) -> Sequence[Any]:
     if not isinstance(values, list | tuple | range | np.ndarray):
         raise ActiveShapeError(f"expected a list as {what}, found {values!r:.40}")
     return list(values)
+
+
+def _parts_first(pending: list[Measurement]) -> tuple[Measurement, ...]:
+    """In their own order, but that each comes after those that it is made of."""
+    placed: dict[str, Measurement] = {}
+    while pending:
+        for each in pending:
+            if each.kind in OF_POINTS or placed.keys() >= set(each.arguments):
+                placed[each.name] = each
+        if len(waiting := [each for each in pending if each.name not in placed]) == len(pending):
+            raise ActiveShapeError(f"measurement {waiting[0].name!r:.40}: expected other parts, found a circle of them")
+        pending = waiting
+    return tuple(placed.values())
 
 
 def _definitions(measurements: Iterable[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:

@@ -105,7 +105,8 @@ def test_a_fits_cells_leave_out_absent_points_and_say_when_they_are_pixels():
         ({"m": {"volume": ["a", "b"]}}, "one of the keys distance, angle"),
         ({"m": ["a", "b"]}, "one of the keys"),
         ({"m": {"area": 1}}, "index below 1"),
-        ({"m": {"ratio": ["m", "m"]}}, "above it, found 'm'"),
+        ({"m": {"ratio": ["m", "m"]}}, "a circle"),
+        ({"m": {"ratio": ["a", "b"]}}, "another measurement, found 'a'"),
         ({"d": {"distance": [0, 1]}, "e": {"area": 0}, "m": {"sum": ["d", "e"]}}, "like units"),
         ({"Score": {"distance": [0, 1]}}, "rename"),
         ({"a_x": {"distance": [0, 1]}}, "rename"),
@@ -131,6 +132,11 @@ def test_a_scheme_lends_its_measurements_by_name_or_by_order():
     assert asm.Scheme.numbered(4).measured_as(SCHEME) == SCHEME
     with pytest.raises(asm.ActiveShapeError, match="found 'a'"):
         few.measured_as(SCHEME)
+
+
+def test_the_order_of_a_files_keys_changes_no_value():
+    scheme = asm.Scheme.from_dict(json.loads(json.dumps(SCHEME.to_dict(), sort_keys=True)))
+    assert measure_named(scheme, SHAPE[None]).values == measure_named(SCHEME, SHAPE[None]).values
 
 
 def test_a_built_in_scheme_can_be_extended():

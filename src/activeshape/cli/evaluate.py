@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from ..evaluation.report import Report
     from ..model import Model
 
-UnitOption = Annotated[str, typer.Option("--unit", metavar="NAME", help="What the scale measures in, such as mm.")]
+UnitOption = Annotated[
+    str | None, typer.Option("--unit", metavar="NAME", help="What the scale measures in.  [default: mm for DICOM]")
+]
 
 
 def command(
@@ -55,7 +57,7 @@ def command(
         bool, typer.Option(help="Start from the annotated boxes, or make the model find every object.")
     ] = True,
     scale: ScaleOption = None,
-    unit: UnitOption = "units",
+    unit: UnitOption = None,
     fail_over: Annotated[
         str | None,
         typer.Option(metavar="LIMIT", help="The mean error that is a failure: 5%, 3px or 2mm.  [default: 10%]"),
@@ -79,6 +81,7 @@ def command(
 
     from ..evaluation.comparing import compare
     from ..evaluation.report import on_equal_terms, read_limit
+    from ..measuring.scales import unit_name
     from ..model import load_model
     from ..reports import tables
 
@@ -109,6 +112,7 @@ def command(
     if fail_over:
         reports = {name: result.failing_over(fail_over) for name, result in reports.items()}
 
+    unit = unit or unit_name(next(iter(reports.values())).dataset)
     for name, result in reports.items():
         if result.seen.any():
             say(f"warning: {name} was trained on {result.seen.sum():,} of these shapes; --folds 5 gives a fair figure")

@@ -68,7 +68,7 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Write a mask of each closed contour. The table then needs -o.")
     ] = None,
     scale: ScaleOption = None,
-    unit: UnitOption = "units",
+    unit: UnitOption = None,
     format: FormatOption = None,
     images: ImagesOption = None,
     scheme: SchemeOption = None,
@@ -84,7 +84,7 @@ def command(
     from ..evaluation.pairing import in_model_scheme
     from ..measuring.masks import mask_paths, write_masks
     from ..measuring.morphometrics import measure
-    from ..measuring.scales import read_scales
+    from ..measuring.scales import read_scales, unit_name
     from ..measuring.specimens import read_specimens
     from ..measuring.writing import table_lines
     from ..model import load_model
@@ -129,7 +129,8 @@ def command(
     if measured and report:
         from ..reports.shapes import write_shape_report
 
-        write_shape_report(dataset, measured, report, f"Shapes of {annotations.resolve().name}", group, unit)
+        title = f"Shapes of {annotations.resolve().name}"
+        write_shape_report(dataset, measured, report, title, group, unit or unit_name(dataset))
         say(f"Wrote {report}.")
     if masks:
         write_masks(dataset, paths)

@@ -38,7 +38,7 @@ class Named:
 
 
 class Quantity(NamedTuple):
-    """A value for each of N shapes, with its (N, k) gradient, as x + iy, at k points, which may repeat."""
+    """A value for each of N shapes, with its (N, k) gradient, as x + iy, at k different points."""
 
     value: np.ndarray
     points: tuple[int, ...]
@@ -56,7 +56,7 @@ def measure_named(
         for name, kind, arguments in scheme.measurements:
             if kind in OF_POINTS:
                 value, gradient = _OF_POINTS[kind](points[:, arguments])
-                quantity = Quantity(value, arguments, gradient)
+                quantity = _merged(value, arguments, gradient)
             else:
                 quantity = _combined(kind, [quantities[argument] for argument in arguments])
             quantities[name] = quantity
@@ -124,15 +124,9 @@ def fit_cells(scheme: Scheme, fit: Fit, tolerance: float, scale: float | None) -
 
 def _spread(quantity: Quantity, deviations: np.ndarray) -> np.ndarray:
     """A point that a person set, whose deviation is NaN, counts as exact."""
-    distinct = sorted(set(quantity.points))
-    gradient = quantity.gradient
-    if len(distinct) < len(quantity.points):
-        gradient = gradient @ np.equal.outer(quantity.points, distinct)
-    else:
-        distinct = list(quantity.points)
-    own = deviations[:, distinct]
+    own = deviations[:, quantity.points]
     predicted = ~np.isnan(own)
-    variances = np.where(predicted, (abs(gradient) * own) ** 2, 0).sum(1)
+    variances = np.where(predicted, (abs(quantity.gradient) * own) ** 2, 0).sum(1)
     return np.where(predicted.any(1), np.sqrt(variances), np.nan)
 
 
@@ -205,4 +199,12 @@ def _combined(kind: str, parts: list[Quantity]) -> Quantity:
         slopes = [np.array(1 if kind == "sum" or not index else -1) for index in range(len(parts))]
         value = np.sum([slope * part.value for slope, part in zip(slopes, parts, strict=True)], axis=0)
     gradient = np.hstack([slope * part.gradient for slope, part in zip(slopes, parts, strict=True)])
-    return Quantity(value, sum((part.points for part in parts), ()), gradient)
+    return _merged(value, sum((part.points for part in parts), ()), gradient)
+
+
+def _merged(value: np.ndarray, points: tuple[int, ...], gradient: np.ndarray) -> Quantity:
+    """A point that comes in twice has one error, so its gradients add up."""
+    distinct = tuple(dict.fromkeys(points))
+    if len(distinct) < len(points):
+        gradient = gradient @ np.equal.outer(points, distinct)
+    return Quantity(value, distinct, gradient)

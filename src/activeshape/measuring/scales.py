@@ -12,6 +12,7 @@ from .._core.files import PathName
 from ..dataset import Dataset
 from ..formats.numbers import loose_number
 from ..geometry import radius
+from ..images import pixel_size
 from ..scheme import Scheme
 from .naming import some_of
 from .specimens import Specimens, plain, read_specimens
@@ -82,6 +83,14 @@ def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: 
                 f"expected a positive number, a table (.csv) or a ruler such as a,b=10, found {text!r:.60}"
             )
         return Scales(number=_positive(text))
+
+
+def unit_name(dataset: Dataset) -> str:
+    """Millimetres if the scales are the images' own pixel spacing, as far as the first and the last show."""
+    rows = np.flatnonzero(dataset.all_scales() > 0)
+    ends = rows[[0, -1]] if len(rows) else rows
+    spacings = np.array([pixel_size(dataset.name(row)) for row in ends], float)
+    return "mm" if len(ends) and np.allclose(spacings, dataset.all_scales()[ends], rtol=1e-4) else "units"
 
 
 def in_another_unit(dataset: Dataset) -> np.ndarray:

@@ -15,6 +15,7 @@ from ..formats.reading import naming
 from ..formats.tables.cells import from_text, split_rows
 from ..formats.tables.columns import HEADINGS, names_image
 from ..formats.tables.sniffing import possible_headers
+from ..formats.tables.writing import extra_columns
 from ..images import file_and_page
 from .naming import some_of
 
@@ -50,15 +51,13 @@ class Specimens:
             raise ActiveShapeError(f"expected a row for images such as {dataset.name(0)}, found none")
         if unlisted.any():
             warn(f"the table has no row for {some_of(dataset, unlisted)}")
-        columns = dict(dataset.columns)
+        columns, existing = dict(dataset.columns), extra_columns(replace(dataset, boxes=None))
         for index, heading in enumerate(self.headings):
             cells = tuple("" if key is None else self.rows[key][1][index] for key in keys)
-            taken = {*columns, *("id",) * bool(dataset.ids), *("subject",) * bool(dataset.groups)}
-            taken |= {"image", "object", *("scale",) * (dataset.scales is not None)}
             name = heading or f"column{index + 1}"
-            while name in taken:
-                name += "_joined"
-            if any(cells) and cells != columns.get(heading):
+            if any(cells) and cells != tuple(existing.get(name, ())):
+                while name in (*existing, *columns, "image", "object"):
+                    name += "_joined"
                 columns[name] = cells
         return replace(dataset, columns=columns)
 
