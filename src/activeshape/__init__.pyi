@@ -1,3 +1,4 @@
+from . import faces as faces
 from ._core.errors import ActiveShapeError as ActiveShapeError
 from ._core.errors import ActiveShapeWarning as ActiveShapeWarning
 from ._core.storage import storable as storable
@@ -20,6 +21,8 @@ from .pictures.drawing import draw_fits as draw_fits
 from .pictures.drawing import draw_steps as draw_steps
 from .pictures.drawing import save_picture as save_picture
 from .pictures.masks import contour_masks as contour_masks
+from .pictures.templates import Template as Template
+from .pictures.templates import template_crop as template_crop
 from .profiles.base import Profile as Profile
 from .reports.pages import write_report as write_report
 from .reports.shapes import write_shape_report as write_shape_report

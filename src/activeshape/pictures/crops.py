@@ -36,23 +36,28 @@ def crop_matrix(
     points, mean_shape = np.asarray(points, float), np.asarray(mean_shape, float)
     if points.shape != mean_shape.shape:
         raise ActiveShapeError(f"points: expected {mean_shape.shape} like the mean shape, found {points.shape}")
+    return matrix_onto(points, transform(mean_shape, framing(mean_shape, size, margin)))
+
+
+def matrix_onto(points: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The 2 x 3 similarity that takes the points that are present nearest to their places."""
     if len(np.unique(points[np.isfinite(points).all(1)], axis=0)) < 2:
         raise ActiveShapeError("points: expected two or more distinct points to align by, found fewer")
-    return similarity(points, transform(mean_shape, framing(mean_shape, size, margin)))
+    return similarity(points, places)
 
 
 def framing(points: np.ndarray, size: int | tuple[int, int], margin: float) -> np.ndarray:
     """The 2 x 3 matrix that centres points in a picture, as large as the margin allows, without turning them."""
     if not 0 <= margin < 0.5:
         raise ActiveShapeError(f"margin: expected at least 0 and less than 0.5, found {margin}")
-    sides, low, high = np.array(_sides(size)), np.nanmin(points, 0), np.nanmax(points, 0)
+    sides, low, high = np.array(sides_of(size)), np.nanmin(points, 0), np.nanmax(points, 0)
     scale = (1 - 2 * margin) / (((high - low) / sides).max() or 64 / sides.min())  # a lone point gets 64 px around it
     return np.c_[scale * np.eye(2), (sides - 1) / 2 - scale * (low + high) / 2]
 
 
 def resample(pixels: np.ndarray, matrix: np.ndarray, size: int | tuple[int, int]) -> np.ndarray:
     """An 8-bit picture moved by a similarity. Only the part that shows is read, and it is filtered if it shrinks."""
-    width, height = _sides(size)
+    width, height = sides_of(size)
     inverse = cv2.invertAffineTransform(matrix)
     step = np.hypot(*inverse[0, :2])
     corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), inverse)
@@ -71,8 +76,11 @@ def resample(pixels: np.ndarray, matrix: np.ndarray, size: int | tuple[int, int]
     return cv2.warpAffine(region, matrix @ to_image, (width, height), flags=cv2.INTER_CUBIC)
 
 
-def _sides(size: int | tuple[int, int]) -> tuple[int, int]:
-    width, height = np.broadcast_to(size, 2).tolist()
+def sides_of(size: int | tuple[int, int]) -> tuple[int, int]:
+    try:
+        width, height = np.broadcast_to(np.asarray(size, float), 2).tolist()
+    except (TypeError, ValueError) as error:
+        raise ActiveShapeError(f"size: expected a side, or a width and a height, found {size!r:.40}") from error
     if not (1 <= width <= LONGEST_SIDE and 1 <= height <= LONGEST_SIDE):
         raise ActiveShapeError(f"size: expected sides of 1 to {LONGEST_SIDE} pixels, found {size}")
     return round(width), round(height)
