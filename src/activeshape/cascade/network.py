@@ -8,7 +8,7 @@ from ..kernels.linear import Linear
 from ..training.optimiser import Adam
 from .descriptor import OrientedDescriptor
 from .regression import Regression, Samples
-from .settings import SETTINGS
+from .settings import SETTINGS, CascadeSettings
 from .stage import LINEAR_CODES, RegressionStage
 
 # What each code and hidden unit is clipped at from below: zero for the rectified ones.
@@ -23,7 +23,8 @@ class StageNetwork:
     from there is worth several times the training.
     """
 
-    def __init__(self, count: int, length: int, rng: np.random.Generator) -> None:
+    def __init__(self, count: int, length: int, rng: np.random.Generator, settings: CascadeSettings = SETTINGS) -> None:
+        self.settings = settings
         inputs = (2 + SETTINGS.codes) * count
         self.local = rng.standard_normal((count, length + 1, SETTINGS.codes), np.float32) / math.sqrt(length)
         self.local[..., :2] = 0
@@ -39,19 +40,19 @@ class StageNetwork:
         self.gains[: 2 * count] = 1 / (samples.shapes.std() + 0.01)
         self.gains[2 * count : 4 * count] = 1 / ((samples.descriptors @ regression.local).std() + 0.01)
         self.usual_error = float(abs(samples.moves - regression.predict(samples)).mean()) + 0.01
-        self.output *= SETTINGS.inherited
-        self.local[..., :2] *= SETTINGS.inherited
+        self.output *= self.settings.inherited
+        self.local[..., :2] *= self.settings.inherited
         layers = self.local, self.hidden, self.output
-        self.optimiser = Adam(layers, SETTINGS.weight_decay, SETTINGS.warm_up, SETTINGS.rate_factors)
+        self.optimiser = Adam(layers, self.settings.weight_decay, self.settings.warm_up, self.settings.rate_factors)
 
     def learn(self, samples: Samples, first: float, last: float) -> np.ndarray:
         """Learn from the samples that span `first` to `last` of the stage's training. Returns the predicted moves."""
         moves = np.empty_like(samples.moves)
-        starts = [*range(0, len(moves), SETTINGS.minibatch)] * SETTINGS.epochs
+        starts = [*range(0, len(moves), self.settings.minibatch)] * self.settings.epochs
         for start, done in zip(starts, np.linspace(first, last, len(starts), endpoint=False), strict=True):
-            rows = slice(start, start + SETTINGS.minibatch)
+            rows = slice(start, start + self.settings.minibatch)
             moves[rows], gradients = self.backpropagate(samples.rows(rows))
-            self.optimiser.step(gradients, SETTINGS.learning_rate * (1 - done))
+            self.optimiser.step(gradients, self.settings.learning_rate * (1 - done))
         return moves
 
     def stage(self, descriptor: OrientedDescriptor) -> RegressionStage:
@@ -76,7 +77,7 @@ class StageNetwork:
         moves = (moves + units @ self.output * self.usual_error).reshape(samples.moves.shape)
 
         errors = (moves - samples.moves) / self.usual_error
-        distances = np.sqrt(errors[:, 0] ** 2 + errors[:, 1] ** 2 + SETTINGS.loss_smoothing)
+        distances = np.sqrt(errors[:, 0] ** 2 + errors[:, 1] ** 2 + self.settings.loss_smoothing)
         at_moves = (errors * (samples.weights / distances)[:, None]).reshape(rows, -1)
         at_units = at_moves @ self.output.T * (units > _UNIT_FLOOR)
         at_codes = at_units @ self.hidden[2 * count : -1].T

@@ -11,7 +11,7 @@ from ..training.examples import Examples
 from .descriptor import OrientedDescriptor
 from .regression import Samples
 from .ridge import describe_all
-from .settings import SETTINGS
+from .settings import CascadeSettings
 
 STOCK = 1000  # random shapes of each kind, which the fits draw from
 
@@ -23,15 +23,15 @@ class Practice:
     have them, smooth `warps`, and `novelties`, which stand for the shapes that the examples lack.
     """
 
-    def __init__(self, examples: Examples, count: int, rng: np.random.Generator) -> None:
+    def __init__(self, examples: Examples, count: int, rng: np.random.Generator, settings: CascadeSettings) -> None:
         model = examples.shape_model
-        self.rng = rng
+        self.rng, self.settings = rng, settings
         self.mean = to_complex(model.mean)
         self.variations = to_complex(in_frame(model.mean, examples.shapes)) - self.mean
         smooth = np.linalg.cholesky(model.closeness + 1e-4 * np.eye(len(self.mean)))
         self.warps = self._noise(STOCK, len(self.mean)) @ smooth.T
-        isolation = SETTINGS.novelty / model.closeness.sum(1).mean() ** SETTINGS.novelty_exponent
-        variation = max(self.variations.std(), SETTINGS.least_variation)
+        isolation = settings.novelty / model.closeness.sum(1).mean() ** settings.novelty_exponent
+        variation = max(self.variations.std(), settings.least_variation)
         novelty = variation * np.sqrt(1 / examples.original_count + 0.001) * isolation
         self.novelties = novelty * (self.warps + 0.5 * self._noise(*self.warps.shape)) * rng.uniform(0, 1.7, (STOCK, 1))
 
@@ -40,14 +40,14 @@ class Practice:
         self.known = examples.known[chosen].astype(np.float32)
         truth = to_complex(examples.shapes[chosen])
         centre = truth.mean(1, keepdims=True)
-        stretch = SETTINGS.stretch * self._noise(count, 1)
+        stretch = settings.stretch * self._noise(count, 1)
         self.truth = truth + stretch * (truth - centre).conj()
         matrices = to_points(np.c_[1 + stretch, 1j * (1 - stretch), -stretch * centre.conj()]).swapaxes(1, 2)
         self.pyramids = [pyramid.transformed(matrix) for pyramid, matrix in zip(pyramids, matrices, strict=True)]
 
         starts = to_complex(examples.starts[chosen])
         bends = rng.choice(self.variations, count) * rng.random((count, 1))
-        bends += SETTINGS.start_warp * rng.choice(self.warps, count)
+        bends += settings.start_warp * rng.choice(self.warps, count)
         self.points = to_complex(jittered(to_points(starts + starts.std(1, keepdims=True) * bends), rng))
 
     def look(self, descriptor: OrientedDescriptor, rows: slice) -> Samples:
@@ -55,7 +55,7 @@ class Practice:
         pixel = self._frames(points) / descriptor.resolution
         shapes = (points - points.mean(1, keepdims=True)) / pixel
         shapes += (self.rng.choice(self.novelties, len(points)) - self.mean) * descriptor.resolution
-        turns = np.exp(SETTINGS.patch_turn * self._noise(32))
+        turns = np.exp(self.settings.patch_turn * self._noise(32))
         askew = [replace(descriptor, mean=to_points(self.mean * turn)) for turn in turns]
         seen = describe_all(askew, self.pyramids[rows], to_points(points))
         return Samples(seen, _planes(shapes), _planes((self.truth[rows] - points) / pixel), self.known[rows])
@@ -65,15 +65,15 @@ class Practice:
         rng, count = self.rng, len(moves)
         frames = self._frames(self.points[rows])
         points = self.points[rows] + frames / resolution * (moves[:, 0] + 1j * moves[:, 1])
-        errors_of_others = rng.permutation((points - self.truth[rows]) / frames)
-        bends = SETTINGS.fresh_warp * rng.choice(self.warps, count)
-        bends += SETTINGS.fresh_variation * rng.choice(self.variations, count)
+        errors_of_others = self.settings.fresh_error * rng.permutation((points - self.truth[rows]) / frames)
+        bends = self.settings.fresh_warp * rng.choice(self.warps, count)
+        bends += self.settings.fresh_variation * rng.choice(self.variations, count)
         self.points[rows] = points + frames * rng.uniform(0.3, 1, (count, 1)) * (errors_of_others + bends / resolution)
 
     def _deal(self, examples: Examples, count: int) -> tuple[np.ndarray, list[Pyramid]]:
         """Each fit's example and image, in random order. A covered copy costs memory, so several fits share one."""
         rng = self.rng
-        hidden = round(SETTINGS.covered_share * count)
+        hidden = round(self.settings.covered_share * count)
         order = rng.permutation(len(examples))
         copied = np.resize(order, np.clip(len(examples) // 8, 24, 600))
         covers = [clutter(rng, 64) for _ in range(12)]

@@ -47,6 +47,7 @@ class CascadeSettings:
     patch_turn: float = 0.07  # radians, and the same fraction in scale: a part is never posed quite as the whole
     start_warp: float = 0.03
     # After each stage: or later stages would see far smaller errors than new images give
+    fresh_error: float = 1.0  # the share of what another fit still errs by
     fresh_warp: float = 0.7  # in the stage's pixels
     fresh_variation: float = 6.0  # in the stage's pixels for each radius that the examples vary by
     # The shape that a stage is shown is bent, or it would learn to allow the training shapes alone.

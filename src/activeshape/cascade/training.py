@@ -13,14 +13,14 @@ from .network import StageNetwork
 from .practice import Practice
 from .regression import Regression, Samples
 from .ridge import covariances, local_weights
-from .settings import SETTINGS
+from .settings import SETTINGS, CascadeSettings
 
 
 def linear_stages(
     examples: Examples, descriptors: list[OrientedDescriptor], rng: np.random.Generator, progress: Progress
 ) -> list[list[Stage]]:
     count = int(np.clip(SETTINGS.fits_an_example * len(examples), SETTINGS.least_fits, SETTINGS.batch))
-    practice = Practice(examples, count, rng)
+    practice = Practice(examples, count, rng, SETTINGS)
     scarcity = min(1, SETTINGS.scarce_images / examples.original_count)
     first_averaged = max(len(descriptors) - SETTINGS.averaged_stages, 2)
     stages: list[list[Stage]] = []
@@ -35,11 +35,16 @@ def linear_stages(
 
 
 def network_stages(
-    examples: Examples, descriptors: list[OrientedDescriptor], count: int, rng: np.random.Generator, progress: Progress
+    examples: Examples,
+    descriptors: list[OrientedDescriptor],
+    count: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    settings: CascadeSettings = SETTINGS,
 ) -> list[list[Stage]]:
     """With a network for each subset, which learns from `count` practice fits, a batch at a time."""
-    practice = Practice(examples, count, rng)
-    networks = [StageNetwork(len(practice.mean), descriptors[0].length, rng) for _ in examples.subsets]
+    practice = Practice(examples, count, rng, settings)
+    networks = [StageNetwork(len(practice.mean), descriptors[0].length, rng, settings) for _ in examples.subsets]
     stages: list[list[Stage]] = []
     for number, descriptor in enumerate(descriptors):
         for start in range(0, count, SETTINGS.batch):
