@@ -26,13 +26,17 @@ def pose(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
     Where the shared points have no extent, the answer is a shift.
     """
-    z, w = np.broadcast_arrays(to_complex(source), to_complex(target))
-    shared = ~np.isnan(z + w)
-    count = np.maximum(shared.sum(-1, keepdims=True), 1)
-    z, w = np.where(shared, z, 0), np.where(shared, w, 0)
-    z_centre, w_centre = z.sum(-1, keepdims=True) / count, w.sum(-1, keepdims=True) / count
-    z = (z - z_centre) * shared
-    spread, product = (abs(z) ** 2).sum(-1, keepdims=True), (z.conj() * (w - w_centre)).sum(-1, keepdims=True)
+    z, w = to_complex(source), to_complex(target)
+    z_centre, w_centre = z.mean(-1, keepdims=True), w.mean(-1, keepdims=True)
+    if np.isnan(z_centre).any() or np.isnan(w_centre).any():
+        shared = ~np.isnan(z + w)
+        count = np.maximum(shared.sum(-1, keepdims=True), 1)
+        z, w = np.where(shared, z, 0), np.where(shared, w, 0)
+        z_centre, w_centre = z.sum(-1, keepdims=True) / count, w.sum(-1, keepdims=True) / count
+        z = (z - z_centre) * shared
+    else:
+        z = z - z_centre
+    spread, product = np.vecdot(z, z).real[..., None], np.vecdot(z, w - w_centre)[..., None]
     a = np.divide(product, spread, out=np.ones_like(product), where=abs(product) > 1e-12)
     return a, w_centre - a * z_centre
 

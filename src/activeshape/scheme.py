@@ -3,46 +3,23 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ._core.errors import ActiveShapeError, about
+from ._core.errors import ActiveShapeError
 from ._core.files import PathName
 from ._core.storage import storable
 from .limits import MAX_POINTS, MAX_SCHEME_BYTES
+from .measurement import OF_POINTS, Measurement, checked_measurements, definitions
 
 BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20", "isbi19")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-
-# The fewest and the most arguments of each kind of measurement.
-OF_POINTS = {
-    "distance": (2, 2),
-    "angle": (3, 4),
-    "distance_from_line": (3, 4),
-    "length": (2, MAX_POINTS + 1),
-    "area": (3, MAX_POINTS + 1),
-}
-OF_MEASUREMENTS = {"ratio": (2, 2), "difference": (2, 2), "sum": (2, 10)}
-# A measurement is a column of the tables of `locate` and `measure`, so it cannot be named like one of their own.
-_OWN_COLUMN = re.compile(
-    r"image|frame|time|object|id|subject|side|ok|score|reason|scale|tolerance_px|measurement_notes|reflected"
-    r"|estimated_points|centroid_size(_px)?|procrustes_distance|pc\d+|.*_(x|y|confidence|uncertainty)",
-    re.I,
-)
-
-
-class Measurement(NamedTuple):
-    """A named number that follows from a shape. Its arguments are point indices, or earlier measurements' names."""
-
-    name: str
-    kind: str
-    arguments: tuple[Any, ...]
 
 
 @storable("scheme")
@@ -104,58 +81,9 @@ class Scheme:
         if self.semilandmarks and (loose := set(self.semilandmarks) - self.neighbours().keys()):
             name = self.names[min(loose)]
             raise ActiveShapeError(f"expected each semilandmark between two points of one contour, found {name!r}")
-        object.__setattr__(self, "measurements", self._checked_measurements(self.measurements))
-        self.units()
-
-    def _checked_measurements(self, given: Any) -> tuple[Measurement, ...]:
-        if isinstance(given, tuple):
-            given = _definitions(given)
-        if not isinstance(given, Mapping) or len(given) > MAX_POINTS:
-            raise ActiveShapeError(
-                f'expected at most {MAX_POINTS:,} measurements such as {{"ab": {{"distance": ["a", "b"]}}}}, '
-                f"found {given!r:.40}"
-            )
-        checked: dict[str, Measurement] = {}
-        for name, definition in given.items():
-            _check_name(name, "a measurement's name")
-            with about(f"measurement {name!r:.40}"):
-                if _OWN_COLUMN.fullmatch(name):
-                    raise ActiveShapeError("expected a name of its own, found one that the tables use: rename it")
-                checked[name] = Measurement(name, *self._kind_and_arguments(definition, given))
-        return _parts_first(list(checked.values()))
-
-    def _kind_and_arguments(self, definition: Any, others: Container[str]) -> tuple[str, tuple[Any, ...]]:
-        counts = OF_POINTS | OF_MEASUREMENTS
-        if not isinstance(definition, Mapping) or len(definition) != 1 or not definition.keys() <= counts.keys():
-            raise ActiveShapeError(f"expected one of the keys {', '.join(counts)}, found {definition!r:.60}")
-        [(kind, given)] = definition.items()
-        if kind in ("length", "area") and isinstance(given, int):
-            if not 0 <= given < len(self.contours):
-                raise ActiveShapeError(f"expected a contour's index below {len(self.contours)}, found {given}")
-            given = self.contours[given]
-        arguments, (fewest, most) = tuple(_listed(given, kind)), counts[kind]
-        if not fewest <= len(arguments) <= most:
-            count = fewest if fewest == most else f"{fewest} to {most:,}"
-            what = "points" if kind in OF_POINTS else "measurements"
-            raise ActiveShapeError(f"expected {count} {what} for {kind!r}, found {len(arguments)}")
-        if kind in OF_POINTS:
-            return kind, self._indices(arguments, kind)
-        if unknown := [name for name in arguments if not isinstance(name, str) or name not in others]:
-            raise ActiveShapeError(f"expected the name of another measurement, found {unknown[0]!r:.40}")
-        return kind, arguments
-
-    def units(self) -> dict[str, tuple[int, int]]:
-        """For each measurement, the powers of length and of degrees in its unit: (2, 0) for an area."""
-        units: dict[str, tuple[int, int]] = {}
-        for name, kind, arguments in self.measurements:
-            if kind in OF_POINTS:
-                units[name] = {"angle": (0, 1), "area": (2, 0)}.get(kind, (1, 0))
-                continue
-            first, *others = (units[argument] for argument in arguments)
-            if kind != "ratio" and set(others) != {first}:
-                raise ActiveShapeError(f"measurement {name!r:.40}: expected a {kind} of like units, found unlike ones")
-            units[name] = (first[0] - others[0][0], first[1] - others[0][1]) if kind == "ratio" else first
-        return units
+        object.__setattr__(self, "measurements", checked_measurements(self.measurements, self))
+        for measurement in self.measurements:
+            _check_name(measurement.name, "a measurement's name")
 
     def neighbours(self) -> dict[int, tuple[int, int]]:
         """For each point that is neither an end of a contour nor a junction, the points on either side of it."""
@@ -223,7 +151,7 @@ class Scheme:
     def to_dict(self) -> dict[str, Any]:
         """The content of a scheme file."""
         content = {field.name: getattr(self, field.name) for field in fields(self)}
-        content["measurements"] = _definitions(self.measurements)
+        content["measurements"] = definitions(self.measurements)
         unused = [key for key in ("pairs", "measurements", "semilandmarks") if not content[key]]
         return json.loads(json.dumps({key: value for key, value in content.items() if key not in unused}))
 
@@ -278,23 +206,6 @@ def _listed(values: Any, what: str) -> Sequence[Any]:
     if not isinstance(values, list | tuple | range | np.ndarray):
         raise ActiveShapeError(f"expected a list as {what}, found {values!r:.40}")
     return list(values)
-
-
-def _parts_first(pending: list[Measurement]) -> tuple[Measurement, ...]:
-    """In their own order, but that each comes after those that it is made of."""
-    placed: dict[str, Measurement] = {}
-    while pending:
-        for each in pending:
-            if each.kind in OF_POINTS or placed.keys() >= set(each.arguments):
-                placed[each.name] = each
-        if len(waiting := [each for each in pending if each.name not in placed]) == len(pending):
-            raise ActiveShapeError(f"measurement {waiting[0].name!r:.40}: expected other parts, found a circle of them")
-        pending = waiting
-    return tuple(placed.values())
-
-
-def _definitions(measurements: Iterable[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:
-    return {name: {kind: arguments} for name, kind, arguments in measurements}
 
 
 def _check_name(name: Any, what: str) -> None:

@@ -14,7 +14,8 @@ from ..dataset import Dataset
 from ..fit import Fit
 from ..formats.numbers import numbers
 from ..geometry import to_complex
-from ..scheme import OF_POINTS, Scheme
+from ..measurement import OF_POINTS, units
+from ..scheme import Scheme
 
 TOLERANCE_COLUMN = "tolerance_px"  # of `locate`'s table: the distance that a row's confidences refer to
 NOTES_COLUMN = "measurement_notes"
@@ -49,7 +50,7 @@ def measure_named(
     scheme: Scheme, shapes: np.ndarray, scales: np.ndarray | None = None, deviations: np.ndarray | None = None
 ) -> Named:
     """Of (N, n, 2) shapes, given (N,) real units a pixel or else in pixels, and the points' (N, n) deviations."""
-    points, units = to_complex(shapes), scheme.units()
+    points, powers = to_complex(shapes), units(scheme.measurements)
     quantities: dict[str, Quantity] = {}
     named = Named({}, {}, [""] * len(shapes))
     with np.errstate(all="ignore"):
@@ -60,7 +61,7 @@ def measure_named(
             else:
                 quantity = _combined(kind, [quantities[argument] for argument in arguments])
             quantities[name] = quantity
-            factor = 1 if scales is None else scales ** units[name][0]
+            factor = 1 if scales is None else scales ** powers[name][0]
             named.values[name] = values = quantity.value * factor
             if deviations is not None:
                 named.uncertainties[name] = np.where(np.isnan(values), np.nan, _spread(quantity, deviations) * factor)
@@ -95,7 +96,7 @@ def point_deviations(confidence: np.ndarray, tolerance: np.ndarray | float) -> n
 
 def has_lengths(scheme: Scheme) -> bool:
     """Whether any measurement depends on the scale."""
-    return any(length for length, _ in scheme.units().values())
+    return any(length for length, _ in units(scheme.measurements).values())
 
 
 def fit_headings(scheme: Scheme) -> list[str]:

@@ -9,6 +9,7 @@ from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..dataset import Dataset, indices_by
 from ..formats.tables.writing import extra_columns
+from ..measurement import units
 from ..measuring.morphometrics import Measurements
 from ..measuring.naming import short_names
 from ..measuring.scales import in_another_unit
@@ -135,9 +136,9 @@ def _mean_rows(dataset: Dataset, measured: Measurements, members: list[np.ndarra
     length = "px" if dataset.scales is None else unit
     sizes = measured.centroid_sizes * (1 if dataset.scales is None else dataset.scales)
     labels = tables.measurement_labels(dataset.scheme, length)
-    units, odd = dataset.scheme.units(), in_another_unit(dataset)
+    powers, odd = units(dataset.scheme.measurements), in_another_unit(dataset)
     columns = [(f"Centroid size ({length})", sizes, True)]
-    columns += [(labels[name], values, units[name][0] != 0) for name, values in measured.named.values.items()]
+    columns += [(labels[name], values, powers[name][0] != 0) for name, values in measured.named.values.items()]
 
     def cell(values: np.ndarray, rows: np.ndarray, scaled: bool) -> str:
         known = values[rows][~np.isnan(values[rows])]

@@ -9,6 +9,7 @@ import numpy as np
 from .._core.errors import printable
 from ..evaluation.metrics import FAILURE
 from ..evaluation.report import WITHIN, Report
+from ..measurement import units
 from ..measuring.naming import some_of
 from ..scheme import Scheme
 
@@ -133,7 +134,7 @@ def agreement_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
 def measurement_labels(scheme: Scheme, length_unit: str) -> dict[str, str]:
     """Each measurement's name with its unit, such as "lung (mm^2)"."""
     labels = {}
-    for name, powers in scheme.units().items():
+    for name, powers in units(scheme.measurements).items():
         factors = zip((length_unit, "degrees"), powers, strict=True)
         unit = " ".join(base + f"^{power}" * (power != 1) for base, power in factors if power)
         labels[name] = f"{name} ({unit})" if unit else name
