@@ -6,6 +6,9 @@ import numpy as np
 
 from .scheme import Scheme
 
+OK = 0.5  # the least score of a fit that is ok
+SURE = 0.95  # and of one that needs no second try
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:

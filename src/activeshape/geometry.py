@@ -52,6 +52,19 @@ def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return to_points(a * to_complex(source) + b)
 
 
+def misfits(mean: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each shape is from the aligned mean, and from its aligned mirror image: root mean squares, in radii."""
+    own, mirrored = (np.nanmean(abs(to_complex(align(mean * (x, 1), shapes) - shapes)) ** 2, -1) for x in (1, -1))
+    sizes = radius(shapes) + 1e-12
+    return np.sqrt(own) / sizes, np.sqrt(mirrored) / sizes
+
+
+def is_reflection(mean: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """Whether each shape is more like the mean's mirror image than like the mean. Two points are like both."""
+    own, mirrored = misfits(mean, shapes)
+    return mirrored < own - 1e-6
+
+
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The 2 x 3 matrix that takes one shape onto another."""
     (a,), (b,) = pose(source, target)

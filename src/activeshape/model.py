@@ -14,14 +14,17 @@ from ._core.checks import expect_within
 from ._core.errors import ActiveShapeError
 from ._core.files import PathName
 from .fit import Fit
+from .fitting.choosing import Prior, distinct, doubted, largest_first
 from .fitting.pins import Correction
 from .fitting.protocols import Finder, Judge, Stage
 from .fitting.restarts import Run, persist, unless_upside_down
 from .fitting.scene import Scene, View
 from .fitting.stages import run_stages
 from .fitting.starts import Placement, checked_box, checked_pins, checked_shape
-from .geometry import pose_of_mean, radius, to_complex, to_points
+from .fitting.turning import mirrored, turned
+from .geometry import is_reflection, pose_of_mean, radius, to_complex, to_points
 from .images import ImageSource
+from .limits import MAX_COORDINATE
 from .record import TrainingRecord
 from .scheme import Scheme
 from .shape_model import ShapeModel
@@ -30,6 +33,8 @@ Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
 Detector = Callable[[np.ndarray], Iterable[Box]]
 
+BUNDLED = ("face", "face68")
+MIRROR_HANDICAP = 1.0  # in log odds: a model of one side is seldom shown the other
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
 
 
@@ -49,6 +54,8 @@ class Model:
         training: how and on what it was trained.
         restarts: how many other starts a doubtful fit may try.
         both_sides: whether it locates mirror images of its object too.
+        mirror_below: a fit that scores less is tried in the mirror too. 0 if the object looks like its mirror image.
+        prior: where objects usually lie, and how many there are.
     """
 
     scheme: Scheme
@@ -61,6 +68,8 @@ class Model:
     training: TrainingRecord
     restarts: int = 0
     both_sides: bool = False
+    mirror_below: float = 0.0
+    prior: Prior | None = None
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -70,6 +79,8 @@ class Model:
             len(self.placement.in_box),
         }
         counts |= {self.judge.point_count, self.correction.point_count, *(stage.point_count for stage in self.stages)}
+        counts |= {len(self.prior.mean)} if self.prior else set()
+        expect_within("mirror_below", self.mirror_below, 0, 1)
         expect_within("restarts", self.restarts, 0, 100, int)
         if len(counts) > 1 or not self.stages:
             raise ActiveShapeError(f"expected stages and parts with one number of points, found {sorted(counts)}")
@@ -104,51 +115,64 @@ class Model:
         """
         if box is not None and start is not None:
             raise ActiveShapeError("expected a box or a start, found both")
-        scene = Scene.of(image)
-        pins = self._pins(pinned)
-        if box is not None:
-            points = self.placement.place(checked_box(box))
-        elif start is not None:
-            points = self._whole(start)
-        elif pins is not None and np.isfinite(pins[:, 0]).sum() >= min(2, len(self.scheme)):
-            points = self._whole(pins[: len(self.scheme)])
-        else:
-            found = self.finder.best(scene, functools.partial(self._attempt, scene, keep_steps=keep_steps))
-            if pins is None:
-                return self._public(found)
-            points = found.points
-        return self._public(self._persist(scene, points, pins, keep_steps))
+        scene, pins = Scene.of(image), self._pins(pinned)
+        if start is not None:
+            side, points = self._side_of(scene, start)
+            return self._public(side.outward(self._persist(side, points, pins, keep_steps)))
+        box = None if box is None else checked_box(box)
+        fit = self._fit_side(scene, box, pins, keep_steps)
+        if fit.score < self.mirror_below:
+            other = self._fit_side(mirrored(scene), box, pins, keep_steps)
+            fit = other if other.score > fit.score and (other.ok or self.both_sides) else fit
+        if fit.mirrored and not self.both_sides:
+            reason = "it is a mirror image of the object: flip the image, or train with both sides"
+            fit = replace(fit, ok=False, score=1 - fit.score, reason=reason)
+        return self._public(fit)
 
     def refine(self, image: ImageSource | Scene, points: ArrayLike, pinned: Pinned | None = None) -> Fit:
         """Improve a shape that is already close, such as the last frame's or a corrected one: fine stages only."""
         stages = [stage for stage in self.stages if stage.resolution >= FINE] or self.stages[-1:]
-        start = self._whole(points)
-        view = Scene.of(image).view(start, self.resolution)
-        return self._public(self._run(stages, view, start, self._pins(pinned)))
+        side, start = self._side_of(Scene.of(image), points)
+        pins = self._pins(pinned)
+        fit = self._run(stages, side.view(start, self.resolution), start, None if pins is None else side.inward(pins))
+        return self._public(side.outward(fit))
 
     def locate(
-        self, image: ImageSource | Scene, max_objects: int | None = None, detector: Detector | None = None
+        self,
+        image: ImageSource | Scene,
+        max_objects: int | None = None,
+        detector: Detector | None = None,
+        *,
+        min_size: float | None = None,
+        rotation: float | None = None,
     ) -> list[Fit]:
         """Find and fit every object, largest first. Only fits that are `ok` are returned.
 
         Args:
             image: a path, an array or a PIL image.
-            max_objects: stop after this many.
+            max_objects: at most this many: the largest sure ones, and then the likeliest.
             detector: a function from a grey image to boxes, to use in place of the model's own finder.
+            min_size: the width in pixels of the smallest object to look for. Larger is quicker.
+            rotation: degrees either way to search, if more than the model was trained for. 180 is any angle.
         """
         if max_objects is not None:
             expect_within("max_objects", max_objects, 1, np.inf, int)
+        if min_size is not None:
+            expect_within("min_size", min_size, 1, MAX_COORDINATE)
+        if rotation is not None:
+            expect_within("rotation", rotation, 0, 180)
         scene = Scene.of(image)
-        if detector is None:
-            found = self.finder.find(scene, functools.partial(self._attempt, scene), max_objects)
-            return [self._public(fit) for fit in found]
-        fits: list[Fit] = []
-        for box in detector(scene.grey):
-            fit = self._persist(scene, self.placement.place(checked_box(box)), None, keep_steps=False)
-            # Detectors often give one object several boxes.
-            if fit.ok and all(radius(fit.points) < 3 * abs(fit.points - other.points).mean() for other in fits):
-                fits.append(fit)
-        return [self._public(fit) for fit in sorted(fits, key=lambda fit: -radius(fit.points))[:max_objects]]
+        if detector is not None:
+            if min_size is not None or rotation is not None:
+                raise ActiveShapeError("expected min_size and rotation with the model's own finder, found a detector")
+            return largest_first(self._in_boxes(scene, detector(scene.grey)), max_objects)
+        smallest = None if min_size is None else min_size / max(np.ptp(self.extent[:, 0]), 1)
+        fits = self._find(scene, max_objects, smallest, rotation)
+        chosen = distinct(fits, self.prior)
+        if self.both_sides or any(fit.score < self.mirror_below for fit in chosen):
+            chosen = distinct(fits + self._find(mirrored(scene), max_objects, smallest, rotation), self.prior)
+        chosen = [fit for fit in chosen if self.both_sides or not fit.mirrored]
+        return [self._public(fit) for fit in largest_first(chosen, max_objects)]
 
     @property
     def mean_shape(self) -> np.ndarray:
@@ -161,8 +185,13 @@ class Model:
         return np.array([self.shape_model.mean.min(0), self.shape_model.mean.max(0)])
 
     def pose(self, points: np.ndarray) -> tuple[complex, complex]:
-        """The a and b for which `a * mean_shape + b`, in complex numbers, is nearest a complete shape."""
-        a, b = pose_of_mean(to_complex(self.shape_model.mean), to_complex(self.placement.anchored(points)))
+        """The a and b for which `a * mean_shape + b`, in complex numbers, is nearest a complete shape.
+
+        For a shape of the other side, that is with the x of `mean_shape` negated.
+        """
+        mean = to_complex(self.shape_model.mean)
+        mean = -mean.conj() if self._is_mirrored(points) else mean
+        a, b = pose_of_mean(mean, to_complex(self.placement.anchored(points)))
         return a or 1, b
 
     def radius(self, points: np.ndarray) -> float:
@@ -171,31 +200,82 @@ class Model:
 
     def plausible(self, fit: Fit) -> np.ndarray:
         """A shape like the fit, with its unsure points back near the mean: a start that cannot run away."""
-        mean = to_complex(self.shape_model.mean)
-        a, b = self.pose(fit.points)
-        offsets = (to_complex(self.placement.anchored(fit.points)) - b) / a - mean
+        mean, signs = to_complex(self.shape_model.mean), (-1 if fit.mirrored else 1, 1)
+        points = to_complex(self.placement.anchored(fit.points * signs))
+        a, b = pose_of_mean(mean, points)
+        offsets = (points - b) / (a or 1) - mean
         offsets[: len(fit.confidence)] *= np.minimum(2 * fit.confidence, 1)
-        return to_points((mean + self.shape_model.bounded(offsets)) * a + b)[: len(fit.points)]
+        return to_points((mean + self.shape_model.bounded(offsets)) * (a or 1) + b)[: len(fit.points)] * signs
 
     def corrected(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
         """The shape with its pins (n, 2, NaN where there is none) in place, and the other points following them."""
-        return self.correction.apply(self.placement.anchored(points), self.placement.anchored(pins))[: len(points)]
+        signs = (-1 if self._is_mirrored(points) else 1, 1)
+        whole = self.correction.apply(self.placement.anchored(points * signs), self.placement.anchored(pins * signs))
+        return whole[: len(points)] * signs
 
     def save(self, path: PathName) -> None:
         storage.write(self, path)
+
+    def _find(self, scene: Scene, max_objects: int | None, smallest: float | None, rotation: float | None) -> list[Fit]:
+        fits = []
+        for side in [scene] if rotation is None else turned(scene, rotation, self.finder.rotation):
+            found = self.finder.find(side, functools.partial(self._attempt, side), max_objects, smallest)
+            fits += [self._outward(side, fit) for fit in found]
+        # The search's sizes are some way apart, so an object is only roughly held to the smallest.
+        return [fit for fit in fits if radius(fit.points) > 0.8 * smallest] if smallest else fits
+
+    def _in_boxes(self, scene: Scene, boxes: Iterable[Box]) -> list[Fit]:
+        fits: list[Fit] = []
+        for box in boxes:
+            fit = self.fit(scene, box)
+            # Detectors often give one object several boxes.
+            if fit.ok and all(self.radius(fit.points) < 3 * abs(fit.points - other.points).mean() for other in fits):
+                fits.append(fit)
+        return fits
+
+    def _fit_side(self, side: Scene, box: Box | None, pins: np.ndarray | None, keep_steps: bool) -> Fit:
+        """The box and the pins are in the user's image, and so is the answer."""
+        if box is not None:
+            left, top, width, height = box
+            x, y = side.inward(np.array([left + width / 2, top + height / 2])).tolist()
+            start = self.placement.place((x - width / 2, y - height / 2, width, height))
+        elif pins is not None and np.isfinite(pins[:, 0]).sum() >= min(2, len(self.scheme)):
+            start = self._whole(side.inward(checked_shape(pins[: len(self.scheme)], len(self.scheme))))
+        else:
+            found = self.finder.best(side, functools.partial(self._attempt, side, keep_steps=keep_steps))
+            if pins is None:
+                return self._outward(side, found)
+            start = found.points
+        return self._outward(side, self._persist(side, start, pins, keep_steps))
+
+    def _outward(self, side: Scene, fit: Fit) -> Fit:
+        fit = side.outward(fit)
+        if fit.mirrored and not self.both_sides:
+            return doubted(fit, MIRROR_HANDICAP, "it may be a mirror image of the object")
+        return fit
+
+    def _side_of(self, scene: Scene, shape: ArrayLike) -> tuple[Scene, np.ndarray]:
+        """The scene in which a user's shape is of the model's own side, and the whole of that shape there."""
+        points = checked_shape(shape, len(self.scheme))
+        side = mirrored(scene) if self._is_mirrored(points) else scene
+        return side, self._whole(side.inward(points))
+
+    def _is_mirrored(self, points: np.ndarray) -> bool:
+        return self.both_sides and bool(is_reflection(self.mean_shape, points))
 
     def _attempt(self, scene: Scene, start: np.ndarray, step: float, keep_steps: bool = False) -> Fit:
         """The fit from a start that the finder proposes."""
         start = np.ascontiguousarray(start, np.float64)
         run = self._runner(scene.view(start, self.resolution, step), None, keep_steps)
-        return unless_upside_down(run, run(start), self.shape_model.mean) if self.restarts else run(start)
+        fit = unless_upside_down(run, run(start), self.shape_model.mean) if self.restarts else run(start)
+        return self.prior.weigh(fit, scene.size) if self.prior and fit.ok else fit
 
-    def _persist(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
-        """The fit from a start that the user gives."""
-        run = self._runner(scene.view(start, self.resolution), pins, keep_steps)
-        return (
-            persist(run, start, self.shape_model.mean, self.restarts) if self.restarts and pins is None else run(start)
-        )
+    def _persist(self, side: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
+        """The fit from a start that the user gives. The pins are in the user's image."""
+        run = self._runner(side.view(start, self.resolution), None if pins is None else side.inward(pins), keep_steps)
+        if self.restarts and pins is None:
+            return persist(run, start, self.shape_model.mean, self.restarts)
+        return run(start)
 
     def _runner(self, view: View, pins: np.ndarray | None, keep_steps: bool) -> Run:
         return lambda start: self._run(self.stages, view, start, pins, keep_steps)
@@ -212,18 +292,19 @@ class Model:
         points = run_stages(stages, self.shape_model, view, start, pins, steps)
         if pins is not None:
             points = self.correction.apply(points, pins)
-        confidence, score, reason = self.judge.assess(view, points)
+        confidence, score, reason, absent = self.judge.assess(view, points)
         if pins is not None:
             confidence[np.isfinite(pins[:, 0])] = 1
-        return Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()))
+            absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
+        return Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()), absent=absent)
 
     def _pins(self, pinned: Pinned | None) -> np.ndarray | None:
         if pinned is None or not len(pinned):
             return None
         return checked_pins(pinned, self.scheme, len(self.shape_model.mean))
 
-    def _whole(self, points: ArrayLike) -> np.ndarray:
-        return self.shape_model.complete(self.placement.anchored(checked_shape(points, len(self.scheme))))
+    def _whole(self, points: np.ndarray) -> np.ndarray:
+        return self.shape_model.complete(self.placement.anchored(points))
 
     def _public(self, fit: Fit) -> Fit:
         """The fit without its anchors."""
@@ -235,22 +316,25 @@ class Model:
 
 
 def load_model(source: Model | PathName) -> Model:
-    """Read a model file, or "face", the bundled model. A Model is returned as it is."""
+    """Read a model file, or a bundled model by its name. A Model is returned as it is."""
     if isinstance(source, Model):
         return source
-    return _face_model() if source == "face" else storage.read(source, Model)
+    return _bundled(source) if source in BUNDLED else storage.read(source, Model)
 
 
 @functools.cache
-def _face_model() -> Model:
-    return storage.read(Path(__file__).with_name("models") / "face.asm", Model)
+def _bundled(name: PathName) -> Model:
+    return storage.read(Path(__file__).with_name("models") / f"{name}.asm", Model)
 
 
 def locate(
-    image: ImageSource,
+    image: ImageSource | Scene,
     model: Model | PathName = "face",
     max_objects: int | None = None,
     detector: Detector | None = None,
+    *,
+    min_size: float | None = None,
+    rotation: float | None = None,
 ) -> list[Fit]:
     """Find and fit every object in an image, largest first. See `Model.locate`."""
-    return load_model(model).locate(image, max_objects, detector)
+    return load_model(model).locate(image, max_objects, detector, min_size=min_size, rotation=rotation)

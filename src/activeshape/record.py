@@ -22,10 +22,13 @@ class TrainingRecord:
         rotation: the finder's range in degrees, if it was given.
         mirrored: whether mirrored copies were learned from too.
         version: of activeshape.
-        held_out_error: the mean point error in pixels on images that each fit had not learned from, if any.
+        held_out_error: the mean point error in pixels of the objects found in images that it had not learned from.
         held_out_relative: the same in radii of the shape.
         slips: labels that are likely to be wrong, a sentence each.
         fingerprints: of the shapes, so that a test on training data can be noticed.
+        held_out_objects: how many objects those images had.
+        held_out_found: the share of them that got an ok fit within a quarter of a radius.
+        held_out_wrong: the other ok fits, for each of them.
         advice: if the model is poor, what would help.
         credit: who made the data that it learned from.
         terms: on which the model may be used.
@@ -42,6 +45,9 @@ class TrainingRecord:
     held_out_relative: float | None
     slips: tuple[str, ...]
     fingerprints: tuple[int, ...] = field(repr=False)
+    held_out_objects: int = 0
+    held_out_found: float | None = None
+    held_out_wrong: float | None = None
     advice: str = ""
     credit: str = ""
     terms: str = ""
@@ -51,7 +57,12 @@ class TrainingRecord:
         """What to expect on new images, in a sentence."""
         if self.held_out_error is None:
             return "Held-out error: unknown, with too few images to hold any out."
-        return f"Held-out error: {self.held_out_error:.2f} px, {self.held_out_relative:.1%} of the shape's radius."
+        error = f"{self.held_out_error:.2f} px, {self.held_out_relative:.1%} of the shape's radius"
+        if self.held_out_found is None or self.held_out_wrong is None:
+            return f"Held-out error: {error}."
+        found, wrong = (round(share * self.held_out_objects) for share in (self.held_out_found, self.held_out_wrong))
+        finds = f"{found} of {self.held_out_objects} found, with {wrong or 'no'} wrong find{'s' * (wrong > 1)}"
+        return f"Held-out error: {error}; {finds}."
 
 
 def fingerprint(shape: np.ndarray) -> int:

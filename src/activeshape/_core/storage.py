@@ -33,6 +33,7 @@ BUILT_IN = {
     "finding.detector": ("detector", "pose correction"),
     "finding.finder": ("finder",),
     "finding.network": ("network",),
+    "fitting.choosing": ("prior",),
     "fitting.pins": ("correction",),
     "fitting.starts": ("placement",),
     "kernels.linear": ("linear maps",),

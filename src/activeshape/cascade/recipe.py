@@ -53,13 +53,20 @@ class Cascade(Recipe):
             for resolution in SETTINGS.resolutions
             if detail.patch / SETTINGS.widest_patch <= resolution <= finest
         ]
-        if len(examples) >= SETTINGS.network_from if self.network is None else self.network:
+        if self._has_network(len(examples)):
             fewest, most = (batches * SETTINGS.batch for batches in SETTINGS.network_batches)
             count = self.practice or int(np.clip(SETTINGS.network_fits_an_example * len(examples), fewest, most))
             learned = network_stages(examples, descriptors, count, rng, progress)
         else:
             learned = linear_stages(examples, descriptors, rng, progress)
         return [list(stages) for stages in zip(*learned, strict=True)]
+
+    def enough_held_out(self, count: int) -> int:
+        """Linear stages share their costly part, the descriptors, so every fold can have its own."""
+        return super().enough_held_out(count) if self._has_network(count) else count
+
+    def _has_network(self, count: int) -> bool:
+        return count >= SETTINGS.network_from if self.network is None else self.network
 
 
 def _detail(points: int) -> Detail:

@@ -31,7 +31,7 @@ def covariances(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """X.T @ X and X.T @ Y for each point: without each of the first `held_out` folds, and last with every row.
 
-    `descriptors` are (points, rows, inputs) and `targets` (points, rows, outputs).
+    `descriptors` are (points, rows, inputs) and `targets` (points, rows, outputs). Rows of fold -1 are left out.
     """
 
     def products(fold: int) -> tuple[np.ndarray, np.ndarray]:

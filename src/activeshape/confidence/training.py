@@ -1,132 +1,197 @@
-"""Learning the judge, from trial fits of the examples, by stages that had not seen them where there are any."""
+"""Learning the judge from trial fits: ridge regression for its critics, and logistic regression to weigh them.
 
-from collections.abc import Sequence
+The critics' opinions are cross-fitted: each trial gets those of critics that had not seen its fold. So the weights,
+and the scores that come of them, are calibrated for new images (stacking: Wolpert 1992).
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.threads import thread_map
 from ..cascade.descriptor import OrientedDescriptor
-from ..cascade.ridge import covariances, describe_all, local_weights
-from ..fitting.protocols import Stage
-from ..fitting.scene import View
-from ..fitting.stages import run_stages
-from ..geometry import pose, radius, to_complex, to_points
+from ..cascade.ridge import covariances, describe_all, local_weights, solve
+from ..finding.hog import windows
+from ..fit import SURE
+from ..fitting.protocols import Judge, Stage
+from ..geometry import to_points
 from ..kernels.linear import Linear
-from ..kernels.pyramid import Pyramid
-from ..training.augmentation import clutter, covered, jittered
 from ..training.examples import Examples
-from .judge import LinearJudge, read_signs
+from ..training.holdout import WRONG, Rehearsal
+from .judge import WINDOW, LinearJudge, presence_features, read_features
+from .logistic import Logistic, sigmoid
+from .settings import SETTINGS, JudgeSettings
+from .trials import Trials, make_trials
 
-RESOLUTIONS = (14, 28)
-KINDS = {"plain": 0.36, "covered": 0.16, "far": 0.2, "astray": 0.14, "nothing": 0.14}
-LENIENCE = 1.5  # in log odds: far more of these trials fail than real fits do
+FOLDS = 5
+CERTAIN = 30.0  # log odds
+Regress = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from X.T @ X and X.T @ Y to weights
 
 
-class Trials(NamedTuple):
-    """Shapes on pictures, with the truth."""
+class Judged(NamedTuple):
+    """A judge, and what it made of the rehearsals.
 
-    pyramids: list[Pyramid]
-    shapes: np.ndarray  # (trials, n, 2)
-    errors: np.ndarray  # (trials, n) complex, in the shape's frame; large where there is no object
-    hidden: np.ndarray  # (trials, n) under a cover
-    examples: np.ndarray  # (trials,) which each began from
-    folds: np.ndarray
+    Attributes:
+        scores: of each rehearsal's fits, had the judge not learned from that image.
+        mirror_below: the score under which a fit may be on a mirror image. 0 if the object looks like its own.
+    """
+
+    judge: Judge
+    scores: list[np.ndarray]
+    mirror_below: float
 
 
 def learn_judge(
-    examples: Examples, stages: Sequence[Sequence[Stage]], errors: np.ndarray, rng: np.random.Generator
-) -> LinearJudge:
+    examples: Examples,
+    stages: Sequence[Sequence[Stage]],
+    rehearsals: Sequence[Rehearsal],
+    errors: np.ndarray,
+    rng: np.random.Generator,
+    settings: JudgeSettings = SETTINGS,
+) -> Judged:
     """`stages` has a list for each of the examples' subsets; `errors` are the usual point errors, in radii."""
     model = examples.shape_model
-    tolerance = float(np.clip(np.nanquantile(errors, 0.9), 0.03, 0.25))
-    trials = _trials(examples, stages, rng)
-    distances = abs(trials.errors)
-    profiles = tuple(OrientedDescriptor(model.mean, resolution) for resolution in RESOLUTIONS)
-    strength = 0.04 + 4 / examples.original_count
-    critics, opinions = zip(*(_critic(profile, trials, tolerance, strength) for profile in profiles), strict=True)
-    neighbours = model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)
-    neighbours = neighbours.astype(np.float32)
-    read = [read_signs(np.ascontiguousarray(opinion), neighbours) for opinion in np.stack(opinions, 1)]
-    signs, whole = np.array([each for each, _ in read]).swapaxes(1, 2), np.array([each for _, each in read])
+    tolerance = float(np.clip(np.nanquantile(errors, settings.tolerance_quantile), *settings.tolerances))
+    limit = np.clip(settings.wrong_tolerances * tolerance, settings.strictest, WRONG)
+    trials = make_trials(examples, stages, rehearsals, rng, settings)
+    quality = np.clip(0.5 + (1 - trials.mean_errors / limit) / settings.ramp, 0, 1)
+    ends = np.cumsum([len(rehearsal.shapes) for rehearsal in rehearsals])
+    seen = _windows(trials)
+    # A first opinion, from the made-up trials alone, says which of the rehearsals' fits really are mistakes.
+    _, resemblances = _window_critic(seen, trials, ~np.isin(trials.kinds, ("found", "mirrored")), settings)
+    right = resemblances[(quality == 1) & (trials.kinds == "plain")]
+    handed = _is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
+    used = ((trials.kinds != "mirrored") | handed) & ~_unlabelled(trials, resemblances, right, settings)
 
-    # A fit is good up to `limit`, and has failed by twice that. Covered points are not held against it.
-    limit, seen = max(0.1, 1.1 * tolerance), ~trials.hidden
-    quality = np.clip(2 - (distances * seen).sum(1) / np.maximum(seen.sum(1), 1) / limit, 0, 1)
-    penalties = np.where(np.arange(whole.shape[1]) < signs.shape[2], 1, len(model.mean) / 2 + 10)
-    fit_weights = _logistic(whole, quality, penalties)
-    fit_weights[-1] += LENIENCE
-    fair = examples.like_new[trials.examples]
-    signs, right = signs[fair], ((distances < tolerance) & seen)[fair]
-    shared = _logistic(signs.reshape(-1, signs.shape[2]), right.ravel(), np.ones(signs.shape[2]))
-    point_weights = np.tile(shared, (len(model.mean), 1))
-    for _ in range(5):  # some points are harder than others: a bias for each
-        chance = _sigmoid(signs @ shared[:-1] + point_weights[:, -1])
-        pull = (right - chance).sum(0) - (point_weights[:, -1] - shared[-1])
-        point_weights[:, -1] += pull / ((chance * (1 - chance)).sum(0) + 1)
-    return LinearJudge(profiles, critics, neighbours, point_weights, fit_weights, tolerance)
-
-
-def _trials(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> Trials:
-    count = int(np.clip(1.25 * len(examples), 240, 16000))
-    unseen = np.flatnonzero(examples.like_new)
-    chosen = np.r_[
-        np.resize(rng.permutation(unseen), count // 4), np.resize(rng.permutation(len(examples)), count - count // 4)
+    lacking = (~examples.known[: len(examples.dataset)]).sum(0)
+    optional = lacking >= max(settings.often_absent[0], settings.often_absent[1] * len(examples.dataset))
+    descriptors = tuple(OrientedDescriptor(model.mean, resolution) for resolution in settings.resolutions)
+    strength = settings.ridge_floor + settings.ridge / examples.original_count
+    learned = [
+        _critic(each, trials, used, optional, max(settings.reach / each.resolution, tolerance), strength)
+        for each in descriptors
     ]
-    kinds = rng.choice(list(KINDS), count, p=list(KINDS.values()))
-    pictures = [clutter(rng) for _ in range(count // 20)]
+    critics = tuple(critic for critic, _ in learned)
+    opinions = np.stack([opinion for _, opinion in learned], 1)
+    window, resemblances = _window_critic(seen, trials, used, settings)
+    if not examples.held_out.any():
+        fading = rng.uniform(settings.lone_fading, 1, len(opinions)).astype(np.float32)
+        opinions[..., 0] *= fading[:, None, None]
+        resemblances *= fading
 
-    def trial(i: int, kind: str, rng: np.random.Generator) -> tuple[Pyramid, np.ndarray, np.ndarray]:
-        pyramid, hidden = examples.pyramids[i], np.zeros(examples.shapes.shape[1], bool)
-        start = jittered(examples.starts[i], rng, {"far": 3, "astray": 4}.get(kind, 0.6))
-        if kind == "astray":
-            z, growth, turn = to_complex(start), rng.uniform(-0.7, 0.2), rng.choice([np.pi, rng.uniform(0, 2 * np.pi)])
-            start = to_points((z - z.mean()) * np.exp(growth + 1j * turn) + z.mean())
-        elif kind == "nothing":
-            start = jittered(examples.shape_model.mean * 24 + 64, rng, 3)
-            pyramid = Pyramid.around(pictures[rng.integers(len(pictures))], start, 100)
-        elif kind == "covered":
-            pyramid, hidden = covered(pyramid, examples.shapes[i], pictures[rng.integers(len(pictures))], rng)
-        fitted = stages[examples.subset_testing(i)]
-        return pyramid, run_stages(fitted, examples.shape_model, View(pyramid), start), hidden
+    neighbours = (model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)).astype(np.float32)
+    of_points, of_fits = zip(*(read_features(opinion, neighbours) for opinion in opinions), strict=True)
+    point_features, fit_features = np.array(of_points).swapaxes(1, 2), np.c_[resemblances, np.array(of_fits)]
+    shared = 1 + point_features.shape[2]
+    penalties = np.where(np.arange(fit_features.shape[1]) < shared, 1, len(model.mean) / 2 + settings.point_penalty)
+    scoring = Logistic(fit_features, quality, penalties, used & (trials.kinds != "exact"))
+    odds, weights = scoring.held_out_odds(trials.folds % FOLDS), scoring.weights
 
-    results = thread_map(lambda job: trial(*job), zip(chosen, kinds, rng.spawn(count), strict=True))
-    pyramids, shapes, hidden = zip(*results, strict=True)
-    found, truth = np.array(shapes), examples.shapes[chosen]
-    turn = pose(examples.shape_model.mean, found)[0]
-    errors = to_complex(truth - found) * abs(turn) / turn / radius(truth)[:, None]
-    errors[kinds == "nothing"] = 10
-    return Trials(list(pyramids), found, errors, np.array(hidden), chosen, examples.folds[chosen])
+    fair = used & examples.like_new[trials.examples] & (trials.kinds != "exact")
+    judge = LinearJudge(
+        descriptors,
+        critics,
+        neighbours,
+        _point_weights(point_features, trials, fair & ((trials.kinds != "found") | (quality > 0)), tolerance),
+        np.append(weights[1:-1], weights[-1] + weights[0] * window[-1]),
+        tolerance,
+        (weights[0] * window[:-1]).astype(np.float32),
+        _presence_weights(opinions, trials, fair & (quality > 0), optional) if optional.any() else None,
+    )
+    mirror_below = max(SURE, sigmoid(odds[trials.kinds == "mirrored"].max() + settings.mirror_margin)) if handed else 0
+    return Judged(judge, np.split(sigmoid(odds), ends)[:-1], float(mirror_below))
+
+
+def _is_handed(rehearsals: Sequence[Rehearsal], resemblances: list[np.ndarray], settings: JudgeSettings) -> bool:
+    """Whether the object is steadily more like itself than its mirror image is."""
+    best = np.array([each.max(initial=0) for each in resemblances])
+    mirrored = np.flatnonzero([rehearsal.mirrored for rehearsal in rehearsals])  # each follows its original
+    if not len(mirrored):
+        return False
+    leads = best[mirrored - 1] - best[mirrored]
+    needed = max(settings.handed_consistency * leads.std(), settings.handed_lead * best[mirrored - 1].mean())
+    return bool(leads.mean() > needed)
+
+
+def _unlabelled(trials: Trials, resemblances: np.ndarray, right: np.ndarray, settings: JudgeSettings) -> np.ndarray:
+    """A mask of the finds that are likely to be other objects, which nobody marked. Only a steady look can tell."""
+    low, usual = np.quantile(right, (0.1, 0.5)) if len(right) else (0, 1)
+    steady = low > settings.steady * usual
+    return steady & (trials.kinds == "found") & (trials.mean_errors > 1) & (resemblances > settings.twin * usual)
+
+
+def _cross_fit(
+    inputs: np.ndarray, targets: np.ndarray, trials: Trials, used: np.ndarray, regress: Regress
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights from all the used trials, and each trial's (groups, outputs) answer by those that had not seen it."""
+    folds = trials.folds % FOLDS
+    sums = covariances(inputs, targets, np.where(used, folds, -1), folds.max() + 1 if folds.any() else 0)
+    weights = thread_map(lambda pair: regress(*pair), sums)
+    answers = np.empty_like(targets)
+    for fold in np.unique(folds):
+        answers[:, folds == fold] = inputs[:, folds == fold] @ weights[fold]
+    return weights[-1], answers.swapaxes(0, 1)
 
 
 def _critic(
-    profile: OrientedDescriptor, trials: Trials, tolerance: float, strength: float
+    descriptor: OrientedDescriptor, trials: Trials, used: np.ndarray, optional: np.ndarray, reach: float, ridge: float
 ) -> tuple[Linear, np.ndarray]:
-    """The critic, and for each trial the opinion of one that had not seen its fold."""
-    seen = describe_all([profile], trials.pyramids, trials.shapes)
-    reach = max(2 / profile.resolution, tolerance)
-    match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden
-    targets = np.dstack([match, to_points(trials.errors * match / reach)]).swapaxes(0, 1).astype(np.float32)
-    folds = trials.folds % 5
-    sums = covariances(seen, targets, folds, folds.max() + 1 if folds.any() else 0)
-    weights = thread_map(lambda pair: local_weights(*pair, strength), sums)
-    opinions = np.empty_like(targets)
-    for fold in np.unique(folds):
-        opinions[:, folds == fold] = seen[:, folds == fold] @ weights[fold]
-    return Linear.pack(weights[-1], np.int8), opinions.swapaxes(0, 1)
+    """A point's opinions are how well it matches, the x and y of its error, and whether it is there at all."""
+    present = trials.known | ~optional
+    match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden * present
+    on_object = trials.mean_errors[:, None] < 2 * WRONG
+    presence = (present - present.mean(0)) * on_object
+    targets = np.dstack([match, to_points(trials.errors * match / reach), presence]).swapaxes(0, 1).astype(np.float32)
+    seen = describe_all([descriptor], trials.pyramids, trials.shapes)
+    weights, opinions = _cross_fit(seen, targets, trials, used, partial(local_weights, strength=ridge))
+    return Linear.pack(weights, np.int8), opinions
 
 
-def _sigmoid(odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(odds / 2)
+def _windows(trials: Trials) -> np.ndarray:
+    """(1, trials, length + 1), each ending in a 1 that carries the bias."""
+    rows = [
+        windows(pyramid, pose[None], *WINDOW)[0] for pyramid, pose in zip(trials.pyramids, trials.poses, strict=True)
+    ]
+    return np.pad(rows, ((0, 0), (0, 1)), constant_values=1)[None]
 
 
-def _logistic(signs: np.ndarray, outcomes: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    """Weights and then bias, by Newton's method. The penalties are on weights of standardised signs."""
-    centre, spread = signs.mean(0), signs.std(0) + 1e-6
-    inputs = np.c_[(signs - centre) / spread, np.ones(len(signs))]
-    weights, penalties = np.zeros(inputs.shape[1]), np.append(penalties, 1)
-    for _ in range(9):
-        chance = _sigmoid(inputs @ weights)
-        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + np.diag(penalties)
-        weights += np.linalg.solve(curvature, inputs.T @ (outcomes - chance) - penalties * weights)
-    return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (centre / spread))
+def _window_critic(
+    seen: np.ndarray, trials: Trials, used: np.ndarray, settings: JudgeSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """How much the whole object resembles the training ones: its weights, and its opinion of each trial."""
+    penalty = settings.window_ridge * (seen[0].var(0).sum() + 1e-3)
+
+    def regress(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        gram[0].flat[: -1 : len(gram[0]) + 1] += penalty  # all but the bias
+        return solve(gram[0], moments[0])[None]
+
+    targets = np.exp(-((trials.mean_errors / WRONG) ** 2)).astype(np.float32)[None, :, None]
+    weights, opinions = _cross_fit(seen, targets, trials, used, regress)
+    return weights.ravel(), opinions.ravel()
+
+
+def _point_weights(features: np.ndarray, trials: Trials, rows: np.ndarray, tolerance: float) -> np.ndarray:
+    """All points share their weights, but some are harder than others, so each has its own bias."""
+    features, known = features[rows], trials.known[rows]
+    right = ((abs(trials.errors) < tolerance) & ~trials.hidden)[rows]
+    shared = Logistic(features[known], right[known], 1).weights
+    odds, biases = features @ shared[:-1], np.full(features.shape[1], shared[-1])
+    for _ in range(5):
+        chances = sigmoid(odds + biases)
+        gradient = (known * (right - chances)).sum(0) - (biases - shared[-1])
+        biases += gradient / ((known * chances * (1 - chances)).sum(0) + 1)
+    return np.c_[np.tile(shared[:-1], (len(biases), 1)), biases]
+
+
+def _presence_weights(opinions: np.ndarray, trials: Trials, rows: np.ndarray, optional: np.ndarray) -> np.ndarray:
+    """For each point, from its match and presence at each scale to the log odds that it is there."""
+    rows = rows if rows.any() else trials.kinds == "exact"
+    features, known, examples = presence_features(opinions[rows]), trials.known[rows], trials.examples[rows]
+    counts = 1 / np.bincount(examples)[examples]  # many trials of one image are still one image
+    weights = np.zeros((len(optional), features.shape[2] + 1))
+    weights[:, -1] = CERTAIN
+    for point in np.flatnonzero(optional):
+        weights[point] = Logistic(features[:, point], known[:, point], 1, counts).weights
+    return weights

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..fit import Fit
+from ..fit import SURE, Fit
+from ..fitting.choosing import Ellipses
 from ..fitting.protocols import Attempt
 from ..fitting.scene import Scene
 from ..geometry import pose_of_mean, to_complex, to_points
@@ -26,21 +27,23 @@ SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to 
 class Sweep:
     """Peaks of the scans are corrected into proposals, proposals are fitted, and fits that are ok are kept.
 
-    Each step costs more than the last, so each takes the best first, and skips what a kept fit already covers.
+    Each step costs more than the last, so each takes the best first, and skips what a sure fit already covers.
 
     Attributes:
         proposals: those that wait for a fit, best first.
-        found: the radius and the fit of each object so far, largest first.
+        found: the fits so far that are ok.
+        sure_radii: of the objects that have a sure fit, largest first.
     """
 
     def __init__(self, scene: Scene, attempt: Attempt, detector: HogDetector, mean: np.ndarray, detail: float) -> None:
         self._scene, self._attempt, self._detector, self._detail = scene, attempt, detector, detail
         self._mean = to_complex(mean)
-        self._elongation = 0.95 * np.mean(self._mean**2).conjugate()  # under 1, so that even a line has a width
+        self._elongation = complex(self._mean @ self._mean) / len(mean)
         self._peaks = self.proposals = Proposals(np.empty((0, 2), complex), np.empty(0))
-        self._taken = self._peaks.poses
+        self._places = self._taken = self._peaks.poses  # the poses of the fits that are ok, and of the sure ones
         self._step = math.inf
-        self.found: list[tuple[float, Fit]] = []
+        self.found: list[Fit] = []
+        self.sure_radii: list[float] = []
 
     def guess(self, a: complex, b: complex) -> None:
         self._peaks = self._peaks.joined(Proposals(np.array([[a, b]], complex), np.zeros(1)))
@@ -77,7 +80,7 @@ class Sweep:
         within = self._detector.correct(pyramid, start[0] * WITHIN + (0, start[1]))
         if within.scores.max() > max(score, CLEAR):
             fit = max(fit, self._fit_at(within.poses[within.scores.argmax()]), key=lambda each: each.score)
-        if self._detector.rejects(pyramid, self._pose_of(fit), LEAST_EXTRA if self.found else LEAST_FIRST):
+        if self._detector.rejects(pyramid, self._pose_of(fit), LEAST_EXTRA if self._is_extra(fit) else LEAST_FIRST):
             return replace(fit, ok=False, score=fit.score / 2, reason="this only resembles the object")
         return fit
 
@@ -93,15 +96,28 @@ class Sweep:
         """Fit the proposals that score at least so much and keep the good fits, until `patience` more fail than not."""
         while patience and len(self.proposals.scores) and self.proposals.scores[0] >= least:
             fit = self.fit_next()
+            if not fit.ok:
+                patience -= 1
+                continue
             place = self._pose_of(fit)
-            if fit.ok and not self._covered(place, self._taken)[0]:
-                bisect.insort(self.found, (abs(place[0, 0]), fit), key=lambda pair: -pair[0])
+            is_new = not self._covered(place, self._places)[0]
+            patience += 1 if is_new else -1
+            self.found.append(fit)
+            self._places = np.concatenate([self._places, place])
+            # A doubtful fit may be on a part, or on the halo, of an object that is yet to be fitted.
+            if fit.score >= SURE and (is_new or not self._covered(place, self._taken)[0]):
+                bisect.insort(self.sure_radii, abs(place[0, 0]), key=lambda radius: -radius)
                 self._taken = np.concatenate([self._taken, place])
                 self._peaks = self._uncovered(self._peaks, place)
                 self.proposals = self._uncovered(self.proposals, place)
-                patience += 1
-            else:
-                patience -= 1
+
+    @property
+    def smallest_radius(self) -> float:
+        """Of the fits so far, or 0."""
+        return float(abs(self._places[:, 0]).min()) if self.found else 0.0
+
+    def _is_extra(self, fit: Fit) -> bool:
+        return bool(self.found) and not self._covered(self._pose_of(fit), self._places)[0]
 
     def _pose_of(self, fit: Fit) -> np.ndarray:
         return np.array([pose_of_mean(self._mean, to_complex(fit.points))])
@@ -112,14 +128,7 @@ class Sweep:
     def _covered(self, poses: np.ndarray, objects: np.ndarray) -> np.ndarray:
         """Whether each pose has its centre on one of the objects, or one of their centres on it."""
         covered = np.zeros(len(poses), bool)
+        ellipses = Ellipses.of_poses(poses, self._elongation)
         for first in range(0, len(objects), 64):  # a crowd at once would fill the memory
-            a, b = objects[first : first + 64].T
-            reach = 1.5 * np.maximum(abs(poses[:, :1]), abs(a))  # no ellipse is longer
-            near, owner = np.nonzero(abs(poses[:, 1:].real - b.real) < reach)
-            offsets = poses[near, 1] - b[owner]
-            covered[near[self._inside(offsets / poses[near, 0]) | self._inside(offsets / a[owner])]] = True
+            covered[ellipses.overlaps(Ellipses.of_poses(objects[first : first + 64], self._elongation))[0]] = True
         return covered
-
-    def _inside(self, z: np.ndarray) -> np.ndarray:
-        """In the ellipse whose outline has the spread of the mean shape: a circle of radius 1 for a round one."""
-        return abs(z) ** 2 - (self._elongation * z * z).real < 1 - abs(self._elongation) ** 2

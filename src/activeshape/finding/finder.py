@@ -8,7 +8,7 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
-from ..fit import Fit
+from ..fit import SURE, Fit
 from ..fitting.protocols import Attempt
 from ..fitting.scene import Scene
 from .confirming import CLEAR, FAINT, FAIR, Sweep
@@ -22,7 +22,6 @@ SMALLEST_OBJECT = 4.0
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CROWD = 3.0  # finer scans for faces stop when every face found is this much larger than what they look for
 PATIENCE = 3  # doubtful proposals that may fail
-CONCLUSIVE = 0.9  # a fit's score that ends the search for the likeliest object
 
 
 @storable("finder")
@@ -37,6 +36,7 @@ class HogFinder:
         usual: (3,) the usual radius over the root of the image's area, and centre over its width and height.
         detail: the pixels per radius beyond which a fit gains nothing.
         any_size: whether the object comes in all sizes, as faces do.
+        patience: how many faint proposals may fail while no fit is sure.
     """
 
     mean: np.ndarray
@@ -45,6 +45,7 @@ class HogFinder:
     usual: np.ndarray
     detail: float
     any_size: bool
+    patience: int = PATIENCE
 
     def __post_init__(self) -> None:
         expect("the finder's mean shape", self.mean, np.float64, None, 2)
@@ -54,14 +55,19 @@ class HogFinder:
         expect("the finder's usual pose", self.usual, np.float64, 3)
         for size in (*self.radii, self.usual[0], self.detail):
             expect_within("each of the finder's sizes", size, 1e-12, 1e12)
+        expect_within("the finder's patience", self.patience, 1, 100, int)
 
-    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None) -> list[Fit]:
-        """The objects whose fits are ok, largest first."""
-        sweep, routine, extra = self._plan(scene, attempt)
+    @property
+    def rotation(self) -> float:
+        turns = np.degrees(self.detector.turns)
+        return float(abs(turns).max() + (np.ptp(turns) / (len(turns) - 1) / 2 if len(turns) > 1 else 10))
+
+    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
+        sweep, routine, extra = self._plan(scene, attempt, smallest)
 
         def large_enough() -> float:
             """The radius that another object would have to pass."""
-            return sweep.found[max_objects - 1][0] if max_objects and len(sweep.found) >= max_objects else 0.0
+            return sweep.sure_radii[max_objects - 1] if max_objects and len(sweep.sure_radii) >= max_objects else 0.0
 
         def scan(radii: list[float], finest: float) -> None:
             sweep.scan(radii, finest)
@@ -78,18 +84,17 @@ class HogFinder:
                 scan(radii, routine[-1][-1])
         settle()
         for radii in extra:
-            unlikely = self.any_size and sweep.found and sweep.found[-1][0] > CROWD * radii[0]
+            unlikely = self.any_size and smallest is None and sweep.smallest_radius > CROWD * radii[0]
             if unlikely or large_enough() > radii[0] * SCALE_SLACK:
                 break
             scan(radii, radii[-1])
             settle()
-        if not sweep.found:
-            sweep.confirm(FAINT, PATIENCE)
-        return [fit for _, fit in sweep.found[:max_objects]]
+        if not sweep.sure_radii:
+            sweep.confirm(FAINT, self.patience)
+        return sweep.found
 
     def best(self, scene: Scene, attempt: Attempt) -> Fit:
-        """The fit of the likeliest object, ok or not."""
-        sweep, routine, extra = self._plan(scene, attempt)
+        sweep, routine, extra = self._plan(scene, attempt, None)
         for radii in routine:
             sweep.scan(radii, routine[-1][-1])
         sweep.correct()
@@ -97,15 +102,17 @@ class HogFinder:
             if sweep.proposals.scores[0] < CLEAR:
                 sweep.scan(radii, radii[-1])
                 sweep.correct()
-        tried: list[tuple[float, Fit]] = []
-        while len(sweep.proposals.scores) and len(tried) <= PATIENCE:
+        tried: list[tuple[tuple[bool, float], Fit]] = []
+        while len(sweep.proposals.scores) and len(tried) <= self.patience:
             score, fit = sweep.proposals.scores[0], sweep.fit_next()
-            tried.append((score + fit.score, fit))
-            if fit.ok and fit.score >= CONCLUSIVE:
+            tried.append(((fit.ok, fit.score if fit.ok else score + fit.score), fit))
+            if fit.ok and fit.score >= SURE:
                 break
         return max(tried, key=lambda pair: pair[0])[1]
 
-    def _plan(self, scene: Scene, attempt: Attempt) -> tuple[Sweep, list[list[float]], list[list[float]]]:
+    def _plan(
+        self, scene: Scene, attempt: Attempt, smallest: float | None
+    ) -> tuple[Sweep, list[list[float]], list[list[float]]]:
         """A new sweep, and batches of radii for it, largest first: the routine ones, and those that cost much more."""
         width, height = scene.size
         sweep = Sweep(scene, attempt, self.detector, self.mean, self.detail)
@@ -117,7 +124,7 @@ class HogFinder:
             low, high = SMALLEST_FACE, largest
         else:
             low, high = min(self.radii[0], usual) / 2, min(max(self.radii[1], usual) * 2, max(largest, usual))
-        low = max(low, SMALLEST_OBJECT)
+        low = max(smallest or low, SMALLEST_OBJECT)
         count = round(math.log(max(high / low, 1), SCALE_STEP))
         radii = [low * SCALE_STEP**k for k in range(count, -1, -1)]
         # A power of two, because a JPEG decodes quickly at those reductions.

@@ -12,8 +12,17 @@ Attempt = Callable[[np.ndarray, float], Fit]  # fits from a start shape, on pixe
 
 
 class Finder(Protocol):
-    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None) -> list[Fit]:
-        """The objects whose fits are ok, largest first."""
+    @property
+    def rotation(self) -> float:
+        """How many degrees either way it searches."""
+
+    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
+        """Fits that are ok. Several may be of one object: the model chooses among them.
+
+        Args:
+            max_objects: it may stop once it is sure of so many, if they are the largest.
+            smallest: the least radius to search for, in pixels, if the user chose it.
+        """
 
     def best(self, scene: Scene, attempt: Attempt) -> Fit:
         """The fit of the likeliest object, ok or not."""
@@ -43,11 +52,12 @@ class Stage(Protocol):
 
 
 class Verdict(NamedTuple):
-    """Each point's confidence, the fit's score, and the reason why the fit is not ok, if it is not."""
+    """These fields of a `Fit`. It is ok if there is no reason."""
 
     confidence: np.ndarray
     score: float
     reason: str
+    absent: tuple[int, ...] = ()
 
 
 class Judge(Protocol):

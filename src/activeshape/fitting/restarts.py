@@ -5,14 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..fit import Fit
+from ..fit import SURE, Fit
 from ..geometry import align, pose_of_mean, to_complex, to_points
 
 Run = Callable[[np.ndarray], Fit]  # from a start
 
 LONG_WAY = 0.4  # in radii: more than the stages have practised, so a fit that went this far may not have arrived
 HOPELESS = 0.002
-SURE = 0.95
 SURE_FROM_AFAR = 0.995  # from a poor start, a shape can settle half on the object and still score well
 SURE_WAY_UP = 0.99
 CONVINCING = 0.8  # what another start must score: of many tries at nothing, one may pass for ok

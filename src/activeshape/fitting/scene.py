@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import cv2
 import numpy as np
 
+from ..fit import Fit
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
 from ..images.pixels import luminance
 from ..kernels.pyramid import MARGIN, Pyramid
@@ -28,7 +29,7 @@ class Scene:
         self._source = source
         self._path = source if isinstance(source, str | PathLike) else None
         self._grey: np.ndarray = np.empty((0, 0), np.uint8)
-        self.reduction: float = math.inf  # pixels of the image along one of those decoded so far
+        self._reduction: float = math.inf
         self._whole: tuple[Pyramid, float] | None = None
         self._features: dict[Hashable, Any] = {}
 
@@ -43,6 +44,11 @@ class Scene:
             return image_size(self._path)
         height, width = (self.grey if self._frame is None else self._frame).shape[:2]
         return width, height
+
+    @property
+    def reduction(self) -> float:
+        """How many pixels of the image lie along one of those that have been decoded so far."""
+        return self._reduction
 
     @property
     def side(self) -> float:
@@ -90,6 +96,14 @@ class Scene:
             points = (points - (self.reduction - 1) / 2) / self.reduction
         return View(self._enlarged(Pyramid.around(self._grey, points, resolution)), self)
 
+    def inward(self, points: np.ndarray) -> np.ndarray:
+        """Points of the user's image, in this scene. They differ only in one that is mirrored or turned."""
+        return points
+
+    def outward(self, fit: Fit) -> Fit:
+        """A fit in this scene, in the user's image."""
+        return fit
+
     def _grey_near(self, points: np.ndarray) -> np.ndarray:
         """An image of the full size that is right as far as a pyramid around the points reaches, if no further.
 
@@ -118,9 +132,9 @@ class Scene:
         if self.reduction <= max(step, 1) and self._grey.size:
             return
         if self._path is None:
-            self._grey, self.reduction = as_grey(self._source), 1
+            self._grey, self._reduction = as_grey(self._source), 1
         else:
-            self._grey, self.reduction = read_reduced(self._path, step if step > 1 and self.side**2 > SMALL else 1)
+            self._grey, self._reduction = read_reduced(self._path, step if step > 1 and self.side**2 > SMALL else 1)
 
     def _enlarged(self, pyramid: Pyramid) -> Pyramid:
         """A pyramid of the decoded pixels, in the full image's coordinates."""

@@ -40,8 +40,8 @@ class Experiment:
 
     def __init__(self, name: str, training: Dataset, test: Dataset, progress: Progress) -> None:
         self.name, self.test, self._progress = name, test, progress
-        resolution = recipe("dct").resolution(training.shapes)  # no method reads finer
-        examples, self._placement = prepare(training, training.shapes, np.zeros((0, 2)), resolution, True, progress)
+        finest = recipe("dct")  # no method reads finer
+        examples, self._placement = prepare(training, finest, True, np.zeros(len(training), bool), progress)
         self.examples = replace(examples, folds=np.zeros_like(examples.folds))  # nothing is held out
         names = test.scheme.names if test.scheme == training.scheme else metrics.me17_names()
         self._ours, self._theirs = ([faces.scheme.index(name) for name in names] for faces in (training, test))

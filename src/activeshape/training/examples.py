@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from ..dataset import Dataset
+from ..fitting.scene import Scene
+from ..fitting.turning import mirrored
 from ..kernels.pyramid import Pyramid
-from ..scheme import Scheme
+from ..scheme import Scheme, propose_mirror
 from ..shape_model import ShapeModel
-
-ENOUGH_HELD_OUT = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,32 +18,53 @@ class Examples:
     """What every method learns from.
 
     Attributes:
+        dataset: what they come from. Its entries are the first examples, and their mirrored copies follow.
         pyramids: each example's image, reaching two radii beyond its points.
         shapes: (count, n, 2), complete: the shape model has filled in the missing points.
         known: (count, n), false for those.
+        hidden: (count, n), true for points whose place is known, but which something covers.
         starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
         folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
-        origins: (count,) the entry of the data set that each example comes from.
-        image_sizes: (count, 2) the width and height of each whole image. A mirrored one lies left of x = 0.
+        flipped: (count,) true for those that are seen in the mirror image of their file.
+        image_sizes: (count, 2) the width and height of each whole image.
+        enough_held_out: folds are held out in turn until so many examples have been.
     """
 
+    dataset: Dataset
     scheme: Scheme
     shape_model: ShapeModel
     pyramids: list[Pyramid]
     shapes: np.ndarray
     known: np.ndarray
+    hidden: np.ndarray
     starts: np.ndarray
     folds: np.ndarray
-    origins: np.ndarray
+    flipped: np.ndarray
     image_sizes: np.ndarray
+    enough_held_out: int
 
     def __len__(self) -> int:
         return len(self.shapes)
 
-    @cached_property
+    @property
     def original_count(self) -> int:
         """How many there are without the mirrored copies."""
-        return len(np.unique(self.origins))
+        return len(self.dataset)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """`shapes`, with NaN where a point is missing."""
+        return np.where(self.known[..., None], self.shapes, np.nan)
+
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether the shape is its own mirror image."""
+        return len(self) > len(self.dataset) or propose_mirror(self.shape_model.mean) is not None
+
+    def scene(self, i: int) -> Scene:
+        """The whole image of an example, in its coordinates."""
+        scene = Scene(self.dataset.sources[i % len(self.dataset)])
+        return mirrored(scene) if self.flipped[i] else scene
 
     @cached_property
     def subsets(self) -> list[np.ndarray]:
@@ -51,7 +73,7 @@ class Examples:
         A large set holds out only as many folds as give enough examples, and a single fold none.
         """
         sizes = np.bincount(self.folds)
-        count = min(len(sizes), int(np.searchsorted(sizes.cumsum(), ENOUGH_HELD_OUT)) + 1) if len(sizes) > 1 else 0
+        count = min(len(sizes), int(np.searchsorted(sizes.cumsum(), self.enough_held_out)) + 1) if len(sizes) > 1 else 0
         return [self.folds != fold for fold in range(count)] + [np.ones(len(self), bool)]
 
     @property

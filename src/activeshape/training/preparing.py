@@ -8,15 +8,14 @@ from .._core.errors import ActiveShapeError
 from .._core.threads import Progress, thread_map
 from ..dataset import Dataset
 from ..fitting.starts import Placement
+from ..fitting.turning import flip
 from ..geometry import align, to_complex, to_points
 from ..kernels.pyramid import Pyramid
 from ..shape_model import ShapeModel
 from .examples import Examples
 from .folds import assign_folds
-
-FOLDS = 5
-LARGEST_FOLD = 300
-MIRROR = np.array([[-1.0, 0, 0], [0, 1, 0]])
+from .recipe import Recipe
+from .settings import SETTINGS
 
 
 def anchors_for(dataset: Dataset) -> np.ndarray:
@@ -38,21 +37,39 @@ def labelled_shapes(dataset: Dataset, anchors: np.ndarray) -> np.ndarray:
 
 
 def prepare(
-    dataset: Dataset, shapes: np.ndarray, anchors: np.ndarray, resolution: float, mirror: bool, progress: Progress
+    dataset: Dataset, recipe: Recipe, mirror: bool, flipped: np.ndarray, progress: Progress
 ) -> tuple[Examples, Placement]:
-    """Examples from a data set and its completed shapes, with the placement of the mean shape in their boxes."""
-    known = np.isfinite(labelled_shapes(dataset, anchors)[..., 0])
+    """Examples from a data set, with the placement of the mean shape in their boxes.
+
+    Args:
+        mirror: add a mirrored copy of each, with the scheme's partners swapped.
+        flipped: a mask of the entries that are of the other side, and so are learned from in the mirror.
+    """
+    anchors = anchors_for(dataset)
+    labelled = labelled_shapes(dataset, anchors)
+    signs = np.where(flipped[:, None, None], (-1, 1), 1)
+    shapes = np.array(list(map(ShapeModel.learn(labelled * signs).complete, labelled * signs)))
+    resolution = recipe.resolution(shapes)
+    shapes *= signs
+    known = np.isfinite(labelled[..., 0])
     pyramids, sizes = _cut_out(dataset, shapes, resolution, progress)
-    boxes = dataset.all_boxes()
-    origins, scheme = np.arange(len(dataset)), dataset.scheme
+    boxes = dataset.all_boxes().copy()
+    folds = assign_folds(dataset, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold), guess_subjects=True)
+    scheme = dataset.scheme
     if len(anchors):
         scheme = replace(scheme, names=(*scheme.names, *(f"{scheme.names[0]}+{i}" for i in range(4))), mirror=None)
     if mirror:
         partners = [0, 3, 2, 1, 4] if len(anchors) else list(dataset.scheme.mirror or ())
-        pyramids += [pyramid.transformed(MIRROR) for pyramid in pyramids]
-        shapes = np.concatenate([shapes, shapes[:, partners] * (-1, 1)])
+        shapes = np.concatenate([shapes, shapes[:, partners]])
         known = np.concatenate([known, known[:, partners]])
-        boxes, origins = np.concatenate([boxes, np.c_[-boxes[:, 0] - boxes[:, 2], boxes[:, 1:]]]), np.tile(origins, 2)
+        flipped = np.concatenate([flipped, ~flipped])
+        boxes, sizes, folds = (np.concatenate([each, each]) for each in (boxes, sizes, folds))
+        pyramids *= 2
+    last_columns = sizes[flipped, 0] - 1
+    shapes[flipped, :, 0] = last_columns[:, None] - shapes[flipped, :, 0]
+    boxes[flipped, 0] = last_columns - boxes[flipped, 0] - boxes[flipped, 2]
+    for i in np.flatnonzero(flipped):
+        pyramids[i] = pyramids[i].transformed(flip(sizes[i, 0]))
     shapes = np.ascontiguousarray(shapes)
     shape_model = ShapeModel.learn(shapes)
     starts = align(shape_model.mean, shapes)
@@ -62,8 +79,21 @@ def prepare(
         starts[boxed] = [placement.place(box) for box in boxes[boxed]]
     else:
         placement = Placement(_in_box(shape_model.mean, shapes, np.c_[shapes.min(1), np.ptp(shapes, axis=1)]), anchors)
-    folds = assign_folds(dataset, max(FOLDS, len(dataset) // LARGEST_FOLD), guess_subjects=True)[origins]
-    return Examples(scheme, shape_model, pyramids, shapes, known, starts, folds, origins, sizes[origins]), placement
+    examples = Examples(
+        dataset=dataset,
+        scheme=scheme,
+        shape_model=shape_model,
+        pyramids=pyramids,
+        shapes=shapes,
+        known=known,
+        hidden=np.zeros_like(known),
+        starts=starts,
+        folds=folds,
+        flipped=flipped,
+        image_sizes=sizes,
+        enough_held_out=recipe.enough_held_out(len(shapes)),
+    )
+    return examples, placement
 
 
 def _in_box(mean: np.ndarray, shapes: np.ndarray, boxes: np.ndarray) -> np.ndarray:

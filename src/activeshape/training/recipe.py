@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._core.threads import Progress
-from ..confidence.training import learn_judge
-from ..finding.training import learn_finder
-from ..fitting.protocols import Finder, Judge, Stage
+from ..confidence.training import Judged, learn_judge
+from ..finding.training import learn_finders
+from ..fitting.protocols import Finder, Stage
 from .examples import Examples
+from .holdout import Rehearsal
 
 
 class Recipe:
@@ -25,12 +26,21 @@ class Recipe:
         """The stages learned from each of `examples.subsets`. The last are the model; the rest test it."""
         raise NotImplementedError
 
-    def learn_judge(
-        self, examples: Examples, stages: Sequence[Sequence[Stage]], errors: np.ndarray, rng: np.random.Generator
-    ) -> Judge:
-        """`stages` are those of `learn_stages`, and `errors` the usual errors of their points, in radii."""
-        return learn_judge(examples, stages, errors, rng)
+    def enough_held_out(self, count: int) -> int:
+        """How many of `count` examples to test on. Each further fold costs another set of stages."""
+        return 24
 
-    def learn_finder(self, examples: Examples, rotation: float | None, rng: np.random.Generator) -> Finder:
-        """`rotation` is in degrees either way, if the user chose it."""
-        return learn_finder(examples, rotation, rng)
+    def learn_finders(self, examples: Examples, rotation: float | None, rng: np.random.Generator) -> Sequence[Finder]:
+        """One for each of `examples.subsets`. `rotation` is in degrees either way, if the user chose it."""
+        return learn_finders(examples, rotation, rng)
+
+    def learn_judge(
+        self,
+        examples: Examples,
+        stages: Sequence[Sequence[Stage]],
+        rehearsals: Sequence[Rehearsal],
+        errors: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Judged:
+        """`stages` are those of `learn_stages`, and `errors` the usual errors of their points, in radii."""
+        return learn_judge(examples, stages, rehearsals, errors, rng)

@@ -20,8 +20,10 @@ from ..shape_model import ShapeModel
 from . import methods
 from .audit import fit_examples, likely_slips
 from .correction import learn_correction
-from .preparing import anchors_for, labelled_shapes, prepare
+from .holdout import advice, learn_prior, outlook, rehearse
+from .preparing import labelled_shapes, prepare
 from .recipe import Recipe
+from .sides import reflected
 
 
 @threadpool_limits.wrap(limits=1, user_api="blas")  # our own threads do better, and give the same sums on any machine
@@ -32,6 +34,7 @@ def train(
     seed: int = 0,
     rotation: float | None = None,
     progress: Progress | None = None,
+    both_sides: bool | None = None,
     **options: Any,
 ) -> Model:
     """Learn to find the data set's object, to fit its points, and to tell when that has failed.
@@ -43,6 +46,7 @@ def train(
         seed: the same seed gives the same model.
         rotation: how many degrees either way the finder searches. By default 30, or more if the shapes are turned more.
         progress: called with what is being done and the fraction of it that is done.
+        both_sides: locate mirror images of the object too, and say which side each is. By default, if it has both.
         options: settings of the method, by name.
     """
     recipe = _recipe(method, options)
@@ -55,24 +59,29 @@ def train(
         dataset = _with_mirror_partners(dataset)
     mirror = dataset.scheme.mirror is not None if mirror is None else mirror
 
-    anchors = anchors_for(dataset)
-    labelled = labelled_shapes(dataset, anchors)
-    shapes = np.array(list(map(ShapeModel.learn(labelled).complete, labelled)))
-    examples, placement = prepare(dataset, shapes, anchors, recipe.resolution(shapes), mirror, report)
+    if both_sides and mirror:
+        raise ActiveShapeError("expected an object with two sides for both_sides, found a symmetric one to mirror")
+    flipped = (
+        np.zeros(len(dataset), bool) if mirror or both_sides is False else reflected(dataset.shapes, bool(both_sides))
+    )
+    examples, placement = prepare(dataset, recipe, mirror, flipped, report)
     rng = np.random.default_rng(seed)
     stages = recipe.learn_stages(examples, rng, report)
 
     report("Checking", 0)
-    found, held_out, fair = fit_examples(examples, stages, rng), examples.held_out, examples.like_new
-    errors = np.where(examples.known, np.linalg.norm(found - examples.shapes, axis=2), np.nan)
+    found, fair = fit_examples(examples, stages, rng), examples.like_new
+    errors = np.linalg.norm(found - examples.labels, axis=2) / radius(examples.shapes)[:, None]
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])
-    relative = errors / radius(examples.shapes)[:, None]
-    judge = recipe.learn_judge(examples, stages, relative[fair], rng)
-    report("Checking", 0.7)
-    finder = recipe.learn_finder(examples, rotation, rng)
+    finders = recipe.learn_finders(examples, rotation, rng)
+    report("Checking", 0.3)
+    rehearsals = rehearse(examples, finders, stages)
+    report("Checking", 0.6)
+    judge, scores, mirror_below = recipe.learn_judge(examples, stages, rehearsals, errors[fair], rng)
+    # Faces come in any number and place, whatever the portraits that they are learned from.
+    prior = None if dataset.scheme.detector == "face" else learn_prior(examples, any_angle=rotation is not None)
+    expected = outlook(examples, rehearsals, scores, prior)
     report("Checking", 1)
 
-    real = np.s_[held_out, : len(dataset.scheme)]
     settings = _settings(recipe)
     record = TrainingRecord(
         method=type(recipe).__name__.lower(),
@@ -82,13 +91,30 @@ def train(
         rotation=rotation,
         mirrored=mirror,
         version=__version__,
-        held_out_error=float(np.nanmean(errors[real])) if held_out.any() else None,
-        held_out_relative=float(np.nanmean(relative[real])) if held_out.any() else None,
-        slips=likely_slips(dataset, examples, relative),
+        held_out_error=expected.error if expected else None,
+        held_out_relative=expected.relative if expected else None,
+        held_out_objects=expected.objects if expected else 0,
+        held_out_found=expected.found if expected else None,
+        held_out_wrong=expected.wrong if expected else None,
+        advice=advice(expected, examples) if expected else "",
+        slips=likely_slips(dataset, examples, errors),
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
-    parts = examples.shape_model, placement, tuple(stages[-1]), judge, correction, finder
-    return Model(dataset.scheme, *parts, record, restarts=settings.get("restarts", 0))
+    both_sides = bool(both_sides or flipped.any())
+    return Model(
+        scheme=dataset.scheme,
+        shape_model=examples.shape_model,
+        placement=placement,
+        stages=tuple(stages[-1]),
+        judge=judge,
+        correction=correction,
+        finder=finders[-1],
+        training=record,
+        restarts=settings.get("restarts", 0),
+        both_sides=both_sides,
+        mirror_below=mirror_below or float(both_sides),
+        prior=prior,
+    )
 
 
 def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:

@@ -1,0 +1,172 @@
+"""Rehearsing `locate` on images that the finder and the stages have not learned from.
+
+The judge learns from the mistakes that are made here, and the user is told how it went.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.threads import thread_map
+from ..dataset import indices_by
+from ..fit import OK, Fit
+from ..fitting.choosing import Prior, distinct, setting
+from ..fitting.protocols import Finder, Stage
+from ..fitting.stages import run_stages
+from ..fitting.turning import mirrored
+from ..geometry import radius
+from ..kernels.pyramid import Pyramid
+from .examples import Examples
+from .settings import SETTINGS, TrainingSettings
+
+WRONG = 0.25  # in radii: a fit whose points are further off than this on average is not on the object
+
+
+class Rehearsal(NamedTuple):
+    """Every fit that a search of one image made, or of its mirror image."""
+
+    objects: np.ndarray  # the examples that are in the image
+    mirrored: bool
+    shapes: np.ndarray  # (fits, n, 2)
+    pyramids: list[Pyramid]  # around each
+
+
+class Outlook(NamedTuple):
+    """How `locate` did. The error is that of the objects that it found or, if none, of its likeliest fits."""
+
+    objects: int
+    found: float  # the share with an ok fit that is right
+    wrong: float  # the other ok fits, for each object
+    error: float  # in pixels
+    relative: float  # in radii
+
+
+def rehearse(
+    examples: Examples,
+    finders: Sequence[Finder],
+    stages: Sequence[Sequence[Stage]],
+    settings: TrainingSettings = SETTINGS,
+) -> list[Rehearsal]:
+    """Search some images as long as if nothing were sure. `finders` and `stages` have one entry a subset."""
+    images = _images(examples)
+    count = np.clip(len(examples) // settings.examples_a_rehearsal, settings.rehearsals, settings.most_rehearsals)
+    images = evenly(images, int(count))
+    twice = [] if examples.symmetric else evenly(range(len(images)), settings.mirrored_rehearsals)
+
+    def search(number: int) -> list[Rehearsal]:
+        objects = images[number]
+        subset, scene = examples.subset_testing(objects[0]), examples.scene(objects[0])
+        rough = [stage for stage in stages[subset] if stage.resolution <= settings.rough] or stages[subset][:1]
+        fine = stages[subset][len(rough) :]
+        resolution = max(stage.resolution for stage in stages[subset])
+        rehearsals = []
+        for side in (scene, mirrored(scene)) if number in twice else (scene,):
+            shapes, pyramids = [], []
+
+            def attempt(start: np.ndarray, step: float) -> Fit:
+                view = side.view(start, settings.rough, step * max(resolution / settings.rough, 1))  # noqa: B023
+                points = run_stages(rough, examples.shape_model, view, start)
+                pyramids.append(view.pyramid)  # noqa: B023
+                if side is scene and relative_errors(points[None], examples.labels[objects]).min() < 2 * WRONG:  # noqa: B023
+                    points = run_stages(fine, examples.shape_model, scene.view(points, resolution, step), points)
+                shapes.append(points)  # noqa: B023
+                return Fit(points, np.zeros(len(points)), 0.0, False, "rehearsed", examples.scheme)
+
+            finders[subset].find(side, attempt, None, None)
+            found = np.reshape(shapes, (-1, *examples.shapes.shape[1:]))
+            rehearsals.append(Rehearsal(objects, side is not scene, found, pyramids))
+        return rehearsals
+
+    return [rehearsal for pair in thread_map(search, range(len(images))) for rehearsal in pair]
+
+
+def relative_errors(shapes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(labels, shapes) mean distances over the labelled points, in radii of the labels."""
+    distances = np.linalg.norm(shapes - labels[:, None], axis=3)
+    return np.nanmean(distances, axis=2) / radius(labels)[:, None]
+
+
+def learn_prior(examples: Examples, any_angle: bool, settings: TrainingSettings = SETTINGS) -> Prior:
+    """Evidence grows with the images that agree, by Laplace's rule of succession."""
+    mean = examples.shape_model.mean
+    settings_seen = np.array([setting(mean, *each) for each in zip(examples.shapes, examples.image_sizes, strict=True)])
+    spread = np.hypot(settings_seen.std(0), settings.least_spread)
+    spread[1] += math.pi * any_angle
+    counts = np.array([len(objects) for objects in examples.dataset.by_image()])
+    elsewhere = min(math.log(len(counts) + 2) / 2, settings.most_elsewhere)
+    another = min(math.log((len(counts) + 2) / ((counts > 1).sum() + 1)), settings.most_another)
+    return Prior(mean, settings_seen.mean(0), spread, settings.best_of_many, elsewhere, another)
+
+
+def outlook(
+    examples: Examples, rehearsals: Sequence[Rehearsal], scores: Sequence[np.ndarray], prior: Prior | None
+) -> Outlook | None:
+    """Choose among each rehearsal's fits as `locate` does, given their scores. None if nothing was held out."""
+    objects = wrong = 0
+    right: list[tuple[float, int]] = []
+    likeliest: list[tuple[float, int]] = []
+    for rehearsal, chances in zip(rehearsals, scores, strict=True):
+        if rehearsal.mirrored or not examples.held_out[rehearsal.objects[0]]:
+            continue
+        objects += len(rehearsal.objects)
+        if not len(chances):
+            continue
+        size = tuple(examples.image_sizes[rehearsal.objects[0]])
+        errors = relative_errors(rehearsal.shapes, examples.labels[rehearsal.objects])
+        fits = [
+            Fit(points, points[:, 0], chance, True, "", examples.scheme)
+            for points, chance in zip(rehearsal.shapes, chances.tolist(), strict=True)
+            if chance >= OK
+        ]
+        chosen = distinct([prior.weigh(fit, size) if prior else fit for fit in fits], prior)
+        nearest = errors[:, chances.argmax()].argmin()
+        likeliest.append((errors[nearest, chances.argmax()], rehearsal.objects[nearest]))
+        if chosen:
+            errors = relative_errors(np.array([fit.points for fit in chosen]), examples.labels[rehearsal.objects])
+            matches = {
+                row.argmin(): (row.min(), i)
+                for row, i in zip(errors, rehearsal.objects, strict=True)
+                if row.min() <= WRONG
+            }
+            right += matches.values()
+            wrong += len(chosen) - len(matches)
+    if not likeliest:
+        return None
+    relative, which = (np.array(column) for column in zip(*(right or likeliest), strict=True))
+    pixels = relative * radius(examples.labels[which])
+    return Outlook(objects, len(right) / objects, wrong / objects, float(pixels.mean()), float(relative.mean()))
+
+
+def advice(expected: Outlook, examples: Examples, settings: TrainingSettings = SETTINGS) -> str:
+    """What would help, if the model is poor."""
+    faults = {
+        "misses objects": expected.found < settings.good_found,
+        "calls wrong fits ok": expected.wrong > settings.good_wrong,
+        "places points roughly": expected.relative > settings.good_error,
+    }
+    if not any(faults.values()):
+        return ""
+    helps = ["Mark more images, above all like those that it gets wrong."]
+    if len(examples.dataset) < 10:
+        helps = ["Mark more images: ten or more is a good start."]
+    if expected.wrong > settings.good_wrong:
+        helps.append("If the images hold other such objects, mark those too.")
+    if len(examples.dataset.scheme) < 5:
+        helps.append("A few more landmarks would give it more to go by.")
+    return f"The model is poor: it {' and '.join(fault for fault, has in faults.items() if has)}. {' '.join(helps)}"
+
+
+def evenly(items: Sequence, count: int) -> list:
+    """At most `count` of the items, evenly spaced."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
+
+
+def _images(examples: Examples) -> list[np.ndarray]:
+    """The examples in each image that stands in for a new one, a side at a time, and without mirrored copies."""
+    rows = np.flatnonzero(examples.like_new[: len(examples.dataset)])
+    image_of = np.empty(len(examples.dataset), int)
+    for number, objects in enumerate(examples.dataset.by_image()):
+        image_of[objects] = number
+    return [rows[group] for group in indices_by((image_of[i], examples.flipped[i]) for i in rows).values()]

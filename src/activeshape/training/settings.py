@@ -1,0 +1,30 @@
+"""How every method is tested while it trains. Evidence is in log odds, and lengths are in radii of the shape."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    folds: int = 5
+    largest_fold: int = 300  # a large set holds out one fold, and should learn from nearly all the rest
+
+    # Rehearsals: each costs a search, and a few dozen give the judge hundreds of mistakes
+    rehearsals: int = 24
+    examples_a_rehearsal: int = 16  # large sets take long to train anyway, and can afford more
+    most_rehearsals: int = 400
+    mirrored_rehearsals: int = 8  # enough to show whether one side always wins
+    rough: float = 40  # pixels a radius: finer stages cannot change what the judge makes of a wrong fit
+
+    # The prior
+    least_spread: tuple[float, ...] = (0.08, 0.08, 0.03, 0.03)  # of a setting: no two photographs are framed alike
+    best_of_many: float = 0.5  # the highest of a search's scores is a little too high
+    most_elsewhere: float = 2.0  # the two together stay below what a plain view of a stiff object scores
+    most_another: float = 3.5
+
+    # A model is poor if it finds less than this share of held-out objects, or passes either other limit
+    good_found: float = 0.9
+    good_wrong: float = 0.1
+    good_error: float = 0.08
+
+
+SETTINGS = TrainingSettings()
