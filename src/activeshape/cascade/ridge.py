@@ -1,6 +1,6 @@
 """Ridge regression from each point's descriptor, for several subsets of the same rows at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -10,6 +10,8 @@ from .._core.threads import thread_map, thread_rows
 from ..kernels.pyramid import Pyramid
 from .descriptor import OrientedDescriptor
 from .settings import SETTINGS
+
+FOLDS = 5  # the most that `cross_fit` tells apart
 
 
 def describe_all(variants: Sequence[OrientedDescriptor], pyramids: Sequence[Pyramid], shapes: np.ndarray) -> np.ndarray:
@@ -42,6 +44,26 @@ def covariances(
     parts = thread_map(products, range(held_out + 1))
     gram, moments = (reduce(np.add, terms) for terms in zip(*parts, strict=True))
     return [(gram - part[0], moments - part[1]) for part in parts[:-1]] + [(gram, moments)]
+
+
+def cross_fit(
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    folds: np.ndarray,
+    used: np.ndarray,
+    regress: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights from all the used rows, and (rows, points, outputs) answers by weights from the other folds.
+
+    `inputs` and `targets` are as for `covariances`, and `regress` makes weights of what that gives.
+    """
+    folds = folds % FOLDS
+    sums = covariances(inputs, targets, np.where(used, folds, -1), folds.max() + 1 if folds.any() else 0)
+    weights = thread_map(lambda pair: regress(*pair), sums)
+    answers = np.empty_like(targets)
+    for fold in np.unique(folds):
+        answers[:, folds == fold] = inputs[:, folds == fold] @ weights[fold]
+    return weights[-1], answers.swapaxes(0, 1)
 
 
 def local_weights(gram: np.ndarray, moments: np.ndarray, strength: float) -> np.ndarray:

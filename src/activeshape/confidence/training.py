@@ -4,15 +4,14 @@ The critics' opinions are cross-fitted: each trial gets those of critics that ha
 and the scores that come of them, are calibrated for new images (stacking: Wolpert 1992).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.threads import thread_map
 from ..cascade.descriptor import OrientedDescriptor
-from ..cascade.ridge import covariances, describe_all, local_weights, solve
+from ..cascade.ridge import FOLDS, cross_fit, describe_all, local_weights, solve
 from ..finding.hog import windows
 from ..fit import SURE
 from ..fitting.protocols import Judge, Stage
@@ -25,9 +24,7 @@ from .logistic import Logistic, sigmoid
 from .settings import SETTINGS, JudgeSettings
 from .trials import Trials, make_trials
 
-FOLDS = 5
 CERTAIN = 30.0  # log odds
-Regress = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from X.T @ X and X.T @ Y to weights
 
 
 class Judged(NamedTuple):
@@ -65,7 +62,7 @@ def learn_judge(
     handed = _is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
     used = ((trials.kinds != "mirrored") | handed) & ~_unlabelled(trials, resemblances, right, settings)
 
-    lacking = (~examples.known[: len(examples.dataset)]).sum(0)
+    lacking = examples.absent[: len(examples.dataset)].sum(0)
     optional = lacking >= max(settings.often_absent[0], settings.often_absent[1] * len(examples.dataset))
     descriptors = tuple(OrientedDescriptor(model.mean, resolution) for resolution in settings.resolutions)
     strength = settings.ridge_floor + settings.ridge / examples.original_count
@@ -100,7 +97,9 @@ def learn_judge(
         (weights[0] * window[:-1]).astype(np.float32),
         _presence_weights(opinions, trials, fair & (quality > 0), optional) if optional.any() else None,
     )
-    mirror_below = max(SURE, sigmoid(odds[trials.kinds == "mirrored"].max() + settings.mirror_margin)) if handed else 0
+    mirror_below = (
+        max(SURE, float(sigmoid(odds[trials.kinds == "mirrored"].max() + settings.mirror_margin))) if handed else 0
+    )
     return Judged(judge, np.split(sigmoid(odds), ends)[:-1], float(mirror_below))
 
 
@@ -122,30 +121,17 @@ def _unlabelled(trials: Trials, resemblances: np.ndarray, right: np.ndarray, set
     return steady & (trials.kinds == "found") & (trials.mean_errors > 1) & (resemblances > settings.twin * usual)
 
 
-def _cross_fit(
-    inputs: np.ndarray, targets: np.ndarray, trials: Trials, used: np.ndarray, regress: Regress
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights from all the used trials, and each trial's (groups, outputs) answer by those that had not seen it."""
-    folds = trials.folds % FOLDS
-    sums = covariances(inputs, targets, np.where(used, folds, -1), folds.max() + 1 if folds.any() else 0)
-    weights = thread_map(lambda pair: regress(*pair), sums)
-    answers = np.empty_like(targets)
-    for fold in np.unique(folds):
-        answers[:, folds == fold] = inputs[:, folds == fold] @ weights[fold]
-    return weights[-1], answers.swapaxes(0, 1)
-
-
 def _critic(
     descriptor: OrientedDescriptor, trials: Trials, used: np.ndarray, optional: np.ndarray, reach: float, ridge: float
 ) -> tuple[Linear, np.ndarray]:
     """A point's opinions are how well it matches, the x and y of its error, and whether it is there at all."""
-    present = trials.known | ~optional
+    present = ~(trials.absent & optional)
     match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden * present
     on_object = trials.mean_errors[:, None] < 2 * WRONG
     presence = (present - present.mean(0)) * on_object
     targets = np.dstack([match, to_points(trials.errors * match / reach), presence]).swapaxes(0, 1).astype(np.float32)
     seen = describe_all([descriptor], trials.pyramids, trials.shapes)
-    weights, opinions = _cross_fit(seen, targets, trials, used, partial(local_weights, strength=ridge))
+    weights, opinions = cross_fit(seen, targets, trials.folds, used, partial(local_weights, strength=ridge))
     return Linear.pack(weights, np.int8), opinions
 
 
@@ -168,7 +154,7 @@ def _window_critic(
         return solve(gram[0], moments[0])[None]
 
     targets = np.exp(-((trials.mean_errors / WRONG) ** 2)).astype(np.float32)[None, :, None]
-    weights, opinions = _cross_fit(seen, targets, trials, used, regress)
+    weights, opinions = cross_fit(seen, targets, trials.folds, used, regress)
     return weights.ravel(), opinions.ravel()
 
 
@@ -188,10 +174,10 @@ def _point_weights(features: np.ndarray, trials: Trials, rows: np.ndarray, toler
 def _presence_weights(opinions: np.ndarray, trials: Trials, rows: np.ndarray, optional: np.ndarray) -> np.ndarray:
     """For each point, from its match and presence at each scale to the log odds that it is there."""
     rows = rows if rows.any() else trials.kinds == "exact"
-    features, known, examples = presence_features(opinions[rows]), trials.known[rows], trials.examples[rows]
+    features, present, examples = presence_features(opinions[rows]), ~trials.absent[rows], trials.examples[rows]
     counts = 1 / np.bincount(examples)[examples]  # many trials of one image are still one image
     weights = np.zeros((len(optional), features.shape[2] + 1))
     weights[:, -1] = CERTAIN
     for point in np.flatnonzero(optional):
-        weights[point] = Logistic(features[:, point], known[:, point], 1, counts).weights
+        weights[point] = Logistic(features[:, point], present[:, point], 1, counts).weights
     return weights

@@ -9,11 +9,11 @@ from .._core.threads import thread_rows
 from ..fitting.protocols import Stage
 from ..fitting.scene import View
 from ..fitting.stages import run_stages
-from ..geometry import pose, radius, to_complex, to_points
+from ..geometry import pose, to_complex, to_points
 from ..kernels.pyramid import Pyramid
 from ..training.augmentation import clutter, covered, jittered
 from ..training.examples import Examples
-from ..training.holdout import Rehearsal, relative_errors
+from ..training.holdout import Rehearsal
 from .settings import JudgeSettings
 
 FAR_OFF = 10.0  # in radii: the error of a fit where there is no object
@@ -35,7 +35,7 @@ class Trials:
         kinds: those of the settings, and "exact", "found" (in a rehearsal) and "mirrored".
         errors: (trials, n) complex, in radii in each shape's frame.
         hidden: (trials, n) the points under a cover.
-        known: (trials, n) those that are labelled.
+        known: (trials, n) those that are labelled, and absent: those that the object lacks.
     """
 
     def __init__(self, examples: Examples, trials: list[Trial]) -> None:
@@ -43,10 +43,11 @@ class Trials:
         self.kinds, self.examples, self.shapes = np.array(kinds), np.array(which), np.array(shapes)
         self.folds = examples.folds[self.examples]
         self.known = examples.known[self.examples]
+        self.absent = examples.absent[self.examples]
         self.hidden = examples.hidden[self.examples] | [np.broadcast_to(each, len(shapes[0])) for each in covers]
         self.poses = np.hstack(pose(examples.shape_model.mean, self.shapes))
         turns = self.poses[:, :1] / abs(self.poses[:, :1])
-        sizes = radius(examples.labels)[self.examples, None]
+        sizes = examples.sizes[self.examples, None]
         self.errors = to_complex(examples.shapes[self.examples] - self.shapes) / turns / sizes
         self.errors[np.isin(self.kinds, ("nothing", "mirrored"))] = FAR_OFF
 
@@ -87,12 +88,12 @@ def make_trials(
     ]
     exact = np.resize(rng.permutation(len(examples)), round(settings.exact_share * settings.least_trials))
     near = jittered(examples.shapes[exact], rng, 0.1)
-    on_labels = [Trial("exact", i, examples.pyramids[i], shape) for i, shape in zip(exact, near, strict=True)]
+    on_labels = [Trial("exact", int(i), examples.pyramids[i], shape) for i, shape in zip(exact, near, strict=True)]
     return Trials(examples, rehearsed + fitted + on_labels)
 
 
 def _of_rehearsal(examples: Examples, rehearsal: Rehearsal) -> list[Trial]:
-    nearest = rehearsal.objects[relative_errors(rehearsal.shapes, examples.labels[rehearsal.objects]).argmin(0)]
+    nearest = rehearsal.objects[examples.errors(rehearsal.shapes, rehearsal.objects).argmin(0)]
     kind = "mirrored" if rehearsal.mirrored else "found"
     return [Trial(kind, *each) for each in zip(nearest, rehearsal.pyramids, rehearsal.shapes, strict=True)]
 
@@ -124,6 +125,6 @@ def _mirrored_starts(
     for i in np.resize(rng.permutation(len(examples)), count // 2):
         (a,), (b,) = pose(examples.shape_model.mean, examples.starts[i])
         flipped = examples.pyramids[i].transformed(np.array([[-1, 0, 2 * b.real], [0, 1, 0]]))
-        starts.append(Trial("mirrored", i, flipped, to_points(a.conjugate() * mean + b)))
+        starts.append(Trial("mirrored", int(i), flipped, to_points(a.conjugate() * mean + b)))
     starts += [likeliest[k % len(likeliest)] for k in range(count // 2)]
     return [start._replace(shape=jittered(start.shape, rng, 0.6)) for start in starts]

@@ -114,7 +114,7 @@ class Sampler:
 def learn_finders(
     examples: Examples, rotation: float | None, rng: np.random.Generator, settings: FinderSettings = SETTINGS
 ) -> list[HogFinder]:
-    """One for each of the examples' subsets. `rotation` is in degrees either way. None is 30, or as much as the examples show."""
+    """One for each of the examples' subsets. `rotation` is in degrees either way; by default, as the examples show."""
     mean = examples.shape_model.mean
     poses = np.hstack(pose(mean, examples.shapes))
     if rotation is None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..fitting.scene import Scene
-from ..fitting.turning import mirrored
+from ..fitting.turning import flip, mirrored
+from ..geometry import radius, transform
 from ..kernels.pyramid import Pyramid
 from ..scheme import Scheme, propose_mirror
 from ..shape_model import ShapeModel
@@ -21,7 +22,8 @@ class Examples:
         dataset: what they come from. Its entries are the first examples, and their mirrored copies follow.
         pyramids: each example's image, reaching two radii beyond its points.
         shapes: (count, n, 2), complete: the shape model has filled in the missing points.
-        known: (count, n), false for those.
+        known: (count, n), false for those, and for predictions that nobody has checked.
+        absent: (count, n), true for the missing ones.
         hidden: (count, n), true for points whose place is known, but which something covers.
         starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
         folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
@@ -36,6 +38,7 @@ class Examples:
     pyramids: list[Pyramid]
     shapes: np.ndarray
     known: np.ndarray
+    absent: np.ndarray
     hidden: np.ndarray
     starts: np.ndarray
     folds: np.ndarray
@@ -57,13 +60,27 @@ class Examples:
         return np.where(self.known[..., None], self.shapes, np.nan)
 
     @cached_property
+    def sizes(self) -> np.ndarray:
+        """The radius of the points that each has."""
+        return radius(np.where(self.absent[..., None], np.nan, self.shapes))
+
+    def errors(self, shapes: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        """(objects, shapes) mean distances from the labelled points of these examples, in their radii."""
+        distances = np.linalg.norm(shapes - self.shapes[objects, None], axis=3) * self.known[objects, None]
+        return distances.sum(2) / (self.known[objects].sum(1) * self.sizes[objects])[:, None]
+
+    def as_in_file(self, i: int, points: np.ndarray) -> np.ndarray:
+        """Points of an example, in the coordinates of its file."""
+        return transform(points, flip(self.image_sizes[i, 0])) if self.flipped[i] else points
+
+    @cached_property
     def symmetric(self) -> bool:
         """Whether the shape is its own mirror image."""
         return len(self) > len(self.dataset) or propose_mirror(self.shape_model.mean) is not None
 
     def scene(self, i: int) -> Scene:
         """The whole image of an example, in its coordinates."""
-        scene = Scene(self.dataset.sources[i % len(self.dataset)])
+        scene = Scene(self.dataset.source(i % len(self.dataset)))
         return mirrored(scene) if self.flipped[i] else scene
 
     @cached_property

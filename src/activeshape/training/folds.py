@@ -4,6 +4,10 @@ import numpy as np
 
 from ..dataset import Dataset, indices_by
 
+# Runs of neighbours in each fold. With one, a set that is sorted by species would be tested on unseen species alone.
+MOST_RUNS = 4
+SHORTEST_RUN = 3
+
 
 def assign_folds(dataset: Dataset, folds: int, guess_subjects: bool = False) -> np.ndarray:
     """Each object's fold, of at most `folds` nearly equal ones. Objects that share a subject or image stay together.
@@ -19,8 +23,9 @@ def assign_folds(dataset: Dataset, folds: int, guess_subjects: bool = False) -> 
     folds = min(folds, len(clusters))
     fold_of = np.zeros(len(dataset), int)
     if guess_subjects:
+        runs = folds * min(max(len(clusters) // (folds * SHORTEST_RUN), 1), MOST_RUNS)
         for number, rows in enumerate(clusters):
-            fold_of[rows] = number * folds // len(clusters)
+            fold_of[rows] = number * runs // len(clusters) % folds
         return fold_of
     filled = np.zeros(folds, int)
     for rows in sorted(clusters, key=len, reverse=True):

@@ -14,9 +14,9 @@ from ..dataset import indices_by
 from ..fit import OK, Fit
 from ..fitting.choosing import Prior, distinct, setting
 from ..fitting.protocols import Finder, Stage
+from ..fitting.scene import Scene
 from ..fitting.stages import run_stages
 from ..fitting.turning import mirrored
-from ..geometry import radius
 from ..kernels.pyramid import Pyramid
 from .examples import Examples
 from .settings import SETTINGS, TrainingSettings
@@ -58,34 +58,40 @@ def rehearse(
     def search(number: int) -> list[Rehearsal]:
         objects = images[number]
         subset, scene = examples.subset_testing(objects[0]), examples.scene(objects[0])
-        rough = [stage for stage in stages[subset] if stage.resolution <= settings.rough] or stages[subset][:1]
-        fine = stages[subset][len(rough) :]
-        resolution = max(stage.resolution for stage in stages[subset])
-        rehearsals = []
-        for side in (scene, mirrored(scene)) if number in twice else (scene,):
-            shapes, pyramids = [], []
+        sides = [scene, mirrored(scene)] if number in twice else [scene]
+        return [
+            _rehearse_one(examples, objects, side, side is not scene, finders[subset], stages[subset], settings.rough)
+            for side in sides
+        ]
 
-            def attempt(start: np.ndarray, step: float) -> Fit:
-                view = side.view(start, settings.rough, step * max(resolution / settings.rough, 1))  # noqa: B023
-                points = run_stages(rough, examples.shape_model, view, start)
-                pyramids.append(view.pyramid)  # noqa: B023
-                if side is scene and relative_errors(points[None], examples.labels[objects]).min() < 2 * WRONG:  # noqa: B023
-                    points = run_stages(fine, examples.shape_model, scene.view(points, resolution, step), points)
-                shapes.append(points)  # noqa: B023
-                return Fit(points, np.zeros(len(points)), 0.0, False, "rehearsed", examples.scheme)
-
-            finders[subset].find(side, attempt, None, None)
-            found = np.reshape(shapes, (-1, *examples.shapes.shape[1:]))
-            rehearsals.append(Rehearsal(objects, side is not scene, found, pyramids))
-        return rehearsals
-
-    return [rehearsal for pair in thread_map(search, range(len(images))) for rehearsal in pair]
+    return [rehearsal for sides in thread_map(search, range(len(images))) for rehearsal in sides]
 
 
-def relative_errors(shapes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(labels, shapes) mean distances over the labelled points, in radii of the labels."""
-    distances = np.linalg.norm(shapes - labels[:, None], axis=3)
-    return np.nanmean(distances, axis=2) / radius(labels)[:, None]
+def _rehearse_one(
+    examples: Examples,
+    objects: np.ndarray,
+    scene: Scene,
+    is_mirrored: bool,
+    finder: Finder,
+    stages: Sequence[Stage],
+    rough: float,
+) -> Rehearsal:
+    """Stages finer than `rough` run only on fits that are near an object."""
+    first = [stage for stage in stages if stage.resolution <= rough] or stages[:1]
+    finest = max(stage.resolution for stage in stages)
+    shapes, pyramids = [], []
+
+    def attempt(start: np.ndarray, step: float) -> Fit:
+        view = scene.view(start, rough, step * max(finest / rough, 1))
+        points = run_stages(first, examples.shape_model, view, start)
+        if len(stages) > len(first) and not is_mirrored and examples.errors(points[None], objects).min() < 2 * WRONG:
+            points = run_stages(stages[len(first) :], examples.shape_model, scene.view(points, finest, step), points)
+        shapes.append(points)
+        pyramids.append(view.pyramid)
+        return Fit(points, np.zeros(len(points)), 0.0, False, "rehearsed", examples.scheme)
+
+    finder.find(scene, attempt, None, None)
+    return Rehearsal(objects, is_mirrored, np.reshape(shapes, (-1, *examples.shapes.shape[1:])), pyramids)
 
 
 def learn_prior(examples: Examples, any_angle: bool, settings: TrainingSettings = SETTINGS) -> Prior:
@@ -114,7 +120,7 @@ def outlook(
         if not len(chances):
             continue
         size = tuple(examples.image_sizes[rehearsal.objects[0]])
-        errors = relative_errors(rehearsal.shapes, examples.labels[rehearsal.objects])
+        errors = examples.errors(rehearsal.shapes, rehearsal.objects)
         fits = [
             Fit(points, points[:, 0], chance, True, "", examples.scheme)
             for points, chance in zip(rehearsal.shapes, chances.tolist(), strict=True)
@@ -124,7 +130,7 @@ def outlook(
         nearest = errors[:, chances.argmax()].argmin()
         likeliest.append((errors[nearest, chances.argmax()], rehearsal.objects[nearest]))
         if chosen:
-            errors = relative_errors(np.array([fit.points for fit in chosen]), examples.labels[rehearsal.objects])
+            errors = examples.errors(np.array([fit.points for fit in chosen]), rehearsal.objects)
             matches = {
                 row.argmin(): (row.min(), i)
                 for row, i in zip(errors, rehearsal.objects, strict=True)
@@ -135,12 +141,14 @@ def outlook(
     if not likeliest:
         return None
     relative, which = (np.array(column) for column in zip(*(right or likeliest), strict=True))
-    pixels = relative * radius(examples.labels[which])
+    pixels = relative * examples.sizes[which]
     return Outlook(objects, len(right) / objects, wrong / objects, float(pixels.mean()), float(relative.mean()))
 
 
-def advice(expected: Outlook, examples: Examples, settings: TrainingSettings = SETTINGS) -> str:
+def advice(expected: Outlook | None, examples: Examples, settings: TrainingSettings = SETTINGS) -> str:
     """What would help, if the model is poor."""
+    if expected is None:
+        return ""
     faults = {
         "misses objects": expected.found < settings.good_found,
         "calls wrong fits ok": expected.wrong > settings.good_wrong,

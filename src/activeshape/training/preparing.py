@@ -36,6 +36,13 @@ def labelled_shapes(dataset: Dataset, anchors: np.ndarray) -> np.ndarray:
     return shapes
 
 
+def unchecked(dataset: Dataset) -> np.ndarray:
+    """A mask of the predictions among people's points, which are no labels. Predictions alone are taken as they are."""
+    if dataset.confidence is None or not (np.isnan(dataset.confidence) & np.isfinite(dataset.shapes[..., 0])).any():
+        return np.zeros(dataset.shapes.shape[:2], bool)
+    return np.isfinite(dataset.confidence)
+
+
 def prepare(
     dataset: Dataset, recipe: Recipe, mirror: bool, flipped: np.ndarray, progress: Progress
 ) -> tuple[Examples, Placement]:
@@ -51,7 +58,8 @@ def prepare(
     shapes = np.array(list(map(ShapeModel.learn(labelled * signs).complete, labelled * signs)))
     resolution = recipe.resolution(shapes)
     shapes *= signs
-    known = np.isfinite(labelled[..., 0])
+    placed, predicted = np.isfinite(labelled[..., 0]), np.pad(unchecked(dataset), ((0, 0), (0, len(anchors))))
+    known, absent = placed & ~predicted, ~placed & ~predicted
     pyramids, sizes = _cut_out(dataset, shapes, resolution, progress)
     boxes = dataset.all_boxes().copy()
     folds = assign_folds(dataset, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold), guess_subjects=True)
@@ -60,8 +68,7 @@ def prepare(
         scheme = replace(scheme, names=(*scheme.names, *(f"{scheme.names[0]}+{i}" for i in range(4))), mirror=None)
     if mirror:
         partners = [0, 3, 2, 1, 4] if len(anchors) else list(dataset.scheme.mirror or ())
-        shapes = np.concatenate([shapes, shapes[:, partners]])
-        known = np.concatenate([known, known[:, partners]])
+        shapes, known, absent = (np.concatenate([each, each[:, partners]]) for each in (shapes, known, absent))
         flipped = np.concatenate([flipped, ~flipped])
         boxes, sizes, folds = (np.concatenate([each, each]) for each in (boxes, sizes, folds))
         pyramids *= 2
@@ -86,6 +93,7 @@ def prepare(
         pyramids=pyramids,
         shapes=shapes,
         known=known,
+        absent=absent,
         hidden=np.zeros_like(known),
         starts=starts,
         folds=folds,
@@ -112,10 +120,6 @@ def _cut_out(
     def read(objects: list[int]) -> None:
         image = dataset.image(objects[0])
         for i in objects:
-            if not ((shapes[i] > -1) & (shapes[i] < image.shape[::-1])).all(1).any():
-                raise ActiveShapeError(
-                    f"{dataset.name(i)}: expected points in the {image.shape[1]} x {image.shape[0]} image, found none"
-                )
             pyramids[i], sizes[i] = Pyramid.around(image, shapes[i], resolution), image.shape[::-1]
         progress("Reading images", len(pyramids) / len(dataset))
 

@@ -11,19 +11,21 @@ from .. import __version__
 from .._core.checks import expect_within
 from .._core.errors import ActiveShapeError, warn
 from .._core.threads import Progress
+from ..auditing.doubts import sentences
+from ..auditing.pairing import MISMATCH
 from ..dataset import Dataset
-from ..geometry import radius
 from ..model import Model
 from ..record import TrainingRecord, fingerprint
 from ..scheme import propose_mirror
 from ..shape_model import ShapeModel
 from . import methods
-from .audit import fit_examples, likely_slips
+from .cleaning import learn_audited, usable
 from .correction import learn_correction
 from .holdout import advice, learn_prior, outlook, rehearse
-from .preparing import labelled_shapes, prepare
+from .preparing import labelled_shapes
 from .recipe import Recipe
-from .sides import reflected
+
+MOST_SLIPS = 1000  # in the record
 
 
 @threadpool_limits.wrap(limits=1, user_api="blas")  # our own threads do better, and give the same sums on any machine
@@ -54,23 +56,24 @@ def train(
     if rotation is not None:
         expect_within("rotation", rotation, 0, 180)
     report = progress or (lambda what, fraction: None)
-    dataset = _usable(dataset)
+    _check_shapes(dataset)
     if mirror and dataset.scheme.mirror is None:
         dataset = _with_mirror_partners(dataset)
     mirror = dataset.scheme.mirror is not None if mirror is None else mirror
 
     if both_sides and mirror:
         raise ActiveShapeError("expected an object with two sides for both_sides, found a symmetric one to mirror")
-    flipped = (
-        np.zeros(len(dataset), bool) if mirror or both_sides is False else reflected(dataset.shapes, bool(both_sides))
-    )
-    examples, placement = prepare(dataset, recipe, mirror, flipped, report)
     rng = np.random.default_rng(seed)
-    stages = recipe.learn_stages(examples, rng, report)
+    examples, placement, stages, found, errors, doubts, matched = learn_audited(
+        dataset, recipe, mirror, both_sides, rng, report
+    )
+    slips = sentences(dataset, doubts)
+    if left_out := [slip for slip, doubt in zip(slips, doubts, strict=True) if doubt.left_out]:
+        warn(f"bad labels are left out of training: {len(left_out)}, such as {left_out[0].removesuffix(' (left out)')}")
+    if not matched:
+        warn(MISMATCH)
 
-    report("Checking", 0)
-    found, fair = fit_examples(examples, stages, rng), examples.like_new
-    errors = np.linalg.norm(found - examples.labels, axis=2) / radius(examples.shapes)[:, None]
+    fair = examples.like_new
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])
     finders = recipe.learn_finders(examples, rotation, rng)
     report("Checking", 0.3)
@@ -86,7 +89,7 @@ def train(
     record = TrainingRecord(
         method=type(recipe).__name__.lower(),
         options=settings,
-        shapes=len(dataset),
+        shapes=len(examples.dataset),
         seed=seed,
         rotation=rotation,
         mirrored=mirror,
@@ -96,11 +99,11 @@ def train(
         held_out_objects=expected.objects if expected else 0,
         held_out_found=expected.found if expected else None,
         held_out_wrong=expected.wrong if expected else None,
-        advice=advice(expected, examples) if expected else "",
-        slips=likely_slips(dataset, examples, errors),
+        advice=advice(expected, examples) if matched else MISMATCH,
+        slips=slips[:MOST_SLIPS],
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
-    both_sides = bool(both_sides or flipped.any())
+    both_sides = bool(both_sides or (examples.flipped.any() and not mirror))
     return Model(
         scheme=dataset.scheme,
         shape_model=examples.shape_model,
@@ -137,23 +140,24 @@ def _storable(option: Any) -> Any:
     return option if isinstance(option, Real | None) else str(option)
 
 
-def _usable(dataset: Dataset) -> Dataset:
-    """Without the shapes that have too few points to have a size."""
+def _check_shapes(dataset: Dataset) -> None:
     if not isinstance(dataset, Dataset):
         raise ActiveShapeError(f"expected a Dataset (see read_dataset), found a {type(dataset).__name__}")
-    extent = np.fmax.reduce(dataset.shapes, axis=1) - np.fmin.reduce(dataset.shapes, axis=1)
-    usable = (extent > 0).any(1) if len(dataset.scheme) > 1 else (extent == 0).all(1)
-    if not usable.any():
+    kept = usable(dataset)
+    if not kept.any():
         raise ActiveShapeError("expected a shape with its points marked, in different places, found none")
-    if not usable.all():
-        first = dataset.name(int(usable.argmin()))
-        warn(f"{(~usable).sum()} shapes have fewer than two different points and are left out; the first is {first}")
-    return dataset if usable.all() else dataset.subset(usable)
+    if not kept.all():
+        lack = "fewer than two different points" if dataset.confidence is None else "too few points that a person set"
+        warn(f"{(~kept).sum()} shapes have {lack} and are left out; the first is {dataset.name(int(kept.argmin()))}")
 
 
 def _with_mirror_partners(dataset: Dataset) -> Dataset:
     alone = len(dataset.scheme) == 1
-    partners = (0,) if alone else propose_mirror(ShapeModel.learn(labelled_shapes(dataset, np.zeros((0, 2)))).mean)
+    partners = (
+        (0,)
+        if alone
+        else propose_mirror(ShapeModel.learn(labelled_shapes(dataset.subset(usable(dataset)), np.zeros((0, 2)))).mean)
+    )
     if partners is None:
         raise ActiveShapeError("expected a symmetric object or a scheme with mirror partners to mirror, found neither")
     return dataset.with_scheme(dataclasses.replace(dataset.scheme, mirror=partners))
