@@ -21,7 +21,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def drawn_model():
-    return asm.train(drawn_dataset(16, seed=0))
+    return asm.train(drawn_dataset(16, seed=0), "cascade")
 
 
 @pytest.fixture(scope="session")

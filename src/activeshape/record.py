@@ -30,6 +30,7 @@ class TrainingRecord:
         held_out_found: the share of them that got an ok fit within a quarter of a radius.
         held_out_wrong: the other ok fits, for each of them.
         advice: if the model is poor, what would help.
+        choice: why this method was kept, if several were tried.
         credit: who made the data that it learned from.
         terms: on which the model may be used.
     """
@@ -49,6 +50,7 @@ class TrainingRecord:
     held_out_found: float | None = None
     held_out_wrong: float | None = None
     advice: str = ""
+    choice: str = ""
     credit: str = ""
     terms: str = ""
 

@@ -15,6 +15,7 @@ import activeshape as asm
 from activeshape.cascade import descriptor as oriented
 from activeshape.cascade import stage as regression
 from activeshape.confidence import judge as confidence
+from activeshape.finding.hog import windows
 from activeshape.fitting.scene import Scene, View
 from activeshape.geometry import pose, to_complex
 from activeshape.kernels import jit, pyramid
@@ -107,8 +108,11 @@ def test_the_judge(drawn_model):
         match, x, y = unpacked(critic, profile.describe(view, points)).T[:3]
         signs += [match, np.hypot(x, y), judge.neighbours @ match, judge.neighbours @ np.hypot(x, y)]
         whole += [signs[-4].mean(), signs[-3].mean(), signs[-2].min(), signs[-1].max()]
-    each, score, _ = judge.assess(View(view, Scene(IMAGE)), points)
-    assert special.logit(score) == pytest.approx(judge.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3)
+    each, score, *_ = judge.assess(View(view, Scene(IMAGE)), points)
+    window = windows(view, np.hstack(pose(judge.profiles[0].mean, points))[None], *confidence.WINDOW)[0]
+    assert special.logit(score) - window @ judge.window_weights == pytest.approx(
+        judge.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3
+    )
     assert each == pytest.approx(
         special.expit((judge.point_weights * np.c_[np.transpose(signs), np.ones(9)]).sum(1)), abs=1e-4
     )

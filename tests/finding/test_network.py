@@ -5,15 +5,20 @@ import pytest
 from drawn import background, draw_fish, drawn_dataset, fish_shape
 
 import activeshape as asm
+from activeshape.cascade.recipe import Cascade
 from activeshape.finding import training
+from activeshape.fitting.choosing import distinct
 from activeshape.fitting.scene import Scene
+
+
+class WithNetwork(Cascade):
+    def learn_finders(self, examples, rotation, rng):
+        return training.learn_finders(examples, rotation, rng, replace(training.SETTINGS, network_from=16))
 
 
 @pytest.fixture(scope="module")
 def model():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "SETTINGS", replace(training.SETTINGS, network_from=16))
-        return asm.train(drawn_dataset(16))
+    return asm.train(drawn_dataset(16), WithNetwork())
 
 
 def test_it_learns_what_no_line_separates():
@@ -32,7 +37,7 @@ def test_it_rejects_look_alikes_that_a_lax_fit_accepts(model, degrees, count):
 
     rng = np.random.default_rng(1)
     image = draw_fish(background(rng, 400, 300), fish_shape(rng, (220, 140), 45, degrees))
-    assert len(model.finder.find(Scene(image), accept, None)) == count
+    assert len(distinct(model.finder.find(Scene(image), accept, None, None), None)) == count
     assert model.finder.best(Scene(image), accept).ok == bool(count)
 
 

@@ -43,7 +43,10 @@ def _placeholders(dataset: Dataset) -> list[Doubt]:
 def _outside(dataset: Dataset) -> list[Doubt]:
     doubts = []
     for objects in dataset.by_image():
-        width, height = size = np.array(dataset.size(objects[0]))
+        try:
+            width, height = size = np.array(dataset.size(objects[0]))
+        except ActiveShapeError:  # whoever needs the pixels will say so
+            continue
         for row in objects:
             beyond = np.maximum(-dataset.shapes[row], dataset.shapes[row] - (size - 1)).max(1)
             if (beyond >= 1).any() and not (beyond < 1).any():

@@ -23,6 +23,7 @@ class AuditSettings:
     weights: tuple[float, ...] = (5.0, 3.8, 2.0)  # of the log of the surprise, and of each critic's lead at the fit
     least_evidence: float = 7.6
     evidence_a_point: float = 1.4  # times the log of their number, as each is a chance of a false alarm
+    swap_surprise: float = 2.5  # deviations, of each of two points that lie in each other's place
     foreign_error: float = 2.5  # usual errors, on average: a shape this far off,
     foreign_deviations: float = 4.0  # and this much less like the object than the rest, is another image's
     # Training starts again without a slip only if it is large enough to be felt among so many shapes.

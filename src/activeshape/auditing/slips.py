@@ -4,6 +4,7 @@ A label is doubted when it is further from the fit than that point's own errors 
 image looks right at the fit and wrong at the label.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -35,8 +36,9 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
     at_label, at_fit = _matches(examples, found, usual * frames, rng)
     surprises = _surprises(errors, known, examples.shape_model.closeness)
     evidence = np.dstack([np.log1p(surprises), at_fit - at_label]) @ SETTINGS.weights
+    import os
+    if os.environ.get("DBG"): print([(i,j,surprises[i,j].round(1),at_fit[i,j].round(2),at_label[i,j].round(2),(abs(errors[i,j])/usual).round(1),(abs(errors[i,j])).round(3)) for i,j in np.argwhere(evidence>SETTINGS.least_evidence + SETTINGS.evidence_a_point * np.log(points)).tolist()])
     slipped = (evidence > SETTINGS.least_evidence + SETTINGS.evidence_a_point * np.log(points)) & known
-    slipped[:, points:] = False
 
     likeness = (at_label.mean(2) * known).sum(1) / known.sum(1)
     deviation = 1.5 * np.median(abs(likeness - np.median(likeness)))
@@ -45,6 +47,10 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
     copies = _copies(examples)
     # A copy needs less evidence, unless the object so often stands still that copies mean nothing.
     foreign[list(copies)] |= (shape_errors[list(copies)] > 1.5 * usual) & (5 * len(copies) <= max(count, 10))
+
+    for row, pair in _swaps(errors, (to_complex(found) / frames), known, surprises):
+        slipped[row, pair] = True
+    slipped[:, points:] = False
 
     doubts = []
     for row in np.flatnonzero(slipped.any(1) | foreign).tolist():
@@ -58,6 +64,18 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
             felt = (abs(errors[row, odd]).max() / usual) ** 2 > SETTINGS.felt_point * max(count, 20)
             doubts.append(of_points(dataset, row, odd, expected, abs(frames[row, 0]), bool(felt)))
     return doubts
+
+
+def _swaps(
+    errors: np.ndarray, found: np.ndarray, known: np.ndarray, surprises: np.ndarray
+) -> Iterator[tuple[int, list[int]]]:
+    """Pairs of points that each lie where the other was found. Two such agreements need little other evidence."""
+    for row, point in np.argwhere(surprises > SETTINGS.swap_surprise).tolist():
+        labels = found[row] + errors[row]
+        crossed = np.maximum(abs(labels[point] - found[row]), abs(labels - found[row, point]))
+        agree = (crossed < np.minimum(abs(errors[row]), abs(errors[row, point])) / 2) & known[row]
+        for other in np.flatnonzero(agree & (surprises[row] > SETTINGS.swap_surprise)).tolist():
+            yield row, [point, other]
 
 
 def _surprises(errors: np.ndarray, known: np.ndarray, closeness: np.ndarray) -> np.ndarray:

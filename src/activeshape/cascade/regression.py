@@ -9,6 +9,8 @@ from .descriptor import OrientedDescriptor
 from .ridge import solve
 from .stage import RegressionStage
 
+IMPUTATIONS = 6
+
 
 class Samples(NamedTuple):
     """What a stage sees and should do, in its own pixels. All float32."""
@@ -40,13 +42,17 @@ class Regression(NamedTuple):
     def learn(cls, samples: Samples, local: np.ndarray, rows: np.ndarray, strength: float) -> "Regression":
         inputs = samples.joint_inputs(samples.descriptors @ local)[rows, :-1]
         moves = samples.moves[rows].reshape(len(inputs), -1)
-        centre, usual = inputs.mean(0), moves.mean(0)
+        centre = inputs.mean(0)
         inputs -= centre
         codes = inputs[:, moves.shape[1] :]
         penalty = strength * (np.vdot(codes, codes) / codes.shape[1] + 1e-3 * len(inputs))
         tall = len(inputs) >= inputs.shape[1]  # otherwise the dual form is the smaller system
         gram = inputs.T @ inputs if tall else inputs @ inputs.T
         gram[np.diag_indices_from(gram)] += penalty
+        labelled = np.tile(samples.weights[rows], 2) > 0
+        if not labelled.all():
+            moves = _imputed(inputs, moves, labelled, gram)
+        usual = moves.mean(0)
         joint = solve(gram, inputs.T @ moves) if tall else inputs.T @ solve(gram, moves - usual)
         return cls(local, np.vstack([joint, usual - centre @ joint]))
 
@@ -58,3 +64,13 @@ class Regression(NamedTuple):
         no_units = Linear.pack(np.zeros((1, len(self.joint), 0)), np.int8)
         output = Linear.pack(self.joint[None] * stride, np.int16)
         return RegressionStage(descriptor, Linear.pack(self.local, np.int8), 2, no_units, output)
+
+
+def _imputed(inputs: np.ndarray, moves: np.ndarray, labelled: np.ndarray, gram: np.ndarray) -> np.ndarray:
+    """The moves, with those of unlabelled points as the labelled ones predict them: expectation-maximisation."""
+    tall = len(gram) == inputs.shape[1]
+    pseudoinverse = solve(gram.copy(), inputs.T) if tall else solve(gram.copy(), inputs).T
+    for _ in range(IMPUTATIONS):
+        usual = moves.mean(0)
+        moves = np.where(labelled, moves, inputs @ (pseudoinverse @ (moves - usual)) + usual)
+    return moves

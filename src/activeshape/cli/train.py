@@ -11,19 +11,20 @@ from ..training.methods import METHODS, recipe
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
+    FlipYOption,
     FormatOption,
     ImagesOption,
+    MarkedOnOption,
     OnlyOption,
     SchemeOption,
+    SkipBadOption,
     read_annotations,
 )
 from .console import announcing_compilation, counted, progress_bar, say
-from .overwriting import OverwriteOption, check_output
+from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
     from ..model import Model
-
-SLIPS_SHOWN = 20
 
 
 def command(
@@ -39,9 +40,19 @@ def command(
     images: ImagesOption = None,
     only: OnlyOption = None,
     encoding: EncodingOption = None,
+    flip_y: FlipYOption = False,
+    marked_on: MarkedOnOption = None,
+    skip_bad: SkipBadOption = False,
     mirror: Annotated[
         bool | None,
         typer.Option("--mirror/--no-mirror", help="Learn from mirrored copies too.  [default: if partners are known]"),
+    ] = None,
+    both_sides: Annotated[
+        bool | None,
+        typer.Option(
+            "--both-sides/--one-side",
+            help="Locate left and right objects, and say which.  [default: if both are marked]",
+        ),
     ] = None,
     rotation: Annotated[
         float | None,
@@ -55,10 +66,15 @@ def command(
 
     check_output(output, overwrite)
     chosen = recipe(method, **dict(map(_setting, settings or [])))
-    dataset = read_annotations(annotations, format, images, scheme, only, encoding)
+    dataset = read_annotations(
+        annotations, format, images, scheme, only, encoding, flip_y=flip_y, marked_on=marked_on, skip_bad=skip_bad
+    )
+    protect_inputs([output], annotations, dataset, scheme)
     say(f"Training {method} on {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')}.")
     with announcing_compilation(), progress_bar() as show:
-        model = train(dataset, chosen, mirror=mirror, seed=seed, rotation=rotation, progress=show)
+        model = train(
+            dataset, chosen, mirror=mirror, seed=seed, rotation=rotation, progress=show, both_sides=both_sides
+        )
     model.save(output)
     _describe(model)
     say(f"Wrote {output}.")
@@ -80,11 +96,12 @@ def _describe(model: "Model") -> None:
     record = model.training
     if record.mirrored:
         say("Mirrored copies were used too.")
-    if record.held_out_error is None:
-        say("Held-out error: unknown, with too few images to hold any out.")
-    else:
-        say(f"Held-out error: {record.held_out_error:.2f} px, {record.held_out_relative:.1%} of the shape's radius.")
-    for slip in record.slips[:SLIPS_SHOWN]:
+    if model.both_sides:
+        say("It locates both sides, and says which each object is.")
+    for slip in record.slips:
         say(f"Likely labelling slip: {slip}")
-    if len(record.slips) > SLIPS_SHOWN:
-        say(f"{len(record.slips) - SLIPS_SHOWN} more slips are in the model's training record.")
+    if record.slips:
+        say("To see them: activeshape inspect ANNOTATIONS -o audit.html")
+    say(record.outlook)
+    if record.advice:
+        say(record.advice)

@@ -21,17 +21,38 @@ def of_model(model: "Model") -> list[Row]:
     held_out = "not measured: too few shapes"
     if record.held_out_error is not None:
         held_out = f"{significant(record.held_out_error)} px, {percent(record.held_out_relative)} of the shape's radius"
+    found = wrong = ""
+    if record.held_out_found is not None:
+        found = f"{percent(record.held_out_found)} of {record.held_out_objects:,} objects"
+        wrong = f"{100 * (record.held_out_wrong or 0):.0f} for 100 objects"
+    sides = (
+        "both, and it says which" if model.both_sides else "one: a mirror image is not ok" * bool(model.mirror_below)
+    )
     mirrored = " and their mirror images" if record.mirrored else ""
     return _filled(
         ("Method", record.method),
+        ("Chosen because", record.choice),
         ("Options", ", ".join(f"{name}={value}" for name, value in record.options.items() if value is not None)),
         ("Trained on", f"{record.shapes:,} shapes{mirrored}, with seed {record.seed}, by activeshape {record.version}"),
         ("Held-out error", held_out),
+        ("Held-out found", found),
+        ("Held-out wrong finds", wrong),
+        ("Advice", record.advice),
+        ("Data", record.credit),
+        ("Terms", record.terms),
+        ("Sides", sides),
         ("Tolerance", f"{percent(model.tolerance)} of the shape's radius"),
         *_of_scheme(model.scheme),
         ("Shape modes", f"{len(shape_model.modes)}, of which {shape_model.mode_count(0.98)} hold 98% of the variance"),
-        *(("Likely slip", slip) for slip in record.slips),
-    )
+    ) + of_slips(record.slips)
+
+
+def of_audit(doubts: Sequence[object], remark: str) -> list[Row]:
+    return _filled(("Doubtful labels", f"{len(doubts):,}" if doubts else "none"), ("Audit", remark))
+
+
+def of_slips(slips: Sequence[str]) -> list[Row]:
+    return [["Likely slip", slip] for slip in slips]
 
 
 def of_dataset(dataset: Dataset) -> list[Row]:
@@ -57,11 +78,14 @@ def of_dataset(dataset: Dataset) -> list[Row]:
 
 def _of_scheme(scheme: Scheme) -> list[tuple[str, str]]:
     pairs = sum(index < partner for index, partner in enumerate(scheme.mirror or ()))
+    named = sum(a != b for a, b in scheme.pairs)
+    unfinished = f"{named}, not used until every point has a partner" if named else "none"
     return [
         ("Scheme", scheme.name),
         ("Points", str(len(scheme))),
         ("Contours", f"{len(scheme.contours)}, {len(closed_contours(scheme))} closed" if scheme.contours else "none"),
-        ("Mirror pairs", str(pairs) if scheme.mirror else "none"),
+        ("Mirror pairs", str(pairs) if scheme.mirror else unfinished),
+        ("Measurements", ", ".join(measurement.name for measurement in scheme.measurements)),
         ("Reference distance", " to ".join(scheme.names[index] for index in scheme.reference or ())),
     ]
 

@@ -70,8 +70,6 @@ def train(
     slips = sentences(dataset, doubts)
     if left_out := [slip for slip, doubt in zip(slips, doubts, strict=True) if doubt.left_out]:
         warn(f"bad labels are left out of training: {len(left_out)}, such as {left_out[0].removesuffix(' (left out)')}")
-    if not matched:
-        warn(MISMATCH)
 
     fair = examples.like_new
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])

@@ -1,0 +1,121 @@
+"""Bad labels do no harm, and are named."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from command import run
+from drawn import background, draw_fish, drawn_dataset, fish_shape
+from hypothesis import given
+from hypothesis import strategies as st
+
+import activeshape as asm
+from activeshape.auditing.screening import screen
+
+FISH, UNSEEN = drawn_dataset(20), drawn_dataset(8, seed=1)
+pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
+
+
+def trained(shapes, dataset=FISH):
+    return asm.train(replace(dataset, shapes=shapes), "cascade")
+
+
+def unseen_error(model):
+    return np.linalg.norm([model.fit(image).points for image in UNSEEN.sources] - UNSEEN.shapes, axis=2).mean()
+
+
+def scattered(count):
+    """Fish that lie anywhere."""
+    rng = np.random.default_rng(0)
+    shapes = [fish_shape(rng, rng.uniform((75, 55), (165, 145)), 38, rng.uniform(-15, 15)) for _ in range(count)]
+    return asm.Dataset.from_arrays([draw_fish(background(rng), shape) for shape in shapes], shapes)
+
+
+def test_five_bad_labels_in_twenty_do_no_harm_and_are_named():
+    shapes = FISH.shapes.copy()
+    shapes[1, 3, 0] *= 10
+    shapes[4, 0] += (0, 14)
+    shapes[8, [0, 5]] = shapes[8, [5, 0]]
+    shapes[12] = scattered(3).shapes[2]
+    shapes[17] += 1000
+    with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 5"):
+        model = trained(shapes)
+    assert unseen_error(model) < 1.1 * unseen_error(trained(FISH.shapes))
+    assert sorted(model.training.slips) == [
+        "image 12: the shape does not match this image: it may be another image's, or upside down (left out)",
+        "image 17: no point is in the 240 x 200 image (left out)",
+        "image 1: point back is far outside the 240 x 200 image (left out)",
+        "image 4: point snout is far from its expected place (left out)",
+        "image 8: points snout, tail_bottom are swapped (left out)",
+    ]
+
+
+@pytest.mark.parametrize("placeholder", [0, -1])
+def test_a_repeated_placeholder_is_an_empty_cell_and_is_said_once(placeholder):
+    blank, filled = FISH.shapes.copy(), FISH.shapes.copy()
+    blank[:5, 2], filled[:5, 2] = np.nan, placeholder
+    with pytest.warns(asm.ActiveShapeWarning, match="taken as missing") as said:
+        model = trained(filled)
+    assert len(said) == 1
+    assert unseen_error(model) == unseen_error(trained(blank))
+
+
+@given(st.integers(0, 19), st.integers(0, 8), st.floats(70, 1e5), st.floats(0, 6.3))
+def test_any_wild_point_is_screened_out_alone(row, point, distance, angle):
+    shapes = FISH.shapes.copy()
+    shapes[row, point] += distance * np.cos(angle), distance * np.sin(angle)
+    assert [(doubt.row, doubt.points) for doubt in screen(replace(FISH, shapes=shapes))] == [(row, (point,))]
+
+
+def test_a_copied_shape_names_its_original():
+    shapes = FISH.shapes.copy()
+    shapes[6] = shapes[5]
+    assert [slip[:52] for slip in trained(shapes).training.slips] == [
+        "image 6: the shape is a copy of that of image 5 (lef"
+    ]
+
+
+def test_a_point_that_moves_on_its_own_is_no_slip():
+    rng = np.random.default_rng(0)
+    shapes = FISH.shapes.copy()
+    shapes[:, 8] += rng.uniform((0, -8), (25, 8), (20, 2))
+    assert trained(shapes, replace(FISH, sources=[draw_fish(background(rng), s) for s in shapes])).training.slips == ()
+
+
+def test_labels_of_the_next_image_are_noticed():
+    fish = scattered(16)
+    assert "do not seem to match" in trained(np.roll(fish.shapes, 1, axis=0), fish).training.advice
+    assert trained(fish.shapes, fish).training.advice == ""
+
+
+def test_labels_whose_y_runs_up_are_refused_with_the_option():
+    fish = scattered(16)
+    with pytest.raises(asm.ActiveShapeError, match="--flip-y"):
+        trained(np.where([False, True], 199 - fish.shapes, fish.shapes), fish)
+
+
+def test_real_units_are_not_taken_for_pixels():
+    with pytest.raises(asm.ActiveShapeError, match="too small"):
+        trained(FISH.shapes / 30)
+
+
+def test_predictions_among_checked_points_are_not_learned():
+    confidence = np.full((20, 9), np.nan)
+    confidence[8:, 1:] = 0.5
+    shapes = FISH.shapes.copy()
+    shapes[8:, 8] += 4
+    model = trained(shapes, replace(FISH, confidence=confidence))
+    fits = [model.fit(image) for image in UNSEEN.sources]
+    assert all(fit.absent == () for fit in fits)
+    assert np.linalg.norm([fit[8] for fit in fits] - UNSEEN.shapes[:, 8], axis=1).mean() < 1
+
+
+def test_train_and_inspect_list_every_doubt_worst_first_with_pictures(tmp_path):
+    shapes = FISH.shapes.copy()
+    shapes[3, 0] += (0, 12)
+    shapes[9, 4] += (0, 30)
+    asm.write_dataset(replace(FISH, shapes=shapes), tmp_path / "fish.csv")
+    inspected = run("inspect", tmp_path / "fish.csv", "-o", tmp_path / "audit.html").out
+    for text in inspected, run("train", tmp_path / "fish.csv", "-o", tmp_path / "fish.asm", "--method", "cascade").err:
+        assert text.index("point tail_top is far") < text.index("point snout is far")
+    assert (tmp_path / "audit.html").read_text().count("data:image/jpeg") == 2
