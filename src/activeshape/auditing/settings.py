@@ -24,9 +24,10 @@ class AuditSettings:
     least_evidence: float = 7.6
     evidence_a_point: float = 1.4  # times the log of their number, as each is a chance of a false alarm
     swap_surprise: float = 2.5  # deviations, of each of two points that lie in each other's place
-    foreign_error: float = 2.5  # usual errors, on average: a shape this far off,
+    foreign_error: float = 2.5  # usual errors: a shape with half of its points this far off,
     foreign_deviations: float = 4.0  # and this much less like the object than the rest, is another image's
     # Training starts again without a slip only if it is large enough to be felt among so many shapes.
+    trusted_error: float = 0.08  # and the fits are usually this good
     felt_point: float = 2.0  # its squared error, in usual ones, for each shape
     felt_shape: float = 0.05  # the same, of a whole shape's mean error
 

@@ -36,33 +36,36 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
     at_label, at_fit = _matches(examples, found, usual * frames, rng)
     surprises = _surprises(errors, known, examples.shape_model.closeness)
     evidence = np.dstack([np.log1p(surprises), at_fit - at_label]) @ SETTINGS.weights
-    import os
-    if os.environ.get("DBG"): print([(i,j,surprises[i,j].round(1),at_fit[i,j].round(2),at_label[i,j].round(2),(abs(errors[i,j])/usual).round(1),(abs(errors[i,j])).round(3)) for i,j in np.argwhere(evidence>SETTINGS.least_evidence + SETTINGS.evidence_a_point * np.log(points)).tolist()])
     slipped = (evidence > SETTINGS.least_evidence + SETTINGS.evidence_a_point * np.log(points)) & known
 
     likeness = (at_label.mean(2) * known).sum(1) / known.sum(1)
     deviation = 1.5 * np.median(abs(likeness - np.median(likeness)))
     unlike = likeness < np.median(likeness) - SETTINGS.foreign_deviations * deviation
-    foreign = (shape_errors > SETTINGS.foreign_error * usual) & (unlike | (3 * slipped.sum(1) > max(points, 8)))
+    widespread = np.nanmedian(np.where(known, abs(errors), np.nan), axis=1) > SETTINGS.foreign_error * usual
+    foreign = widespread & (unlike | (3 * slipped.sum(1) > max(points, 8)))
     copies = _copies(examples)
     # A copy needs less evidence, unless the object so often stands still that copies mean nothing.
     foreign[list(copies)] |= (shape_errors[list(copies)] > 1.5 * usual) & (5 * len(copies) <= max(count, 10))
 
+    slipped &= (at_fit - at_label).sum(2) > 0  # or it is the fit that has gone astray
     for row, pair in _swaps(errors, (to_complex(found) / frames), known, surprises):
         slipped[row, pair] = True
     slipped[:, points:] = False
 
+    trusted = usual < SETTINGS.trusted_error
     doubts = []
     for row in np.flatnonzero(slipped.any(1) | foreign).tolist():
         expected = examples.as_in_file(row, found[row])[:points]
         if foreign[row]:
             finding = _foreign_finding(examples, row, expected, copies)
             felt = (shape_errors[row] / usual) ** 2 > SETTINGS.felt_shape * count
-            doubts.append(Doubt(row, (), finding, shape_errors[row] + abs(errors[row]).max(), bool(felt), expected))
+            doubts.append(
+                Doubt(row, (), finding, shape_errors[row] + abs(errors[row]).max(), bool(felt and trusted), expected)
+            )
         else:
             odd = np.flatnonzero(slipped[row]).tolist()
             felt = (abs(errors[row, odd]).max() / usual) ** 2 > SETTINGS.felt_point * max(count, 20)
-            doubts.append(of_points(dataset, row, odd, expected, abs(frames[row, 0]), bool(felt)))
+            doubts.append(of_points(dataset, row, odd, expected, abs(frames[row, 0]), bool(felt and trusted)))
     return doubts
 
 

@@ -38,6 +38,7 @@ class Practice:
         chosen, pyramids = self._deal(examples, count)
         self.folds = examples.folds[chosen]
         self.known = examples.known[chosen].astype(np.float32)
+        self.guessed = ~(examples.known | examples.absent)[chosen]
         truth = to_complex(examples.shapes[chosen])
         centre = truth.mean(1, keepdims=True)
         stretch = settings.stretch * self._noise(count, 1)
@@ -58,7 +59,9 @@ class Practice:
         turns = np.exp(self.settings.patch_turn * self._noise(32))
         askew = [replace(descriptor, mean=to_points(self.mean * turn)) for turn in turns]
         seen = describe_all(askew, self.pyramids[rows], to_points(points))
-        return Samples(seen, _planes(shapes), _planes((self.truth[rows] - points) / pixel), self.known[rows])
+        return Samples(
+            seen, _planes(shapes), _planes((self.truth[rows] - points) / pixel), self.known[rows], self.guessed[rows]
+        )
 
     def advance(self, rows: slice, moves: np.ndarray, resolution: float) -> None:
         """Make the moves, and add fresh error: a bend, and what another fit still errs by."""

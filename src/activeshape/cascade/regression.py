@@ -19,6 +19,7 @@ class Samples(NamedTuple):
     shapes: np.ndarray  # (rows, 2, n) less the mean
     moves: np.ndarray  # (rows, 2, n)
     weights: np.ndarray  # (rows, n): 0 for a point that was not labelled, or is held out
+    guessed: np.ndarray | None = None  # (rows, n) bool: the points whose truth is a prediction that nobody checked
 
     def rows(self, chosen: slice) -> "Samples":
         return Samples(self.descriptors[:, chosen], self.shapes[chosen], self.moves[chosen], self.weights[chosen])
@@ -49,9 +50,8 @@ class Regression(NamedTuple):
         tall = len(inputs) >= inputs.shape[1]  # otherwise the dual form is the smaller system
         gram = inputs.T @ inputs if tall else inputs @ inputs.T
         gram[np.diag_indices_from(gram)] += penalty
-        labelled = np.tile(samples.weights[rows], 2) > 0
-        if not labelled.all():
-            moves = _imputed(inputs, moves, labelled, gram)
+        if samples.guessed is not None and samples.guessed[rows].any():
+            moves = _imputed(inputs, moves, ~np.tile(samples.guessed[rows], 2), gram)
         usual = moves.mean(0)
         joint = solve(gram, inputs.T @ moves) if tall else inputs.T @ solve(gram, moves - usual)
         return cls(local, np.vstack([joint, usual - centre @ joint]))
@@ -67,7 +67,7 @@ class Regression(NamedTuple):
 
 
 def _imputed(inputs: np.ndarray, moves: np.ndarray, labelled: np.ndarray, gram: np.ndarray) -> np.ndarray:
-    """The moves, with those of unlabelled points as the labelled ones predict them: expectation-maximisation."""
+    """The moves, with those of guessed points as the labelled ones predict them: expectation-maximisation."""
     tall = len(gram) == inputs.shape[1]
     pseudoinverse = solve(gram.copy(), inputs.T) if tall else solve(gram.copy(), inputs).T
     for _ in range(IMPUTATIONS):
