@@ -20,7 +20,7 @@ class Doubt(NamedTuple):
         row: the object's place in the data set.
         points: the doubtful ones; none for the whole shape.
         finding: a clause that says what is wrong.
-        distance: how far off it is, in radii, which orders the doubts.
+        distance: how far off it is, in radii, which orders the doubts. 0 for a placeholder, which stands for no place.
         left_out: whether training does without it.
         expected: (n, 2) where the points would be expected, if that is known.
     """
@@ -61,8 +61,13 @@ def without(dataset: Dataset, doubts: Sequence[Doubt]) -> Dataset:
 
 
 def sentences(dataset: Dataset, doubts: Sequence[Doubt]) -> tuple[str, ...]:
+    """One for each doubt, but one for all the placeholders."""
     names = short_names(dataset) if doubts else []
-    return tuple(f"{names[d.row]}: {d.finding}{' (left out)' * d.left_out}" for d in doubts)
+    said = [f"{names[d.row]}: {d.finding}{' (left out)' * d.left_out}" for d in doubts if d.distance]
+    if placeholders := [doubt for doubt in doubts if not doubt.distance]:
+        first, more = placeholders[0], len(placeholders) - 1
+        said.append(f"{names[first.row]}: {first.finding}" + f", as in {more:,} more shapes" * bool(more))
+    return tuple(said)
 
 
 def short_names(dataset: Dataset) -> list[str]:

@@ -48,6 +48,8 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
     foreign[list(copies)] |= (shape_errors[list(copies)] > 1.5 * usual) & (5 * len(copies) <= max(count, 10))
 
     slipped &= (at_fit - at_label).sum(2) > 0  # or it is the fit that has gone astray
+    # One wild point makes its neighbours surprising too.
+    slipped &= abs(errors) > 0.4 * (abs(errors) * slipped).max(1, keepdims=True)
     for row, pair in _swaps(errors, (to_complex(found) / frames), known, surprises):
         slipped[row, pair] = True
     slipped[:, points:] = False

@@ -35,7 +35,7 @@ def command(
             "--report",
             "-o",
             metavar="FILE",
-            help="Draw the landmarks, shape modes and doubtful labels: a page (.html), or a picture (.png, .svg, .pdf).",
+            help="Draw the landmarks, shape modes and doubtful labels: a page (.html) or picture (.png, .svg, .pdf).",
         ),
     ] = None,
     modes: Annotated[int, typer.Option(min=0, max=24, metavar="N", help="How many modes to draw.")] = 6,

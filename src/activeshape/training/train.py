@@ -67,9 +67,9 @@ def train(
     examples, placement, stages, found, errors, doubts, matched = learn_audited(
         dataset, recipe, mirror, both_sides, rng, report
     )
-    slips = sentences(dataset, doubts)
-    if left_out := [slip for slip, doubt in zip(slips, doubts, strict=True) if doubt.left_out]:
-        warn(f"bad labels are left out of training: {len(left_out)}, such as {left_out[0].removesuffix(' (left out)')}")
+    if left_out := [doubt for doubt in doubts if doubt.left_out]:
+        first = sentences(dataset, left_out)[0].removesuffix(" (left out)")
+        warn(f"bad labels are left out of training: {len(left_out)}, such as {first}")
 
     fair = examples.like_new
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])
@@ -98,7 +98,7 @@ def train(
         held_out_found=expected.found if expected else None,
         held_out_wrong=expected.wrong if expected else None,
         advice=advice(expected, examples) if matched else MISMATCH,
-        slips=slips[:MOST_SLIPS],
+        slips=sentences(dataset, doubts)[:MOST_SLIPS],
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
     both_sides = bool(both_sides or (examples.flipped.any() and not mirror))
