@@ -50,20 +50,18 @@ def learn_judge(
 ) -> Judged:
     """`stages` has a list for each of the examples' subsets; `errors` are the usual point errors, in radii."""
     model = examples.shape_model
-    tolerance = float(np.clip(np.nanquantile(errors, settings.tolerance_quantile), *settings.tolerances))
-    limit = np.clip(settings.wrong_tolerances * tolerance, settings.strictest, WRONG)
+    tolerance = learn_tolerance(errors, settings)
     trials = make_trials(examples, stages, rehearsals, rng, settings)
-    quality = np.clip(0.5 + (1 - trials.mean_errors / limit) / settings.ramp, 0, 1)
+    quality = fit_quality(trials.mean_errors, tolerance, settings)
     ends = np.cumsum([len(rehearsal.shapes) for rehearsal in rehearsals])
     seen = _windows(trials)
     # A first opinion, from the made-up trials alone, says which of the rehearsals' fits really are mistakes.
     _, resemblances = _window_critic(seen, trials, ~np.isin(trials.kinds, ("found", "mirrored")), settings)
     right = resemblances[(quality == 1) & (trials.kinds == "plain")]
-    handed = _is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
+    handed = is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
     used = ((trials.kinds != "mirrored") | handed) & ~_unlabelled(trials, resemblances, right, settings)
 
-    lacking = examples.absent[: len(examples.dataset)].sum(0)
-    optional = lacking >= max(settings.often_absent[0], settings.often_absent[1] * len(examples.dataset))
+    optional = optional_points(examples, settings)
     descriptors = tuple(OrientedDescriptor(model.mean, resolution) for resolution in settings.resolutions)
     strength = settings.ridge_floor + settings.ridge / examples.original_count
     learned = [
@@ -87,23 +85,50 @@ def learn_judge(
     odds, weights = scoring.held_out_odds(trials.folds % FOLDS), scoring.weights
 
     fair = used & examples.like_new[trials.examples] & (trials.kinds != "exact")
+    placed = fair & ((trials.kinds != "found") | (quality > 0))
+    hits = (abs(trials.errors) < tolerance) & ~trials.hidden
+    good = fair & (quality > 0) if (fair & (quality > 0)).any() else trials.kinds == "exact"
     judge = LinearJudge(
         descriptors,
         critics,
         neighbours,
-        _point_weights(point_features, trials, fair & ((trials.kinds != "found") | (quality > 0)), tolerance),
+        point_weights(point_features[placed], hits[placed], trials.known[placed]),
         np.append(weights[1:-1], weights[-1] + weights[0] * window[-1]),
         tolerance,
         (weights[0] * window[:-1]).astype(np.float32),
-        _presence_weights(opinions, trials, fair & (quality > 0), optional) if optional.any() else None,
+        presence_weights(presence_features(opinions[good]), examples, trials.examples[good], optional)
+        if optional.any()
+        else None,
     )
-    mirror_below = (
-        max(SURE, float(sigmoid(odds[trials.kinds == "mirrored"].max() + settings.mirror_margin))) if handed else 0
-    )
+    mirror_below = mirror_threshold(odds[trials.kinds == "mirrored"], settings) if handed else 0
     return Judged(judge, np.split(sigmoid(odds), ends)[:-1], float(mirror_below))
 
 
-def _is_handed(rehearsals: Sequence[Rehearsal], resemblances: list[np.ndarray], settings: JudgeSettings) -> bool:
+def learn_tolerance(errors: np.ndarray, settings: JudgeSettings = SETTINGS) -> float:
+    """From the errors of held-out points, in radii."""
+    return float(np.clip(np.nanquantile(errors, settings.tolerance_quantile), *settings.tolerances))
+
+
+def fit_quality(mean_errors: np.ndarray, tolerance: float, settings: JudgeSettings = SETTINGS) -> np.ndarray:
+    """1 for a right fit and 0 for a wrong one."""
+    limit = np.clip(settings.wrong_tolerances * tolerance, settings.strictest, WRONG)
+    return np.clip(0.5 + (1 - mean_errors / limit) / settings.ramp, 0, 1)
+
+
+def optional_points(examples: Examples, settings: JudgeSettings = SETTINGS) -> np.ndarray:
+    """A mask of the points that are lacking so often that they may be absent."""
+    lacking = examples.absent[: len(examples.dataset)].sum(0)
+    return lacking >= max(settings.often_absent[0], settings.often_absent[1] * len(examples.dataset))
+
+
+def mirror_threshold(odds: np.ndarray, settings: JudgeSettings = SETTINGS) -> float:
+    """`Judged.mirror_below`, from the log odds of fits on mirror images."""
+    return max(SURE, float(sigmoid(odds.max(initial=0) + settings.mirror_margin)))
+
+
+def is_handed(
+    rehearsals: Sequence[Rehearsal], resemblances: list[np.ndarray], settings: JudgeSettings = SETTINGS
+) -> bool:
     """Whether the object is steadily more like itself than its mirror image is."""
     best = np.array([each.max(initial=0) for each in resemblances])
     mirrored = np.flatnonzero([rehearsal.mirrored for rehearsal in rehearsals])  # each follows its original
@@ -158,10 +183,8 @@ def _window_critic(
     return weights.ravel(), opinions.ravel()
 
 
-def _point_weights(features: np.ndarray, trials: Trials, rows: np.ndarray, tolerance: float) -> np.ndarray:
+def point_weights(features: np.ndarray, right: np.ndarray, known: np.ndarray) -> np.ndarray:
     """All points share their weights, but some are harder than others, so each has its own bias."""
-    features, known = features[rows], trials.known[rows]
-    right = ((abs(trials.errors) < tolerance) & ~trials.hidden)[rows]
     shared = Logistic(features[known], right[known], 1).weights
     odds, biases = features @ shared[:-1], np.full(features.shape[1], shared[-1])
     for _ in range(5):
@@ -171,11 +194,10 @@ def _point_weights(features: np.ndarray, trials: Trials, rows: np.ndarray, toler
     return np.c_[np.tile(shared[:-1], (len(biases), 1)), biases]
 
 
-def _presence_weights(opinions: np.ndarray, trials: Trials, rows: np.ndarray, optional: np.ndarray) -> np.ndarray:
-    """For each point, from its match and presence at each scale to the log odds that it is there."""
-    rows = rows if rows.any() else trials.kinds == "exact"
-    features, present, examples = presence_features(opinions[rows]), ~trials.absent[rows], trials.examples[rows]
-    counts = 1 / np.bincount(examples)[examples]  # many trials of one image are still one image
+def presence_weights(features: np.ndarray, examples: Examples, rows: np.ndarray, optional: np.ndarray) -> np.ndarray:
+    """For each point, from its features to the log odds that it is there. The fits are of the examples `rows`."""
+    present = ~examples.absent[rows]
+    counts = 1 / np.bincount(rows)[rows]  # many trials of one image are still one image
     weights = np.zeros((len(optional), features.shape[2] + 1))
     weights[:, -1] = CERTAIN
     for point in np.flatnonzero(optional):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..dataset import Dataset
+from ..dataset import Dataset, indices_by
 from ..fitting.scene import Scene
 from ..fitting.turning import flip, mirrored
 from ..geometry import radius, transform
@@ -77,6 +77,13 @@ class Examples:
     def symmetric(self) -> bool:
         """Whether the shape is its own mirror image."""
         return len(self) > len(self.dataset) or propose_mirror(self.shape_model.mean) is not None
+
+    @cached_property
+    def companions(self) -> dict[int, np.ndarray]:
+        """For each example, all that are in its `scene`, itself among them."""
+        image_of = {i: objects[0] for objects in self.dataset.by_image() for i in objects}
+        scenes = indices_by((image_of[i % len(self.dataset)], self.flipped[i]) for i in range(len(self)))
+        return {i: rows for rows in map(np.array, scenes.values()) for i in rows.tolist()}
 
     def scene(self, i: int) -> Scene:
         """The whole image of an example, in its coordinates."""

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.threads import thread_map
-from ..dataset import indices_by
 from ..fit import OK, Fit
 from ..fitting.choosing import Prior, distinct, setting
 from ..fitting.protocols import Finder, Stage
@@ -174,7 +173,4 @@ def evenly(items: Sequence, count: int) -> list:
 def _images(examples: Examples) -> list[np.ndarray]:
     """The examples in each image that stands in for a new one, a side at a time, and without mirrored copies."""
     rows = np.flatnonzero(examples.like_new[: len(examples.dataset)])
-    image_of = np.empty(len(examples.dataset), int)
-    for number, objects in enumerate(examples.dataset.by_image()):
-        image_of[objects] = number
-    return [rows[group] for group in indices_by((image_of[i], examples.flipped[i]) for i in rows).values()]
+    return [examples.companions[i] for i in rows if examples.companions[i][0] == i]
