@@ -1,96 +1,90 @@
-"""Frames from video files and cameras, and frames to a video file."""
+"""Frames from video files and cameras, each with its number and time."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from .._core.files import PathName, replacing
+from .._core.files import PathName
+from ..images.clips import VideoFile
 
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp", ".ogv")
+USUAL_RATE = 30.0  # frames a second, where a source states none
 
-# FFmpeg would print its own lines beside our one.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+class Frame(NamedTuple):
+    """One frame.
+
+    Attributes:
+        number: from 0. Damaged frames are counted too.
+        time: in seconds, as a player's clock shows it; None for a page of a stack.
+        pixels: (height, width, 3) RGB, as a player shows it; None if the frame is damaged or lost.
+    """
+
+    number: int
+    time: float | None
+    pixels: np.ndarray | None
 
 
 class Video:
-    """A video file, or a camera by its index. Iterating gives each frame once, as upright (height, width, 3) RGB.
+    """A video file, or a camera by its index. Iterating gives each frame as (height, width, 3) RGB.
+
+    That stops with an error at a damaged frame, so that no later one is taken for it. `frames` goes on.
 
     Attributes:
-        rate: frames a second.
-        length: how many frames the file says that it has; 0 if unknown.
+        rate: frames a second, on average.
+        length: about how many frames the file says that it has; 0 if unknown.
     """
 
     def __init__(self, source: PathName | int) -> None:
         self._name = f"camera {source}" if isinstance(source, int) else str(source)
-        with _quiet_opencv():
-            self._capture = cv2.VideoCapture(source) if isinstance(source, int) else _open_file(Path(source))
-        if not self._capture.isOpened():
-            found = "none that can be opened" if isinstance(source, int) else "a damaged or other file"
-            raise ActiveShapeError(f"{self._name}: expected a video, found {found}")
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        rate = self._capture.get(cv2.CAP_PROP_FPS)
-        self.rate = rate if 0 < rate <= 1000 else 30.0
-        self.length = max(0, int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+        self._source = _Camera(source) if isinstance(source, int) else VideoFile(Path(source))
+        self.rate, self.length = self._source.rate or USUAL_RATE, self._source.length
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """Every frame, damaged ones too. A file that is cut short raises an error after the last that it has."""
+        number = -1
+        with closing(self._source.pictures()) as pictures:
+            for number, (seconds, pixels) in enumerate(pictures):
+                yield Frame(number, seconds, pixels)
+        if number < 0:
+            raise ActiveShapeError(f"{self._name}: expected a video, found no frame that can be decoded")
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        count, seconds = 0, 0.0
+        for frame in self.frames():
+            if frame.pixels is None:
+                raise ActiveShapeError(f"{self._name}: {damage(frame, frame)}: Video.frames() reads past damage")
+            yield frame.pixels
+
+
+def damage(first: Frame, last: Frame) -> str:
+    """Where a run of damaged frames is."""
+    if first.number == last.number:
+        return f"frame {first.number}, at {first.time:.3f} s, is damaged"
+    return f"frames {first.number} to {last.number}, from {first.time:.3f} to {last.time:.3f} s, are damaged"
+
+
+class _Camera:
+    length = 0
+
+    def __init__(self, index: int) -> None:
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # its lines would join our one
+        self._capture = cv2.VideoCapture(index)
+        cv2.utils.logging.setLogLevel(level)
+        if not self._capture.isOpened():
+            raise ActiveShapeError(f"camera {index}: expected a video, found none that can be opened")
+        self.rate = max(self._capture.get(cv2.CAP_PROP_FPS), 0)
+
+    def pictures(self) -> Generator[tuple[float, np.ndarray], None, None]:
+        start = None
         try:
-            while (frame := self._capture.read()[1]) is not None:
-                count, seconds = count + 1, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB, dst=frame)
+            while (pixels := self._capture.read()[1]) is not None:
+                now = time.perf_counter()
+                start = start or now
+                yield now - start, cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
         finally:
             self._capture.release()
-        if count == 0:
-            raise ActiveShapeError(f"{self._name}: expected a video, found no frame that can be decoded")
-        # Many containers only estimate their length, from the duration and a rate that may vary.
-        if max(count, seconds * self.rate) < 0.9 * self.length - 2:
-            raise ActiveShapeError(f"{self._name}: expected {self.length} frames, found {count}: is it cut short?")
-
-
-@contextmanager
-def writing_video(path: PathName, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that adds one RGB frame to an MP4 file. The file appears when the block ends well."""
-    writer = cv2.VideoWriter()
-    with replacing(path) as draft:
-
-        def add(frame: np.ndarray) -> None:
-            height, width = frame.shape[:2]
-            if not writer.isOpened():
-                with _quiet_opencv():
-                    opened = writer.open(_text(draft), cv2.VideoWriter.fourcc(*"mp4v"), rate, (width, height))
-                if not opened:
-                    raise ActiveShapeError(f"{path}: cannot be written as a video of {width} x {height}")
-            writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
-
-        try:
-            yield add
-        finally:
-            writer.release()
-
-
-def _open_file(path: Path) -> cv2.VideoCapture:
-    if not path.is_file():
-        raise ActiveShapeError(f"{path}: expected a video, found no such file")
-    return cv2.VideoCapture(_text(path), cv2.CAP_FFMPEG)
-
-
-def _text(path: Path) -> str:
-    """A path as OpenCV can take it: absolute, so that FFmpeg never reads it as an address, and valid Unicode."""
-    text = str(path.absolute())
-    if any("\ud800" <= character <= "\udfff" for character in text):
-        raise ActiveShapeError(f"{path}: expected a video's path to be Unicode, found other bytes: rename it")
-    return text
-
-
-@contextmanager
-def _quiet_opencv() -> Iterator[None]:
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    try:
-        yield
-    finally:
-        cv2.utils.logging.setLogLevel(level)

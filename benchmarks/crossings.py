@@ -1,0 +1,86 @@
+"""How often two objects keep their ids when one passes in front of the other, in seeded, made-up clips."""
+
+import sys
+
+import cv2
+import numpy as np
+from annotated import load
+
+import activeshape as asm
+
+CLIPS, FRAMES = 100, 40
+WIDTH, HEIGHT = 480, 320
+RADIUS, MARGIN = 30, 0.45  # pixels; radii of the picture that are kept around an object's points
+NOISE = 3  # grey levels
+
+
+def cut_out(dataset, index, radius):
+    """An object's pixels with its mask as a last channel, and its points, about its centre."""
+    shape, side = dataset.shapes[index], 7 * RADIUS
+    centre = shape.mean(0)
+    zoom = radius / np.sqrt(((shape - centre) ** 2).sum(1).mean())
+    pixels = cv2.GaussianBlur(dataset.image(index), (0, 0), 0.4 / min(zoom, 1))
+    pixels = cv2.warpAffine(pixels, np.c_[zoom * np.eye(2), side / 2 - zoom * centre], (side, side))
+    mask, outline = np.zeros_like(pixels), cv2.convexHull(((shape - centre) * zoom + side / 2).astype(np.int32))
+    cv2.fillConvexPoly(mask, outline, 255)
+    cv2.polylines(mask, [outline], True, 255, round(2 * MARGIN * radius))
+    return np.dstack([pixels, cv2.GaussianBlur(mask, (0, 0), 1.5)]), (shape - centre) * zoom
+
+
+def crossing(dataset, pair, rng):
+    """Each frame, with the true points of both objects. They meet halfway, on bent paths; the first may stand still."""
+    cuts = [cut_out(dataset, index, RADIUS * rng.uniform(0.85, 1.15)) for index in pair]
+    heading = rng.uniform(-0.5, 0.5) + np.pi * rng.integers(2)
+    headings = heading + rng.uniform(-0.8, 0.8), heading + np.pi
+    ways = np.exp(1j * np.array(headings)) * [rng.choice([0, rng.uniform(60, 150)]), rng.uniform(130, 170)]
+    meeting, bends = rng.normal(0, 0.25 * RADIUS, (2, 2)) @ [1, 1j], rng.normal(0, 10, (2, 2)) @ [1, 1j]
+    order, ground = rng.permutation(2), np.median(cuts[0][0][cuts[0][0][..., 1] > 0, 0])
+    for moment in np.linspace(-1, 1, FRAMES):
+        places = complex(WIDTH, HEIGHT) / 2 + meeting + ways * moment + bends * moment**2
+        frame = np.full((HEIGHT, WIDTH), ground, np.float32)
+        for which in order:
+            pixels = cuts[which][0]
+            shift = np.array([places[which].real, places[which].imag]) - len(pixels) / 2
+            moved = cv2.warpAffine(pixels, np.c_[np.eye(2), shift], (WIDTH, HEIGHT)).astype(np.float32)
+            frame += (moved[..., 0] - frame) * moved[..., 1] / 255
+        frame += NOISE * rng.standard_normal(frame.shape, np.float32)
+        shapes = [points + np.array([z.real, z.imag]) for (_, points), z in zip(cuts, places, strict=True)]
+        yield frame.clip(0, 255).astype(np.uint8), np.array(shapes)
+
+
+def ids_seen(model, clip):
+    """For each of the two objects, its id in each frame in which a fit is on it and not on the other."""
+    tracker, seen = asm.Tracker(model), ([], [])
+    for frame, shapes in clip:
+        for number, fit in tracker.update(frame).items():
+            distances = np.linalg.norm(shapes.mean(1) - fit.points.mean(0), axis=1) / RADIUS
+            if distances.min() < 0.4 and distances.max() > 1:
+                seen[distances.argmin()].append(number)
+    return seen
+
+
+def print_row(name, model, dataset, usable, seed, twins=False):
+    whole = at_ends = 0
+    for clip in range(CLIPS):
+        rng = np.random.default_rng([seed, clip])
+        pair = rng.choice(usable, 2, replace=False)
+        first, second = ids_seen(model, crossing(dataset, pair[[0, 0]] if twins else pair, rng))
+        if first and second and first[0] != second[0]:
+            at_ends += first[0] == first[-1] and second[0] == second[-1]
+            whole += len(set(first)) == len(set(second)) == 1
+    print(f"| {name} | {at_ends} | {whole} |", flush=True)
+
+
+def main():
+    seed = int(sys.argv[1]) if sys.argv[1:] else 0
+    print(f"| Of {CLIPS} crossings | Same ids before and after | And in every frame between |\n|---|---|---|")
+    faces = load("imm", "test")
+    frontal = range(0, len(faces), 6)  # one picture of each person
+    print_row("Two faces", "face", faces, frontal, seed)
+    print_row("The same face twice", "face", faces, frontal, seed, twins=True)
+    wings = load("wings", "test")
+    print_row("Two wings", asm.train(load("wings", "train"), method="cascade"), wings, len(wings), seed)
+
+
+if __name__ == "__main__":
+    main()
