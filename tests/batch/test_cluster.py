@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from command import assert_refused, run, wait_until
 
+import activeshape as asm
+
 distributed = pytest.importorskip("distributed")
 
 from activeshape.batch import cluster, output  # noqa: E402
@@ -42,8 +44,8 @@ def dask(tmp_path_factory):
 def after_rows(monkeypatch, count, action):
     finish = output.Output.finish
 
-    def finishing(self, name):
-        finish(self, name)
+    def finishing(self, *arguments):
+        finish(self, *arguments)
         if self.tally["inputs"] == count:
             action()
 
@@ -64,6 +66,13 @@ def test_a_cluster_gives_the_local_output_whatever_dies(dask, many, fish_model, 
     for executed, plugins in seen.values():
         assert executed > 0
         assert not any(name.startswith("activeshape") for name in plugins)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(cluster, "release", lambda: "0.0.1")
+        assert_refused(run(*arguments, "mixed.csv", "--cluster", address), "expected activeshape release 0.0.1")
+        patch.setattr(distributed.Client, "run", lambda *_: None)  # as if the workers had joined after that check
+        assert_refused(run(*arguments, "mixed.csv", "--cluster", address), f"found {asm.__version__}")
+    assert not Path("mixed.csv").exists()
 
     with monkeypatch.context() as patch:
         after_rows(patch, 100, worker.kill)

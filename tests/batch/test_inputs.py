@@ -2,10 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from activeshape.batch.inputs import _sorted, find_inputs
+from activeshape._core.files import scratch_database
+from activeshape.batch.inputs import Inputs, find_inputs
 
 
 @pytest.fixture(autouse=True)
@@ -26,12 +25,17 @@ def tree(tmp_path, monkeypatch):
         Path("in", name).touch()
 
 
+def listed(*arguments):
+    with scratch_database() as database:
+        return list(Inputs(database, find_inputs(arguments)))
+
+
 def names(*arguments):
-    return [Path(item.name).as_posix() for item in find_inputs(arguments)]
+    return [Path(item.name).as_posix() for item in listed(*arguments)]
 
 
-def test_a_folder_gives_its_visible_images_in_natural_order():
-    assert names("in") == ["in/a/x.jpg", "in/a/x.png", "in/b2.JPG", "in/b10.jpg", "in/c/x.png"]
+def test_a_folder_gives_its_visible_images_and_videos_in_natural_order():
+    assert names("in") == ["in/a/x.jpg", "in/a/x.png", "in/b2.JPG", "in/b10.jpg", "in/c/x.png", "in/clip.mp4"]
 
 
 def test_arguments_keep_their_order_and_each_file_comes_once():
@@ -71,15 +75,16 @@ def test_links_are_followed_but_not_in_circles():
     Path("in/c/self").symlink_to("self")
     Path("linked").mkdir()
     Path("linked/a").symlink_to("../in/a")
-    assert len(names("in")) == 5
+    assert len(names("in")) == 6
     assert names("linked") == ["linked/a/x.jpg", "linked/a/x.png"]
 
 
 def test_no_two_inputs_share_a_stem():
-    assert [item.stem for item in find_inputs(["in/a", "in/c", "in/b2.JPG"])] == ["x", "x~2", "x~3", "b2"]
-    assert [item.stem for item in find_inputs(["in"])] == ["a/x", "a/x~2", "b2", "b10", "c/x"]
+    assert [item.stem for item in listed("in/a", "in/c", "in/b2.JPG")] == ["x", "x~2", "x~3", "b2"]
+    assert [item.stem for item in listed("in")] == ["a/x", "a/x~2", "b2", "b10", "c/x", "clip"]
 
 
-@given(st.sets(st.integers(0, 10**15)))
-def test_numbered_names_sort_by_number(numbers):
-    assert list(_sorted(f"f{n}.png" for n in numbers)) == [f"f{n}.png" for n in sorted(numbers)]
+def test_dicom_without_an_extension_is_taken_and_keeps_its_whole_name():
+    for name in "1.2.840.7", "IM000001":
+        Path("in/c", name).write_bytes(bytes(128) + b"DICM")
+    assert [item.stem for item in listed("in/c")] == ["1.2.840.7", "IM000001", "x"]

@@ -1,13 +1,22 @@
+import dataclasses
+import json
+import math
 import os
+import re
 import shutil
+import sqlite3
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from command import assert_refused, points_of, run, table
+from drawn import NAMES
 from PIL import Image
 
 import activeshape as asm
+from activeshape import cli
+from activeshape.batch.inputs import find_inputs
 from activeshape.formats import FORMATS
 
 
@@ -167,6 +176,134 @@ def test_a_box_with_nothing_in_it_is_reported_as_not_ok(locate):
 def test_bad_boxes_are_one_line(locate, row, words):
     Path("boxes.csv").write_text(f"image,left,top,width,height\n{row}\n")
     assert_refused(locate("photos", "--boxes", "boxes.csv"), "boxes.csv", words)
+
+
+def two_fish(fish, path):
+    Image.fromarray(np.hstack([fish.image(0), fish.image(1)])).save(path)
+
+
+def test_overwriting_leaves_no_picture_of_an_earlier_run(locate, photos, fish):
+    two_fish(fish, photos / "fish0.png")
+    locate("photos", "--crop", "crops")
+    (photos / "fish5.png").unlink()
+    assert locate("photos", "--crop", "crops", "--overwrite", "--max-objects", 1).status == 0
+    assert sorted(path.name for path in Path("crops").iterdir()) == [f"fish{n}-crop0.png" for n in range(5)]
+
+
+@pytest.mark.parametrize(("argument", "own"), [("photos/fish0.png", []), ("photos", ["logo.png"])])
+def test_overwriting_spares_what_may_not_be_of_these_inputs(locate, argument, own):
+    locate(argument, "--overlay", "marked")
+    kept = [Path("marked", name) for name in ("logo-overlay.png", *own)]
+    for path in kept:
+        path.write_text("mine")
+    assert locate(argument, "--overlay", "marked", "--overwrite").status == 0
+    assert all(path.read_text() == "mine" for path in kept)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="such files cannot exist")
+def test_a_pipe_and_a_name_too_long_for_its_crop_get_a_row_each(locate, photos):
+    os.mkfifo(photos / "pipe.jpg")
+    shutil.copy(photos / "fish0.png", photos / f"{'a' * 248}.png")
+    outcome = locate("photos", "--crop", "crops")
+    first, *others, last = table(outcome.out)
+    assert (outcome.status, [row["ok"] for row in others]) == (1, ["true"] * 6)
+    assert "rename it" in first["reason"] and "found a pipe" in last["reason"]
+
+
+def test_no_statement_needs_a_recent_sqlite(locate, monkeypatch):
+    """Debian 11 has 3.34, and RHEL 8 has 3.26."""
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.set_trace_callback(statements.append)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    Path("photos/fish0.jpg").touch()
+    for more in [], ["--resume"]:
+        locate("photos", "-o", "out.csv", "--crop", "crops", *more)
+    assert len(statements) > 50
+    assert not re.search(r"RETURNING|ON CONFLICT DO|STRICT|DROP COLUMN|UPDATE .* FROM", "\n".join(statements))
+
+
+def test_on_windows_patterns_are_left_to_us(photos, monkeypatch):
+    monkeypatch.setattr(cli, "sys", SimpleNamespace(platform="win32", argv=["activeshape", "locate", "photos/*"]))
+    assert cli._unexpanded() == ["locate", "photos/*"]  # Typer expands only a command line that it is not given
+    (photos / "Thumbs.db").touch()
+    assert len(list(find_inputs(["photos/*"]))) == 6
+
+
+@pytest.mark.parametrize("target", ["out.tps", "out.json", "points"])
+def test_an_image_that_yields_nothing_is_named_in_any_format(locate, target):
+    for name in "wall", "floor":
+        Image.new("L", (200, 200), 90).save(f"photos/{name}.png")
+    errors = locate("photos", "-o", target, *["--format", "pts"] * (target == "points")).err
+    assert all(f"{name}.png: not in {target}: nothing found" in errors for name in ("wall", "floor"))
+
+
+@pytest.fixture
+def mixed(photos, fish):
+    """fish1.png has two fish, fish2.png none, and fish3.png is damaged."""
+    two_fish(fish, photos / "fish1.png")
+    Image.new("L", (200, 200), 90).save(photos / "fish2.png")
+    (photos / "fish3.png").write_bytes(b"")
+
+
+def test_one_gives_exactly_a_row_an_image(locate, mixed):
+    rows = table(locate("photos", "--one").out)
+    assert [Path(row["image"]).name for row in rows] == [f"fish{index}.png" for index in range(6)]
+    assert [row["ok"] for row in rows] == ["true", "true", "false", "false", "true", "true"]
+    assert rows[2]["snout_x"] and rows[2]["reason"]
+
+
+def test_one_gives_other_formats_missing_points_and_scales(locate, mixed):
+    locate("photos", "--one", "--scale", 0.003, "-o", "out.tps")
+    records = Path("out.tps").read_text().split("LM=9\n")[1:]
+    assert [f"fish{index}.png" in record for index, record in enumerate(records)] == [True] * 6
+    assert [record.count("-1 -1") for record in records] == [0, 0, 9, 9, 0, 0]
+    assert "SCALE=0.003" in records[0]
+
+
+def test_a_least_score(locate, fish, drawn_model):
+    noisy = (fish.image(0) + np.random.default_rng(0).normal(0, 25, (200, 240))).clip(0, 255).astype(np.uint8)
+    Image.fromarray(noisy).save("noisy.png")
+    score = drawn_model.locate(noisy)[0].score
+    assert table(locate("noisy.png", "--min-score", score - 0.01).out)[0]["ok"] == "true"
+    assert table(locate("noisy.png", "--min-score", (1 + score) / 2).out)[0]["reason"] == "nothing found"
+    assert "score is below" in table(locate("noisy.png", "--min-score", (1 + score) / 2, "--one").out)[0]["reason"]
+
+
+def test_scales_from_a_table_or_a_ruler_and_measurements_in_them(locate):
+    scheme = {"names": NAMES, "measurements": {"length": {"distance": ["snout", "tail_top"]}}}
+    Path("scheme.json").write_text(json.dumps(scheme))
+    Path("scales.csv").write_text("image,scale\nfish0.png,0.5\nfish1.png,2\n")
+    outcome = locate("photos", "--scheme", "scheme.json", "--scale", "scales.csv")
+    rows = table(outcome.out)
+    assert [row["scale"] for row in rows] == ["0.5", "2", "", "", "", ""]
+    assert float(rows[0]["length"]) == pytest.approx(0.5 * math.dist(*points_of(rows[0])[[0, 4]]), abs=0.01)
+    assert float(rows[0]["length_uncertainty"]) > 0 and rows[2]["length"] == ""
+    assert "no scale for 4 objects, in photos/fish2.png" in outcome.err.replace(os.sep, "/")
+    rows = table(locate("photos", "--scheme", "scheme.json", "--scale", "snout,tail_top=10").out)
+    assert [float(row["length"]) for row in rows] == pytest.approx([10] * 6)
+
+
+def test_sides_and_absent_points(locate, drawn_model, monkeypatch):
+    [fit] = drawn_model.locate("photos/fish0.png")
+    dataclasses.replace(drawn_model, both_sides=True).save("both.asm")
+    monkeypatch.setattr(asm.Model, "locate", lambda *_, **__: [dataclasses.replace(fit, mirrored=True, absent=(1,))])
+    [row] = table(locate("photos/fish0.png", "-m", "both.asm").out)
+    assert (row["side"], row["brow_x"], row["brow_y"]) == ("mirrored", "", "")
+    assert "side" not in table(locate("photos/fish0.png").out)[0]
+
+
+def test_face_columns_and_a_crop_template(locate, portrait):
+    outcome = run("locate", portrait, "--face-columns", "--crop", "crops", "--crop-template", "arcface")
+    [row] = table(outcome.out)
+    assert abs(float(row["yaw"])) < 15
+    assert Image.open(next(Path("crops").iterdir())).size == (112, 112)
+    assert_refused(locate("photos", "--face-columns"))
+    assert_refused(locate("photos", "--crop-template", "dlib"), "--crop DIR")
 
 
 def test_a_list_names_its_missing_files_and_goes_on(locate):

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import struct
 from pathlib import Path
@@ -5,20 +6,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from clips import damage, write_clip
 from command import assert_refused, points_of, run, table
 from drawn import background, draw_fish, fish_shape
+from PIL import Image
 
 import activeshape as asm
-from activeshape.video.frames import writing_video
 
 SHAPES = [fish_shape(np.random.default_rng(3), centre=(90 + 2 * frame, 100)) for frame in range(20)]
 FRAMES = [cv2.cvtColor(draw_fish(background(np.random.default_rng(1)), shape), cv2.COLOR_GRAY2RGB) for shape in SHAPES]
 
 
-def write(path, frames):
-    with writing_video(path, 25) as add:
-        for frame in frames:
-            add(frame)
+def write(path, frames, **options):
+    return write_clip(path, frames, rate=25, **options)
 
 
 @pytest.fixture
@@ -49,12 +49,12 @@ def test_a_phone_s_rotation_is_honoured(locate, quarters):
     write("phone.mp4", [np.ascontiguousarray(np.rot90(frame, quarters)) for frame in FRAMES[:3]])
     content, turn = bytearray(Path("phone.mp4").read_bytes()), 1j**quarters * 65536
     cosine, sine = round(turn.real), round(turn.imag)
-    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, cosine, sine, 0, -sine, cosine)
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, cosine, sine, 0, -sine, cosine)
     Path("phone.mp4").write_bytes(content)
     assert np.abs(points_of(table(locate("phone.mp4").out)[0]) - SHAPES[0]).mean() < 1.5
 
 
-@pytest.mark.parametrize("kept", [0, 2000])
+@pytest.mark.parametrize("kept", [0, 500])
 def test_a_damaged_video_is_one_line(locate, kept, capfd):
     Path("bad.mp4").write_bytes(Path("clip.mp4").read_bytes()[:kept])
     assert_refused(locate("bad.mp4", "--overlay", "marked"), "bad.mp4")
@@ -69,7 +69,91 @@ def test_a_video_that_is_cut_short_keeps_its_rows_and_fails(locate):
     outcome = locate("cut.avi")
     *good, last = table(outcome.out)
     assert (outcome.status, good[0]["ok"], last["ok"]) == (1, "true", "false")
-    assert "expected 60 frames" in last["reason"]
+    assert "expected 2.40 s" in last["reason"]
+    assert float(last["time"]) == pytest.approx(len(good) / 25)
+
+
+def test_each_row_has_its_time_and_so_has_the_overlay(locate):
+    times = [0, 0.04, 0.08, 0.5, 0.52, 1.9]
+    rows = table(locate(write("varying.mp4", FRAMES[:6], times=times), "--overlay", "marked").out)
+    assert [float(row["time"]) for row in rows] == pytest.approx(times)
+    assert [frame.time for frame in asm.Video("marked/varying-overlay.mp4").frames()] == pytest.approx(times)
+
+
+@pytest.mark.parametrize("name", ["hole.mp4", "hole.mkv"])
+def test_damaged_frames_get_rows_of_their_own_and_the_object_keeps_its_id(locate, name):
+    damage(write(name, FRAMES, bf="0"), 4, 7)
+    outcome = locate(name)
+    rows = table(outcome.out)
+    assert outcome.status == 1
+    assert f"error: {name}: frames 4 to 9, from 0.160 to 0.360 s, are damaged" in outcome.err
+    assert [(int(row["frame"]), float(row["time"])) for row in rows] == [(n, n / 25) for n in range(20)]
+    assert [row["object"] for row in rows] == ["0"] * 4 + [""] * 6 + ["0"] * 10
+    assert np.abs(points_of(rows[10]) - SHAPES[10]).mean() < 1.5
+
+
+def test_a_folder_of_clips_and_its_own_overlays(locate):
+    Path("clips").mkdir()
+    for name in "b.mp4", "a.mp4":
+        shutil.copy("clip.mp4", Path("clips", name))
+    for _ in range(2):
+        rows = table(locate("clips", "--overlay", "clips", "--overwrite").out)
+        assert [Path(row["image"]).name for row in rows] == ["a.mp4"] * 20 + ["b.mp4"] * 20
+
+
+def test_a_format_without_frames_takes_a_folder_s_images_and_names_its_videos(locate):
+    shutil.copy("clip.mp4", "photos")
+    outcome = locate("photos", "-o", "out.tps")
+    assert (outcome.status, Path("out.tps").read_text().count("LM="), "clip.mp4" in outcome.err) == (0, 6, True)
+
+
+@pytest.fixture
+def stack(fish, photos):
+    first, *others = (Image.fromarray(fish.image(index)) for index in range(5))
+    first.save("stack.tif", save_all=True, append_images=others)
+    return "stack.tif"
+
+
+def test_a_tiff_stack_gives_each_page_the_points_of_an_image(locate, stack):
+    rows = table(locate(stack, "--overlay", "marked").out)
+    assert [(row["image"], row["frame"]) for row in rows] == [(stack, str(page)) for page in range(5)]
+    assert np.allclose([*map(points_of, rows)], [*map(points_of, table(locate("photos").out)[:5])], atol=0.01)
+    assert len(list(Path("marked/stack-overlay").iterdir())) == 5
+
+
+def test_a_stack_is_not_cut_down_to_its_first_page_for_another_format(locate, stack):
+    outcome = locate(stack, "photos", "-o", "out.tps")
+    assert (outcome.status, "error: stack.tif: expected CSV" in outcome.err) == (1, True)
+
+
+def test_tracks_as_deeplabcut_writes_them(locate):
+    write("pair.mp4", [np.vstack([FRAMES[n], FRAMES[9 + n] * (n < 3)]) for n in range(5)])
+    assert locate("clip.mp4", "pair.mp4", "-o", "tracks", "--format", "deeplabcut").status == 0
+    scorer, parts, coords, *rows = (line.split(",") for line in Path("tracks/clip.csv").read_text().splitlines())
+    assert (scorer[0], parts[:5]) == ("scorer", ["bodyparts", "snout", "snout", "snout", "brow"])
+    assert coords[:5] == ["coords", "x", "y", "likelihood", "x"]
+    values = np.array(rows, float)
+    assert values[:, 0].tolist() == list(range(20))
+    assert np.abs(values[:, 1:].reshape(20, 9, 3)[..., :2] - SHAPES).mean() < 1.5
+    _, individuals, _, _, *rows = (line.split(",") for line in Path("tracks/pair.csv").read_text().splitlines())
+    assert individuals == ["individuals", *["individual0"] * 27, *["individual1"] * 27]
+    assert [row.count("") for row in rows] == [0, 0, 0, 27, 27]
+    assert_refused(locate("clip.mp4", "pair.mp4", "-o", "both.csv", "--format", "deeplabcut"), "expected a folder")
+
+
+def test_measure_keeps_the_frame_time_and_id(locate):
+    locate("clip.mp4", "-o", "out.csv")
+    rows = table(run("measure", "out.csv").out)
+    assert [(row["frame"], float(row["time"]), row["object"]) for row in rows] == [
+        (str(n), n / 25, "0") for n in range(20)
+    ]
+
+
+def test_steadying_can_be_turned_off(locate, drawn_model):
+    tracker = asm.Tracker(drawn_model, steady=False)
+    raw = [tracker.update(frame)[0].points for frame in asm.Video("clip.mp4")]
+    assert np.allclose([*map(points_of, table(locate("clip.mp4", "--no-steady").out))], raw, atol=1e-3)
+    assert not np.allclose([*map(points_of, table(locate("clip.mp4").out))], raw, atol=1e-3)
 
 
 def test_a_format_without_frames_is_refused(locate):

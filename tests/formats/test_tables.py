@@ -5,6 +5,7 @@ import pytest
 
 import activeshape as asm
 from activeshape.formats import results
+from activeshape.formats.tables.cells import csv_row
 
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
 
@@ -123,8 +124,8 @@ def test_only_good_fits_are_labels(put):
     scheme = asm.Scheme(names=("tip",))
     good = asm.Fit(np.array([[1.25, 2.5]]), np.array([0.9]), 0.99, True, "", scheme)
     bad = asm.Fit(np.array([[9.0, 9.0]]), np.array([0.1]), 0.01, False, "weak, and off the image", scheme)
-    rows = [results.header(scheme), results.fit_row("a.png", good), results.fit_row("a.png", bad, number=1)]
-    text = "".join(map(results.line, [*rows, results.empty_row("b.png", scheme)]))
+    rows = [csv_row(*results.header(scheme)), results.fit_row("a.png", good), results.fit_row("a.png", bad, number=1)]
+    text = "".join([*rows, results.empty_row("b.png", scheme, 0, "nothing found")])
     assert text.startswith("image,frame,object,ok,score,tip_x,tip_y,tip_confidence,reason\na.png,0,0,true,0.990,1.250,")
     for saved in text, text.replace("true", "TRUE").replace("false", "FALSE"):
         with pytest.warns(asm.ActiveShapeWarning, match="not ok: 2"):

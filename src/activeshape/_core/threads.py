@@ -1,8 +1,12 @@
 """Work on every core. Kernels release the GIL, so threads are enough, and they are safe across fork."""
 
+import functools
+import math
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -11,8 +15,27 @@ Progress = Callable[[str, float], None]  # what is being done, and the fraction 
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, within a container's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([allowed, *_quotas(Path("/"))])
+
+
+@functools.cache
+def _quotas(root: Path) -> list[int]:
+    """In cores, rounded up: the CPU limits of this process's Linux control groups and of those above them."""
+    quotas = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # versions 1 and 2
+            for level in (own := Path(group.lstrip("/")), *own.parents):
+                with suppress(OSError, ValueError):  # no limit is "max", -1 or no file
+                    folder = root / "sys/fs/cgroup" / controllers / level
+                    quota, period = (int(word) for file in files for word in (folder / file).read_text().split())
+                    quotas += [math.ceil(quota / period)] if quota > 0 else []
+    return quotas
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

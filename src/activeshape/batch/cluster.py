@@ -4,6 +4,7 @@ import logging
 import math
 import pickle
 import secrets
+import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -13,6 +14,7 @@ from typing import Any
 from .._core.errors import ActiveShapeError
 from .inputs import Input
 from .job import Job, Outcome
+from .release import release
 from .workers import Pending, Workers, without_library_threads
 
 try:
@@ -49,12 +51,11 @@ class _Cluster:
         """A plugin reaches each worker once, also one that joins or restarts later."""
         with self._connected():
             if not self._client.nthreads():
-                say(f"Waiting for a worker: start one with `dask worker {self._address}`.")
+                say(f"Waiting for workers: start them with `dask worker {self._address} --nworkers=-1 --nthreads 1`.")
                 self._client.wait_for_workers(1)
-            try:
-                self._client.register_plugin(_Carrier(self._carrier, pickle.dumps(job)))
-            except (ImportError, AttributeError, TypeError) as error:
-                raise ActiveShapeError(f"{self._address}: expected this activeshape on each worker: {error}") from error
+            with self._same_release():
+                self._client.run(_check_release, release())
+                self._client.register_plugin(_Carrier(self._carrier, release(), pickle.dumps(job)))
 
     def count(self) -> int:
         if time.monotonic() - self._counted > 5:  # workers come and go
@@ -65,11 +66,11 @@ class _Cluster:
     def submit(self, items: Sequence[Input]) -> Pending:
         with self._connected():
             # As bytes, so that Dask does not search the inputs for futures and the scheduler need not build them.
-            future = self._client.submit(_run, self._carrier, pickle.dumps(items), pure=False)
+            future = self._client.submit(_run, self._carrier, release(), pickle.dumps(items), pure=False)
 
         def result() -> list[Outcome]:
             try:
-                with self._connected():
+                with self._connected(), self._same_release():
                     return future.result()
             except distributed.KilledWorker as error:
                 names = f"{items[0].name} to {items[-1].name}"
@@ -84,6 +85,17 @@ class _Cluster:
         self._client.close()
 
     @contextmanager
+    def _same_release(self) -> Iterator[None]:
+        """A worker without activeshape, or with a much older one, cannot even take the call."""
+        try:
+            yield
+        except (_OtherRelease, ImportError, AttributeError, TypeError) as error:
+            found = error if isinstance(error, _OtherRelease) else f"another: {error}"
+            raise ActiveShapeError(
+                f"{self._address}: expected activeshape release {release()} on every worker, found {found}"
+            ) from error
+
+    @contextmanager
     def _connected(self) -> Iterator[None]:
         try:
             yield
@@ -91,18 +103,29 @@ class _Cluster:
             raise ActiveShapeError(f"{self._address}: lost the connection to the scheduler") from error
 
 
+class _OtherRelease(Exception):
+    pass
+
+
 class _Carrier(distributed.WorkerPlugin):
-    def __init__(self, name: str, pickled: bytes) -> None:
-        self.name, self.pickled = name, pickled
+    def __init__(self, name: str, wanted: str, pickled: bytes) -> None:
+        self.name, self.wanted, self.pickled = name, wanted, pickled
 
     def setup(self, worker: Any) -> None:
-        self.job, self.cleanup = pickle.loads(self.pickled), ExitStack()
+        self.job = pickle.loads(self.pickled) if self.wanted == release() else None
+        self.cleanup = ExitStack()
         self.cleanup.enter_context(without_library_threads())
 
     def teardown(self, worker: Any) -> None:
         self.cleanup.close()
 
 
-def _run(carrier: str, items: bytes) -> list[Outcome]:
+def _check_release(wanted: str) -> None:
+    if release() != wanted:
+        raise _OtherRelease(f"{release()} on {socket.gethostname()}")
+
+
+def _run(carrier: str, wanted: str, items: bytes) -> list[Outcome]:
+    _check_release(wanted)  # again, since a worker may join at any time
     plugin: Any = distributed.get_worker().plugins[carrier]
     return plugin.job.run(pickle.loads(items))

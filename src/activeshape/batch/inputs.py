@@ -1,33 +1,35 @@
-"""From the command's arguments to a stream of images and videos, in a stable order."""
+"""From the command's arguments to a list of images and videos, in a stable order."""
 
 # ruff: noqa: PTH100, PTH112, PTH113, PTH207 - os.path reads no disk for abspath and never raises on a strange name
 
 import glob
 import os
+import pickle
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from .._core.errors import ActiveShapeError
-from ..images import IMAGE_SUFFIXES
-from ..video.frames import VIDEO_SUFFIXES
+from .._core.files import PathName, in_natural_order, walk
+from ..images import is_image
+from ..images.names import VIDEO_SUFFIXES
 
 LIST_SUFFIXES = (".txt", ".lst")
 LONGEST_LINE = 4096
-_NUMBER = re.compile("0*([0-9]+)")
+_EXTENSION = re.compile(r"(?<=[^/])\.\d?[a-z]\w*$", re.I)  # the end of a DICOM UID is none
 
 
-@dataclass(frozen=True)
-class Input:
-    """One image, video or camera.
+class Input(NamedTuple):
+    """One image, stack of pages, video or camera.
 
     Attributes:
         name: the path as the user would type it, or a camera's index.
         stem: a relative path without extension, which names the pictures made from it. No two inputs share one.
         fault: why it cannot be read, if that is already known.
+        is_named: whether the user named this very file, and not a folder or a pattern.
+        position: its place among the inputs.
         label: what the output calls it.
         boxes: where its objects are, if the user has said.
     """
@@ -36,49 +38,104 @@ class Input:
     stem: str
     fault: str = ""
     is_camera: bool = False
+    is_named: bool = True
+    position: int = 0
     label: str = ""
     boxes: Sequence[Sequence[float]] | None = None
 
     @property
     def is_video(self) -> bool:
-        return self.is_camera or self.name.lower().endswith(VIDEO_SUFFIXES)
+        return not self.fault and (self.is_camera or self.name.lower().endswith(VIDEO_SUFFIXES))
+
+    @property
+    def key(self) -> bytes:
+        """The same for a file however its path is typed."""
+        return os.fsencode(os.path.abspath(self.name))
 
 
-def check_arguments(arguments: Sequence[str]) -> None:
+class Inputs:
+    """Each file once, listed before the work begins. They are kept in a database, so that memory stays flat."""
+
+    def __init__(self, database: sqlite3.Connection, items: Iterable[Input]) -> None:
+        self._database, self.stems = database, Stems(database)
+        self._count = self.video_count = 0
+        database.execute("CREATE TABLE inputs (key BLOB UNIQUE, item BLOB)")
+        for item in items:
+            if not database.execute("SELECT 1 FROM inputs WHERE key = ?", [key := item.key]).fetchone():
+                item = item._replace(stem=self.stems.unused(item.stem), position=self._count)
+                database.execute("INSERT INTO inputs VALUES (?, ?)", [key, pickle.dumps(tuple(item))])
+                self._count += 1
+                self.video_count += item.is_video
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Input]:
+        return (
+            Input(*pickle.loads(item)) for (item,) in self._database.execute("SELECT item FROM inputs ORDER BY rowid")
+        )
+
+
+class Stems:
+    """A set of stems, in which letter case does not count, as on Windows and macOS."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.execute("CREATE TABLE stems (key BLOB PRIMARY KEY, stem BLOB, uses INTEGER) WITHOUT ROWID")
+
+    def __contains__(self, stem: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM stems WHERE key = ?", [_folded(stem)]).fetchone())
+
+    def __iter__(self) -> Iterator[str]:
+        return (os.fsdecode(stem) for (stem,) in self._database.execute("SELECT stem FROM stems"))
+
+    def add(self, stem: str) -> bool:
+        """False if it was there already."""
+        row = _folded(stem), os.fsencode(stem)
+        return bool(self._database.execute("INSERT OR IGNORE INTO stems VALUES (?, ?, 1)", row).rowcount)
+
+    def discard(self, stem: str) -> None:
+        self._database.execute("DELETE FROM stems WHERE key = ?", [_folded(stem)])
+
+    def unused(self, stem: str) -> str:
+        """Add and return this stem or, if it is taken, one such as `stem~2`."""
+        if self.add(stem):
+            return stem
+        self._database.execute("UPDATE stems SET uses = uses + 1 WHERE key = ?", [_folded(stem)])
+        [(uses,)] = self._database.execute("SELECT uses FROM stems WHERE key = ?", [_folded(stem)])
+        return self.unused(f"{stem}~{uses}")
+
+
+def find_inputs(arguments: Sequence[str]) -> Iterator[Input]:
+    """In the order of the arguments; within a folder or a pattern, by name."""
+    for argument in arguments:
+        yield from _expand(argument)
+
+
+def check_inputs(inputs: Inputs, arguments: Sequence[str]) -> None:
     """Refuse a run in which no argument names anything, before it leaves an output with only a typo in it."""
-    faults = (item.fault for argument in arguments for item in _expand(argument))
-    if (fault := next(faults)) and all(faults):
-        raise ActiveShapeError(fault)
+    if all(item.fault for item in inputs):
+        raise ActiveShapeError(next((item.fault for item in inputs), f"{arguments[0]}: expected images, found none"))
 
 
-def find_inputs(arguments: Sequence[str], ignore: Callable[[str], bool] = lambda name: False) -> Iterator[Input]:
-    """Every file once, in the order of the arguments; within a folder or a pattern, by name.
-
-    `ignore` leaves out files that are not named one by one.
-    """
-    with _scratch_database() as seen:
-        seen.execute("CREATE TABLE paths (path BLOB PRIMARY KEY) WITHOUT ROWID")
-        seen.execute("CREATE TABLE stems (stem BLOB PRIMARY KEY, uses INTEGER) WITHOUT ROWID")
-        for argument in arguments:
-            for item in _expand(argument):
-                path = os.fsencode(os.path.abspath(item.name))
-                if item.name != argument and ignore(item.name):
-                    continue
-                if seen.execute("INSERT OR IGNORE INTO paths VALUES (?)", [path]).rowcount:
-                    yield replace(item, stem=_unused_stem(seen, item.stem))
+def stamp_of(path: PathName) -> str:
+    """Changes when a file is edited or replaced. Empty if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _unused_stem(seen: sqlite3.Connection, stem: str) -> str:
-    claim = "INSERT INTO stems VALUES (?, 1) ON CONFLICT DO UPDATE SET uses = uses + 1 RETURNING uses"
-    [(uses,)] = seen.execute(claim, [os.fsencode(stem.casefold())])
-    return stem if uses == 1 else _unused_stem(seen, f"{stem}~{uses}")
+def _folded(stem: str) -> bytes:
+    return os.fsencode(stem.casefold())
 
 
 def _expand(argument: str) -> Iterator[Input]:
     """At least one input: an argument that leads to none is itself a faulty one."""
     if os.path.isdir(argument):
-        items, expected = _in_folder(argument), "images in this folder"
-    elif _is_list(argument):
+        items, expected = _in_folder(argument), "images or videos in this folder"
+    elif argument.lower().endswith(LIST_SUFFIXES) and os.path.isfile(argument):
         items, expected = _in_list(argument), "paths in this list"
     elif os.path.lexists(argument):
         items, expected = iter([_file(argument)]), ""
@@ -90,36 +147,18 @@ def _expand(argument: str) -> Iterator[Input]:
     yield from items
 
 
-def _is_list(argument: str) -> bool:
-    return argument.lower().endswith(LIST_SUFFIXES) and os.path.isfile(argument)
-
-
 def _file(name: str, fault: str = "") -> Input:
-    return Input(name, PurePath(name).stem, fault)
+    return Input(name, _EXTENSION.sub("", PurePath(name).name), fault)
 
 
-def _in_folder(folder: str, within: str = "", parents: tuple[Path, ...] = ()) -> Iterator[Input]:
-    """The images in and under a folder, without hidden ones. Links are followed, but not in circles."""
-    if (real := Path(folder).resolve()) in parents:
-        return
-    try:
-        with os.scandir(folder) as entries:
-            for name in _sorted(filter(None, map(_wanted_name, entries))):
-                if name.endswith("/"):
-                    yield from _in_folder(str(PurePath(folder, name)), within + name, (*parents, real))
-                else:
-                    yield Input(str(PurePath(folder, name)), within + name.rpartition(".")[0])
-    except OSError as error:
-        yield _file(folder, f"{folder}: expected a folder that can be listed: {error.strerror}")
+def _is_wanted(path: PathName) -> bool:
+    return os.fspath(path).lower().endswith(VIDEO_SUFFIXES) or is_image(path)
 
 
-def _wanted_name(entry: os.DirEntry[str]) -> str:
-    """An image's name, a folder's with a slash, or nothing."""
-    if entry.name.startswith("."):
-        return ""
-    if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # is_dir raises on a link to itself
-        return f"{entry.name}/"
-    return entry.name if entry.name.lower().endswith(IMAGE_SUFFIXES) else ""
+def _in_folder(folder: str, within: str = "") -> Iterator[Input]:
+    for name, fault in walk(folder, _is_wanted, follow_links=True):
+        path = str(PurePath(folder, name))
+        yield _file(path, fault) if fault else Input(path, within + _EXTENSION.sub("", name), is_named=False)
 
 
 def _in_list(listing: str) -> Iterator[Input]:
@@ -140,27 +179,8 @@ def _in_list(listing: str) -> Iterator[Input]:
 
 
 def _matching(pattern: str) -> Iterator[Input]:
-    for name in _sorted(glob.iglob(pattern, recursive=True)):
+    for name in in_natural_order(glob.iglob(pattern, recursive=True)):
         if Path(name).is_dir():
             yield from _in_folder(name, f"{PurePath(name).name}/".lstrip("./"))
-        elif name.lower().endswith(IMAGE_SUFFIXES + VIDEO_SUFFIXES):
-            yield _file(name)
-
-
-def _sorted(names: Iterable[str]) -> Iterator[str]:
-    """With frame2 before frame10, the same on every system."""
-    with _scratch_database() as database:
-        database.execute("CREATE TABLE names (key BLOB, name BLOB)")
-        rows = ((os.fsencode(_NUMBER.sub(_led_by_length, name.casefold())), os.fsencode(name)) for name in names)
-        database.executemany("INSERT INTO names VALUES (?, ?)", rows)
-        for (name,) in database.execute("SELECT name FROM names ORDER BY key, name"):
-            yield os.fsdecode(name)
-
-
-def _led_by_length(number: re.Match[str]) -> str:
-    return f"{len(number[1]):03}{number[1]}"
-
-
-def _scratch_database() -> closing[sqlite3.Connection]:
-    """An unnamed database spills into a temporary file, so memory does not grow with the number of inputs."""
-    return closing(sqlite3.connect("", check_same_thread=False))
+        elif _is_wanted(name):
+            yield _file(name)._replace(is_named=False)

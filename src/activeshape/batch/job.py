@@ -1,42 +1,44 @@
 """What is done to each image or frame. A job is picklable, and runs the same on a thread or on a far worker."""
 
-import signal
-import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from itertools import count, takewhile
+import errno
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isnan, nan
 from pathlib import Path
-
-import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..fit import Fit
-from ..formats import results
-from ..images import read_colour, read_image
+from ..fitting.scene import Scene
+from ..images import page_count, pixel_size
+from ..measuring.scales import Scales
 from ..model import Model
-from ..pictures.drawing import draw_fits
-from ..video.frames import Video, writing_video
-from ..video.tracking import Tracker
-from .inputs import Input
+from .columns import Columns, encoded
+from .inputs import Input, stamp_of
 from .pictures import Pictures
+from .selection import NOTHING, Selection
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     """The CSV rows of one image or frame.
 
     Attributes:
-        objects: how many are ok.
-        error: why the input could not be read.
+        counts: what it adds to the output's tally.
+        error: what to tell the user of an input that could not be read.
+        pictures: the files and folders that were written.
+        stamp: the `stamp_of` the input before it was read.
+        has_frames: whether it is a video or a stack, whose rows are still to come from `sequences.outcomes`.
         share: how much of the input is done with this.
     """
 
-    name: str
-    rows: bytes
-    objects: int = 0
+    rows: bytes = b""
+    counts: dict[str, int] = field(default_factory=dict)
     error: str = ""
-    share: float = 1.0
+    pictures: Sequence[Path] = ()
+    stamp: str = ""
+    has_frames: bool = False
+    share: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,94 +46,79 @@ class Job:
     """The model and the options of a batch.
 
     Attributes:
+        search_every, steady: those of `Tracker`.
         folder: what the inputs' names are relative to, since a worker has a current folder of its own.
     """
 
     model: Model
-    max_objects: int | None = None
-    search_every: int | None = None
+    selection: Selection
+    scales: Scales
+    columns: Columns
     pictures: Pictures
+    search_every: int | None = None
+    steady: bool = True
     folder: Path
 
-    def header(self) -> bytes:
-        return _encoded([results.header(self.model.scheme)])
-
     def run(self, items: Sequence[Input]) -> list[Outcome]:
-        return [self._image(item) for item in items]
+        outcomes = []
+        for item in items:
+            stamp = stamp_of(self.folder / item.name)
+            outcomes.append(self._image(item))
+            outcomes[-1].stamp = stamp
+        return outcomes
 
-    def track(self, item: Input) -> Generator[Outcome, None, None]:
-        """An outcome for each frame of a video."""
-        tracker = Tracker(self.model, self.max_objects, search_every=self.search_every)
-        try:
-            if item.boxes is not None:
-                raise ActiveShapeError(f"{item.name}: expected an image to go with --boxes, found a video")
-            video = Video(int(item.name) if item.is_camera else item.name)
-        except ActiveShapeError as error:
-            yield self._failure(item, str(error))
-            return
-        with ExitStack() as stack:
-            overlay = self.pictures.overlay_path(item)
-            record = overlay and stack.enter_context(writing_video(overlay, video.rate))
-            frames = stack.enter_context(_until_interrupted(video)) if item.is_camera else iter(video)
-            for frame in count():
-                try:
-                    image = next(frames)
-                except StopIteration:
-                    return
-                except ActiveShapeError as error:
-                    yield self._failure(item, str(error), frame)
-                    return
-                fits = tracker.update(image)
-                if record:
-                    record(draw_fits(image, list(fits.values()), list(map(str, fits))))
-                self.pictures.save_crops(item, image, fits, self._mean_shape, frame)
-                yield replace(self._success(item, fits, frame), share=(frame + 1) / max(video.length, frame + 1))
+    def success(
+        self,
+        item: Input,
+        fits: Mapping[int, Fit],
+        own_scale: float | None,
+        frame: int = 0,
+        time: float | None = None,
+        reason: str = NOTHING,
+    ) -> Outcome:
+        """The outcome of an image or frame with these fits or, if there are none, with this reason."""
+        rows, objects, unscaled, overruled = [], 0, 0, 0
+        for number, fit in fits.items():
+            scale = (
+                self.scales.of(self.folder / item.name, fit.present_points, own_scale) if self.columns.scale else nan
+            )
+            rows.append(self.columns.fit_row(item.label, frame, time, number, fit, scale))
+            objects += fit.ok
+            unscaled += fit.ok and self.columns.scale and isnan(scale)
+            overruled += fit.ok and abs(scale - self.scales.number) > 1e-6 * scale
+        counts = {"objects": objects, "empty": not objects, "unscaled": unscaled, "overruled": overruled}
+        rows = rows or [self.columns.empty_row(item.label, frame, time, reason)]
+        return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count})
 
-    @property
-    def _mean_shape(self) -> np.ndarray:
-        return self.model.mean_shape
+    def failure(self, item: Input, error: str, frame: int = 0, time: float | None = None) -> Outcome:
+        return Outcome(encoded([self.columns.empty_row(item.label, frame, time, error)]), error=error)
 
     def _image(self, item: Input) -> Outcome:
-        if item.fault:
-            return self._failure(item, item.fault)
         path = self.folder / item.name
+        if item.fault:
+            return self.failure(item, item.fault)
+        if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 - they raise on no name
+            return self.failure(item, f"{item.name}: expected a file, found a pipe or a device")
+        if item.is_video or page_count(path) > 1:
+            return Outcome(has_frames=True)
+        scene = Scene(path)
         try:
-            fits = dict(enumerate(self._fits(path, item.boxes)))
-            image = read_colour(path) if self.pictures else None
+            fits = dict(enumerate(self.selection.fits(self.model, scene, item.boxes)))
+            reason = "" if fits else self.selection.why_none(self.model, scene, item.boxes is not None)
+            image = scene.colour if self.pictures else None
         except ActiveShapeError as error:
-            return self._failure(item, str(error).replace(str(path), item.name))
-        # Outside the guard: a picture that cannot be written is no fault of the image, and stops the run.
-        if image is not None:
-            self.pictures.save_overlay(item, image, fits)
-            self.pictures.save_crops(item, image, fits, self._mean_shape)
-        return self._success(item, fits)
-
-    def _fits(self, path: Path, boxes: Sequence[Sequence[float]] | None) -> list[Fit]:
-        if boxes is None:
-            return self.model.locate(path, self.max_objects)
-        grey = read_image(path)
-        return [self.model.fit(grey, box=box) for box in boxes[: self.max_objects]]
-
-    def _success(self, item: Input, fits: Mapping[int, Fit], frame: int = 0) -> Outcome:
-        rows = [results.fit_row(item.label, fit, frame, number) for number, fit in fits.items()]
-        reason = "nothing found" if item.boxes is None else "no box was given"
-        rows = rows or [results.empty_row(item.label, self.model.scheme, frame, reason)]
-        return Outcome(item.name, _encoded(rows), objects=sum(fit.ok for fit in fits.values()))
-
-    def _failure(self, item: Input, error: str, frame: int = 0) -> Outcome:
-        return Outcome(item.name, _encoded([results.empty_row(item.label, self.model.scheme, frame, error)]), 0, error)
+            return self.failure(item, str(error).replace(str(path), item.name))
+        outcome = self.success(item, fits, pixel_size(path) if self.columns.scale else None, reason=reason)
+        outcome.counts["images"] = 1
+        try:
+            outcome.pictures = () if image is None else self.pictures.save(item, image, fits, self.model.mean_shape)
+        except ActiveShapeError as error:
+            return self.failure(item, own_fault(item, error))
+        return outcome
 
 
-def _encoded(rows: Iterable[list[str]]) -> bytes:
-    return "".join(map(results.line, rows)).encode(errors="backslashreplace")  # a file's name need not be Unicode
-
-
-@contextmanager
-def _until_interrupted(frames: Iterable[np.ndarray]) -> Iterator[Iterator[np.ndarray]]:
-    """Ctrl-C is how a camera's video ends, so it ends the frames and not the run."""
-    stop = threading.Event()
-    before = signal.signal(signal.SIGINT, lambda *_: stop.set())
-    try:
-        yield takewhile(lambda _: not stop.is_set(), frames)
-    finally:
-        signal.signal(signal.SIGINT, before)
+def own_fault(item: Input, error: ActiveShapeError) -> str:
+    """The message for a picture that its input's name is to blame for. Any other, such as a full disk, ends the run."""
+    if getattr(error.__cause__, "errno", None) != errno.ENAMETOOLONG:
+        raise error
+    return f"{item.name}: expected a name with room for the ending of its pictures, found a longer one: rename it"

@@ -4,17 +4,13 @@ The Python between the kernels holds the GIL for a good part of each image, so t
 takes most of a second to start, though. So threads begin the work, and hand it to processes once those are ready.
 """
 
-import os
-import pickle
-import subprocess
-import sys
-import threading
+import signal
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
 
 from .inputs import Input
 from .job import Job, Outcome
@@ -23,6 +19,8 @@ from .workers import Pending, Workers, without_library_threads
 
 LONG_BATCH = 100  # images
 MOST_PROCESSES = 15  # each holds its own Numba, and a container may see far more cores than it has memory for
+
+_job: Job  # in a worker process
 
 
 @contextmanager
@@ -40,7 +38,7 @@ class _Cores:
 
     def __init__(self, job: Job, count: int, pool: ThreadPoolExecutor, cleanup: ExitStack) -> None:
         self._job, self._count, self._pool, self._cleanup = job, count, pool, cleanup
-        self._idle: SimpleQueue[_Process] = SimpleQueue()
+        self._idle: SimpleQueue[Executor] = SimpleQueue()
         self._submitted = 0
 
     def count(self) -> int:
@@ -53,60 +51,53 @@ class _Cores:
         return self._pool.submit(self._run, items).result
 
     def _spread_out(self, example: Input) -> None:
-        self._cleanup.enter_context(without_library_threads())
-        for _ in range(min(self._count - 1, MOST_PROCESSES)):
-            process = _Process()
-            self._cleanup.callback(process.end)
-            threading.Thread(target=self._enlist, args=(process, example), daemon=True).start()
+        """Each process has a pool of its own, so that its death breaks no other."""
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
 
-    def _enlist(self, process: "_Process", example: Input) -> None:
-        if process.ask((self._job, example)):
+        from .lifeline import hold
+
+        self._cleanup.enter_context(without_library_threads())
+        context = multiprocessing.get_context("spawn")  # a fork would copy the threads' locks
+        theirs, ours = context.Pipe(duplex=False)
+        self._cleanup.callback(theirs.close)
+        for _ in range(min(self._count - 1, MOST_PROCESSES)):
+            with suppress(OSError, NotImplementedError):  # where there can be no processes, the threads carry on
+                process = self._cleanup.enter_context(ProcessPoolExecutor(1, context, hold, (theirs,)))
+                with _interrupts_held():
+                    process.submit(_prepare, self._job, example).add_done_callback(partial(self._enlist, process))
+        self._cleanup.callback(ours.close)
+
+    def _enlist(self, process: Executor, preparation: Future[None]) -> None:
+        if not preparation.exception():
             self._idle.put(process)
 
     def _run(self, items: Sequence[Input]) -> list[Outcome]:
-        with suppress(Empty):
+        with suppress(Empty, BrokenExecutor):
             process = self._idle.get_nowait()
-            if outcomes := process.ask(items):
-                self._idle.put(process)
-                return outcomes
-        return self._job.run(items)  # also if the process died: an error will be raised here, where it can be told
+            outcomes = process.submit(_work, items).result()
+            self._idle.put(process)
+            return outcomes
+        return self._job.run(items)
 
 
-class _Process:
-    """Runs `serve`. It gets no Ctrl-C of its own, and ends when its input closes, also after `kill -9` of this one."""
-
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
-            start_new_session=True,
-        )
-
-    def ask(self, question: object) -> Any:
-        """The answer, or None if the process has ended."""
-        assert self._process.stdin and self._process.stdout
-        with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):
-            pickle.dump(question, self._process.stdin)
-            self._process.stdin.flush()
-            return pickle.load(self._process.stdout)
-        return None
-
-    def end(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A process that is started in the block inherits this, and so prints no traceback on an early Ctrl-C."""
+    mask = getattr(signal, "pthread_sigmask", lambda *_: ())  # Windows has none
+    before = mask(getattr(signal, "SIG_BLOCK", 0), [signal.SIGINT])
+    try:
+        yield
+    finally:
+        mask(getattr(signal, "SIG_SETMASK", 0), before)
 
 
-def serve() -> None:
-    """Take a job and an image to load the kernels with, and then answer each list of inputs with their outcomes."""
-    questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints stays out of the answers
-    job, example = pickle.load(questions)
+def _prepare(job: Job, example: Input) -> None:
+    """Keep the job, and load the kernels."""
+    global _job
+    _job = job
     replace(job, pictures=Pictures()).run([example])
-    answer = True
-    while True:
-        pickle.dump(answer, answers)
-        answers.flush()
-        answer = job.run(pickle.load(questions))
+
+
+def _work(items: Sequence[Input]) -> list[Outcome]:
+    return _job.run(items)

@@ -1,17 +1,26 @@
-"""The overlays and crops of a batch: what they are called, and writing them."""
+"""The overlays and crops of a batch: what they are called, writing them, and finding those of an earlier run."""
 
+import os
+import posixpath
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from .._core.errors import ActiveShapeError
 from ..fit import Fit
 from ..pictures.crops import aligned_crop
 from ..pictures.drawing import draw_fits, save_picture
-from .inputs import Input
+from ..pictures.templates import Template, template_crop
+from .inputs import Input, Stems
+
+# Each begins with the input's stem. Without an extension it is a folder, with a picture for each frame.
+OVERLAY = re.compile(r"(.*)-overlay(\.jpg|\.png|\.mp4)?", re.S)
+CROP = re.compile(r"(.*)-crop[0-9]+(\.png)?", re.S)
+FRAME = re.compile(r"[0-9]{6,}\.png")
+DRAFT = re.compile(r"\.[0-9a-f]{12}\.(jpg|png|mp4)")  # what `replacing` leaves if it is killed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,38 +30,94 @@ class Pictures:
     overlays: Path | None = None
     crops: Path | None = None
     crop_size: int = 256
+    template: Template | None = None
 
     def __bool__(self) -> bool:
         return bool(self.overlays or self.crops)
 
-    def overlay_path(self, item: Input) -> Path | None:
-        suffix = ".mp4" if item.is_video else ".jpg" if item.name.lower().endswith((".jpg", ".jpeg")) else ".png"
-        return self.overlays and self.overlays / f"{item.stem}-overlay{suffix}"
+    def video_path(self, item: Input) -> Path | None:
+        return self.overlays and self.overlays / f"{item.stem}-overlay.mp4"
 
-    def crop_path(self, item: Input, number: int) -> Path | None:
-        """The crop of an image's object, or the folder for those of a video's object."""
-        return self.crops and self.crops / f"{item.stem}-crop{number}{'' if item.is_video else '.png'}"
+    def save(
+        self, item: Input, image: np.ndarray, fits: Mapping[int, Fit], mean_shape: np.ndarray, frame: int | None = None
+    ) -> list[Path]:
+        """Write those of an image, or of one frame or page, and return their files or folders."""
+        pictures = {}
+        if self.overlays and not item.is_video:
+            suffix = ".jpg" if item.name.lower().endswith((".jpg", ".jpeg")) else ".png"
+            labels = [str(number) for number in fits] if len(fits) > 1 or frame is not None else None
+            pictures[self.overlays / f"{item.stem}-overlay", suffix] = draw_fits(image, list(fits.values()), labels)
+        for number, fit in fits.items():
+            if self.crops and fit.ok:
+                pictures[self.crops / f"{item.stem}-crop{number}", ".png"] = self._crop(image, fit, mean_shape)
+        paths = [Path(f"{start}{suffix}") if frame is None else start for start, suffix in pictures]
+        for path, picture in zip(paths, pictures.values(), strict=True):
+            save_picture(picture, path if frame is None else path / f"{frame:06}.png")
+        return paths
 
     def includes(self, name: str) -> bool:
         """Whether a file is one of these pictures, which must not come back as inputs."""
-        if not re.search(r"-(overlay\.\w+|crop\d+([/\\]\d+)?\.png)$", name):
-            return False
-        return any(folder and Path(name).resolve().is_relative_to(folder) for folder in (self.overlays, self.crops))
+        folder, own = os.path.split(name)
+        own = Path(folder).name if self and FRAME.fullmatch(own) else own
+        return any(kind.fullmatch(own) and Path(name).resolve().is_relative_to(root) for root, kind in self._kinds())
 
-    def refuse_existing(self, item: Input) -> None:
-        for path in self.overlay_path(item), self.crop_path(item, 0):
-            if path and path.exists():
-                raise ActiveShapeError(f"{path}: already exists: pass --overwrite to replace it")
+    def earlier(self, stems: Stems, with_others: bool = False) -> Iterator[Path]:
+        """The files that an earlier run made from inputs with these stems.
 
-    def save_overlay(self, item: Input, image: np.ndarray, fits: Mapping[int, Fit]) -> None:
-        if path := self.overlay_path(item):
-            labels = [str(number) for number in fits] if len(fits) > 1 else None
-            save_picture(draw_fits(image, list(fits.values()), labels), path)
+        `with_others` adds those of inputs that have gone since, in the folders that hold nothing but such pictures.
+        """
+        for folder, within, kind in self._folders(stems):
+            own = (stem is not None and stem in stems for _, stem in _listed(folder, within, kind))
+            takes_all = with_others and any(own) and _holds_only_pictures(folder)
+            for entry, stem in _listed(folder, within, kind):
+                if stem is not None and (takes_all or stem in stems):
+                    frames = (Path(file) for file in _entries(entry.path) if FRAME.fullmatch(file.name))
+                    yield from frames if entry.is_dir() else [Path(entry)]
 
-    def save_crops(
-        self, item: Input, image: np.ndarray, fits: Mapping[int, Fit], mean_shape: np.ndarray, frame: int | None = None
-    ) -> None:
-        for number, fit in fits.items():
-            if fit.ok and (path := self.crop_path(item, number)):
-                crop = aligned_crop(image, fit.points, mean_shape, size=self.crop_size)
-                save_picture(crop, path if frame is None else path / f"{frame:06}.png")
+    def drafts(self, stems: Stems, before: float) -> Iterator[Path]:
+        """The files that a killed run was writing. Newer ones are another command's."""
+        for folder, within, kind in self._folders(stems):
+            of_frames = [Path(entry) for entry, stem in _listed(folder, within, kind) if stem and entry.is_dir()]
+            for entry in (entry for place in (folder, *of_frames) for entry in _entries(place)):
+                with suppress(FileNotFoundError):
+                    if DRAFT.fullmatch(entry.name) and entry.stat().st_mtime < before:
+                        yield Path(entry)
+
+    def remove(self, file: Path) -> None:
+        """With the folders of ours that this leaves empty."""
+        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            while (file := file.parent) not in (self.overlays, self.crops):
+                file.rmdir()
+
+    def _crop(self, image: np.ndarray, fit: Fit, mean_shape: np.ndarray) -> np.ndarray:
+        if fit.mirrored:  # so that all crops face one way
+            image, fit = image[:, ::-1], replace(fit, points=fit.points * (-1, 1) + (image.shape[1] - 1, 0))
+        if self.template:
+            return template_crop(image, fit, self.template)
+        return aligned_crop(image, fit.points, mean_shape, size=self.crop_size)
+
+    def _kinds(self) -> list[tuple[Path, re.Pattern[str]]]:
+        return [(root, kind) for root, kind in ((self.overlays, OVERLAY), (self.crops, CROP)) if root]
+
+    def _folders(self, stems: Stems) -> Iterator[tuple[Path, str, re.Pattern[str]]]:
+        for root, kind in self._kinds():
+            for within in sorted(set(map(posixpath.dirname, stems))) if root.is_dir() else ():
+                yield root / within, within, kind
+
+
+def _listed(folder: Path, within: str, kind: re.Pattern[str]) -> Iterator[tuple[os.DirEntry[str], str | None]]:
+    """Each entry of a folder, with the stem that it was made from if it is a picture of this kind."""
+    for entry in _entries(folder):
+        match = kind.fullmatch(entry.name)
+        yield entry, posixpath.join(within, match[1]) if match and entry.is_dir() != bool(match[2]) else None
+
+
+def _holds_only_pictures(folder: Path) -> bool:
+    names = (entry.name for entry in _entries(folder) if not entry.is_dir() and not entry.name.startswith("."))
+    return all(OVERLAY.fullmatch(name) or CROP.fullmatch(name) or name == "Thumbs.db" for name in names)
+
+
+def _entries(folder: Path | str) -> Iterator[os.DirEntry[str]]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        yield from entries

@@ -1,27 +1,28 @@
-"""A whole batch, from the arguments to the last row."""
+"""A whole batch, from the listed inputs to the last row."""
 
 import os
-import warnings
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from .._core.errors import ActiveShapeError, ActiveShapeWarning, warn
+from .._core.errors import ActiveShapeError
 from .._core.threads import cores
-from ..dataset import Dataset
-from ..formats import read_dataset, write_dataset
 from ..formats.boxes import Boxes
 from ..formats.lookup.namer import ImageNamer
-from .inputs import Input, find_inputs
+from .delivery import Row, by_input, read_rows, write_landmarks, write_tracks
+from .inputs import Input, Inputs
 from .job import Job, Outcome
+from .journal import Receipt
 from .local import on_this_machine
-from .output import Output, resumable_file, standard_output
+from .output import Output, Target, resumable_file, standard_output
 from .workers import Workers, in_order
+
+TRACKS = "deeplabcut tracks"  # in place of the name of a format
+REMARKS = ("unscaled", "overruled")  # the counts for which some inputs are named
+NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,90 +30,153 @@ class Batch:
     """What to do, and where.
 
     Attributes:
-        arguments: images, videos, folders, patterns, list files and camera indices.
+        arguments: what the user typed for the `inputs`.
         target: the output, or None for standard output.
         format: the name of the target's format.
         settings: what a resumed run must share with the one that it finishes.
         cluster: the address of a Dask scheduler, to use instead of `cores`.
+        say: tells the user a line.
+        examples: for each of REMARKS, the first few inputs that it was made of.
     """
 
     arguments: Sequence[str]
+    inputs: Inputs
     job: Job
     boxes: Boxes | None = None
-    target: Path | None = None
+    target: Target | None = None
     format: str = "csv"
     settings: dict[str, str]
     resume: bool = False
     overwrite: bool = False
     cores: int | None = None
     cluster: str | None = None
+    say: Callable[[str], None]
+    examples: dict[str, list[str]] = field(default_factory=lambda: {remark: [] for remark in REMARKS})
 
-    def run(self, say: Callable[[str], None], progress: Callable[[Counter[str], float], None]) -> Counter[str]:
+    def run(self, progress: Callable[[Counter[str], float], None]) -> Counter[str]:
         """Write every input's rows in order, and return the output's tally.
 
-        `progress` is given the tally so far, and the share that is done of the input in hand.
+        `progress` is given the tally so far, and the share of the inputs that is done.
         """
-        with self._workers(say) as workers, self._output() as output:
-
-            def record(outcome: Outcome, kind: str) -> None:
-                output.write(outcome.rows)
-                if outcome.error:
-                    output.tally["failed"] += 1
-                    say(f"error: {outcome.error}")
-                else:
-                    output.tally.update({kind: 1}, objects=outcome.objects, empty=not outcome.objects)
-                progress(output.tally, outcome.share)
-
-            for is_video, items in groupby(self._remaining(output), lambda item: item.is_video and not item.fault):
-                if is_video:
-                    # Each frame starts from the last, so a video cannot be shared out; here its rows can stream.
-                    for item in items:
-                        with closing(self.job.track(item)) as frames:
-                            for outcome in frames:
-                                record(outcome, "frames")
-                        output.finish(item.name)
-                else:
-                    for outcome in in_order(workers, items):
-                        record(outcome, "images")
-                        output.finish(outcome.name)
+        began = time.time()
+        in_the_way = () if self.overwrite or self.resume else self.earlier_pictures()
+        if picture := min(in_the_way, key=lambda path: (len(path.parts), path), default=None):
+            raise ActiveShapeError(f"{picture}: already exists: pass --overwrite to replace it")
+        with self._workers() as workers, self._output() as output:
+            if not output.is_resumed:
+                output.write(self.job.columns.header())
+            output.begin(self._labelled(), self.inputs.stems if self.job.pictures else None)
+            self._remove_earlier_pictures(output.is_resumed, began)
+            remaining = (self._with_boxes(item) for item in self._labelled() if not output.has(item))
+            for item, outcome in in_order(workers, remaining):
+                self._record(item, outcome, output, progress)
         return output.tally
 
-    def inputs(self) -> Iterator[Input]:
-        return find_inputs(self.arguments, self.job.pictures.includes)
+    def earlier_pictures(self, is_resumed: bool = False) -> Iterator[Path]:
+        """If a whole folder is done again, its pictures include those of the files that have left it."""
+        is_folder = len(self.arguments) == 1 and Path(self.arguments[0]).is_dir()
+        return self.job.pictures.earlier(self.inputs.stems, self.overwrite and is_folder and not is_resumed)
 
-    def _remaining(self, output: Output) -> Iterator[Input]:
+    def is_up_to_date(self) -> bool:
+        """Whether a finished target has no newer input and, as far as it says, no others."""
+        assert self.target is not None
+        written = self.target.path.stat().st_mtime
+        for item in self.inputs:
+            if item.fault or (not item.is_camera and _last_change(item.name) > written):
+                return False
+        try:
+            return not self.target.is_csv or all(_is_of(item, next(own)) for item, own in self._rows(self.target.path))
+        except (ValueError, IndexError):
+            return False
+
+    def _record(
+        self, item: Input, first: Outcome, output: Output, progress: Callable[[Counter[str], float], None]
+    ) -> None:
+        counts, pictures = Counter(inputs=1), set[Path]()
+
+        def write(outcomes: Iterable[Outcome]) -> None:
+            for outcome in outcomes:
+                output.write(outcome.rows)
+                counts.update(outcome.counts)
+                pictures.update(outcome.pictures)
+                if outcome.error:
+                    counts["failed"] = 1
+                    self.say(f"error: {outcome.error}")
+                if outcome.share:
+                    progress(output.tally + counts, (output.tally["inputs"] + outcome.share) / len(self.inputs))
+
+        if not first.has_frames:
+            write([first])
+        elif self.format in ("csv", TRACKS):
+            from .sequences import outcomes
+
+            # Each frame starts from the last, so they cannot be shared out; here their rows can stream.
+            with closing(outcomes(self.job, item)) as frames:
+                write(frames)
+        else:
+            write([self.job.failure(item, f"{item.name}: expected CSV for the pages of a stack, found {self.format}")])
+        for remark, names in self.examples.items():
+            if remark in counts:
+                counts[f"{remark} inputs"] = 1
+                names += [item.name] * (len(names) < NAMED)
+        output.finish(item, Receipt(first.stamp, item.label, item.stem, counts, list(map(str, pictures))))
+        progress(output.tally, output.tally["inputs"] / len(self.inputs))
+
+    def _remove_earlier_pictures(self, is_resumed: bool, began: float) -> None:
+        pictures = self.job.pictures
+        if self.overwrite or self.resume:
+            for file in pictures.drafts(self.inputs.stems, began):
+                pictures.remove(file)
+            for file in self.earlier_pictures(is_resumed):
+                pictures.remove(file)
+
+    def _labelled(self) -> Iterator[Input]:
         # A file names its images from its own folder, so that it can be trained on from anywhere.
-        label = ImageNamer(self.target.parent) if self.target else str
-        for item in self.inputs():
-            if output.has(item.name):
-                continue
-            if item.is_video and self.format != "csv":
-                raise ActiveShapeError(f"{item.name}: expected CSV for a video's frames, found {self.format}")
-            if not (self.overwrite or self.resume):
-                self.job.pictures.refuse_existing(item)
-            as_typed = item.is_camera or Path(item.name).is_absolute()
-            boxes = None if self.boxes is None else self.boxes.get(Path(os.path.realpath(item.name)), ())
-            yield replace(item, label=item.name if as_typed else label(item.name), boxes=boxes)
+        label = ImageNamer(self.target.path.parent) if self.target else str
+        for item in self.inputs:
+            yield item._replace(
+                label=item.name if item.is_camera or Path(item.name).is_absolute() else label(item.name)
+            )
 
-    def _workers(self, say: Callable[[str], None]) -> AbstractContextManager[Workers]:
+    def _with_boxes(self, item: Input) -> Input:
+        return (
+            item if self.boxes is None else item._replace(boxes=self.boxes.get(Path(os.path.realpath(item.name)), ()))
+        )
+
+    def _workers(self) -> AbstractContextManager[Workers]:
         if self.cluster is None:
             return on_this_machine(self.job, self.cores or cores())
         from .cluster import on_cluster
 
-        return on_cluster(self.job, self.cluster, say)
+        return on_cluster(self.job, self.cluster, self.say)
 
     def _output(self) -> AbstractContextManager[Output]:
         if self.target is None:
-            return standard_output(self.job.header())
-        return resumable_file(self.target, self.job.header(), self.settings, self.resume, self._deliver)
+            return standard_output()
+        arguments = [os.path.abspath(argument) for argument in self.arguments]  # noqa: PTH100 - some are patterns
+        return resumable_file(self.target, self.settings, arguments, self.resume, self._deliver)
 
-    def _deliver(self, rows: Path, tally: Counter[str]) -> None:
+    def _rows(self, path: Path) -> Iterator[tuple[Input, Iterator[Row]]]:
+        return by_input(read_rows(path, self.job.model.scheme), self._labelled())
+
+    def _deliver(self, rows: Path) -> None:
         assert self.target is not None
+        path, scheme = self.target.path, self.job.model.scheme
         if self.format == "csv":
-            rows.replace(self.target)
-            return
-        scheme = self.job.model.scheme
-        with warnings.catch_warnings(action="ignore", category=ActiveShapeWarning):  # about the rows that are not ok
-            found = read_dataset(rows, "csv", scheme=scheme) if tally["objects"] else None
-        write_dataset(found or Dataset([], np.zeros((0, len(scheme), 2)), scheme), self.target, self.format)
-        warn(f"{self.target}: unlike csv, {self.format} keeps no scores, confidences or rows that are not ok")
+            rows.replace(path)
+        elif self.format == TRACKS:
+            write_tracks(lambda: self._rows(rows), scheme, path)
+        else:
+            write_landmarks(self._rows(rows), scheme, path, self.format, self.job.selection.one, self.say)
+
+
+def _is_of(item: Input, row: Row) -> bool:
+    return row.image == item.label.encode(errors="backslashreplace").decode()
+
+
+def _last_change(name: str) -> float:
+    try:
+        status = Path(name).stat()
+    except OSError:
+        return float("inf")
+    return max(status.st_mtime, status.st_ctime)

@@ -38,15 +38,20 @@ def without_library_threads() -> Iterator[None]:
         cv2.setNumThreads(before)
 
 
-def in_order(workers: Workers, items: Iterable[Input]) -> Iterator[Outcome]:
-    """The outcome of each image. Chunks start small, so that a short batch is shared out too."""
+def in_order(workers: Workers, items: Iterable[Input]) -> Iterator[tuple[Input, Outcome]]:
+    """Each input with its outcome. Chunks start small, so that a short batch is shared out too."""
     remaining = iter(items)
-    pending: deque[Pending] = deque()
+    pending: deque[tuple[list[Input], Pending]] = deque()
     sent = 0
+
+    def oldest() -> Iterator[tuple[Input, Outcome]]:
+        chunk, outcomes = pending.popleft()
+        return zip(chunk, outcomes(), strict=True)
+
     while chunk := list(islice(remaining, min(workers.chunk, 1 + sent // (4 * workers.count())))):
-        pending.append(workers.submit(chunk))
+        pending.append((chunk, workers.submit(chunk)))
         sent += len(chunk)
         while len(pending) > 4 * workers.count():
-            yield from pending.popleft()()
+            yield from oldest()
     while pending:
-        yield from pending.popleft()()
+        yield from oldest()

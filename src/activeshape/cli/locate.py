@@ -1,162 +1,207 @@
-"""`activeshape locate`."""
+"""`activeshape locate`: its options, and the batch that they describe."""
 
-import sys
-import threading
 import zlib
-from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .. import __version__
 from .._core.errors import ActiveShapeError
-from .console import announcing_compilation, counted, progress_bar, say
-from .overwriting import OverwriteOption, check_output, holds_something
+from .console import say
+from .overwriting import check_output, holds_something, protect_inputs
 from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
+    from ..batch.output import Target
     from ..batch.running import Batch
+
+OUTPUT, OBJECTS, COLUMNS, PICTURES, VIDEO, BATCH = "Output", "Objects", "Columns", "Pictures", "Video", "Long runs"
+
+
+def _option(group: str, metavar: str | None, help: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=group, show_default=False, **limits)
 
 
 def command(
-    inputs: Annotated[
+    arguments: Annotated[
         list[str],
         typer.Argument(
             metavar="INPUT...",
             help="Images, videos, folders, quoted patterns, .txt lists of paths, or a camera index.",
         ),
     ],
-    model: Annotated[str, typer.Option("--model", "-m", metavar="MODEL", help="A model file, or face.")] = "face",
+    model: Annotated[
+        str, typer.Option("--model", "-m", metavar="MODEL", help="A model file, face or face68.")
+    ] = "face",
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write this file, in the format that its extension names."),
+        Path | None, _option(OUTPUT, "FILE", "Write this file, in the format of its extension.", "--output", "-o")
     ] = None,
-    format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The format of FILE, if not that of its extension.")
+    format: Annotated[str | None, _option(OUTPUT, "NAME", "The format of FILE, if not that of its extension.")] = None,
+    overwrite: Annotated[bool, _option(OUTPUT, None, "Replace an earlier output and pictures.", "--overwrite")] = False,
+    one: Annotated[bool, _option(OBJECTS, None, "One record an image: the best fit, ok or not.", "--one")] = False,
+    max_objects: Annotated[int | None, _option(OBJECTS, "N", "Keep the N largest in an image.", min=1)] = None,
+    min_score: Annotated[float, _option(OBJECTS, "SCORE", "Ask for at least this score too.", min=0, max=1)] = 0,
+    min_size: Annotated[float | None, _option(OBJECTS, "PIXELS", "The smallest to look for, across.", min=1)] = None,
+    rotation: Annotated[
+        float | None, _option(OBJECTS, "DEGREES", "How far either way they may be turned.", min=0, max=180)
     ] = None,
-    overlay: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write each image or video here with its landmarks drawn on.")
+    boxes: Annotated[Path | None, _option(OBJECTS, "FILE", "Fit in these boxes instead of searching.")] = None,
+    scale: Annotated[
+        str | None, _option(COLUMNS, "SCALE", "Real units a pixel: a number, a table, or a ruler such as a,b=10.")
     ] = None,
-    crop: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each object here, aligned.")] = None,
-    crop_size: Annotated[int, typer.Option(min=8, max=8192, metavar="PIXELS", help="The side of a crop.")] = 256,
-    max_objects: Annotated[int | None, typer.Option(min=1, metavar="N", help="Keep the N largest in an image.")] = None,
-    boxes: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Fit in these boxes instead of searching the images.")
+    scheme: Annotated[str | None, _option(COLUMNS, "NAME|FILE", "Add the measurements of this scheme.")] = None,
+    face_columns: Annotated[
+        bool, _option(COLUMNS, None, "Add head pose, and how open the eyes and mouth are.", "--face-columns")
+    ] = False,
+    overlay: Annotated[Path | None, _option(PICTURES, "DIR", "Write each input here with its landmarks on.")] = None,
+    crop: Annotated[Path | None, _option(PICTURES, "DIR", "Write each object here, aligned.")] = None,
+    crop_size: Annotated[
+        int | None, _option(PICTURES, "PIXELS", "The side of a crop.  [default: 256]", min=8, max=8192)
+    ] = None,
+    crop_template: Annotated[
+        str | None, _option(PICTURES, "NAME|FILE", "Align crops to arcface, dlib or a template file.")
     ] = None,
     search_every: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Look for new objects in a video every N frames.  [default: 5 to 30]"),
+        int | None, _option(VIDEO, "N", "Look for new objects every N frames.  [default: 5 to 30]", min=1)
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Finish an interrupted run to the same FILE.")] = False,
-    overwrite: OverwriteOption = False,
-    cores: Annotated[
-        int | None, typer.Option(min=1, max=1024, metavar="N", help="How many cores to use.  [default: all]")
-    ] = None,
-    cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Fit on the workers of this Dask scheduler.")
-    ] = None,
+    no_steady: Annotated[
+        bool, _option(VIDEO, None, "Give each frame's own fit, jitter and all.", "--no-steady")
+    ] = False,
+    resume: Annotated[
+        bool, _option(BATCH, None, "Finish a run to FILE, and try failed files again.", "--resume")
+    ] = False,
+    cores: Annotated[int | None, _option(BATCH, "N", "How many cores to use.  [default: all]", min=1, max=1024)] = None,
+    cluster: Annotated[str | None, _option(BATCH, "ADDRESS", "Fit on the workers of this Dask scheduler.")] = None,
 ) -> None:
     """Find the objects in images or videos, and write their landmarks as CSV."""
+    _check_together(
+        needs={"--resume": (resume, "-o FILE", output), "--format": (format, "-o FILE", output)}
+        | {"--crop-template": (crop_template, "--crop DIR", crop)},
+        clashes={"--one or --max-objects": one and (max_objects or 1) > 1}
+        | {"--crop-size or --crop-template": bool(crop_size and crop_template)},
+    )
     load_numba_quickly()
-    from ..batch.inputs import check_arguments
+    from dataclasses import replace
+
+    from ..batch.columns import Columns
     from ..batch.job import Job
+    from ..batch.output import Target
     from ..batch.pictures import Pictures
-    from ..batch.running import Batch
+    from ..batch.planning import has_pixel_sizes, listed
+    from ..batch.release import release
+    from ..batch.running import TRACKS, Batch
+    from ..batch.selection import Selection
+    from ..faces.points import face_scheme
     from ..formats import output_format
     from ..formats.boxes import read_boxes
-    from ..model import load_model
+    from ..measuring.scales import read_scales
+    from ..model import BUNDLED, load_model
+    from ..pictures.templates import Template
+    from .locating import run_and_report
 
-    check_arguments(inputs)
-    if output is None and (resume or format):
-        raise ActiveShapeError(f"expected -o FILE with {'--resume' if resume else '--format'}, found none")
     kind = output_format(output or "rows.csv", format)
-    if output and not _check_target(output, kind.file_for != "dataset", resume, overwrite):
-        say(f"Nothing to resume: {output} is from a run that finished.")
-        return
-
-    pictures = Pictures(overlays=overlay and overlay.resolve(), crops=crop and crop.resolve(), crop_size=crop_size)
-    job = Job(
-        model=load_model(model),
-        max_objects=max_objects,
-        search_every=search_every,
-        pictures=pictures,
-        folder=Path.cwd(),
+    pictures = Pictures(
+        overlays=overlay and overlay.resolve(),
+        crops=crop and crop.resolve(),
+        crop_size=crop_size or 256,
+        template=Template.load(crop_template) if crop_template else None,
     )
-    folder = Path(inputs[0]) if len(inputs) == 1 and Path(inputs[0]).is_dir() else None
-    batch = Batch(
-        arguments=inputs,
-        job=job,
-        boxes=read_boxes(boxes, folder) if boxes else None,
-        target=output,
-        format=kind.name,
-        settings={
-            "release": __version__,
-            "--model": model if model == "face" else _checksum(Path(model)),
-            "--max-objects": str(max_objects),
-            "--search-every": str(search_every),
-            "--boxes": _checksum(boxes) if boxes else "",
-            "--overlay or --crop": str(pictures),
-        },
-        resume=resume,
-        overwrite=overwrite,
-        cores=cores,
-        cluster=cluster,
-    )
-    tally = _run(batch)
-    if tally["inputs"] > 1 or tally["frames"] or (output and not tally["failed"]):
-        say(_summary(tally) + (f" Wrote {output}." if output else ""))
-    if model == "face" and tally["empty"] and not tally["objects"] and not boxes:
+    with listed(arguments, pictures, kind.name, has_boxes=bool(boxes)) as (inputs, format):
+        fitter = load_model(model)
+        if scheme:
+            fitter = replace(fitter, scheme=fitter.scheme.measured_as(scheme))
+        if face_columns:
+            face_scheme(fitter.scheme)
+        if pictures.template:
+            pictures.template.indices(fitter.scheme)
+        has_scale = scale is not None or has_pixel_sizes(inputs)
+        job = Job(
+            model=fitter,
+            selection=Selection(max_objects, one, min_score, min_size, rotation),
+            scales=read_scales(scale, fitter.scheme),
+            columns=Columns(model=fitter, time=inputs.video_count > 0, scale=has_scale, face=face_columns),
+            pictures=pictures,
+            search_every=search_every,
+            steady=not no_steady,
+            folder=Path.cwd(),
+        )
+        files = {"--model": model, "--boxes": boxes, "--scale": scale, "--scheme": scheme}
+        files["--crop-template"] = crop_template
+        settings = {
+            **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.selection).items()},
+            "--format": format,
+            "--search-every or --no-steady": str((search_every, no_steady)),
+            "--overlay or --crop": str((pictures.overlays, pictures.crops, pictures.crop_size)),
+        }
+        if output:
+            settings = {"release": release(), **{name: _checksum(file) for name, file in files.items()}, **settings}
+            settings["set of columns, which videos and pixel sizes add to"] = job.columns.header().decode()
+        folder = Path(arguments[0]) if len(arguments) == 1 and Path(arguments[0]).is_dir() else None
+        batch = Batch(
+            arguments=arguments,
+            inputs=inputs,
+            job=job,
+            boxes=read_boxes(boxes, folder) if boxes else None,
+            target=Target(output, is_csv=format == "csv") if output else None,
+            format=format,
+            settings=settings,
+            resume=resume,
+            overwrite=overwrite,
+            cores=cores,
+            cluster=cluster,
+            say=say,
+        )
+        _protect(batch, kind.suffixes, *files.values())
+        if batch.target and not _is_left_to_do(batch, batch.target, kind.file_for != "dataset" or format == TRACKS):
+            say(f"Nothing to resume: {output} is from a run that finished.")
+            return
+        tally = run_and_report(batch)
+    if model in BUNDLED and tally["empty"] and not tally["objects"] and not boxes:
         say("The default model finds faces, and found none. For other objects, name a model with -m.")
     raise typer.Exit(1 if tally["failed"] else 0)
 
 
-def _check_target(output: Path, may_be_folder: bool, resume: bool, overwrite: bool) -> bool:
-    """Refuse to lose a result, whole or partial, unasked. False if there is nothing left to do."""
-    from ..batch.output import partial_path
-
-    check_output(output, overwrite or resume, may_be_folder)
-    unfinished = partial_path(output).exists()
-    if unfinished and not (resume or overwrite):
-        raise ActiveShapeError(f"{output}: has an unfinished run: pass --resume to finish it, or --overwrite")
-    return unfinished or overwrite or not holds_something(output)
+def _check_together(needs: dict[str, tuple[object, str, object]], clashes: dict[str, bool]) -> None:
+    for name, (given, needed, present) in needs.items():
+        if given and not present:
+            raise ActiveShapeError(f"expected {needed} with {name}, found none")
+    for names, both in clashes.items():
+        if both:
+            raise ActiveShapeError(f"expected {names}, found both")
 
 
-def _run(batch: "Batch") -> Counter[str]:
-    from ..batch.output import partial_path
+def _protect(batch: "Batch", suffixes: tuple[str, ...], *files: str | Path | None) -> None:
+    from itertools import chain
 
-    # Rows on a terminal are their own progress, and a bar would be drawn through them.
-    wanted = batch.target is not None or not sys.stdout.isatty()
-    try:
-        with announcing_compilation(), progress_bar(wanted) as show:
-            return batch.run(say, _progress(batch, show) if wanted and sys.stderr.isatty() else lambda *_: None)
-    except KeyboardInterrupt:
-        if batch.target and partial_path(batch.target).exists():
-            say("Interrupted. To finish, run the same command with --resume.")
-        raise
+    from .._core.files import visible_files
 
-
-def _progress(batch: "Batch", show: Callable[[str, float | None], None]) -> Callable[[Counter[str], float], None]:
-    total: list[int] = []  # counted on the side, so that the work need not wait for a large tree to be listed
-    threading.Thread(target=lambda: total.append(sum(1 for _ in batch.inputs())), daemon=True).start()
-
-    def update(tally: Counter[str], share: float) -> None:
-        show(_found(tally), (tally["inputs"] + share) / total[0] if total and total[0] else None)
-
-    return update
+    outputs: list[Path] = []
+    if target := batch.target:
+        within = visible_files(target.path) if target.path.is_dir() else ()
+        outputs = [target.path, target.partial, *(file for file in within if file.suffix.lower() in suffixes)]
+    pictures = batch.earlier_pictures() if batch.overwrite or batch.resume else ()
+    protect_inputs(chain(outputs, pictures), *files, *batch.arguments, (item.name for item in batch.inputs))
 
 
-def _found(tally: Counter[str]) -> str:
-    seen = " and ".join(counted(tally[f"{kind}s"], kind) for kind in ("image", "frame") if tally[f"{kind}s"])
-    return f"{counted(tally['objects'], 'object')} in {seen or '0 images'}"
+def _is_left_to_do(batch: "Batch", target: "Target", may_be_folder: bool) -> bool:
+    """Refuse to lose a result, whole or partial, unasked, and to call one finished that its inputs have outgrown."""
+    from ..batch.running import TRACKS
+
+    if batch.format == TRACKS and len(batch.inputs) > 1 and target.path.suffix.lower() == ".csv":
+        raise ActiveShapeError(
+            f"{target.path}: expected a folder for the tracks of several videos, found a file's name"
+        )
+    check_output(target.path, batch.overwrite or batch.resume, may_be_folder)
+    unfinished = target.partial.exists()
+    if unfinished and not (batch.resume or batch.overwrite):
+        raise ActiveShapeError(f"{target.path}: has an unfinished run: pass --resume to finish it, or --overwrite")
+    if unfinished or batch.overwrite or not holds_something(target.path) or target.has_failures():
+        return True
+    if not batch.is_up_to_date():
+        raise ActiveShapeError(f"{target.path}: is finished, but it or its inputs have changed since: pass --overwrite")
+    return False
 
 
-def _summary(tally: Counter[str]) -> str:
-    text = f"Found {_found(tally)}."
-    text += f" Nothing was found in {tally['empty']:,}." if tally["empty"] and tally["objects"] else ""
-    return text + (f" {counted(tally['failed'], 'file')} could not be read." if tally["failed"] else "")
-
-
-def _checksum(path: Path) -> str:
-    return str(zlib.crc32(path.read_bytes()))
+def _checksum(option: str | Path | None) -> str:
+    """Of the file that an option names, or else the option itself."""
+    return str(zlib.crc32(Path(option).read_bytes()) if option and Path(option).is_file() else option)

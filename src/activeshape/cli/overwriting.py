@@ -14,6 +14,8 @@ from .._core.files import PathName
 if TYPE_CHECKING:
     from ..dataset import Dataset
 
+    Read = PathName | Iterator[PathName] | Dataset | None
+
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace output that already exists.")]
 
 
@@ -37,7 +39,7 @@ def holds_something(path: Path) -> bool:
     return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0
 
 
-def protect_inputs(outputs: Iterable[PathName | None], *inputs: "PathName | Dataset | None") -> None:
+def protect_inputs(outputs: Iterable[PathName | None], *inputs: "Read") -> None:
     """Refuse to replace a file that the command reads, under any name or link, whatever --overwrite says.
 
     A dataset stands for its landmark files and images. None, and a name that is no file's, are passed over.
@@ -50,12 +52,17 @@ def protect_inputs(outputs: Iterable[PathName | None], *inputs: "PathName | Data
             raise ActiveShapeError(f"{at_risk[identity]}: expected another file to write to, found one that is read")
 
 
-def _paths(inputs: Iterable["PathName | Dataset | None"]) -> Iterator[PathName]:
+def _paths(inputs: Iterable["Read"]) -> Iterator[PathName]:
+    from ..images import file_and_page
+
     for given in inputs:
         if isinstance(given, str | os.PathLike):
             yield given
+        elif isinstance(given, Iterator):
+            yield from given
         elif given is not None:
-            yield from {source for source in given.sources if isinstance(source, Path)}
+            yield from given.files
+            yield from {file_and_page(source)[0] for source in given.sources if isinstance(source, Path)}
 
 
 def _identity(path: PathName) -> tuple[int, int | str] | None:

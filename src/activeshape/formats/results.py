@@ -1,28 +1,30 @@
-"""Our own CSV, which `locate` writes: a row an object, and a row for an image with none.
+"""Our own CSV, which `locate` writes: a row an object, and a row for an image with none."""
 
-A streaming writer passes `header`, `fit_row` and `empty_row` to `line`. Names are made safe for spreadsheets here.
-"""
+from collections.abc import Sequence
+
+import numpy as np
 
 from ..fit import Fit
 from ..scheme import Scheme
-from .tables.cells import as_text, line
+from .tables.cells import csv_row
 
-__all__ = ["empty_row", "fit_row", "header", "line"]
+LEADING = ("image", "frame", "object", "ok", "score")
 
 
 def header(scheme: Scheme) -> list[str]:
-    points = (as_text(f"{name}_{value}") for name in scheme.names for value in ("x", "y", "confidence"))
-    return ["image", "frame", "object", "ok", "score", *points, "reason"]
+    """The headings that every such file has. Any others follow them."""
+    points = (f"{name}_{value}" for name in scheme.names for value in ("x", "y", "confidence"))
+    return [*LEADING, *points, "reason"]
 
 
-def fit_row(image: str, fit: Fit, frame: int = 0, number: int = 0) -> list[str]:
-    """The row of object `number` in an image, or in one frame of a video."""
-    points = zip(fit.points.tolist(), fit.confidence.tolist(), strict=True)
-    cells = ",".join([f"{x:.3f},{y:.3f},{confidence:.3f}" for (x, y), confidence in points]).replace("nan", "")
-    start = [as_text(image), str(frame), str(number), "true" if fit.ok else "false", f"{fit.score:.3f}"]
-    return [*start, *cells.split(","), as_text(fit.reason)]
+def fit_row(image: str, fit: Fit, frame: int = 0, number: int = 0, more: Sequence[str] = ()) -> str:
+    """The row of object `number` in an image, or in one frame of a video. An absent point has no x and y."""
+    values = np.column_stack([fit.present_points, fit.confidence]).ravel().tolist()
+    points = (",%.3f" * len(values) % tuple(values)).replace("nan", "")
+    start = csv_row(image, str(frame), str(number), "true" if fit.ok else "false", f"{fit.score:.3f}")
+    return start[:-1] + points + csv_row("", fit.reason, *more)
 
 
-def empty_row(image: str, scheme: Scheme, frame: int = 0, reason: str = "nothing found") -> list[str]:
+def empty_row(image: str, scheme: Scheme, frame: int, reason: str, more: Sequence[str] = ()) -> str:
     """The row of an image with no object, or of a file that could not be read."""
-    return [as_text(image), str(frame), "", "false", "", *[""] * (3 * len(scheme)), as_text(reason)]
+    return csv_row(image, str(frame), "", "false", "")[:-1] + ",,," * len(scheme) + csv_row("", reason, *more)
