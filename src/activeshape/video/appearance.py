@@ -18,6 +18,7 @@ TINT = 5.0  # the weight of colour against pattern
 SAMPLES = 24  # across a frame
 CHANGED = 20  # grey levels
 CUT_SHARE, CUT_RISE = 0.35, 3.0  # the share of samples that a cut changes, and how many times the last frame's
+RELIT = 0.85  # the correlation of two frames that differ only by their light
 
 
 class Appearance:
@@ -73,12 +74,15 @@ class Cuts:
     def is_before(self, pixels: np.ndarray) -> bool:
         """Whether there is one between the last frame that was given and this."""
         down, across = (max(side // SAMPLES, 1) for side in pixels.shape[:2])
-        samples = pixels[down // 2 :: down, across // 2 :: across].flatten()
+        grid = pixels[down // 2 :: down, across // 2 :: across]
+        samples = (grid if grid.ndim == 2 else grid[..., 1]).flatten()
         last, last_share = self._samples, self._share
-        same_kind = samples.shape == last.shape
-        self._share = np.count_nonzero(cv2.absdiff(samples, last) > CHANGED) / samples.size if same_kind else 0.0
+        same_size = samples.shape == last.shape
+        self._share = np.count_nonzero(cv2.absdiff(samples, last) > CHANGED) / samples.size if same_size else 0.0
         self._samples = samples
-        return self._share > max(CUT_SHARE, CUT_RISE * last_share)
+        if self._share < max(CUT_SHARE, CUT_RISE * last_share):
+            return False
+        return cv2.matchTemplate(samples, last, cv2.TM_CCOEFF_NORMED).item() < RELIT
 
 
 @kernel

@@ -28,7 +28,8 @@ STEPS = 9  # the velocity is the median of so many
 # Two people's faces differ by 0.2 to 0.7, and one face by less than 0.15 when it talks, blurs or is half shaded.
 ALIKE, IDENTICAL, TIMES_USUAL = 0.14, 0.03, 2.0
 FORGETTING = 0.02  # a frame, of the greatest change
-GALLERY, NOVEL = 12, 0.04  # how many earlier looks are kept, and how much each differs from the one before
+GALLERY = 12  # earlier looks that are kept
+NOVEL, SPACING = 0.04, 8  # how far each is at least from the one before, in look and in frames
 LOOK_WEIGHT, LOOK_NOISE = 6.0, 0.03  # of appearance against motion
 CLEAR_SCORE = 0.9  # below it, an object may be partly covered by something that is not tracked
 
@@ -61,6 +62,7 @@ class _Track:
         self.motion = self.clear_motion = _Motion(frame, sighting.pose)
         self.gallery = deque([sighting.look], GALLERY)
         self.usual_change = math.nan
+        self._last_kept = frame
         self._steps: deque[complex] = deque(maxlen=STEPS)
 
     def extend(self, frame: int, sighting: _Sighting) -> None:
@@ -73,13 +75,15 @@ class _Track:
         if math.isnan(self.usual_change) or not (sighting.is_crowded or self.last.is_crowded):
             change = difference(sighting.look, self.last.look)
             self.usual_change = max(change, self.usual_change * (1 - FORGETTING))
-        if not sighting.is_crowded and difference(sighting.look, self.gallery[-1]) > NOVEL:
+        is_due = frame >= self._last_kept + SPACING and not sighting.is_crowded
+        if is_due and difference(sighting.look, self.gallery[-1]) > NOVEL:
             self.gallery.append(sighting.look)
+            self._last_kept = frame
         self.last = sighting
 
-    def resembles(self, sighting: _Sighting, floor: float) -> bool:
+    def resembles(self, look: np.ndarray, floor: float) -> bool:
         limit = floor + TIMES_USUAL * (0 if math.isnan(self.usual_change) else self.usual_change)
-        return any(difference(sighting.look, look) < limit for look in (self.last.look, *self.gallery))
+        return any(difference(look, own) < limit for own in (self.last.look, *self.gallery))
 
     def cost(self, frame: int, sighting: _Sighting) -> float:
         unlikeness = min(difference(sighting.look, look) for look in self.gallery)
@@ -116,7 +120,7 @@ class Identities:
             self._last_cut = self._frame
         self._tracks = {n: track for n, track in self._tracks.items() if self._absence(track) <= self._patience}
         sightings = self._sightings(pixels, fits)
-        numbers = self._matches(sightings)
+        numbers = self._matches(sightings, pixels)
         for index, sighting in enumerate(sightings):
             if index in numbers:
                 self._tracks[numbers[index]].extend(self._frame, sighting)
@@ -139,10 +143,10 @@ class Identities:
             sightings.append(_Sighting(pose, self._appearance.look(pixels, pose), fit.score, is_crowded))
         return sightings
 
-    def _matches(self, sightings: list[_Sighting]) -> dict[int, int]:
+    def _matches(self, sightings: list[_Sighting], pixels: np.ndarray) -> dict[int, int]:
         """The ids that some of the sightings take, by their indices: the likeliest pairs first."""
         pairs = [
-            (i, n) for i, seen in enumerate(sightings) for n in self._tracks if self._may_be(self._tracks[n], seen)
+            (i, n) for i, seen in enumerate(sightings) for n in self._tracks if self._may_be(self._tracks[n], seen, pixels)
         ]
         if len(pairs) > 1:
             pairs.sort(key=lambda pair: self._tracks[pair[1]].cost(self._frame, sightings[pair[0]]))
@@ -152,18 +156,23 @@ class Identities:
                 numbers[index] = number
         return numbers
 
-    def _may_be(self, track: _Track, sighting: _Sighting) -> bool:
+    def _may_be(self, track: _Track, sighting: _Sighting, pixels: np.ndarray) -> bool:
         expected, was_here = track.motion.expected(self._frame), not self._absence(track)
         places = expected, track.last.pose, track.clear_motion.expected(self._frame)
         if all(_apart(place, sighting.pose) > RETURN_DISTANCE for place in places):
-            return was_here and track.resembles(sighting, IDENTICAL)  # the camera was knocked
+            return was_here and track.resembles(sighting.look, IDENTICAL)  # the camera was knocked
         if track.motion.frame < self._last_cut:
-            return track.resembles(sighting, IDENTICAL)
+            return track.resembles(sighting.look, IDENTICAL)
+        if track.resembles(sighting.look, ALIKE):
+            return True
+        if not _overlap(expected, sighting.pose):
+            return False
         # Looks prove nothing of an object that is partly hidden, or that has not yet shown how much it changes.
         is_hidden = sighting.is_crowded or min(sighting.score, track.last.score) < CLEAR_SCORE
         if (is_hidden or math.isnan(track.usual_change)) and (was_here or track.last.is_crowded):
-            return _overlap(expected, sighting.pose) or track.resembles(sighting, ALIKE)
-        return track.resembles(sighting, ALIKE)
+            return True
+        # Something that covers half of it may have thrown the fit, and left the other half where it was.
+        return track.resembles(self._appearance.look(pixels, expected), ALIKE)
 
 
 def _apart(pose: tuple[complex, complex], other: tuple[complex, complex]) -> float:
