@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,23 @@ from .limits import MAX_COORDINATE
 from .scheme import Scheme, only_numbers
 
 Key = TypeVar("Key")
+MOST_NAMED = 20
+
+
+class Origin(NamedTuple):
+    """How an object stood in the file that it was read from, so that it can be written back alike.
+
+    Attributes:
+        format: the file's.
+        image: the image's name as written.
+        text: the object's lines, in formats that are written back line for line.
+        marked_on: "stored" if the file's points are on the image's pixels as they are stored, not as shown.
+    """
+
+    format: str = ""
+    image: str = ""
+    text: str = ""
+    marked_on: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +42,7 @@ class Dataset:
     """One entry an object; an image with several objects is the source of several. Images are read when asked for.
 
     Attributes:
-        sources: each object's image: a path or an array.
+        sources: each object's image: an array, a path, or a path with a page or frame such as clip.mp4#12.
         shapes: (objects, points, 2) x, y in pixels; NaN where a point is missing.
         scheme: what the points mean.
         boxes: (objects, 4) left, top, width, height; a row of NaN where an object has none.
@@ -34,6 +52,8 @@ class Dataset:
         columns: whatever else is known of the objects, as one text an object under each heading.
         confidence: (objects, points), if the shapes are predictions; NaN for a point that a person set.
         files: the landmark files that it was read from.
+        origins: how each object stood in them.
+        unkept: what else they hold, which is named as lost when the dataset is written.
         faults: for a path whose image was not found, or matched two files, what to tell the user.
         sizes: the width and height that the annotations state or assume for a path, used if it has a fault.
     """
@@ -50,6 +70,8 @@ class Dataset:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     confidence: np.ndarray | None = None
     files: tuple[Path, ...] = ()
+    origins: Sequence[Origin] | None = None
+    unkept: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.sources)
@@ -77,6 +99,8 @@ class Dataset:
             if (given := getattr(self, name)) is not None:
                 checked[name] = _texts(given, count, name)
         checked["columns"] = {key: _texts(cells, count, f"cells of {key!r}") for key, cells in self.columns.items()}
+        if self.origins is not None and len(self.origins) != count:
+            raise ActiveShapeError(f"expected {count} origins, one an image, found {len(self.origins)}")
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
@@ -131,8 +155,16 @@ class Dataset:
         """One object's image, unread; an error if it is known not to be there."""
         source = self.sources[index]
         if isinstance(source, Path) and source in self.faults:
-            raise ActiveShapeError(self.faults[source])
+            raise ActiveShapeError(self.faults[source] + self._other_faults(source))
         return source
+
+    def _other_faults(self, first: Path) -> str:
+        """So that all are mended in one go."""
+        if len(self.faults) == 1:
+            return ""
+        names = ", ".join(path.name for path in islice(self.faults, MOST_NAMED) if path != first)
+        more = ", ..." * (len(self.faults) > MOST_NAMED)
+        return f". Other images that cannot be had: {len(self.faults) - 1:,} ({names}{more}); see --skip-bad"
 
     def size(self, index: int) -> tuple[int, int]:
         """The width and height of one object's image."""
@@ -170,7 +202,7 @@ class Dataset:
             raise ActiveShapeError(f"expected indices or a mask of {count} objects, found {keep.tolist()!s:.40}")
         keep = keep.astype(int)
         parts: dict[str, Any] = {"columns": {key: [cells[i] for i in keep] for key, cells in self.columns.items()}}
-        for name in "sources", "shapes", "boxes", "groups", "scales", "ids", "confidence":
+        for name in "sources", "shapes", "boxes", "groups", "scales", "ids", "confidence", "origins":
             if (values := getattr(self, name)) is not None:
                 parts[name] = values[keep] if isinstance(values, np.ndarray) else [values[i] for i in keep]
         return replace(self, **parts)

@@ -3,11 +3,13 @@
 import json
 import random
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
 from formats.damage import EFFORT, damaged_bytes, damaged_tree
 from formats.pictures import FILES, LOSSY_FILES
+from formats.samples import SAMPLES, YOLO_ROWS, sleap_file
 
 import activeshape as asm
 from activeshape.formats import FORMATS
@@ -32,13 +34,29 @@ def test_landmark_files(put, tmp_path, name):
     dataset = asm.Dataset.from_arrays([put("a.png")] * 2, shapes, [[0, 0, 20, 20]] * 2, SCHEME, "st", [0.5, 1], "ab")
     path = tmp_path / f"a{kind.suffixes[0]}"
     accepted(asm.write_dataset, dataset.subset([1]) if kind.file_for == "object" else dataset, path, name)
+    fuzz(tmp_path, name, next(path.rglob("a.txt")) if kind.index else path, rng)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_files_of_other_programs(put, tmp_path, name):
+    put("a.png"), put("a.txt", YOLO_ROWS)
+    file, text = SAMPLES[name]
+    fuzz(tmp_path, name.split()[0], put(file, text), random.Random(name))
+
+
+def test_sleap_files(put, tmp_path):
+    put("a.png")
+    fuzz(tmp_path, "sleap", sleap_file(tmp_path / "a.slp", "a.png"), random.Random(0), turns=20)
+
+
+def fuzz(tmp_path, name, path, rng, turns=120):
     content, outcomes = path.read_bytes(), set()
-    for turn in range(120 * EFFORT):
+    for turn in range(turns * EFFORT):
         if path.suffix.endswith("json") and turn % 3:
             path.write_text(json.dumps(damaged_tree(json.loads(content), rng)))
         else:
             path.write_bytes(damaged_bytes(content, rng))
-        read = accepted(asm.read_dataset, path, name if turn % 2 else None)
+        read = accepted(partial(asm.read_dataset, skip_bad=turn % 5 == 0), path, name if turn % 2 else None)
         outcomes.add(read is None)
         if read is not None:
             accepted(read.image, 0)

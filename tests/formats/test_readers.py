@@ -29,7 +29,7 @@ def test_tps_counts_up_from_the_bottom_of_the_upright_image(put, tmp_path):
     exif = Image.Exif()
     exif[274] = 6
     Image.new("L", (40, 30)).save(tmp_path / "a.jpg", exif=exif)
-    assert asm.read_dataset(put("a.tps", "LM=1\n5 10\nID=a\n")).shapes.tolist() == [[[5, 30]]]
+    assert asm.read_dataset(put("a.tps", "LM=1\n5 10\nIMAGE=a.jpg\nID=a\n")).shapes.tolist() == [[[5, 30]]]
 
 
 @pytest.mark.parametrize("with_image", [True, False])

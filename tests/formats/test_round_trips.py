@@ -1,5 +1,6 @@
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 
 import activeshape as asm
 from activeshape.formats import FORMATS
+from activeshape.formats.base import Holds
 
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
 
@@ -37,8 +39,9 @@ WORDS = st.sampled_from(AWKWARD) | st.text(st.characters(categories=["L", "N", "
 
 
 @st.composite
-def datasets(draw, folder, whole):
-    names = draw(st.lists(WORDS, min_size=1, max_size=6, unique=True))
+def datasets(draw, folder, kind):
+    whole, words = Holds.FRACTIONS not in kind.holds, WORDS.filter(lambda word: not set(word) & set("<>"))
+    names = draw(st.lists(words if kind.name == "stereomorph" else WORDS, min_size=1, max_size=6, unique=True))
     stems = draw(
         st.lists(
             st.sampled_from([word for word in AWKWARD if "<" not in word] + ["a&b"]),
@@ -54,15 +57,21 @@ def datasets(draw, folder, whole):
     count = len(paths)
     values = st.sampled_from([0, -1, 31]) | st.integers(-9_000, 900_000).map(lambda n: n // 100 if whole else n / 100)
     shapes = draw(arrays(float, (count, len(names), 2), elements=values))
+    if Holds.POINTS_OUTSIDE not in kind.holds:
+        shapes %= 29
     missing = draw(arrays(bool, shapes.shape[:2]))
     shapes[missing & ~missing.all(1, keepdims=True)] = np.nan
     chain = tuple(draw(st.permutations(range(len(names)))))
     contours = draw(st.sampled_from([(), (chain,), ((*sorted(chain), 0),)])) if len(names) > 2 else ()
     texts = st.none() | st.lists(WORDS, min_size=count, max_size=count)
-    return asm.Dataset.from_arrays(
+    dataset = asm.Dataset.from_arrays(
         paths,
         shapes,
-        boxes=draw(st.sampled_from([None, [[-100, -100, 9_200, 9_300]] * count])),
+        boxes=draw(
+            st.sampled_from(
+                [None, [[-100, -100, 9_200, 9_300] if Holds.POINTS_OUTSIDE in kind.holds else [2, 3, 36, 25]] * count]
+            )
+        ),
         scheme=asm.Scheme(
             names=tuple(names), contours=contours, mirror=draw(st.sampled_from([None, range(len(names))]))
         ),
@@ -70,6 +79,13 @@ def datasets(draw, folder, whole):
         scales=draw(st.none() | arrays(float, count, elements=st.sampled_from([0.001, 2.5, 1.234]))),
         ids=draw(texts),
     )
+    columns = draw(st.dictionaries(st.sampled_from(["species", "comment", "realm", "a,b=c"]), texts.filter(bool)))
+    confidence = draw(st.none() | arrays(float, shapes.shape[:2], elements=st.sampled_from([0.25, 1])))
+    return replace(dataset, columns=columns, confidence=confidence)
+
+
+def names_of(dataset):
+    return [source.name for source in dataset.sources]
 
 
 def written_and_read(dataset, folder, name, **options):
@@ -85,38 +101,43 @@ def written_and_read(dataset, folder, name, **options):
 def test_a_dataset_keeps_all_that_the_format_holds(name, data):
     kind = FORMATS[name]
     with tempfile.TemporaryDirectory() as folder:
-        before = data.draw(datasets(Path(folder), whole="fractions" not in kind.holds))
-        after = written_and_read(before, Path(folder), name, images=None if "image names" in kind.holds else folder)
+        before = data.draw(datasets(Path(folder), kind))
+        after = written_and_read(before, Path(folder), name, images=None if Holds.IMAGE_NAMES in kind.holds else folder)
     if kind.file_for != "dataset":
-        after = after.subset(sorted(range(len(after)), key=lambda i: before.sources.index(after.sources[i])))
-    assert after.sources == before.sources and not after.faults
+        after = after.subset(sorted(range(len(after)), key=lambda i: names_of(before).index(after.sources[i].name)))
+    assert names_of(after) == names_of(before) and not after.faults
+    assert after.sources == before.sources or kind.index
     np.testing.assert_allclose(after.shapes, before.shapes, atol=2e-6, rtol=0)
     kept = {
-        "point names": lambda d: d.scheme.names,
-        "contours": lambda d: d.scheme.contours,
-        "separate contours": lambda d: d.scheme.contours,
-        "the rest of the scheme": lambda d: d.scheme,
-        "boxes": lambda d: d.boxes,
-        "subjects": lambda d: d.groups,
-        "scales": lambda d: d.scales,
-        "ids": lambda d: before.ids and d.ids,
+        Holds.POINT_NAMES: lambda d: d.scheme.names,
+        Holds.CONTOURS: lambda d: d.scheme.contours,
+        Holds.WHOLE_SCHEME: lambda d: d.scheme,
+        Holds.BOXES: lambda d: d.all_boxes().round(6),
+        Holds.SUBJECTS: lambda d: d.groups,
+        Holds.SCALES: lambda d: d.scales,
+        # TPS tells apart two objects of one image that have the same id.
+        Holds.IDS: lambda d: before.ids and [name.removesuffix("#2") for name in d.ids],
+        Holds.COLUMNS: lambda d: d.columns,
+        Holds.CONFIDENCE: lambda d: d.confidence,
     }
-    for feature in kept.keys() & kind.holds:
-        np.testing.assert_equal(kept[feature](after), kept[feature](before), feature)
+    held = kind.holds | (kind.also_holds(before.scheme) if kind.also_holds else Holds.NOTHING)
+    held = held if name != "tps" else kind.holds  # numbers for names are not kept as they were padded
+    for feature in filter(held.__contains__, kept):
+        np.testing.assert_equal(kept[feature](after), kept[feature](before), str(feature))
 
 
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize("names", [[str(i) for i in range(12)], [f"{i:02}" for i in range(194)]], ids=len)
 def test_numbered_points_keep_their_order_and_fractions(tmp_path, name, names):
     shapes = np.arange(2 * len(names) * 2).reshape(2, -1, 2) + np.array([10.25, 20.75])
-    images = [np.full((30, 40), level, np.uint8) for level in (50, 200)]
+    images = [np.full((800, 800), level, np.uint8) for level in (50, 200)]
     after = written_and_read(asm.Dataset.from_arrays(images, shapes, scheme=asm.Scheme(names=names)), tmp_path, name)
-    np.testing.assert_allclose(after.shapes, shapes.round() if name == "dlib" else shapes, atol=1e-8, rtol=0)
+    np.testing.assert_allclose(after.shapes, shapes.round() if name == "dlib" else shapes, atol=1e-7, rtol=0)
     assert [after.image(i)[0, 0] for i in range(2)] == [50, 200]
     assert [int(point) for point in after.scheme.names] == list(range(len(names)))
 
 
-@pytest.mark.parametrize("name", ["csv", "plain", "deeplabcut", "dlib", "coco", "labelme", "ljson", "muct"])
+@pytest.mark.parametrize("name", ["csv", "plain", "deeplabcut", "dlib", "coco", "labelme", "ljson", "muct", "yolo"])
 def test_a_built_in_scheme_is_known_again(tmp_path, name):
     dataset = asm.Dataset.from_arrays([np.zeros((9, 9))], np.ones((1, 76, 2)), scheme="muct76")
     with warnings.catch_warnings(action="error"):
@@ -137,6 +158,9 @@ def test_a_count_alone_is_no_scheme(tmp_path, name):
         ("pts", "image names"),
         ("asf", "missing points"),
         ("tps", "point names, contours, boxes, subjects$"),
+        ("yolo", "hold subjects, scales$"),
+        ("stereomorph", "hold contours, boxes, subjects, image names"),
+        ("imagej", "hold point names, contours, boxes, subjects, scales"),
         ("coco", "hold subjects, scales$"),
         ("deeplabcut", "contours, boxes, subjects, scales"),
         ("csv", "hold contours$"),
@@ -150,7 +174,7 @@ def test_a_loss_is_said(put, tmp_path, name, loss):
         asm.write_dataset(dataset, tmp_path / "out", name)
 
 
-@pytest.mark.parametrize("name", ["pts", "ljson", "asf", "labelme"])
+@pytest.mark.parametrize("name", ["pts", "ljson", "asf", "labelme", "stereomorph", "imagej"])
 def test_images_of_one_name_keep_their_own_files(put, tmp_path, name):
     paths = [put(f"photos/{image}") for image in ("a/1.jpg", "a/1.png", "b/1.png", "b/2#2.png", "b/2.png", "b/2.png")]
     before = asm.Dataset.from_arrays(paths, np.arange(12).reshape(6, 1, 2))

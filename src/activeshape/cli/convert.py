@@ -1,23 +1,39 @@
 """`activeshape convert`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .annotations import AnnotationsArgument, EncodingOption, ImagesOption, OnlyOption, SchemeOption, read_annotations
+from .._core.errors import ActiveShapeError
+from .annotations import (
+    AnnotationsArgument,
+    EncodingOption,
+    FlipYOption,
+    ImagesOption,
+    MarkedOnOption,
+    OnlyOption,
+    ScaleOption,
+    SchemeOption,
+    SkipBadOption,
+    read_annotations,
+    with_scale,
+)
 from .console import counted, say
-from .overwriting import OverwriteOption, check_output
+from .overwriting import OverwriteOption, check_output, protect_inputs
 
 
 def command(
     annotations: AnnotationsArgument,
-    output: Annotated[Path, typer.Argument(metavar="OUTPUT", help="A file; a folder for pts, asf, labelme and ljson.")],
+    output: Annotated[
+        Path, typer.Argument(metavar="OUTPUT", help="A file; a folder for formats with a file an image.")
+    ],
     format: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The format to write, if not the one of OUTPUT's extension, such as plain, deeplabcut or labelme.",
+            help="The format to write, if not the one of OUTPUT's extension, such as plain, labelme or yolo.",
         ),
     ] = None,
     source_format: Annotated[
@@ -27,6 +43,10 @@ def command(
     scheme: SchemeOption = None,
     only: OnlyOption = None,
     encoding: EncodingOption = None,
+    flip_y: FlipYOption = False,
+    marked_on: MarkedOnOption = None,
+    skip_bad: SkipBadOption = False,
+    scale: ScaleOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write annotations in another format, and say what it cannot hold."""
@@ -34,11 +54,27 @@ def command(
     from ..formats import output_format, write_dataset
 
     kind = output_format(output, format)
+    folder = output.parent if kind.index and output.suffix.lower() in kind.index.suffixes else output
     # Files of an image each belong among the images, so only files of the same format are in the way.
-    in_the_way = not output.is_dir() or any(file.suffix.lower() in kind.suffixes for file in visible_files(output))
-    check_output(output, overwrite or not in_the_way, may_be_folder=kind.file_for != "dataset")
-    dataset = read_annotations(annotations, source_format, images, scheme, only, encoding)
+    suffixes = (kind.suffixes[0], *(kind.index.suffixes if kind.index else ()))
+    in_the_way = (
+        [file for file in visible_files(folder) if file.suffix.lower() in suffixes] if folder.is_dir() else [output]
+    )
+    check_output(folder, overwrite or not in_the_way, may_be_folder=kind.file_for != "dataset")
+    keep_empty = kind.verbatim and _is_of(kind.name, annotations, source_format, encoding)
+    options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
+    dataset = with_scale(read_annotations(annotations, source_format, images, scheme, only, encoding, **options), scale)
+    protect_inputs(in_the_way, annotations, dataset, *dataset.files, scheme, scale)
     write_dataset(dataset, output, kind.name)
     say(
         f"Wrote {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')} to {output} as {kind.name}."
     )
+
+
+def _is_of(name: str, annotations: Path, format: str | None, encoding: str | None) -> bool:
+    """Whether the annotations are of this format. If they cannot be read, reading them will say why."""
+    from ..formats import input_format
+
+    with suppress(ActiveShapeError):
+        return input_format(annotations, format, encoding).name == name
+    return False

@@ -1,9 +1,8 @@
 """The .asf of AAM-API and the IMM sets: one shape a file, in fractions of the image's size, with its contours."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
 from ..limits import MAX_LINE
 from ..scheme import Scheme
-from .base import FRACTIONS, Entry, Format, Frame, Source
+from .base import IN_FRACTIONS, Entry, Format, Holds, Source, Target
 from .edges import contours_of
 from .numbers import count, loose_number
 
@@ -33,24 +32,28 @@ def read(source: Source) -> Iterator[Entry]:
         raise ActiveShapeError(f"expected {stated} points as the file says, found {found}")
     points = np.array([(loose_number(row[2]), loose_number(row[3])) for row in rows]).reshape(-1, 2)
     links = tuple((count(row[1], "a point's type"), count(row[6], "the point it connects to")) for row in rows)
-    yield Entry("".join(lines[stated + 1 :]), points, scheme=_scheme(links))
+    yield Entry(
+        "".join(lines[stated + 1 :]),
+        points,
+        scheme=source.memory.get(links) or source.memory.setdefault(links, _scheme(links, source)),
+    )
 
 
-@lru_cache(16)
-def _scheme(links: tuple[tuple[int, int], ...]) -> Scheme:
-    chains = contours_of([(index, to) for index, (_, to) in enumerate(links)], len(links))
+def _scheme(links: tuple[tuple[int, int], ...], source: Source) -> Scheme:
+    chains = contours_of([(index, to) for index, (_, to) in enumerate(links)], len(links), source)
     # Some writers join the ends of a path that they call open.
     contours = tuple(c[:-1] if c[0] == c[-1] and links[c[0]][0] & OPEN else c for c in chains)
     return replace(Scheme.numbered(len(links)), contours=contours)
 
 
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    if len(images[0].splitlines()) > 1:
-        raise ActiveShapeError(f"expected an image's name of one line, found {images[0]!r}")
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
+    [image] = target.images
+    if len(image.splitlines()) > 1:
+        raise ActiveShapeError(f"expected an image's name of one line, found {image!r}")
     yield f"# AAM Shape File\n\n# number of model points\n{len(dataset.scheme)}\n\n# format: {COLUMNS}\n"
     for index, ((x, y), link) in enumerate(zip(dataset.shapes[0], _links(dataset.scheme), strict=True)):
         yield "{}\t{}\t{x:.12g}\t{y:.12g}\t{index}\t{}\t{}\n".format(*link, x=x, y=y, index=index)
-    yield f"\n# host image\n{'./' if images[0].startswith(('#', ' ')) else ''}{images[0]}\n"
+    yield f"\n# host image\n{'./' if image.startswith(('#', ' ')) else ''}{image}\n"
 
 
 def _links(scheme: Scheme) -> list[tuple[int, int, int, int]]:
@@ -70,6 +73,11 @@ def _links(scheme: Scheme) -> list[tuple[int, int, int, int]]:
     return [links[index] for index in range(len(scheme))]
 
 
+def _also_holds(scheme: Scheme) -> Holds:
+    members = [point for contour in scheme.contours for point in set(contour)]
+    return Holds.CONTOURS if len(members) == len(set(members)) else Holds.NOTHING
+
+
 FORMAT = Format(
     name="asf",
     title="AAM-API .asf",
@@ -77,12 +85,9 @@ FORMAT = Format(
     recognise=re.compile(r"AAM Shape File|# number of model points", re.I).search,
     read=read,
     write=write,
-    holds=("separate contours", "fractions", "image names"),
+    holds=Holds.FRACTIONS | Holds.POINTS_OUTSIDE | Holds.IMAGE_NAMES,
+    also_holds=_also_holds,
     file_for="object",
     gathered="*",
-    frame=Frame(
-        gain_and_offset=lambda width, height: ((width, height), (0, 0)),
-        nominal_size=FRACTIONS,
-        without_size="the points are fractions of the image",
-    ),
+    frame=IN_FRACTIONS,
 )

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from .._core.errors import ActiveShapeError, about, warn
 from ..fitting.starts import checked_box
+from . import own_csv
 from .base import Entry, Source
 from .lookup.finder import ImageFinder
 from .lookup.pairing import paired
+from .lookup.placing import placed
+from .notes import naming
 from .numbers import decimal_mark, numbers
-from .reading import naming
-from .registry import FORMATS, recognised
+from .recognising import recognised
 from .tables.cells import from_text, split_rows
 from .tables.columns import BOXES, HEADINGS
 from .tables.sniffing import possible_headers
@@ -31,28 +34,34 @@ def read_boxes(path: Path, images: Path | None = None) -> Boxes:
     """
     source = Source(path)
     with naming(path):
-        kind = recognised(source)
-        entries = list(_table(source)) or (list(kind.read(source)) if kind else [])
+        entries, kind = list(_table(source)), own_csv.FORMAT
+        if not entries and (recognised_kind := recognised(source)):
+            entries, kind = (
+                list(recognised_kind.read(source)),
+                replace(recognised_kind, names_from_here=True, boxes_from_points=False),
+            )
         found = [(path, entry) for entry in entries if entry.box and not np.isnan(entry.box).all()]
-        if not found:
+        if not found and not source.notes.problems:
             raise ActiveShapeError("expected boxes, such as the columns image, left, top, width, height, found none")
-        checked = [_checked(entry) for _, entry in found]
-    sources, faults = paired(found, FORMATS["csv"], ImageFinder(), path)
+    if source.notes.problems:
+        raise ActiveShapeError(source.notes.problems[0])
+    sources, faults = paired(found, kind, ImageFinder(), path)
     if images and faults.keys() >= set(sources):
-        sources, faults = paired(found, FORMATS["csv"], ImageFinder(images), path)
+        sources, faults = paired(found, kind, ImageFinder(images), path)
     if faults.keys() >= set(sources):
         raise ActiveShapeError(f"{path}: expected names of images that exist, found {found[0][1].image!r:.80}")
     if faults:
         warn(f"{path}: {len(faults):,} of its images cannot be found, such as {next(iter(faults))}")
+    corners = np.array([np.add(entry.box[:2], entry.box[2:]) for _, entry in found if entry.box])[:, None]
+    objects = placed(found, corners, sources, faults, kind, source)
+    if source.notes.problems:
+        raise ActiveShapeError(source.notes.problems[0])
     boxes: Boxes = {}
-    for image, box in zip(sources, checked, strict=True):
-        boxes.setdefault(image.resolve(), []).append(box)
+    with naming(path):
+        for (_, entry), image, box in zip(found, sources, objects.boxes, strict=True):
+            with about(entry.where):
+                boxes.setdefault(image.resolve(), []).append(checked_box(box.tolist()))
     return boxes
-
-
-def _checked(entry: Entry) -> tuple[float, float, float, float]:
-    with about(entry.where):
-        return checked_box(entry.box)
 
 
 def _table(source: Source) -> Iterator[Entry]:

@@ -1,87 +1,161 @@
 """COCO keypoints, as CVAT, Label Studio and MMPose exchange them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..dataset import Dataset, indices_by
 from ..scheme import Scheme
-from .base import Entry, Format, Source, bounding_box, given_box, known_size
+from .base import (
+    CATEGORY,
+    NO_POINTS,
+    SHOWN,
+    Entry,
+    Format,
+    Holds,
+    Source,
+    Target,
+    bounding_box,
+    categories,
+    cells_of,
+    given_box,
+)
 from .edges import contours_of, edges_of
-from .trees import array, member, read_json, stated_size, to_json
+from .trees import Name, cell, decoded, read_json, stated_size, to_json
+
+HIDDEN = 1  # the visibility of a point that is placed, but not to be seen
+
+
+class Image(msgspec.Struct):
+    id: Name
+    file_name: str = ""
+    width: Any = None
+    height: Any = None
+
+
+class Category(msgspec.Struct):
+    id: Name
+    name: Name = ""
+    keypoints: list[Name] | None = None
+    skeleton: list[Any] | None = None
+    scheme: Any = None
+
+
+class Annotation(msgspec.Struct):
+    image_id: Name
+    category_id: Name | None = None
+    keypoints: list[float | list[float | None] | None] | None = None
+    bbox: list[float | None] | None = None
+    bbox_from_keypoints: bool = False
+    iscrowd: Name | bool | None = 0
+    segmentation: msgspec.Raw = msgspec.Raw()
+    attributes: dict[str, Any] | list[Any] | None = None
+
+
+class File(msgspec.Struct):
+    images: list[Image]
+    annotations: list[msgspec.Raw]  # each is decoded by itself, so that one bad one spoils no other
+    categories: list[Category] | None = None
 
 
 def read(source: Source) -> Iterator[Entry]:
-    content = read_json(source)
-    images = _by_id(content, "images")
-    categories = {key: (str(c.get("name", key)), _scheme(c)) for key, c in _by_id(content, "categories").items()}
-    for number, annotation in enumerate(member(content, "annotations", list)):
-        where = f"annotation {number}"
+    content = read_json(source, File)
+    images, kinds = _by_id(content.images, "images"), _by_id(content.categories or [], "categories")
+    schemes = {key: _scheme(category, source) for key, category in kinds.items()}
+    sizes, unmarked = {key: stated_size(image.width, image.height) for key, image in images.items()}, dict(images)
+    for number, raw in enumerate(content.annotations):
         try:
-            keypoints = array(member(annotation, "keypoints", list, []), 3, "keypoints")
-            if annotation.get("iscrowd") in (1, "1"):
-                source.skipped["crowds"] += 1
+            annotation = decoded(raw, Annotation)
+            image_id, category_id = str(annotation.image_id), str(annotation.category_id)
+            if image_id not in images:
+                raise ActiveShapeError(f"expected the id of one of the images, found {annotation.image_id!r:.40}")
+            unmarked.pop(image_id, None)
+            if annotation.iscrowd in (1, "1"):
+                source.skip("crowds")
                 continue
-            if (image := images.get(str(annotation.get("image_id")))) is None:
-                raise ActiveShapeError(
-                    f"expected the id of one of the images, found {annotation.get('image_id')!r:.40}"
-                )
-            part, scheme = categories.get(str(annotation.get("category_id")), ("", None))
-            points = np.where(keypoints[:, 2:] > 0, keypoints[:, :2], np.nan)
-            entry = Entry(member(image, "file_name", str), points, where, scheme, part=part)
-            entry.size = stated_size(image.get("width"), image.get("height"))
-            if annotation.get("bbox") and not annotation.get("bbox_from_keypoints"):
-                entry.box = array(annotation["bbox"], 4, "bbox")[0].tolist()
+            entry = _entry(annotation, images[image_id], kinds.get(category_id), source)
         except ActiveShapeError as error:
-            raise ActiveShapeError(f"{where}: {error}") from error
+            source.refuse(f"annotation {number}", error)
+            continue
+        entry.where, entry.scheme, entry.size = f"annotation {number}", schemes.get(category_id), sizes[image_id]
         yield entry
+    yield from (Entry(image.file_name, NO_POINTS) for image in unmarked.values())
 
 
-def _by_id(content: Any, key: str) -> dict[str, dict[str, Any]]:
-    items: dict[str, dict[str, Any]] = {}
-    for item in member(content, key, list, [] if key == "categories" else None):
-        if not isinstance(item, dict) or "id" not in item or str(item["id"]) in items:
-            raise ActiveShapeError(f"expected each of the {key} to have an id of its own, found {item!r:.60}")
-        items[str(item["id"])] = item
-    return items
+def _entry(annotation: Annotation, image: Image, category: Category | None, source: Source) -> Entry:
+    try:
+        keypoints = np.array(annotation.keypoints or [], float).reshape(-1, 3)
+    except ValueError as error:
+        found = f"{annotation.keypoints!r:.60}"
+        raise ActiveShapeError(f"expected numbers in groups of 3 as keypoints, found {found}") from error
+    entry = Entry(image.file_name, np.where(keypoints[:, 2:] > 0, keypoints[:, :2], np.nan))
+    if annotation.bbox and not annotation.bbox_from_keypoints:
+        if len(annotation.bbox) < 4:
+            raise ActiveShapeError(f"expected 4 numbers as bbox, found {annotation.bbox}")
+        entry.box = [np.nan if value is None else value for value in annotation.bbox[:4]]
+    entry.columns = {}
+    if category:
+        entry.part, is_ours = str(category.name or category.id), isinstance(category.scheme, dict)
+        entry.marked_on = SHOWN if is_ours else ""
+        if not (is_ours and entry.part == (category.scheme.get("name") or "object")):
+            entry.columns[CATEGORY] = entry.part
+    if isinstance(annotation.attributes, dict):
+        entry.columns |= {heading: cell(value) for heading, value in annotation.attributes.items()}
+    if len(annotation.segmentation) > len("null"):
+        source.notes.unkept.add("segmentations")
+    if HIDDEN in keypoints[:, 2].tolist():
+        source.notes.unkept.add("which points are hidden")
+    return entry
 
 
-def _scheme(category: dict[str, Any]) -> Scheme | None:
-    if not (names := member(category, "keypoints", list, [])):
+def _by_id(items: list[Any], what: str) -> dict[str, Any]:
+    by_id: dict[str, Any] = {}
+    for item in items:
+        if by_id.setdefault(str(item.id), item) is not item:
+            raise ActiveShapeError(f"expected each of the {what} to have an id of its own, found {item.id!r:.60} twice")
+    return by_id
+
+
+def _scheme(category: Category, source: Source) -> Scheme | None:
+    if not category.keypoints:
         return None
-    scheme = Scheme(names=tuple(str(name).strip() for name in names))
-    if "scheme" in category and (whole := Scheme.from_dict(category["scheme"])).names == scheme.names:
+    scheme = Scheme(names=tuple(str(name).strip() for name in category.keypoints))
+    if category.scheme is not None and (whole := Scheme.from_dict(category.scheme)).names == scheme.names:
         return whole
-    skeleton = member(category, "skeleton", list, [])
+    skeleton = category.skeleton or []
     base = 0 if any(isinstance(edge, list) and 0 in edge for edge in skeleton) else 1  # some tools count from 0
-    return replace(scheme, contours=contours_of(skeleton, len(scheme), base))
+    return replace(scheme, contours=contours_of(skeleton, len(scheme), source, base))
 
 
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    listed, image_ids = [], {}
-    for number, (image, objects) in enumerate(indices_by(images).items(), 1):
-        width, height = known_size(dataset, objects[0]) or (0, 0)
-        listed.append({"id": number, "file_name": image, "width": width, "height": height})
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
+    images, image_ids = [], {}
+    for number, (image, (first, *_)) in enumerate(indices_by(target.images).items(), 1):
+        width, height = target.sizes[first] or (0, 0)
+        images.append({"id": number, "file_name": image, "width": width, "height": height})
         image_ids[image] = number
     scheme = dataset.scheme
-    category = {"id": 1, "name": scheme.name or "object", "supercategory": "object", "keypoints": scheme.names}
-    category |= {"skeleton": [[a + 1, b + 1] for a, b in edges_of(scheme)], "scheme": scheme.to_dict()}
-    annotations = [_annotation(dataset, index, image_ids[image]) for index, image in enumerate(images)]
-    yield to_json({"info": {}, "licenses": [], "categories": [category], "images": listed, "annotations": annotations})
+    names = dict.fromkeys(categories(dataset) or ["object"])
+    skeleton = [[a + 1, b + 1] for a, b in edges_of(scheme)]
+    points = {"supercategory": "object", "keypoints": scheme.names, "skeleton": skeleton, "scheme": scheme.to_dict()}
+    listed = [{"id": number, "name": name, **points} for number, name in enumerate(names, 1)]
+    annotations = [
+        {"id": index + 1, "image_id": image_ids[image], "category_id": number + 1, **_object(dataset, index)}
+        for index, (image, number) in enumerate(zip(target.images, target.classes, strict=True))
+    ]
+    yield to_json({"info": {}, "licenses": [], "categories": listed, "images": images, "annotations": annotations})
 
 
-def _annotation(dataset: Dataset, index: int, image_id: int) -> dict[str, Any]:
+def _object(dataset: Dataset, index: int) -> dict[str, Any]:
     shape, given = dataset.shapes[index], given_box(dataset, index)
     placed, box = ~np.isnan(shape[:, 0]), given or bounding_box(shape)
     triples = [(x, y, 2) if there else (0, 0, 0) for (x, y), there in zip(shape.tolist(), placed, strict=True)]
+    attributes = {heading: text for heading, text in cells_of(dataset, index).items() if heading != CATEGORY}
     return {
-        "id": index + 1,
-        "image_id": image_id,
-        "category_id": 1,
         "iscrowd": 0,
         "keypoints": [value for triple in triples for value in triple],
         "num_keypoints": int(placed.sum()),
@@ -89,15 +163,24 @@ def _annotation(dataset: Dataset, index: int, image_id: int) -> dict[str, Any]:
         "area": box[2] * box[3],
         # Read back as a detection, a box made from the points would give the answer away.
         **({} if given else {"bbox_from_keypoints": True}),
+        **({"attributes": attributes} if attributes else {}),
     }
+
+
+def _recognise(head: str) -> bool:
+    """Label Studio's tasks and Datumaro's items have annotations too."""
+    has_list = re.match(r'\s*\{.*?"(images|annotations|categories)"\s*:\s*\[', head, re.S)
+    return bool(has_list) and not re.search(r'"categories"\s*:\s*\{|"result"\s*:\s*\[', head)
 
 
 FORMAT = Format(
     name="coco",
     title="COCO keypoints",
     suffixes=(".json",),
-    recognise=re.compile(r'\s*\{.*?"(images|annotations|categories)"\s*:\s*\[', re.S).match,
+    recognise=_recognise,
     read=read,
     write=write,
-    holds=("point names", "contours", "the rest of the scheme", "boxes", "fractions", "missing points", "image names"),
+    holds=Holds.ANY_POINTS | Holds.WHOLE_SCHEME | Holds.BOXES | Holds.COLUMNS | Holds.IMAGE_NAMES | Holds.IMAGE_SIZES,
+    marked_on="",
+    boxes_from_points=True,
 )

@@ -1,20 +1,35 @@
 """DeepLabCut's CSV: header rows scorer, (individuals,) bodyparts and coords, then a row an image."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..dataset import Dataset, indices_by
+from ..images.names import VIDEO_SUFFIXES
 from ..scheme import Scheme
-from .base import Entry, Format, Source
-from .numbers import decimal_mark, numbers, written
-from .tables.cells import HEAD_ROWS, as_text, from_text, line, split_rows
+from .base import Entry, Format, Holds, Source, Target
+from .numbers import decimal_mark, numbers
+from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows
 from .tables.reading import SAMPLE_ROWS, full_row
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)
+FRAMES = "labeled-data"  # a project's folder, with a folder of frames and labels for each video
+NAMED = "track"  # the column for an individual's name, unless that is only NUMBERED
+NUMBERED = re.compile("individual[0-9]+")
+
+
+class Individual(NamedTuple):
+    """One animal's columns. Its `coordinates` are x, y, x, y and so on."""
+
+    name: str
+    scheme: Scheme
+    coordinates: list[int]
+    likelihoods: list[int]
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -28,25 +43,42 @@ def read(source: Source) -> Iterator[Entry]:
         if "coords" in header:
             break
     individuals = _individuals(header, source)
-    used = [index for _, columns in individuals.values() for index in columns]
+    used = [index for individual in individuals for index in individual.coordinates]
     first, needed = min(used), max(used) + 1
     sample = list(islice(rows, SAMPLE_ROWS))
     mark = decimal_mark((cell for _, row in sample for cell in row[first:]), delimiter)
+    video = _tracked_video(source.path)
     for at, row in chain(sample, rows):
         try:
             if not (row := full_row(row, needed, len(header["coords"]), source)):
                 continue
             image = "/".join(from_text(cell) for cell in row[:first] if cell)
-            for scheme, columns in individuals.values():
-                points = numbers([row[index] for index in columns], mark).reshape(-1, 2)
-                if len(individuals) == 1 or not np.isnan(points).all():
-                    yield Entry(image, points, f"line {at}", scheme)
+            entries = [_entry(row, individual, mark, len(individuals) > 1) for individual in individuals]
         except ActiveShapeError as error:
-            raise ActiveShapeError(f"line {at}: {error}") from error
+            source.refuse(f"line {at}", error)
+            continue
+        for entry in [entry for entry in entries if not np.isnan(entry.points).all()] or entries[:1]:
+            entry.image, entry.where = f"{video}#{image}" if video and image.isdigit() else image, f"line {at}"
+            yield entry
 
 
-def _individuals(header: dict[str, list[str]], source: Source) -> dict[str, tuple[Scheme, list[int]]]:
-    """Each individual's points, and their columns as x, y, x, y and so on."""
+def _entry(row: list[str], individual: Individual, mark: str, is_one_of_several: bool) -> Entry:
+    entry = Entry("", numbers([row[i] for i in individual.coordinates], mark).reshape(-1, 2), scheme=individual.scheme)
+    if len(individual.likelihoods) == len(individual.scheme):
+        entry.confidence = numbers([row[index] for index in individual.likelihoods], mark)
+    if is_one_of_several and not NUMBERED.fullmatch(individual.name):
+        entry.columns = {NAMED: individual.name}
+    return entry
+
+
+def _tracked_video(path: Path) -> str:
+    """Predictions have a row a frame, and lie beside their video: clipDLC_resnet50.csv beside clip.mp4."""
+    stem, is_tracks, _ = path.name.partition("DLC")
+    names = (other.name for other in path.parent.iterdir() if other.stem == stem) if is_tracks else ()
+    return next((name for name in names if name.lower().endswith(VIDEO_SUFFIXES)), "")
+
+
+def _individuals(header: dict[str, list[str]], source: Source) -> list[Individual]:
     if "bodyparts" not in header or "coords" not in header:
         raise ActiveShapeError(f"expected the header rows scorer, bodyparts and coords, found {list(header)!s:.60}")
     axes = [cell.lower() for cell in header["coords"]]
@@ -60,25 +92,50 @@ def _individuals(header: dict[str, list[str]], source: Source) -> dict[str, tupl
                 raise ActiveShapeError(f"expected the y of {parts[index]!r:.40} in column {index + 2}, after its x")
             columns.setdefault(owners[index], []).extend((index, index + 1))
     if len(columns) > 1 and "single" in columns:
-        source.skipped["unique bodyparts, which belong to no individual"] += len(columns.pop("single")) // 2
+        source.skip("unique bodyparts, which belong to no individual", len(columns.pop("single")) // 2)
     if not columns or axes.count("x") != axes.count("y"):
         raise ActiveShapeError(
             f"expected x and y for every bodypart, found {axes.count('x')} x and {axes.count('y')} y"
         )
-    return {owner: (Scheme(names=tuple(parts[i] for i in own[::2])), own) for owner, own in columns.items()}
+    return [
+        Individual(
+            owner,
+            Scheme(names=tuple(parts[index] for index in own[::2])),
+            own,
+            [index + 1 for index in own[1::2] if axes[index + 1 : index + 2] == ["likelihood"]],
+        )
+        for owner, own in columns.items()
+    ]
 
 
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    objects, count = indices_by(images), len(dataset.scheme)
-    most = max(map(len, objects.values()), default=1)
-    yield line(["scorer", *["activeshape"] * (2 * count * most)])
-    if most > 1:
-        yield line(["individuals", *(f"individual{n + 1}" for n in range(most) for _ in range(2 * count))])
-    yield line(["bodyparts", *[as_text(name) for name in dataset.scheme.names for _ in "xy"] * most])
-    yield line(["coords", *"xy" * (count * most)])
-    for image, indices in objects.items():
-        absent = "," * (2 * count * (most - len(indices)))
-        yield f"{line([as_text(image)])[:-1]},{written(dataset.shapes[indices], ',')}{absent}\n"
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
+    """In a project, rows are named from its root in three cells, and the scorer is the one in the file's name."""
+    objects, count = indices_by(target.images), len(dataset.scheme)
+    slots = {image: _slots(dataset, indices) for image, indices in objects.items()}
+    names = list(dict.fromkeys(name for own in slots.values() for name in own)) or [""]
+    folder = [FRAMES, target.path.absolute().parent.name] if _images_in(target.path) else []
+    blank, scorer = [""] * len(folder), target.path.stem.partition("CollectedData_")[2] or "activeshape"
+    yield csv_row("scorer", *blank, *[scorer] * (2 * count * len(names)))
+    if len(names) > 1:
+        yield csv_row("individuals", *blank, *(name for name in names for _ in range(2 * count)))
+    yield csv_row("bodyparts", *blank, *[name for name in dataset.scheme.names for _ in "xy"] * len(names))
+    yield csv_row("coords", *blank, *"xy" * (count * len(names)))
+    absent = np.full((count, 2), np.nan)
+    for image, own in slots.items():
+        shapes = (dataset.shapes[own[name]] if name in own else absent for name in names)
+        yield csv_row(*folder, image.rpartition("/")[2] if folder else image, *shapes)
+
+
+def _slots(dataset: Dataset, indices: list[int]) -> dict[str, int]:
+    """An image's objects by their individuals' names."""
+    names = [dataset.columns[NAMED][index] for index in indices] if NAMED in dataset.columns else [""]
+    if not all(names) or len(set(names)) < len(indices):
+        names = [f"individual{number + 1}" for number in range(len(indices))]
+    return dict(zip(names, indices, strict=True))
+
+
+def _images_in(path: Path) -> Path | None:
+    return path.parent if path.absolute().parent.parent.name == FRAMES else None
 
 
 FORMAT = Format(
@@ -88,6 +145,8 @@ FORMAT = Format(
     recognise=COORDS.search,
     read=read,
     write=write,
-    holds=("point names", "fractions", "missing points", "image names"),
+    holds=Holds.ANY_POINTS | Holds.POINT_NAMES | Holds.IMAGE_NAMES,
+    own_columns=(NAMED,),
+    images_in=_images_in,
     gathered="CollectedData*",
 )

@@ -2,100 +2,99 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from xml.parsers import expat
+from collections.abc import Iterator
+from contextlib import suppress
 from xml.sax.saxutils import escape
 
 import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset, indices_by
-from ..limits import MAX_NESTING, MAX_OBJECTS, MAX_POINTS, MAX_TREE_BYTES
+from ..limits import MAX_OBJECTS, MAX_POINTS
 from ..scheme import Scheme, check_point_count
-from .base import Entry, Format, Source, bounding_box, given_box, known_size
-from .numbers import loose_number
-from .trees import stated_size
+from .base import NO_POINTS, SHOWN, STORED, Entry, Format, Holds, Source, Target, bounding_box, given_box
+from .numbers import loose_number, numbers
+from .trees import parse_xml, stated_size
 
 # dlib orders parts by sorting their names, so parts are numbered, and the scheme travels in the comment.
 SCHEME_COMMENT = "activeshape scheme: "
 BOX = ("left", "top", "width", "height")
-_BARE_AMPERSAND = re.compile(rb"&(?!#?\w+;|\0)")  # imglab does not escape file names
+ON_STORED = " (marked on the stored pixels)"  # dlib ignores EXIF; without this, a file of ours is on those shown
 
 
 class _Reader:
-    """Collects entries from expat's events."""
+    """Collects entries from the parser's events."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self.entries: list[Entry] = []
-        self.open: list[tuple[str, dict[str, str]]] = []
+        self.open: list[tuple[str, dict[str, str], int]] = []
         self.comment: list[str] = []
-        self.labels: list[str] = []
-        self.points: list[tuple[float, float]] = []
-        self.parser = expat.ParserCreate(source.encoding)
-        self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
-        self.parser.CharacterDataHandler, self.parser.StartDoctypeDeclHandler = self.text, self.doctype
-
-    def doctype(self, name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
-        if has_declarations or system:
-            raise ActiveShapeError("expected plain XML, found a DOCTYPE: entities are not expanded")
+        self.parts: list[dict[str, str]] = []
+        self.box_count = 0
 
     def text(self, text: str) -> None:
         if len(self.open) == 2 and self.open[1][0] == "comment":
             self.comment.append(text)
 
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if not self.open and tag != "dataset":
-            raise ActiveShapeError(f"expected dlib's <dataset>, found <{tag:.40}>")
-        if len(self.open) == MAX_NESTING:
-            raise ActiveShapeError(f"expected XML nested at most {MAX_NESTING} deep, found deeper")
+    def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
         if tag == "part" and self.open[-1][0] == "box":
-            if "z" in attributes:
-                raise ActiveShapeError("expected 2-D points, found 3-D ones")
-            self.labels.append(_attribute(attributes, "name").strip())
-            self.points.append((loose_number(_attribute(attributes, "x")), loose_number(_attribute(attributes, "y"))))
-            if len(self.points) > MAX_POINTS:
-                check_point_count(len(self.points))
-        self.open.append((tag, attributes))
+            self.parts.append(attributes)
+            if len(self.parts) > MAX_POINTS:
+                check_point_count(len(self.parts))
+        self.open.append((tag, attributes, line))
 
     def end(self, tag: str) -> None:
-        _, box = self.open.pop()
-        if tag != "box":
+        _, attributes, line = self.open.pop()
+        if tag == "part":
             return
-        labels, points, self.labels, self.points = self.labels, self.points, [], []
-        if box.get("ignore", "0").lower() in ("1", "true"):
-            self.source.skipped["boxes marked ignore"] += 1
-            return
-        if len(self.entries) == MAX_OBJECTS:
+        if len(self.entries) > MAX_OBJECTS:
             raise ActiveShapeError(f"expected at most {MAX_OBJECTS:,} objects, found more")
-        image, where = self.open[-1][1], f"line {self.parser.CurrentLineNumber}"
-        entry = Entry(_attribute(image, "file"), np.array(points).reshape(-1, 2), where, labels=labels)
-        entry.size = stated_size(image.get("width"), image.get("height"))
-        if "from_parts" not in box:
-            entry.box = [loose_number(box.get(key, "")) for key in BOX]
-        self.entries.append(entry)
+        if tag == "image":
+            self.entries += [] if self.box_count else [Entry(attributes.get("file", ""), NO_POINTS, f"line {line}")]
+            self.box_count = 0
+        elif tag == "label":
+            self.source.notes.unkept.add("the labels of boxes")
+        elif tag == "box":
+            parts, self.parts, self.box_count = self.parts, [], self.box_count + 1
+            if attributes.get("ignore", "0").lower() in ("1", "true"):
+                self.source.skip("boxes marked ignore")
+                return
+            try:
+                self.entries.append(_entry(self.open[-1][1], attributes, parts, f"line {line}"))
+            except KeyError as error:
+                self.source.refuse(f"line {line}", f"expected the attribute {error.args[0]}, found none")
+            except ActiveShapeError as error:
+                self.source.refuse(f"line {line}", error)
 
 
-def _attribute(attributes: dict[str, str], key: str) -> str:
-    if key not in attributes:
-        raise ActiveShapeError(f"expected the attribute {key}, found only {list(attributes)!s:.60}")
-    return attributes[key]
+def _entry(image: dict[str, str], box: dict[str, str], parts: list[dict[str, str]], where: str) -> Entry:
+    if any("z" in part for part in parts):
+        raise ActiveShapeError("expected 2-D points, found 3-D ones")
+    points = numbers([part[axis].replace(",", ".") for part in parts for axis in "xy"]).reshape(-1, 2)
+    entry = Entry(_as_typed(image["file"]), points, where, labels=[part["name"].strip() for part in parts])
+    entry.size, entry.alias = stated_size(image.get("width"), image.get("height")), image["file"]
+    if "from_parts" not in box:
+        entry.box = [loose_number(box.get(key, "")) for key in BOX]
+    return entry
+
+
+def _as_typed(name: str) -> str:
+    """imglab declares ISO-8859-1 but copies the system's bytes, which are nearly always UTF-8."""
+    with suppress(UnicodeError):
+        return name.encode("latin-1").decode()
+    return name
 
 
 def read(source: Source) -> list[Entry]:
-    source.check_size(MAX_TREE_BYTES)
     reader = _Reader(source)
-    try:
-        reader.parser.Parse(_BARE_AMPERSAND.sub(b"&amp;", source.path.read_bytes().lstrip()), True)
-    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for encodings that expat lacks
-        raise ActiveShapeError(f"expected XML: {error}") from error
-    except ActiveShapeError as error:
-        raise ActiveShapeError(f"line {reader.parser.CurrentLineNumber}: {error}") from error
-    scheme = _commented_scheme("".join(reader.comment).strip())
+    parse_xml(source, "dataset", reader.start, reader.end, reader.text)
+    comment = "".join(reader.comment).strip()
+    scheme = _commented_scheme(comment)
     names = dict(zip(_part_names(scheme), scheme.names, strict=True)) if scheme else {}
     for entry in reader.entries:
-        entry.scheme = scheme
-        entry.labels = [names.get(label, label) for label in entry.labels or ()]
+        entry.scheme, entry.marked_on = scheme, "" if not scheme else STORED if ON_STORED in comment else SHOWN
+        entry.labels = [names.get(label) or _as_typed(label) for label in entry.labels or ()]
     return reader.entries
 
 
@@ -122,12 +121,12 @@ def _quoted(image: str) -> str:
     return quote + image + quote
 
 
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    names, scheme = _part_names(dataset.scheme), json.dumps(dataset.scheme.to_dict())
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
+    names, scheme = _part_names(dataset.scheme), json.dumps(dataset.scheme.to_dict()) + ON_STORED * any(target.sizes)
     yield f"<?xml version='1.0' encoding='UTF-8'?>\n<dataset>\n<comment>{escape(SCHEME_COMMENT + scheme)}</comment>\n"
     yield "<images>\n"
-    for image, objects in indices_by(images).items():
-        size = known_size(dataset, objects[0])
+    for image, objects in indices_by(target.images).items():
+        size = target.sizes[objects[0]]
         yield f"  <image file={_quoted(image)}" + (f" width='{size[0]}' height='{size[1]}'>\n" if size else ">\n")
         for index in objects:
             shape, given = np.floor(dataset.shapes[index] + 0.5), given_box(dataset, index)
@@ -149,5 +148,10 @@ FORMAT = Format(
     recognise=re.compile(r"<dataset[\s>]").search,
     read=read,
     write=write,
-    holds=("point names", "contours", "the rest of the scheme", "boxes", "missing points", "image names"),
+    holds=(Holds.ANY_POINTS & ~Holds.FRACTIONS)
+    | Holds.WHOLE_SCHEME
+    | Holds.BOXES
+    | Holds.IMAGE_NAMES
+    | Holds.IMAGE_SIZES,
+    marked_on=STORED,
 )

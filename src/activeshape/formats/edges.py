@@ -5,27 +5,22 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from .._core.errors import ActiveShapeError
 from ..scheme import Scheme
+from .base import Source
 
 
 def edges_of(scheme: Scheme) -> list[tuple[int, int]]:
     return [edge for contour in scheme.contours for edge in pairwise(contour)]
 
 
-def contours_of(edges: Iterable[Any], count: int, base: int = 0) -> tuple[tuple[int, ...], ...]:
+def contours_of(edges: Iterable[Any], count: int, source: Source, base: int = 0) -> tuple[tuple[int, ...], ...]:
     """Join edges end to start. Their indices count from `base`, among `count` points."""
     onward: dict[int, deque[int]] = {}
     for edge in edges:
-        if (
-            not isinstance(edge, list | tuple)
-            or len(edge) != 2
-            or any(i not in range(base, base + count) for i in edge)
-        ):
-            raise ActiveShapeError(
-                f"expected an edge as two indices from {base} to {base + count - 1}, found {edge!r:.40}"
-            )
-        if edge[0] != edge[1]:
+        is_pair = isinstance(edge, list | tuple) and len(edge) == 2
+        if not is_pair or any(index not in range(base, base + count) for index in edge):
+            source.skip(f"the edge {edge!s:.30}, which does not join two of the points {base} to {base + count - 1}")
+        elif edge[0] != edge[1]:
             onward.setdefault(int(edge[0]) - base, deque()).append(int(edge[1]) - base)
     entered = {point for ends in onward.values() for point in ends}
     order = {point: place for place, point in enumerate(onward)}

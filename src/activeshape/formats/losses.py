@@ -1,38 +1,55 @@
 """What a dataset has that a format cannot hold."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from ..dataset import Dataset
-from ..scheme import Scheme, only_numbers
-from .base import Format
+from ..scheme import Scheme
+from .base import Format, Holds, Size
 from .matching import completed
-from .tps import curve_counts
 
 
-def losses(dataset: Dataset, kind: Format) -> list[str]:
+def losses(dataset: Dataset, kind: Format, sizes: Sequence[Size | None]) -> list[str]:
     """Each as a phrase that follows "cannot hold"."""
-    scheme, held = dataset.scheme, set(kind.holds)
-    members = [point for contour in scheme.contours for point in set(contour)]
-    if "separate contours" in held and len(members) == len(set(members)):
-        held.add("contours")
-    if "curves" in held and len(counts := curve_counts(scheme)) > 1:
-        held |= {"point names"} if only_numbers(scheme.names[: counts[0]]) else set()
-        held |= {"contours"} if all(point >= counts[0] for point in members) else set()
-    if "point names" in held and completed(Scheme(names=scheme.names)) == scheme:
-        held |= {"contours", "the rest of the scheme"}  # a built-in scheme is known again by its names
-    if kind.name == "muct" and scheme.name == "muct76":
-        held |= {"point names", "contours", "the rest of the scheme"}
+    scheme = dataset.scheme
+    held = kind.holds | (kind.also_holds(scheme) if kind.also_holds else Holds.NOTHING)
+    if Holds.POINT_NAMES in held and completed(Scheme(names=scheme.names)) == scheme:
+        held |= Holds.WHOLE_SCHEME  # a built-in scheme is known again by its names
+    bare = Scheme(names=scheme.names, contours=scheme.contours, mirror=scheme.mirror)
     placed = dataset.shapes[~np.isnan(dataset.shapes)]
     missing = (dataset.shapes.size - placed.size) // 2
+    outside = 0 if Holds.POINTS_OUTSIDE in held else _outside(dataset.shapes, sizes)
+    columns = [heading for heading, cells in dataset.columns.items() if heading not in kind.own_columns and any(cells)]
+    is_written_back = kind.verbatim and all(origin.format == kind.name for origin in dataset.origins or ())
     features = {
-        "fractions": ((placed % 1).any(), "fractions of a pixel (points are rounded)"),
-        "missing points": (missing, f"missing points ({missing:,} written as nan, which other programs may refuse)"),
-        "point names": (not scheme.is_numbered, "point names"),
-        "contours": (scheme.contours, "contours"),
-        "the rest of the scheme": (scheme.mirror or scheme.reference, "mirror partners or reference points"),
-        "boxes": (dataset.boxes is not None, "boxes"),
-        "subjects": (dataset.groups, "subjects"),
-        "scales": (dataset.scales is not None, "scales"),
-        "ids": (dataset.ids, "ids"),
+        Holds.FRACTIONS: ((placed % 1).any(), "fractions of a pixel (points are rounded)"),
+        Holds.MISSING_POINTS: (
+            missing,
+            f"missing points ({missing:,} written as nan, which other programs may refuse)",
+        ),
+        Holds.POINTS_OUTSIDE: (outside, f"points outside their image ({outside:,} written as missing)"),
+        Holds.POINT_NAMES: (not scheme.is_numbered, "point names"),
+        Holds.CONTOURS: (scheme.contours, "contours"),
+        Holds.MIRROR: (scheme.mirror, "mirror partners"),
+        Holds.REST_OF_SCHEME: (
+            replace(scheme, name="", detector=None) != bare,
+            "reference points, measurements or semilandmarks",
+        ),
+        Holds.BOXES: (dataset.boxes is not None, "boxes"),
+        Holds.SUBJECTS: (dataset.groups, "subjects"),
+        Holds.SCALES: (dataset.scales is not None, "scales"),
+        Holds.IDS: (dataset.ids, "ids"),
+        Holds.CONFIDENCE: (dataset.confidence is not None, "confidences"),
+        Holds.COLUMNS: (columns, f"the column{'s' * (len(columns) > 1)} {' and '.join(columns):.200}"),
     }
-    return [phrase for feature, (present, phrase) in features.items() if present and feature not in held]
+    lost = [phrase for feature, (present, phrase) in features.items() if present and feature not in held]
+    if dataset.unkept and not is_written_back:
+        lost.append(f"what we do not carry from the original ({', '.join(dataset.unkept):.300})")
+    return lost
+
+
+def _outside(shapes: np.ndarray, sizes: Sequence[Size | None]) -> int:
+    extents = np.reshape([size or (np.inf, np.inf) for size in sizes], (-1, 1, 2))
+    return int(((shapes < 0) | (shapes > extents)).any(2).sum())

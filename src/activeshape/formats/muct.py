@@ -1,13 +1,13 @@
 """The CSV of the MUCT face database: name, tag, x00, y00 and so on, with 0,0 for a missing point."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..dataset import Dataset
 from ..scheme import Scheme
-from .base import Entry, Format, Source
+from .base import Entry, Format, Holds, Source, Target
 from .numbers import marking_missing
 from .tables import reading
 from .tables.cells import csv_row
@@ -35,9 +35,9 @@ def read(source: Source) -> list[Entry]:
     return entries
 
 
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
     yield csv_row("name", "tag", *(f"{axis}{i:02}" for i in range(len(dataset.scheme)) for axis in "xy"))
-    for image, shape in zip(images, marking_missing(dataset.shapes, 0), strict=True):
+    for image, shape in zip(target.images, marking_missing(dataset.shapes, 0), strict=True):
         name = stem if NAME.search(stem := image.removesuffix(".jpg")) else image
         yield csv_row(name, "0000", shape)
 
@@ -49,5 +49,6 @@ FORMAT = Format(
     recognise=re.compile(r"name\W+tag\W+x00\W+y00", re.I).search,
     read=read,
     write=write,
-    holds=("fractions", "missing points", "image names"),
+    holds=Holds.ANY_POINTS | Holds.IMAGE_NAMES,
+    also_holds=lambda scheme: Holds.WHOLE_SCHEME if scheme == Scheme.load("muct76") else Holds.NOTHING,
 )

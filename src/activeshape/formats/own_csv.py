@@ -1,12 +1,13 @@
 """Our own CSV as a landmark file. results.py has the rows that `locate` streams."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..dataset import Dataset, indices_by
-from .base import Entry, Format, Source
+from ..images import file_and_page
+from .base import SHOWN, Entry, Format, Holds, Source, Target
 from .tables import reading
 from .tables.cells import csv_row
 from .tables.writing import HOLDS, extra_columns
@@ -15,8 +16,12 @@ from .tables.writing import HOLDS, extra_columns
 def read(source: Source) -> list[Entry]:
     """The columns that every such file has are carried only where they say something."""
     entries = list(reading.read(source))
+    for entry in entries:
+        entry.marked_on = SHOWN
     rows = [entry.columns for entry in entries if entry.columns]
-    idle = [heading for heading in ("score", "reason", "time") if not any(row.get(heading) for row in rows)]
+    idle = [
+        heading for heading in {key for row in rows[:1] for key in row} if not any(row.get(heading) for row in rows)
+    ]
     if all(row.get("frame") == "0" for row in rows):
         idle += ["frame", "object"]
     for row in rows:
@@ -25,14 +30,19 @@ def read(source: Source) -> list[Entry]:
     return entries
 
 
-def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
-    numbers = {index: str(n) for objects in indices_by(images).values() for n, index in enumerate(objects)}
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
+    numbers = {index: str(n) for objects in indices_by(target.images).values() for n, index in enumerate(objects)}
     count, extra = len(dataset), extra_columns(dataset)
+    pages = [_page(dataset, index) for index in range(count)]
+    if any(pages):
+        extra.pop("frame", None)
     usual = {
-        "image": images,
-        "frame": ["0"] * count,
+        "image": [
+            name.removesuffix(f"#{page}") if page else name for name, page in zip(target.images, pages, strict=True)
+        ],
+        "frame": [page or "0" for page in pages],
         "object": [numbers[index] for index in range(count)],
-        "ok": ["true"] * count,
+        "ok": ["false" if is_empty else "true" for is_empty in np.isnan(dataset.shapes).all((1, 2))],
         "score": [""] * count,
     }
     before = {heading: extra.pop(heading, cells) for heading, cells in usual.items()}
@@ -44,6 +54,12 @@ def write(dataset: Dataset, images: Sequence[str]) -> Iterator[str]:
         yield csv_row(*cells)
 
 
+def _page(dataset: Dataset, index: int) -> str:
+    """The frame that an object's path names, or nothing."""
+    name = dataset.name(index)
+    return name.rpartition("#")[2] if "#" in name and str(file_and_page(name)[0]) != name else ""
+
+
 FORMAT = Format(
     name="csv",
     title="activeshape CSV",
@@ -51,5 +67,6 @@ FORMAT = Format(
     recognise=re.compile(r"image\W+frame\W+object\W+ok\W", re.I).search,
     read=read,
     write=write,
-    holds=HOLDS,
+    holds=HOLDS | Holds.CONFIDENCE,
+    names_from_here=True,  # it may have come from standard output, with paths as they were typed
 )

@@ -1,21 +1,21 @@
 """Plain CSV and TSV: a row an object with x and y columns, as spreadsheets and scripts save them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from ..dataset import Dataset
-from .base import Format
+from .base import Format, Target
 from .tables.cells import csv_row
 from .tables.reading import read
 from .tables.sniffing import layout
 from .tables.writing import HOLDS, extra_columns
 
 
-def write(dataset: Dataset, images: Sequence[str], delimiter: str) -> Iterator[str]:
+def write(dataset: Dataset, target: Target, delimiter: str) -> Iterator[str]:
     extra = extra_columns(dataset)
     yield csv_row("image", *extra, *(f"{n}_{axis}" for n in dataset.scheme.names for axis in "xy"), delimiter=delimiter)
-    for cells in zip(images, *extra.values(), dataset.shapes, strict=True):
+    for cells in zip(target.images, *extra.values(), dataset.shapes, strict=True):
         yield csv_row(*cells, delimiter=delimiter)
 
 
@@ -24,6 +24,7 @@ FORMAT = Format(
     title="Plain CSV",
     suffixes=(".csv", ".txt"),
     recognise=layout,
+    believed="unless another's",  # any text might pass for a table
     read=read,
     write=partial(write, delimiter=","),
     holds=HOLDS,

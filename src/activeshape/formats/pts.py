@@ -1,14 +1,14 @@
 """The .pts of iBUG, FGnet and menpo: one shape a file, paired with its image by name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
 from ..limits import MAX_LINE
-from .base import Entry, Format, Source
+from .base import Entry, Format, Holds, Source, Target
 from .numbers import count, point_rows, written_rows
 
 HEADER = re.compile(r"^[ \t]*(version|n_points|image_size_[xy])[ \t]*:([^{#\n]*)", re.I | re.M)
@@ -34,7 +34,7 @@ def read(source: Source, base: int) -> Iterator[Entry]:
     yield Entry("", points - base)
 
 
-def write(dataset: Dataset, images: Sequence[str], base: int) -> Iterator[str]:
+def write(dataset: Dataset, target: Target, base: int) -> Iterator[str]:
     yield f"version: 1\nn_points: {len(dataset.scheme)}\n{{\n{written_rows(dataset.shapes[0] + base)}}}\n"
 
 
@@ -45,7 +45,7 @@ FORMAT = Format(
     recognise=re.compile(r"^[ \t]*n_points[ \t]*:", re.I | re.M).search,
     read=partial(read, base=1),
     write=partial(write, base=1),
-    holds=("fractions",),
+    holds=Holds.FRACTIONS | Holds.POINTS_OUTSIDE,
     file_for="object",
     gathered="*",
 )

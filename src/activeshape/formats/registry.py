@@ -1,14 +1,32 @@
-"""The formats by name, and which one a file is."""
+"""The formats by name and by extension."""
 
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from . import asf, coco, deeplabcut, dlib_xml, labelme, ljson, muct, own_csv, plain, pts, tps
-from .base import Format, Source
+from . import (
+    asf,
+    coco,
+    cvat,
+    deeplabcut,
+    dlib_xml,
+    imagej,
+    label_studio,
+    labelme,
+    ljson,
+    muct,
+    own_csv,
+    plain,
+    pts,
+    sleap,
+    stereomorph,
+    tps,
+    yolo,
+)
+from .base import Format
 
-# Where formats share an extension, the first is written, and the first that recognises a file reads it.
-FORMATS: dict[str, Format] = {
+# Where formats share an extension, the first that recognises a file reads it.
+READABLE: dict[str, Format] = {
     format.name: format
     for format in (
         own_csv.FORMAT,
@@ -19,42 +37,51 @@ FORMATS: dict[str, Format] = {
         pts.ZERO_BASED,
         asf.FORMAT,
         dlib_xml.FORMAT,
+        cvat.FORMAT,
         coco.FORMAT,
         labelme.FORMAT,
+        label_studio.FORMAT,
         ljson.FORMAT,
+        sleap.FORMAT,
+        yolo.FORMAT,
+        stereomorph.FORMAT,
+        imagej.FORMAT,
         plain.FORMAT,
         plain.TAB_SEPARATED,
     )
 }
+FORMATS = {name: format for name, format in READABLE.items() if format.write}
 
 
 def named_format(name: str) -> Format:
-    if name.lower().lstrip(".") not in FORMATS:
-        raise ActiveShapeError(f"expected a format among {', '.join(FORMATS)}, found {name!r}")
-    return FORMATS[name.lower().lstrip(".")]
+    if (format := READABLE.get(name.lower().lstrip("."))) is None:
+        raise ActiveShapeError(f"expected a format among {', '.join(READABLE)}, found {name!r}")
+    return format
 
 
 def with_suffix(path: Path) -> list[Format]:
-    return [format for format in FORMATS.values() if path.suffix.lower() in format.suffixes]
+    """The formats that have this extension."""
+    suffix = path.suffix.lower()
+    return [format for format in READABLE.values() if suffix in format.suffixes]
+
+
+def indexed_by(path: Path) -> Format | None:
+    """The format whose index has this extension."""
+    return next((f for f in READABLE.values() if f.index and path.suffix.lower() in f.index.suffixes), None)
+
+
+def usual_format(path: Path) -> Format | None:
+    """The format that an extension stands for: the first that holds a whole dataset in a file, or else the first."""
+    return min(with_suffix(path), key=lambda format: format.file_for != "dataset", default=indexed_by(path))
 
 
 def output_format(path: PathName, name: str | None = None) -> Format:
     """The format to write: the one named, or the one that the extension stands for."""
-    if name is not None:
-        return named_format(name)
-    if not (formats := with_suffix(Path(path))):
+    if (format := usual_format(Path(path)) if name is None else named_format(name)) is None:
         suffixes = ", ".join(dict.fromkeys(format.suffixes[0] for format in FORMATS.values()))
         raise ActiveShapeError(
             f"{path}: expected an extension among {suffixes} or a named format, found {Path(path).suffix or 'neither'}"
         )
-    return formats[0]
-
-
-def recognised(source: Source) -> Format | None:
-    """The format that a file's content shows, trying those of its extension first."""
-    head, likely = source.head(), with_suffix(source.path)
-    # Any text might pass for a table, so a table is believed only where the extension does not say otherwise.
-    others = [
-        f for f in FORMATS.values() if f not in likely and (f.recognise is not plain.FORMAT.recognise or not likely)
-    ]
-    return next((format for format in likely + others if format.recognise(head)), None)
+    if not format.write:
+        raise ActiveShapeError(f"expected a format among {', '.join(FORMATS)}, found {format.name}, which is only read")
+    return format

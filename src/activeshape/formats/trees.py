@@ -1,63 +1,109 @@
-"""JSON within limits, and its values with their types checked."""
+"""JSON and XML, within limits."""
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar
+from xml.parsers import expat
 
+import msgspec
 import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..limits import MAX_NESTING, MAX_TREE_BYTES
-from .base import Source
+from .base import Size, Source
 
 T = TypeVar("T")
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
+Name = str | int | float  # what programs and people put where a name or an id belongs
+
+_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
+_BARE_AMPERSAND = re.compile(rb"&(?!#?\w+;|\0)")  # imglab does not escape file names
 
 
-def read_json(source: Source) -> Any:
-    text = source.text(MAX_TREE_BYTES)
-    brackets = np.frombuffer(_STRING.sub(b"", text.encode()).translate(None, _NOT_BRACKETS), np.int8)
-    # Bit 1 is set in [ and {, and clear in ] and }. The depth passes the limit before 8 bits can wrap.
-    if ((brackets & 2) - 1).cumsum(dtype=np.int8).max(initial=0) > MAX_NESTING:
+def read_json(source: Source, kind: type[T]) -> T:
+    content = source.text(MAX_TREE_BYTES).encode()
+    if _depth(content) > MAX_NESTING and _depth(re.sub(_STRING, b"", content, flags=re.S)) > MAX_NESTING:
         raise ActiveShapeError(f"expected JSON nested at most {MAX_NESTING} deep, found deeper")
+    if b"NaN" in content:  # not JSON, but Python writes it
+        content = re.sub(b"(" + _STRING + b")|NaN", lambda match: match[1] or b"null", content, flags=re.S)
+    return decoded(content, kind)
+
+
+def decoded(content: Any, kind: type[T]) -> T:
+    """JSON, or a msgspec.Raw part of it, as a type. A number may be written as text."""
     try:
-        return json.loads(text)
-    except ValueError as error:
+        return msgspec.json.decode(content, type=kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise ActiveShapeError(f"expected other JSON: {str(error).replace('`', chr(34)):.200}") from error
+    except (msgspec.DecodeError, RecursionError) as error:
         raise ActiveShapeError(f"expected JSON: {error}") from error
 
 
-def member(parent: Any, key: str, kind: type[T], default: T | None = None) -> T:
-    """The value of a key, which may be absent or null if there is a default."""
-    if not isinstance(parent, dict):
-        raise ActiveShapeError(f'expected an object with "{key}", found {parent!r:.40}')
-    value = default if parent.get(key) is None else parent[key]
-    if not isinstance(value, kind):
-        found = "none" if value is None else f"{value!r:.40}"
-        raise ActiveShapeError(f'expected {_KINDS[kind]} as "{key}", found {found}')
-    return value
-
-
-def array(values: Any, width: int, what: str) -> np.ndarray:
-    """Numbers, flat or in rows, as rows of `width`; null is NaN."""
-    try:
-        rows = np.array(values, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        rows = np.zeros(())
-    if width == 2 and rows.shape[1:] == (3,):
-        raise ActiveShapeError("expected 2-D points, found 3-D ones")
-    if rows.shape[1:] != (width,) and (rows.ndim != 1 or len(rows) % width):
-        raise ActiveShapeError(f"expected numbers in groups of {width} as {what}, found {values!r:.60}")
-    return rows.reshape(-1, width)
-
-
-def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
-    """An image's size as a file states it, if that is two plausible whole numbers."""
-    texts = str(width).removesuffix(".0"), str(height).removesuffix(".0")
-    return (int(texts[0]), int(texts[1])) if all(re.fullmatch("[1-9][0-9]{0,6}", text) for text in texts) else None
+def _depth(content: bytes) -> int:
+    brackets = np.frombuffer(content.translate(None, _NOT_BRACKETS), np.int8)
+    # Bit 1 is set in [ and {, and clear in ] and }. The depth passes the limit before 8 bits can wrap.
+    return int(((brackets & 2) - 1).cumsum(dtype=np.int8).max(initial=0))
 
 
 def to_json(content: Any) -> str:
     """ASCII only, since pycocotools and others open files in the locale's encoding."""
     return json.dumps(content, allow_nan=False) + "\n"
+
+
+def parse_xml(
+    source: Source,
+    root: str,
+    start: Callable[[str, dict[str, str], int], object],
+    end: Callable[[str], object],
+    text: Callable[[str], object],
+) -> None:
+    """Call back for each element's start (with its line), end and text. No entity is expanded."""
+    source.check_size(MAX_TREE_BYTES)
+    parser, depth = expat.ParserCreate(source.encoding), 0
+
+    def doctype(name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
+        if has_declarations or system:
+            raise ActiveShapeError("expected plain XML, found a DOCTYPE: entities are not expanded")
+
+    def opened(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        if not depth and tag != root:
+            raise ActiveShapeError(f"expected <{root}>, found <{tag:.40}>")
+        if (depth := depth + 1) > MAX_NESTING:
+            raise ActiveShapeError(f"expected XML nested at most {MAX_NESTING} deep, found deeper")
+        start(tag, attributes, parser.CurrentLineNumber)
+
+    def closed(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        end(tag)
+
+    parser.StartDoctypeDeclHandler, parser.StartElementHandler, parser.EndElementHandler = doctype, opened, closed
+    parser.CharacterDataHandler, parser.buffer_text = text, True
+    try:
+        parser.Parse(_BARE_AMPERSAND.sub(b"&amp;", source.path.read_bytes().lstrip()), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for encodings that expat lacks
+        raise ActiveShapeError(f"expected XML: {error}") from error
+    except ActiveShapeError as error:
+        raise ActiveShapeError(f"line {parser.CurrentLineNumber}: {error}") from error
+
+
+def point_array(rows: list[list[Any]]) -> np.ndarray:
+    """Pairs of numbers as (n, 2); None is NaN."""
+    if widths := set(map(len, rows)) - {2}:
+        raise ActiveShapeError(f"expected 2-D points, found {'3-D ones' if widths == {3} else 'another number'}")
+    return np.array(rows, float).reshape(-1, 2)
+
+
+def stated_size(width: Any, height: Any) -> Size | None:
+    """An image's size as a file states it, if that is two plausible whole numbers."""
+    texts = str(width).removesuffix(".0"), str(height).removesuffix(".0")
+    return (int(texts[0]), int(texts[1])) if all(re.fullmatch("[1-9][0-9]{0,6}", text) for text in texts) else None
+
+
+def cell(value: Any) -> str:
+    """Any value as the text of a column."""
+    return (
+        value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    )

@@ -1,6 +1,5 @@
 """From a Dataset to a file or a folder of files, saying whatever the format cannot hold."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -9,49 +8,54 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
 from .._core.errors import ActiveShapeError, about, warn
 from .._core.files import PathName, replacing, visible_files
-from ..dataset import Dataset
+from ..dataset import Dataset, Origin
 from ..images import IMAGE_SUFFIXES
-from ..images.pixels import as_shown
-from .base import Format
+from .base import Format, Holds, Size, Target, categories
 from .lookup.finder import ImageFinder
-from .lookup.frames import from_pixels
 from .lookup.namer import ImageNamer
 from .lookup.pairing import NAMELESS
+from .lookup.placing import unplaced
+from .lookup.saving import copied_images, saved_images
 from .losses import losses
-from .registry import output_format
+from .registry import indexed_by, output_format
+
+Files = dict[Path, list[int]]
 
 
 def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -> None:
     """Write a dataset in the named format, or in the one that the extension stands for.
 
     A format with a file for each image or object makes `path` a folder, unless there is just one and `path` has its
-    extension. Images that are arrays are saved too, as PNG. What the format cannot hold is named in an
+    extension. Images that have no file of their own are saved too, as PNG. What the format cannot hold is named in an
     ActiveShapeWarning.
     """
     kind, target = output_format(path, format), Path(path)
-    with about(f"{path}: expected the size of every image, to write {kind.name}"):
-        shapes = from_pixels(dataset, kind)
+    index_file = kind.index and (target if indexed_by(target) is kind else target / kind.index.name)
+    target = index_file.parent if index_file else target
     groups = _groups(dataset, kind)
-    single = kind.file_for == "dataset" or (len(groups) == 1 and _names_a_file(target, kind))
+    single = kind.file_for == "dataset" or (len(groups) == 1 and not index_file and _names_a_file(target, kind))
     if target.exists() and target.is_dir() == single:
         expected, found = ("a file", "a folder") if single else ("a folder", "a file")
-        raise ActiveShapeError(f"{path}: expected {expected} to write {kind.name} to, found {found}")
-    sources = _saved(dataset, target.parent / f"{target.stem}_images" if single else target)
-    files = {target: groups[0]} if single else _file_names(sources, groups, target, kind.suffixes[0])
-    _write_files(replace(dataset, sources=sources, shapes=shapes), files, kind)
+        raise ActiveShapeError(f"{target}: expected {expected} to write {kind.name} to, found {found}")
+    sources = saved_images(dataset, kind, target.parent / f"{target.stem}_images" if single else target)
+    files = {target: groups[0]} if single else _file_names(dataset, sources, groups, target, kind)
+    dataset = replace(dataset, sources=(sources := copied_images(dataset, sources, files, kind)))
+    with about(f"{target}: expected the size of every image, to write {kind.name}"):
+        converted, sizes, turned = unplaced(dataset, kind)
+    with ExitStack() as drafts:  # no file takes its place until all are written
+        _write_files(converted, sizes, turned, files, kind, drafts)
+        if kind.index and index_file and files:
+            drafts.enter_context(replacing(index_file)).write_text(kind.index.text(dataset), "utf-8")
     if not files:
-        warn(f"{path}: not written, since there are no objects")
+        warn(f"{target}: not written, since there are no objects")
     elif not single and (
-        old := sum(p.suffix.lower() in kind.suffixes and p not in files for p in visible_files(target))
+        old := sum(p.suffix.lower() == kind.suffixes[0] and p not in files for p in visible_files(target))
     ):
-        warn(f"{path}: already held {old:,} other {kind.suffixes[0]} files, which will be read with the new ones")
-    lost = losses(dataset, kind)
-    if "image names" not in kind.holds and files and not _finds_its_image(next(iter(files)), sources[0]):
+        warn(f"{target}: already held {old:,} other {kind.suffixes[0]} files, which may be read with the new ones")
+    lost = losses(dataset, kind, sizes)
+    if Holds.IMAGE_NAMES not in kind.holds and files and not _finds_its_image(next(iter(files)), sources[0]):
         lost.append("image names (a file goes with the image of its own name, near it or under --images)")
     if lost:
         warn(f"{path}: {kind.name} cannot hold {', '.join(lost)}")
@@ -69,36 +73,57 @@ def _names_a_file(path: Path, kind: Format) -> bool:
     return path.suffix.lower() in kind.suffixes and not path.is_dir()
 
 
-def _write_files(dataset: Dataset, files: dict[Path, list[int]], kind: Format) -> None:
-    """No file takes its place until all are written."""
-    namer = cache(ImageNamer)
-    nameless = {source for source, fault in dataset.faults.items() if fault.endswith(NAMELESS)}
-    with ExitStack() as drafts:
-        for file, indices in files.items():
-            part, name_of = dataset if len(files) == 1 else dataset.subset(indices), namer(file.parent)
-            images = ["" if source in nameless else name_of(str(source)) for source in part.sources]
-            draft = drafts.enter_context(replacing(file))
-            try:
-                with draft.open("w", encoding="utf-8", newline="") as text:
-                    text.writelines(kind.write(part, images))
-            except (ActiveShapeError, UnicodeError) as error:
-                raise ActiveShapeError(f"{file}: {error}") from error
+def _write_files(
+    dataset: Dataset, sizes: list[Size | None], turned: list[bool], files: Files, kind: Format, drafts: ExitStack
+) -> None:
+    assert kind.write
+    origins = dataset.origins or [Origin()] * len(dataset)
+    places = {file: drafts.enter_context(replacing(file)) for file in files}  # this makes their folders
+    names = _image_names(dataset, origins, files, kind)
+    texts = [origin.text if origin.format == kind.name else "" for origin in origins]
+    numbers: dict[str, int] = {}
+    classes = [numbers.setdefault(name, len(numbers)) for name in categories(dataset)]
+    for file, indices in files.items():
+        target = Target(file, *([values[i] for i in indices] for values in (names, sizes, turned, texts, classes)))  # type: ignore[arg-type]
+        try:
+            with places[file].open("w", encoding="utf-8", newline="") as text:
+                text.writelines(kind.write(dataset if len(files) == 1 else dataset.subset(indices), target))
+        except (ActiveShapeError, UnicodeError) as error:
+            raise ActiveShapeError(f"{file}: {error}") from error
 
 
-def _saved(dataset: Dataset, folder: Path) -> list[Path]:
-    """Each object's image as a path. An array is named by its content too, so that it replaces no other picture."""
-    saved: dict[int, Path] = {}
-    for source in dataset.sources:
-        if isinstance(source, np.ndarray) and id(source) not in saved:
-            picture = Image.fromarray(np.ascontiguousarray(as_shown(source)))
-            digest = hashlib.sha256(picture.tobytes()).hexdigest()[:8]
-            saved[id(source)] = folder / f"{len(saved):04}_{digest}.png"
-            with replacing(saved[id(source)]) as draft:
-                picture.save(draft)
-    return [source if isinstance(source, Path) else saved[id(source)] for source in dataset.sources]
+def _image_names(dataset: Dataset, origins: Sequence[Origin], files: Files, kind: Format) -> list[str]:
+    """As they were written, wherever that still leads to the image. Otherwise as paths from the new file.
+
+    Other programs take a name letter for letter, so only their own format and tables get it as written. A `verbatim`
+    format keeps it unless it would lead to another image.
+    """
+    namer, finder = cache(ImageNamer), ImageFinder()
+    names, astray = [""] * len(dataset), []
+    for file, indices in files.items():
+        home, name_of = str(file.parent), namer(file.parent)
+        for index in indices:
+            source, origin = Path(dataset.name(index)), origins[index]
+            if dataset.faults.get(source, "").endswith(NAMELESS):
+                continue
+            names[index] = path = name_of(source)
+            is_same = origin.format == kind.name
+            if origin.image in ("", path) or not (is_same or Holds.PAGES in kind.holds):
+                continue
+            leads_to = [name_of(it) for it in finder.candidates(origin.image, home, "", kind.names_from_here)[0]]
+            is_kept = not leads_to and is_same and kind.verbatim and origin.text and source.exists()
+            astray += [source] * bool(is_kept)
+            if leads_to == [path] or is_kept or (not leads_to and is_same and source in dataset.faults):
+                names[index] = origin.image
+    if astray:
+        root = os.path.commonpath([source.parent.absolute() for source in astray])
+        warn(f"{next(iter(files))}: the images keep their names, so put it beside them or read it with --images {root}")
+    return names
 
 
-def _file_names(sources: Sequence[Path], groups: list[list[int]], folder: Path, suffix: str) -> dict[Path, list[int]]:
+def _file_names(
+    dataset: Dataset, sources: Sequence[Path], groups: list[list[int]], folder: Path, kind: Format
+) -> Files:
     """Named after the images, in the same subfolders. An image's second object is photo#2."""
     parents = {parent: parent.resolve() for parent in {source.parent for source in sources}}
     root = os.path.commonpath(list(parents.values())) if parents else ""
@@ -110,7 +135,15 @@ def _file_names(sources: Sequence[Path], groups: list[list[int]], folder: Path, 
         name = str(image if owners[str(stems[image]).casefold()] > 1 else stems[image])  # a.jpg beside a.png
         seen[name.casefold()] += 1
         times = seen[name.casefold()]
-        files[folder / (name + (f"#{times}" if times > 1 or "#" in name else "") + suffix)] = indices
+        within = folder / kind.index.folder(dataset, indices[0]) if kind.index else folder
+        files[
+            within
+            / (
+                name
+                + (f"#{times}" if times > 1 or ("#" in name and kind.file_for == "object") else "")
+                + kind.suffixes[0]
+            )
+        ] = indices
     return files
 
 

@@ -12,10 +12,11 @@ from PIL import Image
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..limits import MAX_PIXELS
+from .headers import quick_layout
 from .names import IMAGE_SUFFIXES, PAGED_SUFFIXES, file_and_page, is_dicom, is_image, page_of
 from .opening import opened, opened_pages
 from .picture import Layout
-from .pillow import image_picture, plain_jpeg_size
+from .pillow import image_picture
 from .pixels import as_shown, channels_last, luminance, shown_range
 
 ImageSource = PathName | np.ndarray | Image.Image
@@ -119,8 +120,8 @@ def image_size(path: PathName) -> tuple[int, int]:
 
 def image_layout(path: PathName) -> Layout:
     """How an image file is stored, from its header."""
-    if size := plain_jpeg_size(path):
-        return Layout(size)
+    if layout := quick_layout(path):
+        return layout
     with opened(path) as picture:
         return picture.layout
 
@@ -128,8 +129,8 @@ def image_layout(path: PathName) -> Layout:
 def pixel_size(path: PathName) -> float | None:
     """Millimetres a pixel of the picture that we show, if the file can be read and states that, as DICOM does."""
     if is_dicom(path):
-        with suppress(ActiveShapeError), opened(path) as picture:
-            return picture.spacing
+        with suppress(ActiveShapeError):
+            return image_layout(path).spacing
     return None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from .._core.errors import ActiveShapeError
+from ..limits import MAX_DATASET_POINTS
 from .names import VIDEO_SUFFIXES
 from .picture import Picture
 from .pillow import file_picture
@@ -32,9 +33,13 @@ def embedded_picture(content: bytes) -> Picture:
 def load_sleap(path: Path) -> Any:
     """A SLEAP file's labels. The videos that it names are not opened until a frame is asked for."""
     try:
+        import h5py
         import sleap_io
     except ImportError as error:
         raise ActiveShapeError("reading SLEAP needs another package: pip install sleap-io") from error
+    with h5py.File(path) as file:
+        if sum(len(file.get(table, ())) for table in ("points", "pred_points")) > MAX_DATASET_POINTS:
+            raise ActiveShapeError(f"expected at most {MAX_DATASET_POINTS:,} points, found more")
     return sleap_io.load_slp(str(path.absolute()), open_videos=False)
 
 

@@ -23,10 +23,10 @@ def dicom_pictures(path: Path) -> Iterator[Picture]:
     if sides := _pixel_sides(content):
         spacing = min(sides)
         stretch = (sides[0] / spacing, sides[1] / spacing) if max(sides) > SQUARE * spacing else stretch
-    layout = Layout((content.Columns, content.Rows), stretch=stretch)
+    layout = Layout((content.Columns, content.Rows), stretch=stretch, spacing=spacing)
     # A frame takes at least a byte, whatever the header claims.
     for frame in range(max(1, min(int(content.get("NumberOfFrames") or 1), path.stat().st_size))):
-        yield Picture(layout, partial(_pixels, content, frame, layout), spacing)
+        yield Picture(layout, partial(_pixels, content, frame, layout))
 
 
 def _open(path: Path) -> Any:

@@ -18,11 +18,13 @@ class Layout(NamedTuple):
         stored_size: the width and height of the pixels in the file.
         orientation: EXIF's, from 1 (upright) to 8.
         stretch: along x and y, what makes its pixels square.
+        spacing: millimetres a pixel as shown, if stated.
     """
 
     stored_size: tuple[int, int]
     orientation: int = 1
     stretch: tuple[float, float] = (1, 1)
+    spacing: float | None = None
 
     @property
     def is_turned(self) -> bool:
@@ -31,6 +33,11 @@ class Layout(NamedTuple):
     @property
     def is_stretched(self) -> bool:
         return self.stretch != (1, 1)
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether the pixels shown are other than those stored."""
+        return self.orientation != 1 or self.stretch != (1, 1)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -71,13 +78,11 @@ class Picture:
 
     Attributes:
         decode: gives the pixels as shown, but in their own depth: grey or RGB, and perhaps alpha.
-        spacing: millimetres a pixel as shown, if stated.
         jpeg: the undecoded image, if it is a JPEG, of which less may be decoded.
     """
 
     layout: Layout
     decode: Callable[[], np.ndarray]
-    spacing: float | None = None
     jpeg: Image.Image | None = None
 
     def __post_init__(self) -> None:

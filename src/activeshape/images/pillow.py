@@ -1,9 +1,6 @@
 """The everyday formats, through Pillow."""
 
-import os
 import re
-import struct
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, BinaryIO
@@ -13,8 +10,7 @@ import numpy as np
 from PIL import Image
 
 from .._core.errors import ActiveShapeError
-from .._core.files import PathName
-from ..limits import MAX_PIXELS
+from .headers import ORIENTATION
 from .picture import Layout, Picture
 from .pixels import inverted
 
@@ -28,7 +24,7 @@ PLUGINS = {
     "Gif": (b"GIF8",),
 }
 HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
-ORIENTATION, PHOTOMETRIC = 274, 262  # EXIF and TIFF tags
+PHOTOMETRIC = 262  # a TIFF tag
 DEEP_COLOUR_PNG = (b"\x10\2", b"\x10\6")  # the header's bit depth and colour type
 _PPM_HEADER = re.compile(rb"P[56](?:(?:\s|#[^\n]*\n)+([0-9]+)){3}\s")
 
@@ -50,30 +46,6 @@ def image_picture(image: Image.Image) -> Picture:
     """The picture of a PIL image."""
     layout = Layout(image.size, _orientation(image))
     return Picture(layout, lambda: layout.shown(_stored_pixels(image)))
-
-
-def plain_jpeg_size(path: PathName) -> tuple[int, int] | None:
-    """Width and height of a JPEG without EXIF or XMP, at a fifth of Pillow's cost; None for any other file."""
-    with suppress(OSError, ValueError, struct.error):
-        start, at = _start(path), 2
-        while start.startswith(b"\xff\xd8"):
-            marker, length, _, height, width = struct.unpack_from(">HHBHH", start, at)
-            if marker in (0xFFC0, 0xFFC1, 0xFFC2):  # start of frame
-                exif_follows = start.startswith(b"\xff\xe1", at + 2 + length)
-                return (width, height) if 0 < width * height <= MAX_PIXELS and not exif_follows else None
-            if marker not in (0xFFE0, 0xFFDB, 0xFFC4, 0xFFFE):  # JFIF, tables and comments
-                break
-            at += 2 + length
-    return None
-
-
-def _start(path: PathName) -> bytes:
-    """The first bytes of a file. A pipe is not waited for."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
-    try:
-        return os.read(descriptor, 2048)
-    finally:
-        os.close(descriptor)
 
 
 def _plugin(start: bytes) -> Any:

@@ -17,8 +17,9 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, PREDIC
 
 from .._core.errors import ActiveShapeError
 from ..limits import MAX_PIXELS
+from .headers import ORIENTATION
 from .picture import Layout, Picture
-from .pillow import ORIENTATION, image_picture, opencv_pixels
+from .pillow import image_picture, opencv_pixels
 from .pixels import inverted
 
 GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)

@@ -11,7 +11,7 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName
 from ..dataset import Dataset
 from ..formats.base import Source
-from ..formats.reading import naming
+from ..formats.notes import naming
 from ..formats.tables.cells import from_text, split_rows
 from ..formats.tables.columns import HEADINGS, names_image
 from ..formats.tables.sniffing import possible_headers

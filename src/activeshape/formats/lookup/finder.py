@@ -13,6 +13,7 @@ from ...images import IMAGE_SUFFIXES
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
 ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
+EXPORTS = "exports"  # a marking project's exports/STAMP/ keeps the names that its own folder knows
 DEEPEST = 6  # of a path that leads nowhere, this many folders are compared
 LONGEST_PATH = 4096
 DRIVE = re.compile("[A-Za-z]:/")
@@ -75,6 +76,8 @@ class ImageFinder:
             stated = [folder for root in roots for folder in self._folders(root, written)]
             for up in range(1, ANCESTORS + 1 if parts else 0):
                 stated = stated or self._folders(home, "../" * up + written)
+        if Path(home).absolute().parent.name == EXPORTS:
+            return [stated, *self._places(self._parent(self._parent(home)), written, split, False)]
         if stated and parts:
             return [stated]  # the folder is there, so an image of the same name elsewhere is another image
         tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - DEEPEST), len(parts) + 1)]

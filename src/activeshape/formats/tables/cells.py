@@ -34,11 +34,6 @@ def csv_row(*cells: str | np.ndarray, delimiter: str = ",") -> str:
     return delimiter.join(texts) + "\n"
 
 
-def line(cells: Iterable[str], delimiter: str = ",") -> str:
-    """One row of cells that have been through `as_text`."""
-    return delimiter.join(map(_quoted, cells)) + "\n"
-
-
 def _quoted(cell: str) -> str:
     """Cells with any delimiter are quoted, since a spreadsheet splits by its locale's, not by ours."""
     return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

@@ -68,10 +68,13 @@ def from_header(header: list[str]) -> Columns | None:
     headings = [_UNIT.sub("", re.sub(r"\s", " ", from_text(cell)).strip()).strip() for cell in header]
     plain = {re.sub(r"[\W_]", "", heading.casefold()): i for i, heading in reversed(list(enumerate(headings)))}
     box = next(([plain[key] for key in keys] for keys in BOXES if all(key in plain for key in keys)), [])
+    # Our own CSV has its points before `reason`, and after it measurements, which may be called anything.
+    end = plain.get("reason", len(header)) if headings[:4] == ["image", "frame", "object", "ok"] else len(header)
     axes = [
         (match["name"].strip(), match["axis"].lower(), index)
         for index, heading in enumerate(headings)
         if index not in box
+        and index < end
         and not heading.lower().endswith("_confidence")
         and (match := next(filter(None, (p.fullmatch(heading) for p in _COORDINATES)), None))
     ]
@@ -108,7 +111,10 @@ def from_header(header: list[str]) -> Columns | None:
     confidences = [places[heading] for key in pairs if (heading := f"{names[key]}_confidence") in places]
     confidences = confidences if len(confidences) == len(pairs) else []
     taken = {*coordinates, *confidences, *box, *(index for role, index in roles.items() if role not in CARRIED)}
-    others = {from_text(cell).strip(): i for i, cell in enumerate(header) if i not in taken and cell.strip()}
+    others: dict[str, int] = {}
+    for index, heading in enumerate(from_text(cell).strip() for cell in header):
+        if heading and index not in taken:
+            others[f"{heading} ({index + 1})" if heading in others else heading] = index
     return Columns(coordinates, [names[key] for key in pairs], roles, box, len(header), fault, confidences, others)
 
 

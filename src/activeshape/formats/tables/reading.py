@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError
 from ...limits import MAX_DATASET_POINTS
-from ...scheme import Scheme
+from ...scheme import Scheme, only_numbers
 from ..base import Entry, Source
 from ..numbers import decimal_mark, number, numbers
 from .cells import HEAD_ROWS, from_text, split_rows
@@ -41,7 +41,7 @@ def read(source: Source) -> Iterable[Entry]:
     rows = data_rows(source.lines(), header_line, delimiter, columns, mark)
     # Files that were joined end to end repeat their header.
     entries = _entries((item for item in rows if item[1] != header), columns, mark, source)
-    return _gathered(entries) if "label" in columns.roles else entries
+    return _gathered(entries, source) if "label" in columns.roles else entries
 
 
 def _with_image_column(columns: Columns, row: list[str]) -> Columns:
@@ -75,26 +75,30 @@ def _entries(
                 continue
             cells = {role: from_text(row[index]) for role, index in columns.roles.items()}
             if cells.get("image", "").strip(" :").lower() in SUMMARIES:
-                source.skipped["rows of totals or means"] += 1
-                continue
-            if not _is_true(cells.get("ok", "true")):
-                source.skipped["rows that are not ok"] += 1
+                source.skip("rows of totals or means")
                 continue
             values = numbers(measured(row), mark) if values is None else values
+            if "ok" in cells and not _is_true(cells["ok"]):
+                if not source.keep_empty:
+                    source.skip("rows that are not ok")
+                    continue
+                values = np.full_like(values, np.nan)
             entry = _entry(cells, values[: len(columns.coordinates)].reshape(-1, 2), scheme, mark)
             entry.where, entry.box = f"line {at}", values[-4:].tolist() if columns.box else None
-            entry.columns = {heading: from_text(row[index]) for heading, index in columns.others.items()}
+            if columns.others:
+                entry.columns = {heading: from_text(row[index]) for heading, index in columns.others.items()}
             if columns.confidences:
                 entry.confidence = values[len(columns.coordinates) :][: len(columns.confidences)]
         except ActiveShapeError as error:
-            raise ActiveShapeError(f"line {at}: {error}") from error
-        yield entry
+            source.refuse(f"line {at}", error)
+        else:
+            yield entry
 
 
 def full_row(row: list[str], needed: int, width: int, source: Source) -> list[str]:
     """A row with `width` cells, of which `needed` must be there. A lone cell, such as a note, gives no row."""
     if len(row) < needed and not any(map(str.strip, row[1:])):
-        source.skipped["rows without points"] += 1
+        source.skip("rows without points")
         return []
     if len(row) < needed or any(map(str.strip, row[width:])):
         raise ActiveShapeError(f"expected {width} cells as in the header, found {len(row)}")
@@ -104,8 +108,9 @@ def full_row(row: list[str], needed: int, width: int, source: Source) -> list[st
 def _entry(cells: dict[str, str], points: np.ndarray, scheme: Scheme, mark: str) -> Entry:
     entry = Entry(cells.get("image", ""), points, scheme=scheme, part=cells.get("part", "").strip())
     entry.group, entry.id = cells.get("group", "").strip(), cells.get("id", "").strip()
-    if not entry.id and (frame := cells.get("frame", "").strip()).strip("0"):
-        entry.id = f"frame {frame}"
+    if frame := cells.get("frame", "").strip():
+        entry.id = entry.id or (f"frame {frame}" if frame.strip("0") else "")
+        entry.page = int(frame) if len(frame) < 10 and only_numbers([frame]) else None
     if "scale" in cells:
         entry.scale = number(cells["scale"], "," if "," in cells["scale"] else mark)
     if "label" in cells:
@@ -119,15 +124,20 @@ def _is_true(cell: str) -> bool:
     return truth
 
 
-def _gathered(rows: Iterable[Entry]) -> Iterator[Entry]:
+def _gathered(rows: Iterable[Entry], source: Source) -> Iterator[Entry]:
     """Objects from a table that has a row for each point."""
     objects: dict[tuple[str, ...], tuple[Entry, list[str], list[list[float]]]] = {}
+    varying: set[str] = set()
     for total, row in enumerate(rows):
         if total > MAX_DATASET_POINTS // 10:
             raise ActiveShapeError(f"expected at most {MAX_DATASET_POINTS // 10:,} rows of single points, found more")
         label, number_in_image = row.labels or ()
-        _, labels, points = objects.setdefault((row.image, row.id, row.group, number_in_image), (row, [], []))
+        first, labels, points = objects.setdefault((row.image, row.id, row.group, number_in_image), (row, [], []))
+        if row.columns != first.columns:
+            varying |= {heading for heading, _ in (row.columns or {}).items() ^ (first.columns or {}).items()}
         labels.append(label)
         points += row.points.tolist()
+    source.notes.unkept |= {f"the column {heading:.40} of single points" for heading in varying}
     for first, labels, points in objects.values():
-        yield replace(first, labels=labels, points=np.array(points))
+        columns = {heading: cell for heading, cell in (first.columns or {}).items() if heading not in varying}
+        yield replace(first, labels=labels, points=np.array(points), columns=columns, confidence=None)

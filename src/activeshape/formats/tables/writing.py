@@ -3,19 +3,11 @@
 from collections.abc import Sequence
 
 from ...dataset import Dataset
+from ..base import Holds
 from ..numbers import written
 
-HOLDS = (
-    "point names",
-    "boxes",
-    "subjects",
-    "scales",
-    "ids",
-    "fractions",
-    "missing points",
-    "image names",
-    "shifted shapes",
-)
+_OF_OBJECTS = Holds.BOXES | Holds.SUBJECTS | Holds.SCALES | Holds.IDS | Holds.COLUMNS
+HOLDS = Holds.ANY_POINTS | Holds.SHIFTED_SHAPES | Holds.POINT_NAMES | Holds.IMAGE_NAMES | Holds.PAGES | _OF_OBJECTS
 
 
 def extra_columns(dataset: Dataset) -> dict[str, Sequence[str]]:

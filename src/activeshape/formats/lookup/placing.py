@@ -1,0 +1,194 @@
+"""From a file's coordinates to the pixels of the picture that we show, and back."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from math import isnan
+from pathlib import Path
+
+import numpy as np
+
+from ..._core.errors import ActiveShapeError, warn
+from ...dataset import Dataset
+from ...images import file_and_page, image_layout
+from ...images.names import PAGE, VIDEO_SUFFIXES, is_dicom
+from ...images.picture import Layout
+from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Format, Found, Frame, Holds, Size, Source
+from .evidence import on_stored_pixels, size_of, sizes_agree
+
+SAMPLE = 500  # images. If a format needs no header and none of these is turned, the rest are not opened
+
+
+@dataclass
+class Placed:
+    """Objects in pixels. `good` is false where a record disagrees with its image; `sizes` are absent images'."""
+
+    shapes: np.ndarray
+    boxes: np.ndarray
+    scales: np.ndarray
+    good: np.ndarray
+    sizes: dict[Path, Size]
+
+
+def placed(
+    found: Found,
+    shapes: np.ndarray,
+    sources: Sequence[Path],
+    faults: dict[Path, str],
+    kind: Format,
+    whole: Source,
+    flip_y: bool = False,
+    marked_on: str | None = None,
+) -> Placed:
+    """Changes `shapes`, sets each entry's `marked_on` to STORED or nothing, and adds unreadable images to `faults`."""
+    entries, frame = [entry for _, entry in found], _flipped(kind.frame) if flip_y else kind.frame
+    needs_all = bool(frame) or (marked_on or kind.marked_on) != SHOWN or any(entry.size for entry in entries)
+    layouts = _inspected(sources, faults, needs_all)
+    own = [layouts.get(source) for source in sources] if layouts else [None] * len(sources)
+    boxes = np.full((len(entries), 4), np.nan)
+    if boxed := [index for index, entry in enumerate(entries) if entry.box]:
+        boxes[boxed] = [entries[index].box for index in boxed]
+    good = sizes_agree(found, own, frame, whole)
+    moved = {i: layout for i, layout in enumerate(own) if layout and layout.is_changed and good[i]}
+    stored = on_stored_pixels(entries, sources, shapes, moved, kind, whole.path, marked_on)
+    sizes = {s: entry.size for s, entry in zip(sources, entries, strict=True) if entry.size and s in faults}
+    if frame:
+        sizes = _assumed_sizes(faults, sizes, frame, whole.path, len(layouts))
+        extents = [size_of(layout, i in stored) if layout else sizes[sources[i]] for i, layout in enumerate(own)]
+        gain, offset = _gain_and_offset(frame, extents)
+        shapes *= gain
+        shapes += offset
+        boxes = _boxes(_corners(boxes) * gain + offset)
+    if kind.boxes_from_points:
+        boxes = _detections(boxes, shapes)
+    for index, entry in enumerate(entries):
+        entry.marked_on = STORED if index in stored else ""
+    for index in stored:
+        _move(shapes, boxes, index, moved[index].matrix)
+    stated = np.array([entry.scale for entry in entries])
+    spacings = [(layout and layout.spacing) or np.nan for layout in own]
+    return Placed(shapes, boxes, np.where(np.isnan(stated), spacings, stated), good, sizes)
+
+
+def unplaced(dataset: Dataset, kind: Format) -> tuple[Dataset, list[Size | None], list[bool]]:
+    """A dataset in a format's own coordinates, the size of the pixels that each object is on, and which are turned."""
+    _check_assumed_sizes(dataset, kind)
+    sources, faults = dataset.sources, dict(dataset.faults)
+    needs_all = bool(kind.frame) or kind.marked_on != SHOWN or Holds.IMAGE_SIZES in kind.holds
+    layouts = _layouts((s for s in sources if isinstance(s, Path) and (needs_all or is_dicom(s))), faults)
+    shapes, boxes, scales = dataset.shapes.copy(), dataset.all_boxes().copy(), dataset.all_scales().copy()
+    sizes: list[Size | None] = []
+    turned = []
+    for index, source in enumerate(sources):
+        assert isinstance(source, Path)
+        layout = layouts.get(source)
+        turned.append(bool(layout and layout.is_turned))
+        if layout is None:
+            sizes.append(dataset.sizes.get(source))
+            if kind.frame and sizes[-1] is None:
+                raise ActiveShapeError(faults[source])
+            continue
+        is_stored = layout.is_changed and _is_written_stored(dataset, index, layout, kind)
+        sizes.append(size_of(layout, is_stored))
+        if is_stored:
+            _move(shapes, boxes, index, np.linalg.inv(np.vstack([layout.matrix, (0, 0, 1)]))[:2])
+        elif layout.is_stretched and isnan(scales[index]):
+            scales[index] = layout.spacing  # the sign of square pixels
+    if kind.frame and len(dataset):
+        gain, offset = _gain_and_offset(kind.frame, sizes)
+        shapes = (shapes - offset) / gain + 0.0  # no negative zero
+        boxes = _boxes((_corners(boxes) - offset) / gain)
+    boxed, scaled = dataset.boxes is not None, dataset.scales is not None or not np.isnan(scales).all()
+    return (
+        replace(dataset, shapes=shapes, boxes=boxes if boxed else None, scales=scales if scaled else None),
+        sizes,
+        turned,
+    )
+
+
+def _is_written_stored(dataset: Dataset, index: int, layout: Layout, kind: Format) -> bool:
+    if layout.is_stretched:
+        return Holds.SCALES not in kind.holds  # one scale suits square pixels only
+    origin = dataset.origins[index] if dataset.origins else None
+    is_written_back = origin and kind.verbatim and origin.format == kind.name
+    return (origin.marked_on if origin and is_written_back else kind.marked_on) == STORED
+
+
+def _check_assumed_sizes(dataset: Dataset, kind: Format) -> None:
+    """Shapes that were read without their image's size fit few other formats."""
+    allowed = {kind.frame and kind.frame.nominal_size, SHIFTED if Holds.SHIFTED_SHAPES in kind.holds else None}
+    refused = {SHIFTED, FRACTIONS} - allowed
+    for source in dataset.sources if dataset.faults else ():
+        if isinstance(source, Path) and source in dataset.faults and dataset.sizes.get(source) in refused:
+            raise ActiveShapeError(dataset.faults[source])
+
+
+def _inspected(sources: Sequence[Path], faults: dict[Path, str], needs_all: bool) -> dict[Path, Layout]:
+    present = [source for source in dict.fromkeys(sources) if source not in faults]
+    if not needs_all:
+        sample = _layouts((source for source in present[:SAMPLE] if not PAGE.fullmatch(str(source))), {})
+        if not any(layout.is_turned for layout in sample.values()):
+            return _layouts(filter(is_dicom, present), {})
+    return _layouts(present, faults if needs_all else {})
+
+
+def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Layout]:
+    """Of the images that can be read. The others are added to `faults`."""
+    layouts: dict[Path, Layout] = {}
+    of_video = cache(lambda video: image_layout(f"{video}#0"))
+    for source in sources:
+        if source in layouts or source in faults:
+            continue
+        try:
+            is_frame = "#" in os.fspath(source) and (file := file_and_page(source)[0]).suffix.lower() in VIDEO_SUFFIXES
+            layouts[source] = of_video(file) if is_frame else image_layout(source)
+        except ActiveShapeError as error:
+            faults[source] = str(error)
+    return layouts
+
+
+def _assumed_sizes(
+    faults: dict[Path, str], stated: dict[Path, Size], frame: Frame, path: Path, readable: int
+) -> dict[Path, Size]:
+    if assumed := [source for source in faults if source not in stated]:
+        warn(
+            f"{path}: {len(assumed):,} of {readable + len(faults):,} images cannot be read (first {assumed[0].name}), "
+            f"and without their size {frame.without_size}"
+        )
+    return dict.fromkeys(assumed, frame.nominal_size) | stated
+
+
+def _detections(boxes: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """Without the boxes that are their points' own extent, to a pixel: a fit would start from the answer."""
+    corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+    x, y = shapes[..., 0], shapes[..., 1]
+    extents = np.column_stack([end.reduce(axis, 1) for end in (np.fmin, np.fmax) for axis in (x, y)])
+    return np.where((np.abs(corners - extents) <= 1.01).all(1, keepdims=True), np.nan, boxes)
+
+
+def _flipped(frame: Frame | None) -> Frame:
+    """With y as the image's height less y."""
+    if frame is None:
+        return Y_UP
+    gain, stretch = ((x, -y) for x, y in (frame.gain, frame.stretch))
+    return replace(frame, gain=gain, stretch=stretch, shift=(frame.shift[0], 1 - frame.shift[1]))
+
+
+def _gain_and_offset(frame: Frame, sizes: Sequence[Size | None]) -> tuple[np.ndarray, np.ndarray]:
+    extents = np.array(sizes, float)[:, None]
+    return extents * frame.stretch + frame.gain, extents * frame.shift
+
+
+def _move(shapes: np.ndarray, boxes: np.ndarray, index: int, matrix: np.ndarray) -> None:
+    shapes[index] = shapes[index] @ matrix[:, :2].T + matrix[:, 2]
+    edges = _corners(boxes[index, None]) - 0.5  # a box starts at the edge of its first pixel
+    boxes[index] = _boxes(edges @ matrix[:, :2].T + matrix[:, 2] + 0.5)[0]
+
+
+def _corners(boxes: np.ndarray) -> np.ndarray:
+    return np.stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]], axis=1)
+
+
+def _boxes(corners: np.ndarray) -> np.ndarray:
+    return np.hstack([corners.min(1), np.ptp(corners, axis=1)])

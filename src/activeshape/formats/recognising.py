@@ -1,0 +1,111 @@
+"""Which format a file is, and which files of a folder are one dataset."""
+
+import codecs
+import re
+from fnmatch import fnmatch
+from pathlib import Path
+
+from .._core.errors import ActiveShapeError
+from .._core.files import PathName, natural, visible_files
+from .base import Format, Source
+from .lookup.finder import ImageFinder
+from .notes import ENCODING_ADVICE, naming
+from .registry import READABLE, indexed_by, named_format, usual_format, with_suffix
+
+# Formats that we know of and do not read, by the start of a file.
+FOREIGN = {
+    "PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV",
+    "\ufffd{1,2}\x11.{1,3}\x1a": "an Excel 97 workbook: save it as CSV",
+    "\ufffdHDF": "HDF5, as of DeepLabCut or NWB: use the CSV, or SLEAP's .slp",
+    "MATLAB ": "a MATLAB file: save it as CSV",
+    "Iout": "an ImageJ .roi: press Measure, and save the results as CSV",
+    "RD[XA][23]\n": "R data: save it as TPS or CSV",
+    r"\s*(<\?.*?>\s*)?<annotation[\s>]": "Pascal VOC XML: export COCO keypoints",
+    r"\s*(<\?.*?>\s*)?<!DOCTYPE PickedPoints": "MeshLab's picked points, which are 3-D",
+    r"# Markups fiducial|\s*\{\s*\"@schema\"[^\n]*markups": "3D Slicer's markups, which are 3-D",
+    r"# (Amira|Avizo|Hyper)Mesh": "Amira's landmarks, which are 3-D",
+    r"(?i)\s*(['%][^\n]*\s*)*+\[individuals]": "a Morphologika file: save it as TPS",
+    r"\s*([\"'][^\n]*\s*)*+1 +\d+[LlBbEe]? +\d+[LlBbEe]? +[01]\b[^\n]*(?i:dim) *=": "an NTSYS file: save it as TPS",
+    r'\s*\{.{0,2000}?"(_via_settings|_via_img_metadata|regions)"\s*:|filename,file_size,file_attributes': (
+        "an export of the VGG Image Annotator: export COCO"
+    ),
+    r'\s*\{.{0,100}?"people"\s*:\s*\[': "OpenPose's JSON: convert it to COCO keypoints",
+    r'\s*\{.{0,2000}?"categories"\s*:\s*\{': "Datumaro's JSON: export COCO keypoints or CVAT XML",
+    r'\s*\{.{0,2000}?"geometryType"\s*:': "Supervisely's JSON: export COCO keypoints",
+    r'\s*\[?\s*\{\s*"data_row"\s*:': "a Labelbox export: convert it to COCO keypoints",
+}
+
+
+def input_format(path: PathName, format: str | None = None, encoding: str | None = None) -> Format:
+    """The format that `read_dataset` takes a file or folder to be."""
+    return format_and_files(Source(Path(path), encoding), format, ImageFinder())[0]
+
+
+def format_and_files(whole: Source, name: str | None, finder: ImageFinder) -> tuple[Format, list[Path]]:
+    """The format of a file or folder, unless it is named, and the files to read."""
+    named = None if name is None else named_format(name)
+    with naming(whole.path):
+        if whole.encoding:
+            codecs.lookup(whole.encoding)
+        if whole.path.is_dir():
+            return _in_folder(whole, named, finder)
+        if whole.path.exists() and not whole.path.is_file():
+            raise ActiveShapeError("expected a file or a folder, found a pipe or a device")
+        if (kind := indexed_by(whole.path)) and kind.index and named in (None, kind):
+            return kind, kind.index.members(whole)
+        return _of_file(whole, named), [whole.path]
+
+
+def recognised(source: Source) -> Format | None:
+    """The format that a file's content shows, trying those of its extension first."""
+    head, likely = source.head(), with_suffix(source.path)
+    beliefs = ("always",) if likely else ("always", "unless another's")
+    others = [format for format in READABLE.values() if format not in likely and format.believed in beliefs]
+    return next((format for format in likely + others if format.recognise(head)), None)
+
+
+def _of_file(source: Source, named: Format | None) -> Format:
+    head = source.head()
+    if not head.strip():
+        raise ActiveShapeError("expected landmarks, found an empty file")
+    if head.startswith("\ufffd\ufffd") and head[:40].count("\0") > 10 and source.path.suffix.lower() != ".xml":
+        raise ActiveShapeError(ENCODING_ADVICE.format("UTF-16"))
+    kind = named or recognised(source)
+    if kind and kind.recognise(head):
+        return kind
+    for start, what in FOREIGN.items():
+        if re.match(start, head[:5000], re.S):
+            raise ActiveShapeError(f"expected a format that we read, found {what}")
+    # If only the extension is known, its reader can best say what is wrong.
+    if kind := kind or usual_format(source.path):
+        return kind
+    raise ActiveShapeError(f"expected one of the formats {', '.join(READABLE)}, found a file starting {head[:20]!r}")
+
+
+def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tuple[Format, list[Path]]:
+    """Files of an image each come before a file of a whole dataset, which can be named by itself."""
+    files: dict[str, list[Path]] = {}
+    unknown = []
+    for path in visible_files(folder.path):
+        likely = with_suffix(path)
+        if not likely or not path.is_file() or (named and named not in likely):
+            continue
+        kind = (named or likely[0]) if all(kind.gathered for kind in likely) else recognised(folder.at(path))
+        if kind is None:
+            unknown.append(path)
+        elif kind is (named or kind) and fnmatch(path.name, kind.gathered or "*"):
+            files.setdefault(kind.name, []).append(path)
+    files = {name: paths for name, paths in files.items() if READABLE[name].file_for != "dataset"} or files
+    if not files and named and named.file_for != "dataset":
+        files = {named.name: []}
+    if len(files) == 1 and (kind := READABLE[next(iter(files))]).file_for != "dataset":
+        # One that is named after an image is damaged, and its reader says how.
+        alike = (path for path in unknown if path.suffix.lower() in kind.suffixes)
+        files[kind.name] += [path for path in alike if finder.candidates(path.stem, str(path.parent))[0]]
+    if not any(files.values()):
+        raise ActiveShapeError(f"expected {named.name if named else 'landmark'} files in this folder, found none")
+    (name, paths), *others = files.items()
+    if others or (len(paths) > 1 and not READABLE[name].gathered):
+        first, second = (p.relative_to(folder.path) for p in (paths[0], others[0][1][0] if others else paths[1]))
+        raise ActiveShapeError(f"expected one set of landmarks, found {first} and {second}: name a file or a format")
+    return READABLE[name], sorted(paths, key=lambda path: (natural(str(path.with_suffix(""))), path.suffix))

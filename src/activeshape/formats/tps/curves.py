@@ -1,0 +1,64 @@
+"""A specimen's curves as points of its shape. They are known by their names: curve1_0, curve1_1 and so on."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+import numpy as np
+
+from ...scheme import Scheme, check_point_count
+from ..base import Found, Source
+
+CURVE_POINT = re.compile(r"curve(\d+)_\d+")
+
+
+@lru_cache(16)
+def curved_scheme(counts: tuple[int, ...]) -> Scheme:
+    """From the number of landmarks, and then of each curve's points."""
+    check_point_count(sum(counts))
+    names, contours = [str(index) for index in range(counts[0])], []
+    for curve, length in enumerate(filter(None, counts[1:]), 1):
+        if length > 1:
+            contours.append(tuple(range(len(names), len(names) + length)))
+        names += [f"curve{curve}_{index}" for index in range(length)]
+    return Scheme(names=tuple(names), contours=tuple(contours))
+
+
+@lru_cache(16)
+def blocks_of(scheme: Scheme) -> list[list[int]]:
+    """The indices of the landmarks, and then of each curve's points."""
+    blocks: dict[str, list[int]] = {"": []}
+    for index, name in enumerate(scheme.names):
+        blocks.setdefault(match[1] if (match := CURVE_POINT.fullmatch(name)) else "", []).append(index)
+    return list(blocks.values())
+
+
+def resampled(curve: np.ndarray, count: int) -> np.ndarray:
+    """A curve of this many points: itself, or else equally spaced ones from its one end to the other."""
+    if len(curve) == count:
+        return curve
+    placed = curve[np.isfinite(curve).all(1)]
+    if not len(placed):
+        return np.full((count, 2), np.nan)
+    along = np.concatenate([[0], np.hypot(*np.diff(placed, axis=0).T).cumsum()])
+    return np.column_stack([np.interp(np.linspace(0, along[-1], count), along, values) for values in placed.T])
+
+
+def reconcile(found: Found, whole: Source) -> None:
+    """Bring curves of unequal length to the commonest, or leave them out if specimens differ in how many they have."""
+    entries = [entry for _, entry in found if len(entry.points)]
+    blocks = {id(scheme): blocks_of(scheme) for scheme in {id(e.scheme): e.scheme for e in entries}.values() if scheme}
+    if not blocks:
+        return
+    lengths = [tuple(map(len, blocks[id(entry.scheme)][1:])) if entry.scheme else () for entry in entries]
+    usual, is_ragged = Counter(lengths).most_common(1)[0][0], len(set(map(len, lengths))) > 1
+    for entry, own in zip(entries, lengths, strict=True):
+        count = len(entry.points) - sum(own)
+        if is_ragged and own and count:
+            entry.points, entry.scheme = entry.points[:count], None
+            whole.skip("curves, since specimens differ in how many they have", len(own))
+        elif own != usual and len(own) == len(usual):
+            landmarks, *curves = np.split(entry.points, np.cumsum((count, *own[:-1])))
+            entry.points = np.concatenate([landmarks, *map(resampled, curves, usual)])
+            entry.scheme = curved_scheme((count, *usual))
+            whole.skip("the own spacing of curves with an unusual number of points, which are resampled")

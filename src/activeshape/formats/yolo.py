@@ -1,0 +1,249 @@
+"""YOLO pose, of Ultralytics and Roboflow: a text file an image, in fractions of its size, and a data.yaml for them all.
+
+A row is a class, a box's centre and size, and then x, y and perhaps a visibility for each point.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import yaml
+
+from .._core.errors import ActiveShapeError, about
+from .._core.files import visible_files
+from ..dataset import Dataset
+from ..limits import MAX_NESTING, MAX_SCHEME_BYTES
+from ..scheme import Scheme
+from .base import (
+    CATEGORY,
+    IN_FRACTIONS,
+    NO_POINTS,
+    SPLIT,
+    Entry,
+    Format,
+    Holds,
+    Index,
+    Source,
+    Target,
+    categories,
+    given_box,
+)
+from .notes import naming
+from .numbers import numbers, written
+
+SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+INDEX_SUFFIXES = (".yaml", ".yml")
+LEVELS = 4  # data.yaml is looked for this many folders above a label file
+MARGIN = 0.1  # of the points' extent, on each side of a box that we make from them
+NO_LABELS = re.compile(r"(readme|license|classes|train|val|test)\b", re.I)  # text files that lie among them
+
+
+class Config(msgspec.Struct):
+    """What we use of a data.yaml. `scheme` is our own addition."""
+
+    kpt_shape: tuple[int, int]
+    flip_idx: list[int] | None = None
+    names: list[Any] | dict[int, Any] | None = None
+    kpt_names: dict[int, list[Any]] | None = None
+    path: str | None = None
+    train: str | list[str] | None = None
+    val: str | list[str] | None = None
+    test: str | list[str] | None = None
+    scheme: Any = None
+
+    def class_name(self, number: int) -> str:
+        names = dict(enumerate(self.names)) if isinstance(self.names, list) else self.names or {}
+        return str(names.get(number, number))
+
+    def scheme_of(self, number: int) -> Scheme:
+        names = tuple(str(name).strip() for name in (self.kpt_names or {}).get(number, ()))
+        scheme = Scheme(names=names) if names else Scheme.numbered(self.kpt_shape[0])
+        if self.scheme is not None and (whole := Scheme.from_dict(self.scheme)).names == scheme.names:
+            return whole
+        is_paired = self.flip_idx and self.flip_idx != list(range(len(self.flip_idx)))  # that is Roboflow's "not set"
+        return replace(scheme, mirror=tuple(self.flip_idx or ())) if is_paired else scheme
+
+
+def read(source: Source) -> Iterator[Entry]:
+    config, lines = (
+        _config_of(source),
+        [(at, line.split()) for at, line in enumerate(source.lines(), 1) if line.strip()],
+    )
+    folders = source.path.parent.absolute().parts[-LEVELS:]
+    split = next((SPLITS[name.lower()] for name in reversed(folders) if name.lower() in SPLITS), "")
+    image = _image_name(source.path, folders)
+    if not lines:
+        yield Entry(image, NO_POINTS, columns={SPLIT: split} if split else None)
+    for at, cells in lines:
+        try:
+            entry = _entry(numbers(cells, "," if "," in "".join(cells) else "."), config, source)
+        except ActiveShapeError as error:
+            source.refuse(f"line {at}", error)
+            continue
+        entry.image, entry.where = image, f"line {at}"
+        entry.columns = (entry.columns or {}) | ({SPLIT: split} if split else {})
+        yield entry
+
+
+def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
+    values = row[5:]
+    if config:
+        count, width = config.kpt_shape
+    else:
+        width = 3 if len(values) % 3 == 0 and np.isin(values[2::3], (0, 1, 2)).all() else 2
+        count = max(len(values) // width, 1)
+    if len(values) != count * width:
+        expected = f"{5 + count * width} numbers: a class, a box and {count} points"
+        raise ActiveShapeError(f"expected {expected}, found {len(row)}" + ": a box without points" * (len(row) == 5))
+    if not (0 <= row[0] < 1e6 and row[0] % 1 == 0 and (np.abs(row[1:5]) <= 2).all()):
+        raise ActiveShapeError(f"expected a class and a box in fractions of the image, found {written(row[:5], ' ')}")
+    values = values.reshape(count, width)
+    points = values[:, :2].copy()
+    points[values[:, 2] <= 0 if width == 3 else (points < 0).any(1) | (points == 0).all(1)] = np.nan
+    entry = Entry("", points, part=config.class_name(int(row[0])) if config else str(int(row[0])))
+    if np.abs(row[1:5] - _made_box(points)).max() > 1e-8:
+        entry.box = [*(row[1:3] - row[3:5] / 2), *row[3:5]]
+    if config:
+        key = id(config), int(row[0])
+        entry.scheme = source.memory.get(key) or source.memory.setdefault(key, config.scheme_of(int(row[0])))
+    if not (config and config.scheme and entry.scheme and entry.part == (entry.scheme.name or "object")):
+        entry.columns = {CATEGORY: entry.part}
+    return entry
+
+
+def _image_name(path: Path, folders: tuple[str, ...]) -> str:
+    """Images lie as their labels do, under images/ in place of labels/. The finder knows the shallow cases."""
+    below = folders[len(folders) - folders[::-1].index("labels") :] if "labels" in folders else ()
+    return "/".join([*[".."] * (len(below) + 1), "images", *below, path.stem]) if below else ""
+
+
+def _config_of(source: Source) -> Config | None:
+    """The index that was named, or else the nearest that has a kpt_shape."""
+
+    def near(folder: Path, levels: int) -> Config | None:
+        if folder not in source.memory:
+            files = sorted(
+                (p for suffix in INDEX_SUFFIXES for p in folder.glob(f"*{suffix}")), key=lambda p: p.stem != "data"
+            )
+            index = next((p for p in files if p.is_file() and "kpt_shape" in source.at(p).head()), None)
+            with naming(index or folder):
+                source.memory[folder] = (
+                    _config(source.at(index)) if index else levels and near(folder.parent, levels - 1)
+                )
+        return source.memory[folder] or None
+
+    return source.memory.get(Config) or near(source.path.parent.absolute(), LEVELS)
+
+
+def _config(source: Source) -> Config:
+    text, depth = source.text(MAX_SCHEME_BYTES), 0
+    try:
+        for event in yaml.parse(text, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING or (isinstance(event, yaml.AliasEvent) and depth > 2):
+                raise ActiveShapeError(f"expected YAML nested at most {MAX_NESTING} deep, with no nested aliases")
+        config = msgspec.convert(yaml.safe_load(text), Config, strict=False)
+    except (yaml.YAMLError, ValueError, msgspec.ValidationError) as error:
+        cause = " ".join(str(error).split())
+        raise ActiveShapeError(
+            f"expected the data.yaml of a YOLO pose dataset, with a kpt_shape: {cause:.200}"
+        ) from error
+    if config.kpt_shape[1] not in (2, 3):
+        raise ActiveShapeError(f"expected 2 or 3 numbers a point in kpt_shape, found {config.kpt_shape[1]}")
+    with about("kpt_shape"):
+        Scheme.numbered(config.kpt_shape[0])
+    return config
+
+
+def members(index: Source) -> list[Path]:
+    """The label files of the splits that the index names or, if those are not there, all that lie under its folder."""
+    config = index.memory[Config] = _config(index)
+    stated = [config.train, config.val, config.test]
+    places = [
+        place.replace("\\", "/") for split in stated for place in ([split] if isinstance(split, str) else split or ())
+    ]
+    places = [re.sub(r"(.*)\bimages\b", r"\1labels", place) for place in places]
+    home = index.path.parent
+    for root in home / (config.path or ""), home:
+        folders = [root / name for place in places for name in (place, place.removeprefix("../"))]
+        if folders := [Path(os.path.normpath(folder)) for folder in folders if os.path.isdir(folder)]:  # noqa: PTH112 - never raises
+            break
+    files = (path for folder in folders or [home] for path in visible_files(folder) if path.suffix.lower() == ".txt")
+    return list(dict.fromkeys(p for p in files if not NO_LABELS.match(p.name) or FORMAT.recognise(index.at(p).head())))
+
+
+def _made_box(points: np.ndarray) -> np.ndarray:
+    """Centre and size. Training drops objects whose box has no area."""
+    low, high = np.fmin.reduce(points), np.fmax.reduce(points)
+    margin = max(MARGIN * (high - low).max(), 0.01)
+    low, high = np.maximum(low - margin, 0), np.minimum(high + margin, 1)
+    return np.concatenate([(low + high) / 2, high - low])
+
+
+def write(dataset: Dataset, target: Target) -> Iterator[str]:
+    for index, shape in enumerate(dataset.shapes):
+        inside = ((shape >= 0) & (shape <= 1)).all(1, keepdims=True)  # Ultralytics drops an image with any other
+        if not inside.any():
+            continue
+        box = _made_box(np.where(inside, shape, np.nan))
+        if given := given_box(dataset, index):
+            low, high = np.clip([given[:2], np.add(given[:2], given[2:])], 0, 1)
+            box = np.concatenate([(low + high) / 2, high - low])
+        points = np.where(inside, np.column_stack([shape, np.full(len(shape), 2)]), 0)
+        yield f"{target.classes[index]} {written(box, ' ')} {written(points, ' ')}\n"
+
+
+def _split(dataset: Dataset, index: int) -> str:
+    return SPLITS.get(dataset.columns[SPLIT][index].strip().lower(), "train") if SPLIT in dataset.columns else "train"
+
+
+def _index_text(dataset: Dataset) -> str:
+    """Ultralytics requires `val`: with no such split, it is the training images."""
+    scheme, splits = dataset.scheme, {_split(dataset, index) for index in range(len(dataset))}
+    fallback = "train" if "train" in splits else min(splits)
+    content: dict[str, Any] = {split: f"images/{split if split in splits else fallback}" for split in ("train", "val")}
+    content |= {"test": "images/test"} if "test" in splits else {}
+    content |= {"kpt_shape": [len(scheme), 3]} | ({"flip_idx": list(scheme.mirror)} if scheme.mirror else {})
+    names = dict(enumerate(dict.fromkeys(categories(dataset))))
+    content |= {
+        "names": names,
+        "kpt_names": {number: list(scheme.names) for number in names},
+        "scheme": scheme.to_dict(),
+    }
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+def _images_in(label: Path) -> Path:
+    parts = label.parent.parts
+    at = max(i for i, name in enumerate(parts[:-1]) if name == "labels" and parts[i + 1] in SPLITS)
+    return Path(*parts[:at], "images", *parts[at + 1 :])
+
+
+FORMAT = Format(
+    name="yolo",
+    title="YOLO pose",
+    suffixes=(".txt",),
+    recognise=re.compile(r"\s*[0-9]+(\.0+)?([ \t]+-?[0-9.,]+([eE]-?[0-9]+)?){4,}+[ \t]*(\n|$)").match,
+    believed="own",
+    read=read,
+    write=write,
+    holds=Holds.FRACTIONS | Holds.MISSING_POINTS | Holds.WHOLE_SCHEME | Holds.BOXES | Holds.IMAGE_NAMES,
+    own_columns=(CATEGORY, SPLIT),
+    file_for="image",
+    gathered="*",
+    index=Index(
+        name="data.yaml",
+        suffixes=INDEX_SUFFIXES,
+        members=members,
+        folder=lambda dataset, index: f"labels/{_split(dataset, index)}",
+        text=_index_text,
+    ),
+    frame=IN_FRACTIONS,
+    boxes_from_points=True,
+    images_in=_images_in,
+)
