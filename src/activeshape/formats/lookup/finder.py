@@ -123,7 +123,9 @@ class ImageFinder:
         """All files under `images` by the last one, two and more parts of their paths, and their folders' names."""
         files: dict[tuple[str, ...], list[str]] = {}
         folders: set[str] = set()
-        for path in visible_files(Path(self.images or "")):
+        for path in visible_files(root := Path(self.images or "")):
+            if path.parts[len(root.parts)] == EXPORTS and "images" in path.parts[len(root.parts) + 2 :]:
+                continue  # copies, for a format that needs its images beside it
             parents = [_key(part) for part in path.parts[-DEEPEST - 1 : -1]]
             folders.update(parents[-1:])
             for key, start in product(_keys(path.name), range(len(parents) + 1)):
