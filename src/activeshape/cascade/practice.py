@@ -31,7 +31,8 @@ class Practice:
         smooth = np.linalg.cholesky(model.closeness + 1e-4 * np.eye(len(self.mean)))
         self.warps = self._noise(STOCK, len(self.mean)) @ smooth.T
         isolation = settings.novelty / model.closeness.sum(1).mean() ** settings.novelty_exponent
-        variation = max(self.variations.std(), settings.least_variation)
+        variation = np.clip(self.variations.std(), settings.least_variation, settings.most_novelty)
+        self.variations *= settings.most_variation / max(self.variations.std(), settings.most_variation)
         novelty = variation * np.sqrt(1 / examples.original_count + 0.001) * isolation
         self.novelties = novelty * (self.warps + 0.5 * self._noise(*self.warps.shape)) * rng.uniform(0, 1.7, (STOCK, 1))
 
@@ -59,9 +60,8 @@ class Practice:
         turns = np.exp(self.settings.patch_turn * self._noise(32))
         askew = [replace(descriptor, mean=to_points(self.mean * turn)) for turn in turns]
         seen = describe_all(askew, self.pyramids[rows], to_points(points))
-        return Samples(
-            seen, _planes(shapes), _planes((self.truth[rows] - points) / pixel), self.known[rows], self.guessed[rows]
-        )
+        moves = _shortened((self.truth[rows] - points) / pixel, self.settings.longest_move)
+        return Samples(seen, _planes(shapes), _planes(moves), self.known[rows], self.guessed[rows])
 
     def advance(self, rows: slice, moves: np.ndarray, resolution: float) -> None:
         """Make the moves, and add fresh error: a bend, and what another fit still errs by."""
@@ -71,7 +71,8 @@ class Practice:
         errors_of_others = self.settings.fresh_error * rng.permutation((points - self.truth[rows]) / frames)
         bends = self.settings.fresh_warp * rng.choice(self.warps, count)
         bends += self.settings.fresh_variation * rng.choice(self.variations, count)
-        self.points[rows] = points + frames * rng.uniform(0.3, 1, (count, 1)) * (errors_of_others + bends / resolution)
+        fresh = rng.uniform(0.3, 1, (count, 1)) * (errors_of_others + bends / resolution)
+        self.points[rows] = points + frames * _shortened(fresh, self.settings.longest_fresh / resolution)
 
     def _deal(self, examples: Examples, count: int) -> tuple[np.ndarray, list[Pyramid]]:
         """Each fit's example and image, in random order. A covered copy costs memory, so several fits share one."""
@@ -92,6 +93,10 @@ class Practice:
 
     def _noise(self, *shape: int) -> np.ndarray:
         return to_complex(self.rng.normal(size=(*shape, 2)))
+
+
+def _shortened(vectors: np.ndarray, longest: float) -> np.ndarray:
+    return vectors / np.maximum(abs(vectors) / longest, 1)
 
 
 def _planes(points: np.ndarray) -> np.ndarray:

@@ -46,14 +46,19 @@ class CascadeSettings:
     stretch: float = 0.08  # stands in for another viewpoint
     patch_turn: float = 0.07  # radians, and the same fraction in scale: a part is never posed quite as the whole
     start_warp: float = 0.03
+    most_variation: float = 0.15  # a part that swings about says little of how wrong a start will be
+    # In the stage's pixels. What lies beyond a patch cannot be learned, and in least squares it drowns out what can.
+    longest_move: float = 10.0
     # After each stage: or later stages would see far smaller errors than new images give
     fresh_error: float = 1.0  # the share of what another fit still errs by
+    longest_fresh: float = 7.0  # in the stage's pixels, so that one lost fit does not lose another
     fresh_warp: float = 0.7  # in the stage's pixels
     fresh_variation: float = 6.0  # in the stage's pixels for each radius that the examples vary by
     # The shape that a stage is shown is bent, or it would learn to allow the training shapes alone.
     novelty: float = 25.0
     novelty_exponent: float = 1.1  # of a point's number of neighbours: a lone one gains little from the shape
     least_variation: float = 0.02  # for one example, which shows none
+    most_novelty: float = 0.1  # of variation: with more, the shape would count for nothing
 
     # The network
     network_from: int = 400  # examples; with fewer, linear regression does as well

@@ -18,7 +18,7 @@ class FinderSettings:
     least_windows: int = 400
     windows_an_example: int = 10
     most_windows: int = 5000
-    patience: int = 8  # without a network the proposals are poorly ranked, and the object is often not among the first
+    patience: int = 12  # without a network the proposals are poorly ranked, and the object is often not among the first
 
     # The network that tells the object from its look-alikes
     network_from: int = 200  # examples, from which it is worth its time

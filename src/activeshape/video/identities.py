@@ -146,7 +146,10 @@ class Identities:
     def _matches(self, sightings: list[_Sighting], pixels: np.ndarray) -> dict[int, int]:
         """The ids that some of the sightings take, by their indices: the likeliest pairs first."""
         pairs = [
-            (i, n) for i, seen in enumerate(sightings) for n in self._tracks if self._may_be(self._tracks[n], seen, pixels)
+            (i, n)
+            for i, seen in enumerate(sightings)
+            for n in self._tracks
+            if self._may_be(self._tracks[n], seen, pixels)
         ]
         if len(pairs) > 1:
             pairs.sort(key=lambda pair: self._tracks[pair[1]].cost(self._frame, sightings[pair[0]]))
