@@ -2,8 +2,12 @@
 
 Averaging a point over time lags behind its motion. Here the last points are first carried along by the optical flow
 between the two frames, which is far less noisy than a fit, and only what the new fit still disagrees by is averaged.
+Flow misses a part that is small and fast, or that changes its look, as an eyelid does. So the pixels around each point
+are averaged too, and where the new ones differ from them by more than noise, the new fit is taken as it is.
 Points are complex numbers in this file, and a pose (a, b) takes the mean shape to the image by a * z + b.
 """
+
+import math
 
 import cv2
 import numpy as np
@@ -20,6 +24,13 @@ LEAST_GAIN = 0.06  # of the new fit in the average
 OWN_MOTION = 0.002
 SURPRISE = 0.06
 
+SPOT = np.add.outer(1j * np.arange(-3, 4), np.arange(-3, 4)).ravel().astype(np.complex64)  # offsets from a point
+AVERAGE = np.full(len(SPOT), 1 / len(SPOT), np.float32)  # a product with this is quicker than `mean`
+# A spot has changed when its squared difference reaches this many times the noise, plus this share of its own variance.
+NOISE_MARGIN, CONTRAST_MARGIN = 4.0, 0.04
+NOISE_GROWTH = 1.25  # the most that its estimate rises in a frame, since every spot may change at once
+LEAST_NOISE = 1.0  # in squared grey levels
+
 
 class Steadier:
     """Follows one object of a model."""
@@ -28,25 +39,39 @@ class Steadier:
         self._model = model
         self._corner = complex(*model.extent[0] - MARGIN)
         self._size = ((np.ptp(model.extent, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
-        self._points, self._age = to_complex(points).copy(), 1
+        self._points, self._gain = to_complex(points).copy(), np.ones(len(points))
         self._pose, self._patch = self._look(grey, self._points)
+        self._spots, self._noise = self._spots_at(self._patch, self._pose, self._points), math.inf
 
     def update(self, grey: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The steadied form of the next frame's fit."""
         fitted = to_complex(points)
         (a, b), patch = self._look(grey, fitted)
         carried = self._carry(patch) * a + b
-        self._age += 1
-        least = max(LEAST_GAIN, 1 / self._age)
-        surprise = (abs(fitted - carried) / (SURPRISE * abs(a))) ** 4
-        self._points = carried + (fitted - carried) * (least + surprise) / (1 + surprise)
+        # Each point's average starts afresh when it takes a fit whole, as the gains 1, 1/2, 1/3... of a running mean.
+        least = np.maximum(self._gain / (1 + self._gain), LEAST_GAIN)
+        spots = self._spots_at(patch, (a, b), carried)
+        surprise = (abs(fitted - carried) / (SURPRISE * abs(a))) ** 4 + self._change(spots) ** 4
+        self._gain = gain = (least + surprise) / (1 + surprise)
+        self._points = carried + (fitted - carried) * gain
+        self._spots += (spots - self._spots) * np.float32(gain)[:, None]
         self._pose, self._patch = (a, b), patch
         return to_points(self._points.copy())
 
-    def likeness(self, grey: np.ndarray, points: np.ndarray) -> float:
-        """The correlation between the object as it last looked and the one at these points."""
-        _, patch = self._look(grey, to_complex(points))
-        return float(cv2.matchTemplate(patch, self._patch, cv2.TM_CCOEFF_NORMED)[0, 0])
+    def _change(self, spots: np.ndarray) -> np.ndarray:
+        """How far each point's look has left its average, where 1 is more than noise and small shifts explain."""
+        differences = np.square(spots - self._spots) @ AVERAGE
+        quiet = float(np.sort(differences)[len(spots) // 3]) + LEAST_NOISE
+        self._noise = min(quiet, NOISE_GROWTH * self._noise)
+        return differences / (NOISE_MARGIN * self._noise + CONTRAST_MARGIN * (np.square(self._spots) @ AVERAGE))
+
+    def _spots_at(self, patch: np.ndarray, pose: tuple[complex, complex], points: np.ndarray) -> np.ndarray:
+        """A row of pixels for each point, less their mean."""
+        a, b = pose
+        places = (((points - b) / a - self._corner) * DETAIL).astype(np.complex64)[:, None] + SPOT
+        places = places.view(np.float32).reshape(len(points), -1, 2)
+        spots = cv2.remap(np.float32(patch), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return spots - (spots @ AVERAGE)[:, None]
 
     def _carry(self, patch: np.ndarray) -> np.ndarray:
         """Where the last points are in the new patch, in the frame of the mean shape."""

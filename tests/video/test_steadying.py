@@ -1,0 +1,31 @@
+import cv2
+import numpy as np
+import pytest
+from drawn import background, draw_fish, fish_shape
+
+from activeshape.video.steadying import Steadier
+
+FISH = fish_shape(np.random.default_rng(3), radius=60)
+EYE = 8
+
+
+def frame(lid, rng):
+    """The fish, with a lid that has come down over this share of its eye. The eye's point follows what shows."""
+    image, shape = draw_fish(background(np.random.default_rng(1)), FISH), FISH.copy()
+    x, y = FISH[EYE].round().astype(int).tolist()
+    if lid:
+        cv2.rectangle(image, (x - 9, y - 9), (x + 9, y - 7 + round(13 * lid)), 190, -1)
+    shape[EYE, 1] += 2.5 * lid
+    return (image + rng.normal(0, 4, image.shape)).clip(0, 255).astype(np.uint8), shape
+
+
+@pytest.mark.parametrize("lids", [[1], [0.5, 1, 1, 0.5]], ids=["one frame", "four frames"])
+def test_a_blink_is_kept_while_the_other_points_stay_steady(drawn_model, lids):
+    rng = np.random.default_rng(0)
+    frames, shapes = zip(*(frame(lid, rng) for lid in [0] * 20 + lids + [0] * 5), strict=True)
+    fits = shapes + rng.normal(0, 0.25, np.shape(shapes))
+    steadier = Steadier(drawn_model, frames[0], fits[0])
+    steady = np.array([fits[0], *map(steadier.update, frames[1:], fits[1:])])
+    errors, raw = (np.linalg.norm(points - shapes, axis=2)[20:] for points in (steady, fits))
+    assert errors[:, EYE].max() < 0.8
+    assert errors[:, :EYE].mean() < 0.6 * raw[:, :EYE].mean()
