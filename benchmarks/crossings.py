@@ -20,7 +20,8 @@ def cut_out(dataset, index, radius):
     centre = shape.mean(0)
     zoom = radius / np.sqrt(((shape - centre) ** 2).sum(1).mean())
     pixels = cv2.GaussianBlur(dataset.image(index), (0, 0), 0.4 / min(zoom, 1))
-    pixels = cv2.warpAffine(pixels, np.c_[zoom * np.eye(2), side / 2 - zoom * centre], (side, side))
+    matrix = np.c_[zoom * np.eye(2), side / 2 - zoom * centre]
+    pixels = cv2.warpAffine(pixels, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
     mask, outline = np.zeros_like(pixels), cv2.convexHull(((shape - centre) * zoom + side / 2).astype(np.int32))
     cv2.fillConvexPoly(mask, outline, 255)
     cv2.polylines(mask, [outline], True, 255, round(2 * MARGIN * radius))
@@ -59,6 +60,14 @@ def ids_seen(model, clip):
     return seen
 
 
+def trained_on_frames(dataset, count=20):
+    """A model from the first frames of such clips, as a user would mark some frames of their own."""
+    rng = np.random.default_rng(0)
+    firsts = [next(crossing(dataset, rng.choice(len(dataset), 2, replace=False), rng)) for _ in range(count)]
+    images, shapes = zip(*((frame, shape) for frame, both in firsts for shape in both), strict=True)
+    return asm.train(asm.Dataset.from_arrays(images, shapes), method="cascade")
+
+
 def print_row(name, model, dataset, usable, seed, twins=False):
     whole = at_ends = 0
     for clip in range(CLIPS):
@@ -78,8 +87,9 @@ def main():
     frontal = range(0, len(faces), 6)  # one picture of each person
     print_row("Two faces", "face", faces, frontal, seed)
     print_row("The same face twice", "face", faces, frontal, seed, twins=True)
-    wings = load("wings", "test")
-    print_row("Two wings", asm.train(load("wings", "train"), method="cascade"), wings, len(wings), seed)
+    for name in "wings", "hands":
+        objects = load(name, "test")
+        print_row(f"Two {name}", trained_on_frames(load(name, "train")), objects, len(objects), seed)
 
 
 if __name__ == "__main__":

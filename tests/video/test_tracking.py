@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from drawn import background, draw_fish, fish_shape
@@ -130,3 +131,62 @@ def test_colour_frames_give_the_points_of_grey_ones(drawn_model, track):
 def test_no_point_wanders_off_in_a_long_run(track):
     scenes = [[FISH + np.array([2 * frame, 0])] for frame in range(100)]
     assert np.abs(errors(track(scenes, 10), scenes)).max() < 5
+
+
+def ids_along(frames, scenes, which):
+    """The ids of the fits that are on one of two objects while the other is well away."""
+    return {
+        number
+        for fits, shapes in zip(frames, scenes, strict=True)
+        for number, fit in fits.items()
+        if np.abs(fit.points - shapes[which]).mean() < 5 and np.abs(shapes[0] - shapes[1]).mean() > 30
+    }
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_objects_keep_their_ids_when_one_passes_behind_the_other(track, seed):
+    rng = np.random.default_rng(seed)
+    fish = [fish_shape(rng, rng.normal((240, 150), 4), rng.uniform(34, 40)) for _ in range(2)]
+    ways = [rng.choice([0, 1]) * rng.normal((120, 0), 25), rng.normal((-160, 0), (8, 30))]
+    order = rng.permutation(2)
+    scenes = [[fish[n] + moment * ways[n] for n in order] for moment in np.linspace(-1, 1, 40)]
+    frames = track(scenes)
+    assert len(frames[0]) == len(frames[-1]) == 2
+    assert sorted([*ids_along(frames, scenes, 0), *ids_along(frames, scenes, 1)]) == [0, 1]
+
+
+def marked(frame, shape, seed):
+    """The fish gets blotches of its own."""
+    inside = cv2.fillPoly(np.zeros_like(frame), [shape[:8].round().astype(np.int32)], 1)
+    blotches = cv2.resize(np.random.default_rng(seed).normal(0, 22, (40, 64)), frame.shape[::-1])
+    return (frame + inside * blotches).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("gap", [0, 4], ids=["at once", "after a while"])
+@pytest.mark.parametrize(("second", "expected"), [(1, 0), (2, 1)], ids=["the same", "a newcomer"])
+def test_an_id_goes_with_the_object_and_not_with_its_place(drawn_model, gap, second, expected):
+    frames = list(film([[FISH]] * 5 + [[]] * gap + [[FISH]] * 2, noise=1))
+    frames[:5], frames[-2:] = [marked(f, FISH, 1) for f in frames[:5]], [marked(f, FISH, second) for f in frames[-2:]]
+    tracker = asm.Tracker(drawn_model)
+    seen = [list(tracker.update(frame)) for frame in frames]
+    assert (seen[4], seen[-1]) == ([0], [expected])
+
+
+def test_an_id_does_not_cross_a_cut_but_does_a_change_of_light(drawn_model):
+    before, tracker = list(film([[FISH]] * 6, noise=1)), asm.Tracker(drawn_model)
+    after = draw_fish(background(np.random.default_rng(9), 480, 300) // 2, fish_shape(np.random.default_rng(8), (90, 80)))
+    frames = [*before[:3], *(cv2.add(frame, 40) for frame in before[3:]), after]
+    assert [list(tracker.update(frame)) for frame in frames] == [[0]] * 6 + [[1]]
+
+
+def test_a_face_keeps_its_id_while_a_hand_passes_over_it(portrait):
+    still, tracker, seen = cv2.resize(asm.read_image(portrait), None, fx=0.5, fy=0.5), asm.Tracker(), set()
+    for x in range(-40, 320, 8):
+        seen |= set(fits := tracker.update(cv2.ellipse(still.copy(), (x, 130), (35, 60), 0, 0, 360, 170, -1)))
+    assert seen == set(fits) == {0}
+
+
+def test_talking_people_who_are_cut_together_get_an_id_each(data):
+    clips, tracker = sorted((data / "talking").glob("*.mp4"))[:5], asm.Tracker()
+    seen = [{number for frame in asm.Video(clip) for number in tracker.update(frame)} for clip in clips]
+    assert seen == [{number} for number in range(5)]

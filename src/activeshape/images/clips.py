@@ -39,11 +39,12 @@ class VideoFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        with self._open() as container:
-            stream = _video_stream(container)
-            self.rate = float(stream.average_rate or stream.guessed_rate or 0)
-            seconds = _seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
-            self.length = round(seconds * self.rate)
+        self._unread: list[av.container.InputContainer] = []  # opening costs as much as several frames
+        self._unread.append(container := self._open())
+        stream = _video_stream(container)
+        self.rate = float(stream.average_rate or stream.guessed_rate or 0)
+        seconds = _seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
+        self.length = round(seconds * self.rate)
 
     def pictures(self) -> Generator[tuple[float, np.ndarray | None], None, None]:
         """The time and the RGB pixels of each frame; None for those of a damaged one."""
@@ -82,6 +83,8 @@ class VideoFile:
         return None
 
     def _open(self) -> av.container.InputContainer:
+        with suppress(IndexError):
+            return self._unread.pop()
         if not self._path.is_file():
             raise ActiveShapeError(f"{self._path}: expected a video, found no such file")
         try:
@@ -106,7 +109,7 @@ class _Decoder:
         self._is_damaged = False
         self._latest = self._skipped_until = -math.inf  # the time of the latest packet; of the first after skipped ones
         self._reached, self._packet_count = 0.0, 0
-        stream.thread_type, stream.codec_context.thread_count = "AUTO", min(cores(), MOST_THREADS)
+        stream.thread_type, stream.codec_context.thread_count = "AUTO", min(2 * cores() - 1, MOST_THREADS)
 
     def frames(self) -> Iterator[Timed]:
         """In the order shown, with None for each that is lost."""
@@ -244,7 +247,7 @@ class _Screen:
         self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get((across < 0, down < 0))
 
     def show(self, frame: av.VideoFrame) -> np.ndarray:
-        pixels: np.ndarray = self._reformatter.reformat(frame, *self._size, "rgb24").to_ndarray()
+        pixels: np.ndarray = self._reformatter.reformat(frame, *self._size, "rgb24", threads=1).to_ndarray()
         if self._transposed:
             pixels = cv2.transpose(pixels)
         return np.ascontiguousarray(pixels if self._flip is None else cv2.flip(pixels, self._flip))

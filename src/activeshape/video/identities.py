@@ -21,7 +21,8 @@ from .appearance import Appearance, Cuts, difference
 # Distances are in radii of the shape.
 OVERLAP = 1.5  # of each of two objects: nearer than their sum, one may hide part of the other
 RETURN_DISTANCE = 4.0  # a lost object may turn up this far from where it was last seen, or is expected
-FIT_ERROR, DRIFT, VELOCITY_ERROR = 0.15, 0.02, 0.25  # of an expected place: always; a frame; of the way travelled
+FIT_ERROR, DRIFT, VELOCITY_ERROR = 0.15, 0.03, 0.12  # of an expected place: always; a frame; of the way travelled
+TRUST_AFTER_ECLIPSE = 0.7  # of 2: in where a track was last, once an overlap has hidden an object wholly
 STEPS = 9  # the velocity is the median of so many
 
 # Looks are of one object if they differ by less than a floor and some times its usual change from frame to frame.
@@ -85,9 +86,11 @@ class _Track:
         limit = floor + TIMES_USUAL * (0 if math.isnan(self.usual_change) else self.usual_change)
         return any(difference(look, own) < limit for own in (self.last.look, *self.gallery))
 
-    def cost(self, frame: int, sighting: _Sighting) -> float:
+    def cost(self, frame: int, sighting: _Sighting, last_eclipse: int) -> float:
+        trust = TRUST_AFTER_ECLIPSE if self.clear_motion.frame < last_eclipse else 1
         unlikeness = min(difference(sighting.look, look) for look in self.gallery)
-        motion = self.motion.cost(frame, sighting.pose) + self.clear_motion.cost(frame, sighting.pose)
+        motion = trust * self.motion.cost(frame, sighting.pose)
+        motion += (2 - trust) * self.clear_motion.cost(frame, sighting.pose)
         return motion + LOOK_WEIGHT * math.log(LOOK_NOISE + unlikeness)
 
 
@@ -99,7 +102,7 @@ class Identities:
         self._appearance, self._cuts = Appearance(model), Cuts()
         self._tracks: dict[int, _Track] = {}
         self._unused = itertools.count()
-        self._frame = self._last_cut = 0
+        self._frame = self._last_cut = self._last_eclipse = 0
 
     def __len__(self) -> int:
         """How many objects are in view or awaited."""
@@ -119,6 +122,8 @@ class Identities:
         if self._cuts.is_before(pixels):
             self._last_cut = self._frame
         self._tracks = {n: track for n, track in self._tracks.items() if self._absence(track) <= self._patience}
+        if any(track.last.is_crowded and self._absence(track) for track in self._tracks.values()):
+            self._last_eclipse = self._frame
         sightings = self._sightings(pixels, fits)
         numbers = self._matches(sightings, pixels)
         for index, sighting in enumerate(sightings):
@@ -152,7 +157,7 @@ class Identities:
             if self._may_be(self._tracks[n], seen, pixels)
         ]
         if len(pairs) > 1:
-            pairs.sort(key=lambda pair: self._tracks[pair[1]].cost(self._frame, sightings[pair[0]]))
+            pairs.sort(key=lambda pair: self._tracks[pair[1]].cost(self._frame, sightings[pair[0]], self._last_eclipse))
         numbers: dict[int, int] = {}
         for index, number in pairs:
             if index not in numbers and number not in numbers.values():
