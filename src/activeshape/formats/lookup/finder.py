@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..._core.errors import ActiveShapeError
 from ..._core.files import PathName, visible_files
-from ...images import IMAGE_SUFFIXES
+from ...images.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_image
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
 ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
@@ -120,14 +120,15 @@ class ImageFinder:
 
     @cached_property
     def _index(self) -> tuple[dict[tuple[str, ...], list[str]], set[str]]:
-        """All files under `images` by the last one, two and more parts of their paths, and their folders' names."""
+        """All files under `images` by the last one, two and more parts of their paths, and the folders with images."""
         files: dict[tuple[str, ...], list[str]] = {}
         folders: set[str] = set()
         for path in visible_files(root := Path(self.images or "")):
             if path.parts[len(root.parts)] == EXPORTS and "images" in path.parts[len(root.parts) + 2 :]:
                 continue  # copies, for a format that needs its images beside it
             parents = [_key(part) for part in path.parts[-DEEPEST - 1 : -1]]
-            folders.update(parents[-1:])
+            if parents and parents[-1] not in folders and (is_image(path) or path.suffix.lower() in VIDEO_SUFFIXES):
+                folders.add(parents[-1])
             for key, start in product(_keys(path.name), range(len(parents) + 1)):
                 files.setdefault((*parents[start:], key), []).append(str(path))
         return files, folders
