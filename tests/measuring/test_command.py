@@ -58,6 +58,18 @@ def test_a_model_without_measurements_takes_a_schemes(drawn_model):
     np.testing.assert_allclose(column(rows, "length"), LENGTHS)
 
 
+def test_locate_and_measure_state_the_same_values_and_uncertainties(drawn_model):
+    drawn_model.save("fish.asm")
+    assert run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "--scale", 0.1, "-o", "a.csv").status == 0
+    located = table(Path("a.csv").read_text())
+    outcome = run("measure", "a.csv", "--scheme", "scheme.json")
+    np.testing.assert_allclose(column(located, "length"), LENGTHS / 10, rtol=0.05)
+    for name in "length", "length_uncertainty", "Y_axis", "Y_axis_uncertainty":
+        assert (column(located, name) > 0).all()
+        np.testing.assert_allclose(column(table(outcome.out), name), column(located, name), rtol=0.005)
+    assert "_given" not in outcome.out
+
+
 def test_the_users_columns_are_carried_and_joined_and_none_is_lost():
     own = {"species": "aabbab", "length": "123456", "frame": "001122", "time": "004488", "object": "757575"}
     asm.write_dataset(replace(asm.read_dataset("fish.csv"), columns=own), "own.csv", "plain")

@@ -150,3 +150,12 @@ def test_the_skull_angles_of_real_patients_are_near_the_textbook_norms(data):
     norms = {"SNA": 82, "SNB": 80, "ANB": 2, "FMA": 25, "SN_GoGn": 32, "facial_angle": 88, "gonial_angle": 130}
     assert {name: values[name].mean() for name in norms} == pytest.approx(norms, abs=4)
     assert np.corrcoef(values["ANB"], values["convexity"])[0, 1] > 0.9
+
+
+def test_the_skull_angles_are_near_the_truth_and_within_their_uncertainties(data):
+    training, test = (asm.read_dataset(data / "skulls/index.csv", scheme="isbi19", only=s) for s in ("train", "test"))
+    figures = asm.evaluate(asm.train(training, "cascade"), test).summary()["measurements"]
+    for name in "SNA", "SNB", "ANB":
+        assert figures[name]["error"] < 2.1
+        assert figures[name]["within_two_uncertainties"] >= 0.9
+        assert figures[name]["uncertainty"] < 2 * figures[name]["deviation"]

@@ -20,6 +20,7 @@ from ..scheme import Scheme
 TOLERANCE_COLUMN = "tolerance_px"  # of `locate`'s table: the distance that a row's confidences refer to
 NOTES_COLUMN = "measurement_notes"
 SUREST = 0.999  # a table holds confidences to three decimals
+WIDEST = 2  # in tolerances: cross-validation shows the least confident points of ok fits to be about this far off
 IN_PIXELS = "lengths are in pixels: no scale"
 
 
@@ -91,7 +92,7 @@ def stated_tolerances(dataset: Dataset) -> np.ndarray | None:
 def point_deviations(confidence: np.ndarray, tolerance: np.ndarray | float) -> np.ndarray:
     """In pixels, the standard deviation along either axis of points that have this chance to be within `tolerance`."""
     chance = np.clip(confidence, 1 - SUREST, SUREST)
-    return tolerance / np.sqrt(-2 * np.log1p(-chance))
+    return tolerance * np.minimum(1 / np.sqrt(-2 * np.log1p(-chance)), WIDEST)
 
 
 def has_lengths(scheme: Scheme) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from .._core.files import PathName
+from .._core.files import PathName, natural
 from ..dataset import Dataset, indices_by
 from ..formats.tables.writing import extra_columns
 from ..measurement import units
@@ -40,8 +40,8 @@ def write_shape_report(
     """
     heading, labels = group_labels(dataset, group)
     usable = ~np.isnan(measured.distances)
-    groups = {label: np.array(rows) for label, rows in sorted(indices_by(labels).items()) if usable[rows].any()}
-    groups = {label: rows[usable[rows]] for label, rows in groups.items()}
+    labelled = sorted(indices_by(labels).items(), key=lambda item: (not item[0], natural(item[0])))
+    groups = {label: np.array(rows)[usable[rows]] for label, rows in labelled if usable[rows].any()}
     members, shares = list(groups.values()), measured.variance_shares
     expected = _group_means(measured.coordinates, members)
     distances = np.linalg.norm(measured.coordinates - expected, axis=(1, 2))
