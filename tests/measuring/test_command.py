@@ -60,7 +60,9 @@ def test_a_model_without_measurements_takes_a_schemes(drawn_model):
 
 def test_locate_and_measure_state_the_same_values_and_uncertainties(drawn_model):
     drawn_model.save("fish.asm")
-    assert run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "--scale", 0.1, "-o", "a.csv").status == 0
+    assert (
+        run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "--scale", 0.1, "-o", "a.csv").status == 0
+    )
     located = table(Path("a.csv").read_text())
     outcome = run("measure", "a.csv", "--scheme", "scheme.json")
     np.testing.assert_allclose(column(located, "length"), LENGTHS / 10, rtol=0.05)

@@ -82,12 +82,12 @@ def command(
     from ..evaluation.comparing import compare
     from ..evaluation.report import on_equal_terms, read_limit
     from ..measuring.scales import unit_name
-    from ..model import load_model
+    from ..model import BUNDLED, load_model
     from ..reports import tables
 
     *names, annotations = arguments
     check_page(report, overwrite)
-    if not names and (annotations in ("face", "face68") or annotations.lower().endswith(".asm")):
+    if not names and (annotations in BUNDLED or annotations.lower().endswith(".asm")):
         raise ActiveShapeError(f"{annotations}: expected annotations after the model, found none")
     files = [name for name in names if _is_landmarks(name)]
     models = {name: name if name in METHODS else load_model(name) for name in names or ["cascade"] if name not in files}
@@ -143,7 +143,9 @@ def _is_landmarks(name: str) -> bool:
     """Model files are zip archives, under any name."""
     import zipfile
 
-    if name in (*METHODS, "face", "face68") or name.lower().endswith(".asm"):
+    from ..model import BUNDLED
+
+    if name in (*METHODS, *BUNDLED) or name.lower().endswith(".asm"):
         return False
     return Path(name).exists() and not zipfile.is_zipfile(name)
 
@@ -159,4 +161,5 @@ def _report(model: "Model | str", dataset: "Dataset", folds: int | None) -> "Rep
             return evaluate(model, dataset, progress)
         record = model.training
         settings = {"mirror": record.mirrored, "seed": record.seed, "rotation": record.rotation, **record.options}
+        settings["both_sides"] = model.both_sides or None
         return cross_validate(in_model_scheme(dataset, model.scheme), folds, progress, method=record.method, **settings)
