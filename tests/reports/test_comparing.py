@@ -41,7 +41,7 @@ def test_images_that_cannot_be_paired_are_refused(names, cause):
 
 
 def test_frames_of_a_video_pair_by_number():
-    found = marks(["clip.mp4"] * 3, [1, 2, 3], columns={"frame": "012"})
+    found = marks([f"copy/clip.mp4#{frame}" for frame in range(3)], [1, 2, 3])
     assert compare(found, marks(["clip.mp4#2", "clip.mp4#0"], [0, 0])).errors == pytest.approx([3, 1])
 
 

@@ -91,7 +91,7 @@ def command(
         raise ActiveShapeError(f"{annotations}: expected annotations after the model, found none")
     files = [name for name in names if _is_landmarks(name)]
     models = {name: name if name in METHODS else load_model(name) for name in names or ["cascade"] if name not in files}
-    reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": bool(files)}
+    reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": not models}
     dataset = with_scale(read_annotations(Path(annotations), format, images, scheme, only, encoding, **reading), scale)
     marks = {
         name: read_annotations(Path(name), images=images, encoding=encoding, skip_bad=skip_bad, keep_empty=True)

@@ -100,10 +100,10 @@ def _paired_images(found: Dataset, truth: Dataset) -> list[tuple[list[int], list
 
 def _pictures(dataset: Dataset) -> list[Picture]:
     pictures = []
-    for row, frame in enumerate(dataset.columns.get("frame") or [""] * len(dataset)):
-        file, page = file_and_page(source if isinstance(source := dataset.sources[row], Path) else dataset.name(row))
+    for row, source in enumerate(dataset.sources):
+        file, page = file_and_page(source if isinstance(source, Path) else dataset.name(row))
         parts = os.path.abspath(file).casefold().split(os.sep)  # noqa: PTH100, PTH206 - far quicker
-        pictures.append((*parts, str(page or frame).strip().lstrip("0")))
+        pictures.append((*parts, str(page)))
     return pictures
 
 

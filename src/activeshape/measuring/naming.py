@@ -11,16 +11,11 @@ from ..dataset import Dataset
 
 
 def short_names(dataset: Dataset, rows: Iterable[int]) -> dict[int, str]:
-    """Some objects' images, from the folder that all the images share, with the frame if there are several."""
+    """Some objects' images, from the folder that all the images share."""
     folders = {os.path.dirname(name) for name in map(dataset.name, range(len(dataset)))}  # noqa: PTH120 - far quicker
     levels = zip(*(Path(folder).absolute().parts for folder in folders), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    frames = dataset.columns.get("frame", ())
-    framed = len(set(frames)) > 1
-    return {
-        row: "/".join(Path(dataset.name(row)).absolute().parts[shared:]) + (f", frame {frames[row]}" if framed else "")
-        for row in rows
-    }
+    return {row: "/".join(Path(dataset.name(row)).absolute().parts[shared:]) for row in rows}
 
 
 def some_of(dataset: Dataset, chosen: np.ndarray, shown: int = 10) -> str:

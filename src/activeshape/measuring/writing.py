@@ -10,6 +10,7 @@ import numpy as np
 from ..dataset import Dataset
 from ..formats.tables.cells import csv_row
 from ..formats.tables.writing import extra_columns
+from ..images import file_and_page
 from .morphometrics import Measurements
 from .named import NOTES_COLUMN, TOLERANCE_COLUMN
 
@@ -64,6 +65,10 @@ def _labels(dataset: Dataset, taken: set[str]) -> dict[str, Sequence[str]]:
         numbers.append(str(uses[image]))
         uses[image] += 1
     extra = extra_columns(replace(dataset, boxes=None))
+    if "frame" in extra:  # then neither the image nor a stand-in for an id need say it
+        images = [str(file_and_page(image)[0]) if "#" in image else image for image in images]
+        if all(name in ("", f"frame {frame}") for name, frame in zip(dataset.ids or (), extra["frame"], strict=False)):
+            extra.pop("id", None)
     renewed = {name for name in taken if f"{name}_uncertainty" in extra}
     stale = {TOLERANCE_COLUMN, *renewed, *(f"{name}_uncertainty" for name in renewed), *taken & {NOTES_COLUMN}}
     own = {name + "_given" * (name in taken): cells for name, cells in extra.items() if name not in stale}
