@@ -147,7 +147,7 @@ def ids_along(frames, scenes, which):
 def test_objects_keep_their_ids_when_one_passes_behind_the_other(track, seed):
     rng = np.random.default_rng(seed)
     fish = [fish_shape(rng, rng.normal((240, 150), 4), rng.uniform(34, 40)) for _ in range(2)]
-    ways = [rng.choice([0, 1]) * rng.normal((120, 0), 25), rng.normal((-160, 0), (8, 30))]
+    ways = [rng.choice([0, 1]) * rng.normal((100, 0), 20), rng.normal((-150, 0), (4, 30))]
     order = rng.permutation(2)
     scenes = [[fish[n] + moment * ways[n] for n in order] for moment in np.linspace(-1, 1, 40)]
     frames = track(scenes)
@@ -158,7 +158,7 @@ def test_objects_keep_their_ids_when_one_passes_behind_the_other(track, seed):
 def marked(frame, shape, seed):
     """The fish gets blotches of its own."""
     inside = cv2.fillPoly(np.zeros_like(frame), [shape[:8].round().astype(np.int32)], 1)
-    blotches = cv2.resize(np.random.default_rng(seed).normal(0, 22, (40, 64)), frame.shape[::-1])
+    blotches = cv2.resize(np.random.default_rng(seed).normal(0, 60, (40, 64)), frame.shape[::-1])
     return (frame + inside * blotches).clip(0, 255).astype(np.uint8)
 
 

@@ -19,6 +19,7 @@ from .steadying import Steadier
 # Distances are in radii of the shape.
 LONG_MOVE = 0.15  # a refinement that moves further started too far off to be precise
 SAME = 0.5  # two fits nearer than this are of one object
+SHARED, ON_THE_SPOT = 0.25, 0.1  # and so are two with this share of their points this near
 
 DROP = 0.1  # a fall in score from one frame to the next that casts doubt on a fit
 PATIENCE = 90  # frames
@@ -99,7 +100,7 @@ class Tracker:
             fit.score < last.score - DROP for (fit, _), last in zip(followed, self._last.values(), strict=True)
         )
         found: list[_Found] = []
-        for candidate in sorted(followed, key=lambda candidate: -candidate.fit.score):
+        for candidate in sorted(followed, key=lambda candidate: -candidate.fit.confidence.sum()):
             if candidate.fit.ok and self._same_as(candidate.fit, found) is None:
                 found.append(candidate)
         return found, doubtful or len(found) < len(followed)
@@ -127,7 +128,7 @@ class Tracker:
         for fit in self._locate(scene, self._max_objects):
             if (index := self._same_as(fit, found)) is None:
                 found.append(_Found(fit))
-            elif fit.score > found[index].fit.score + DROP:
+            elif self._mends(fit, found[index].fit):
                 found[index] = found[index]._replace(fit=fit)
         del found[self._max_objects or len(found) :]
 
@@ -140,8 +141,18 @@ class Tracker:
             self._steadiers[number] = Steadier(self.model, scene.pixels_at_hand, points)
         return points
 
+    def _mends(self, fit: Fit, followed: Fit) -> bool:
+        if self._distance(fit.points, followed.points) < LONG_MOVE:
+            return fit.score > followed.score + DROP
+        return fit.confidence.mean() > followed.confidence.mean()
+
     def _same_as(self, fit: Fit, found: list[_Found]) -> int | None:
-        return next((i for i, (other, _) in enumerate(found) if self._distance(fit.points, other.points) < SAME), None)
+        """As two objects part, a fit can be stretched between them: the head of one, and the tail of the other."""
+        for index, (other, _) in enumerate(found):
+            apart = np.linalg.norm(fit.points - other.points, axis=1) / self.model.radius(fit.points)
+            if np.mean(apart**2) < SAME**2 or np.mean(apart < ON_THE_SPOT) > SHARED:
+                return index
+        return None
 
     def _distance(self, points: np.ndarray, others: np.ndarray) -> float:
         """The root mean square distance between two shapes' points, in radii of the first."""
