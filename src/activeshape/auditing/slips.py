@@ -36,7 +36,8 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
     at_label, at_fit = _matches(examples, found, usual * frames, rng)
     surprises = _surprises(errors, known, examples.shape_model.closeness)
     evidence = np.dstack([np.log1p(surprises), at_fit - at_label]) @ SETTINGS.weights
-    slipped = (evidence > SETTINGS.least_evidence + SETTINGS.evidence_a_point * np.log(points)) & known
+    evidence -= SETTINGS.least_evidence + SETTINGS.evidence_a_point * np.log(points)
+    slipped = (evidence > 0) & known
 
     likeness = (at_label.mean(2) * known).sum(1) / known.sum(1)
     deviation = 1.5 * np.median(abs(likeness - np.median(likeness)))
@@ -60,13 +61,16 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
         expected = examples.as_in_file(row, found[row])[:points]
         if foreign[row]:
             finding = _foreign_finding(examples, row, expected, copies)
-            felt = (shape_errors[row] / usual) ** 2 > SETTINGS.felt_shape * count
+            felt = (shape_errors[row] / usual) ** 2 > SETTINGS.felt_shape * count and shape_errors[
+                row
+            ] > SETTINGS.felt_error
             doubts.append(
                 Doubt(row, (), finding, shape_errors[row] + abs(errors[row]).max(), bool(felt and trusted), expected)
             )
         else:
             odd = np.flatnonzero(slipped[row]).tolist()
             felt = (abs(errors[row, odd]).max() / usual) ** 2 > SETTINGS.felt_point * max(count, 20)
+            felt &= evidence[row, odd].max() > SETTINGS.plain_evidence
             doubts.append(of_points(dataset, row, odd, expected, abs(frames[row, 0]), bool(felt and trusted)))
     return doubts
 

@@ -19,15 +19,18 @@ def jittered(shapes: np.ndarray, rng: np.random.Generator, strength: float | np.
 def clutter(rng: np.random.Generator, side: int = 128) -> np.ndarray:
     """A picture of nothing: overlapping discs, bars and lines of every size, with the statistics of a photograph."""
     picture = np.full((side, side), rng.integers(256), np.uint8)
-    for size in np.sort(side / 50 / rng.uniform(0.02, 1, rng.integers(1, 120)))[::-1]:
-        centre, shade, kind = rng.integers(side, size=2), int(rng.integers(256)), rng.integers(3)
-        if kind:
-            end = (centre + rng.normal(0, 3 * size, 2) * rng.integers(0, 3, 2)).astype(int)
-            cv2.line(picture, centre.tolist(), end.tolist(), shade, int(size * rng.random() ** 2) + 1)
+    sizes = np.sort(side / 50 / rng.uniform(0.02, 1, rng.integers(1, 120)))[::-1, None]
+    count = len(sizes)
+    centres = rng.integers(side, size=(count, 2))
+    ends = (centres + rng.normal(0, 3 * sizes, (count, 2)) * rng.integers(0, 3, (count, 2))).astype(int)
+    widths = (sizes[:, 0] * rng.random(count) ** 2).astype(int) + 1
+    axes, angles = sizes * rng.uniform(1, 4, (count, 2)), rng.uniform(0, 180, count)
+    columns = centres, ends, widths, axes, angles, rng.integers(256, size=count), rng.integers(3, size=count)
+    for centre, end, width, axis, angle, shade, is_line in zip(*(each.tolist() for each in columns), strict=True):
+        if is_line:
+            cv2.line(picture, centre, end, shade, width)
         else:
-            cv2.ellipse(
-                picture, (centre.tolist(), (size * rng.uniform(1, 4, 2)).tolist(), rng.uniform(0, 180)), shade, -1
-            )
+            cv2.ellipse(picture, (centre, axis, angle), shade, -1)
     blurred = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 2))
     grain = rng.standard_normal(picture.shape, np.float32) * 30 * rng.random() ** 6
     return (128 + (blurred - np.float32(128)) * rng.random() ** 2 + grain).clip(0, 255).astype(np.uint8)
@@ -40,9 +43,11 @@ def covered(
     size = radius(shape)
     centre, half = rng.choice(shape) + rng.normal(0, 0.2 * size, 2), size * rng.uniform(0.2, 0.65, 2)
     pixels = pyramid.pixels.copy()
-    for start, width, height, *matrix in pyramid.levels:
-        corners = np.c_[[centre - half, centre + half], (1, 1)] @ np.reshape(matrix, (2, 3)).T
-        (left, top), (right, bottom) = np.sort(corners, 0).round().astype(int).clip(0)
+    corners = pyramid.levels[:, 3:].reshape(-1, 2, 3) @ np.array([[*centre - half, 1], [*centre + half, 1]]).T
+    spans = np.sort(corners, 2).round().astype(int).clip(0).tolist()
+    for (start, width, height), ((left, right), (top, bottom)) in zip(
+        pyramid.levels[:, :3].tolist(), spans, strict=True
+    ):
         level = pixels[int(start) : int(start + width * height)].reshape(int(height), -1)
         if (part := level[top:bottom, left:right]).size:
             part[:] = cover = cv2.resize(cover, part.shape[::-1])
