@@ -25,7 +25,6 @@ QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 class Cost(NamedTuple):
     seconds: float
     cpu_seconds: float
-    megabytes: float  # the peak of the largest process, on Linux
 
 
 def measured(*arguments, start=subprocess.Popen):
@@ -34,28 +33,35 @@ def measured(*arguments, start=subprocess.Popen):
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise SystemExit(f"activeshape {arguments[0]} failed")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime)
+
+
+def peak_megabytes(*arguments):
+    """Of the largest process, on Linux. A child's figure starts from its parent's, so a small one stands between."""
+    between = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+    command = [sys.executable, "-c", between, *COMMAND, *map(str, arguments)]
+    return int(subprocess.check_output(command, stderr=subprocess.DEVNULL)) / 1024
 
 
 def print_start_up(photo):
     measured("locate", photo)  # compiles, if need be
     print("| Whole process | Seconds | CPU seconds |\n|---|---|---|")
     for name, arguments in {"--help": ["--help"], "locate photo.jpg": ["locate", photo]}.items():
-        seconds, cpu_seconds, _ = np.median([measured(*arguments) for _ in range(5)], axis=0)
+        seconds, cpu_seconds = np.median([measured(*arguments) for _ in range(5)], axis=0)
         print(f"| `{name}` | {seconds:.2f} | {cpu_seconds:.2f} |")
 
 
-def start_cluster(stack, scratch):
-    """The address of a scheduler on loopback with a worker process for each core."""
+def start_cluster(stack, scratch, processes):
+    """The address of a scheduler on loopback with a thread for each core, in so many worker processes."""
     import distributed
 
-    file = scratch / "scheduler.json"
+    file, threads = scratch / f"scheduler{processes}.json", str(cores() // processes)
     shared = ["--host", "127.0.0.1", "--scheduler-file", file, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    for role in [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * cores()]:
+    for role in [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", threads]] * processes]:
         process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *role, *shared], **QUIET))
         stack.callback(process.kill)
     with distributed.Client(scheduler_file=file) as client:
-        client.wait_for_workers(cores(), timeout=60)
+        client.wait_for_workers(processes, timeout=60)
     return json.loads(file.read_text())["address"]
 
 
@@ -64,10 +70,11 @@ def print_rates(images, scratch):
     listing.write_text("\n".join(map(str, images)))
     arguments = "locate", listing, "-o", scratch / "rates.csv", "--overwrite"
     costs = {"One core": measured(*arguments, start=on_one_core), f"{cores()} cores": measured(*arguments)}
-    with ExitStack() as stack:
-        address = start_cluster(stack, scratch)
-        few = measured("locate", *images[:20], "--cluster", address)  # the workers import and load their kernels
-        costs[f"Dask, {cores()} workers"] = whole = measured(*arguments, "--cluster", address)
+    for name, processes in ("one worker with a thread a core", 1), ("a worker a core", cores()):
+        with ExitStack() as stack:
+            address = start_cluster(stack, scratch, processes)
+            few = measured("locate", *images[:20], "--cluster", address)  # the workers import and load their kernels
+            costs[f"Dask, {name}"] = whole = measured(*arguments, "--cluster", address)
     print(f"\n| {len(images):,} faces, start-up included | Images a second | Against one core | 100 million, hours |")
     print("|---|---|---|---|")
     for name, cost in costs.items():
@@ -89,9 +96,7 @@ def print_memory(photo, shape, scratch):
     for first, count in (0, 10_000), (10_000, 100_000):
         for index in range(first, count):
             shutil.copyfile(scratch / "a.jpg", folder / f"{index}.jpg")
-        print(
-            f"| {count:,} | {measured('locate', folder, '-o', scratch / 'memory.csv', '--overwrite').megabytes:.0f} |"
-        )
+        print(f"| {count:,} | {peak_megabytes('locate', folder, '-o', scratch / 'memory.csv', '--overwrite'):.0f} |")
 
 
 def main():

@@ -174,7 +174,9 @@ def test_an_id_goes_with_the_object_and_not_with_its_place(drawn_model, gap, sec
 
 def test_an_id_does_not_cross_a_cut_but_does_a_change_of_light(drawn_model):
     before, tracker = list(film([[FISH]] * 6, noise=1)), asm.Tracker(drawn_model)
-    after = draw_fish(background(np.random.default_rng(9), 480, 300) // 2, fish_shape(np.random.default_rng(8), (90, 80)))
+    after = draw_fish(
+        background(np.random.default_rng(9), 480, 300) // 2, fish_shape(np.random.default_rng(8), (90, 80))
+    )
     frames = [*before[:3], *(cv2.add(frame, 40) for frame in before[3:]), after]
     assert [list(tracker.update(frame)) for frame in frames] == [[0]] * 6 + [[1]]
 

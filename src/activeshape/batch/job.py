@@ -79,9 +79,7 @@ class Job:
         """The outcome of an image or frame with these fits or, if there are none, with this reason."""
         rows, objects, unscaled, overruled = [], 0, 0, 0
         for number, fit in fits.items():
-            scale = (
-                self.scales.of(self.folder / item.name, fit.present_points, own_scale) if self.columns.scale else nan
-            )
+            scale = self._scale(item, fit, own_scale) if self.columns.scale else nan
             rows.append(self.columns.fit_row(item.label, frame, time, number, fit, scale))
             objects += fit.ok
             unscaled += fit.ok and self.columns.scale and isnan(scale)
@@ -92,6 +90,10 @@ class Job:
 
     def failure(self, item: Input, error: str, frame: int = 0, time: float | None = None) -> Outcome:
         return Outcome(encoded([self.columns.empty_row(item.label, frame, time, error)]), error=error)
+
+    def _scale(self, item: Input, fit: Fit, own: float | None) -> float:
+        """A fit that is not ok is no ruler."""
+        return self.scales.of(self.folder / item.name, fit.present_points if fit.ok else fit.points * nan, own)
 
     def _image(self, item: Input) -> Outcome:
         path = self.folder / item.name
