@@ -35,6 +35,7 @@ Detector = Callable[[np.ndarray], Iterable[Box]]
 
 BUNDLED = ("face", "face68")
 MIRROR_HANDICAP = 1.0  # in log odds: a model of one side is seldom shown the other
+STRANGE, STRANGE_EVIDENCE = 3.0, 4.0  # usual distances from the mean shape, and the log odds lost for each further one
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
 
 
@@ -296,7 +297,13 @@ class Model:
         if pins is not None:
             confidence[np.isfinite(pins[:, 0])] = 1
             absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
-        return Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()), absent=absent)
+        fit = Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()), absent=absent)
+        # Each point can look right while the shape is stretched over two objects.
+        if self.prior and pins is None and (excess := self.shape_model.strangeness(points) - STRANGE) > 0:
+            return doubted(
+                fit, min(STRANGE_EVIDENCE * excess, 100), "its shape is unlike any that the model has learned"
+            )
+        return fit
 
     def _pins(self, pinned: Pinned | None) -> np.ndarray | None:
         if pinned is None or not len(pinned):

@@ -36,7 +36,7 @@ class Placement:
         return self.in_box * ((width + height) / 2) + (left + width / 2, top + height / 2)
 
     def anchored(self, points: np.ndarray) -> np.ndarray:
-        return np.concatenate([points, points[0] + self.anchors])
+        return np.concatenate([points, points[0] + self.anchors]) if len(self.anchors) else points
 
 
 def checked_box(box: Any) -> tuple[float, float, float, float]:
@@ -53,6 +53,8 @@ def checked_shape(points: Any, count: int) -> np.ndarray:
     """(count, 2) with enough points present, and apart, to give it a size."""
     shape = _coordinates(points, (count, 2), "the start")
     known = z = to_complex(shape)
+    if z[0] != z[-1] and not np.isnan(z.sum()):  # the usual case, which a tracker meets in every frame
+        return shape
     if (missing := np.isnan(z)).any():
         shape[missing], known = np.nan, z[~missing]
     if not len(known) or (count > 1 and (known == known[0]).all()):
@@ -79,6 +81,6 @@ def _coordinates(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
         raise ActiveShapeError(f"expected numbers as {what}: {error}") from error
     if array.shape != shape:
         raise ActiveShapeError(f"expected {what} to have the shape {shape}, found {array.shape}")
-    if (abs(array) > MAX_COORDINATE).any():
+    if np.fmax.reduce(abs(array), axis=None) > MAX_COORDINATE:
         raise ActiveShapeError(f"expected {what} within {MAX_COORDINATE:,.0f} of zero, found {np.nanmax(abs(array)):g}")
     return array

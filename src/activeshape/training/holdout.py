@@ -16,6 +16,7 @@ from ..fitting.protocols import Finder, Stage
 from ..fitting.scene import Scene
 from ..fitting.stages import run_stages
 from ..fitting.turning import mirrored
+from ..geometry import radius
 from ..kernels.pyramid import Pyramid
 from .examples import Examples
 from .settings import SETTINGS, TrainingSettings
@@ -54,12 +55,18 @@ def rehearse(
     images = evenly(images, int(count))
     twice = [] if examples.symmetric else evenly(range(len(images)), settings.mirrored_rehearsals)
 
+    usual = np.quantile(radius(examples.shapes), 0.1)
+
     def search(number: int) -> list[Rehearsal]:
         objects = images[number]
         subset, scene = examples.subset_testing(objects[0]), examples.scene(objects[0])
         sides = [scene, mirrored(scene)] if number in twice else [scene]
+        thorough = number % settings.thorough_every == 1
+        smallest = None if thorough else settings.smallest * min(usual, *radius(examples.shapes[objects]))
         return [
-            _rehearse_one(examples, objects, side, side is not scene, finders[subset], stages[subset], settings.rough)
+            _rehearse_one(
+                examples, objects, side, side is not scene, finders[subset], stages[subset], smallest, settings
+            )
             for side in sides
         ]
 
@@ -73,23 +80,29 @@ def _rehearse_one(
     is_mirrored: bool,
     finder: Finder,
     stages: Sequence[Stage],
-    rough: float,
+    smallest: float | None,
+    settings: TrainingSettings,
 ) -> Rehearsal:
     """Stages finer than `rough` run only on fits that are near an object."""
+    rough = settings.rough
     first = [stage for stage in stages if stage.resolution <= rough] or stages[:1]
     finest = max(stage.resolution for stage in stages)
-    shapes, pyramids = [], []
+    shapes: list[np.ndarray] = []
+    pyramids = []
+    unsure = Fit(examples.shapes[0], np.zeros(len(examples.shapes[0])), 0.0, False, "rehearsed", examples.scheme)
 
     def attempt(start: np.ndarray, step: float) -> Fit:
+        if len(shapes) >= settings.fits_an_object * len(objects):
+            return unsure
         view = scene.view(start, rough, step * max(finest / rough, 1))
         points = run_stages(first, examples.shape_model, view, start)
         if len(stages) > len(first) and not is_mirrored and examples.errors(points[None], objects).min() < 2 * WRONG:
             points = run_stages(stages[len(first) :], examples.shape_model, scene.view(points, finest, step), points)
         shapes.append(points)
         pyramids.append(view.pyramid)
-        return Fit(points, np.zeros(len(points)), 0.0, False, "rehearsed", examples.scheme)
+        return unsure
 
-    finder.find(scene, attempt, None, None)
+    finder.find(scene, attempt, None, smallest)
     return Rehearsal(objects, is_mirrored, np.reshape(shapes, (-1, *examples.shapes.shape[1:])), pyramids)
 
 

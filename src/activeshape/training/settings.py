@@ -12,7 +12,12 @@ class TrainingSettings:
     rehearsals: int = 24
     examples_a_rehearsal: int = 16  # large sets take long to train anyway, and can afford more
     most_rehearsals: int = 400
-    mirrored_rehearsals: int = 8  # enough to show whether one side always wins
+    mirrored_rehearsals: int = 6  # enough to show whether one side always wins
+    fits_an_object: int = 16  # later proposals are seldom right, or hard to tell wrong
+    # The smallest sizes cost most of a scan. Only some rehearsals search them, and the rest stop at this share of the
+    # smaller objects' radius.
+    thorough_every: int = 3
+    smallest: float = 0.85
     rough: float = 40  # pixels a radius: finer stages cannot change what the judge makes of a wrong fit
 
     # The prior
