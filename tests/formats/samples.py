@@ -66,6 +66,7 @@ SAMPLES = {
     "stereomorph curves": ("a.txt", STEREOMORPH),
     "imagej results": ("a.csv", " ,Area,Mean,Min,Max,X,Y\n1,0,9,9,9,10.000,6.000\n2,0,9,9,9,30.000,15.000\n"),
     "imagej tabs": ("a.xls", " \tLabel\tX\tY\tSlice\r\n1\ta.png:0012\t10\t6\t1\r\n2\ta.png:0012\t30\t15\t1\r\n"),
+    "imagej with more": ("a.csv", "Y,X,,checked\n-,-,,\n6,10,1,yes\n15,30,2,\nsee notes\n"),
     "imagej spreadsheet": ("a.csv", "\ufeffFish 1;\n;\nx;y\n10,0;6\n\n30;15,0\n"),
 }
 

@@ -36,14 +36,17 @@ def rewritten(dataset, path):
 
 @pytest.mark.parametrize("output", ["b.tps", "far/away/b.tps"])
 def test_tps_to_tps_changes_no_byte(wings, tmp_path, output):
-    status, _, err = run("convert", wings, tmp_path / output)
-    assert status == 0 and (tmp_path / output).read_bytes() == TPS.encode()
-    assert ("--images" in err) == (output != "b.tps")
+    assert run("convert", wings, tmp_path / output).status == 0
+    assert (tmp_path / output).read_bytes() == TPS.encode()
+    assert asm.read_dataset(tmp_path / output).sources == asm.read_dataset(wings).sources
 
 
 def test_a_name_that_would_lead_to_another_image_is_not_kept(wings, put, tmp_path):
     put("other/a.png")
     assert "IMAGE=../a.png" in rewritten(asm.read_dataset(wings), tmp_path / "other/b.tps")
+    for folder in "xy":
+        put(f"both/{folder}/1.png"), put(f"both/{folder}/a.tps", "LM=1\n1 2\nIMAGE=1.png\n")
+    assert "IMAGE=both/y/1.png" in rewritten(asm.read_dataset(tmp_path / "both"), tmp_path / "joined.tps")
 
 
 def test_one_moved_point_is_one_line_also_from_the_exports_of_a_project(wings, tmp_path):
@@ -73,8 +76,9 @@ def test_a_scale_replaces_or_adds_one_line(wings, put, tmp_path):
 
 
 def test_unequal_curves_are_resampled_or_left_out_and_said(wings, put, tmp_path):
-    with pytest.warns(asm.ActiveShapeWarning, match="CHAIN=.*resampled|resampled.*CHAIN="):
+    with pytest.warns(asm.ActiveShapeWarning) as said:
         assert asm.read_dataset(wings).shapes[1, 2:].tolist() == [[1, 29], [3, 29]]
+    assert "resampled" in str(said[0].message) and "CHAIN=" in str(said[1].message)
     text = SPECIMENS[0] + "LM=2\r\n1 2\r\n3 4\r\nIMAGE=a.png\r\n"
     with pytest.warns(asm.ActiveShapeWarning, match="differ in how many"):
         dataset = asm.read_dataset(put("a.tps", text))
@@ -93,7 +97,7 @@ def test_columns_and_comments_go_through_or_are_named(wings, put, tmp_path):
     for name in "1.tps", "2.json", "3.csv", "4.tsv":
         assert run("convert", path, path := tmp_path / name).status == 0
     assert path.read_text().endswith("b.png\tmel\t-3.5\t1\t2\na.png\t'=sim\t\t1\t2\n")
-    assert "the columns species and mass" in run("convert", path, tmp_path / "5.xml").err
+    assert "columns (species, mass)" in run("convert", path, tmp_path / "5.xml").err
 
 
 def test_predictions_keep_their_columns_and_may_keep_their_failures(put, tmp_path):

@@ -1,5 +1,6 @@
 """`activeshape convert`."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -64,10 +65,13 @@ def command(
     keep_empty = kind.verbatim and _is_of(kind.name, annotations, source_format, encoding)
     options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
     dataset = with_scale(read_annotations(annotations, source_format, images, scheme, only, encoding, **options), scale)
-    protect_inputs(in_the_way, annotations, dataset, *dataset.files, scheme, scale)
+    stems = {Path(dataset.name(index)).stem for index in range(len(dataset))} if folder.is_dir() else ()
+    replaced = [file for file in in_the_way if re.sub("#[0-9]+$", "", file.stem) in stems]
+    protect_inputs([output, *replaced], annotations, dataset, scheme, scale)
     write_dataset(dataset, output, kind.name)
     say(
         f"Wrote {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')} to {output} as {kind.name}."
+        + " Whatever was not read is copied as it was." * keep_empty
     )
 
 

@@ -228,6 +228,7 @@ class Format:
         marked_on: SHOWN or STORED, if the programs that write it agree on that.
         verbatim: whether an object that was read from it is written back in its own lines, but for what has changed.
         boxes_from_points: whether its programs make up the box that it requires from the points.
+        keeps_names: whether its programs are told where the images are, so that a name need not be a path.
         names_from_here: whether an image's name may be relative to the working directory.
         images_in: from a landmark file's path, the folder that its images must be in, if there is such a one.
     """
@@ -250,6 +251,7 @@ class Format:
     marked_on: str = SHOWN
     verbatim: bool = False
     boxes_from_points: bool = False
+    keeps_names: bool = False
     names_from_here: bool = False
     images_in: Callable[[Path], Path | None] | None = None
 

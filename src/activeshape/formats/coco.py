@@ -183,4 +183,5 @@ FORMAT = Format(
     holds=Holds.ANY_POINTS | Holds.WHOLE_SCHEME | Holds.BOXES | Holds.COLUMNS | Holds.IMAGE_NAMES | Holds.IMAGE_SIZES,
     marked_on="",
     boxes_from_points=True,
+    keeps_names=True,
 )

@@ -17,8 +17,8 @@ from .edges import contours_of
 from .numbers import count, loose_number, numbers
 from .trees import parse_xml, stated_size
 
-_EDGE = re.compile(r'data-node-from="([0-9]{1,4})"[^>]*?data-node-to="([0-9]{1,4})"')
-_NODE = re.compile(r'data-node-id="([0-9]{1,4})"[^>]*?data-label-name="([^"]*)"')
+_EDGE = re.compile(r'data-node-from="([0-9]{1,4})"[^>]{0,300}?data-node-to="([0-9]{1,4})"')
+_NODE = re.compile(r'data-node-id="([0-9]{1,4})"[^>]{0,300}?data-label-name="([^"]{0,300})"')
 
 
 @dataclass

@@ -8,32 +8,22 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, about
 from ..dataset import Dataset
-from ..limits import MAX_LINE
+from ..images import IMAGE_SUFFIXES
+from ..limits import MAX_LINE, MAX_POINT_TABLE_BYTES
 from .base import STORED, Entry, Format, Holds, Source, Target
 from .numbers import count, decimal_mark, numbers, point_rows
 from .tables.cells import csv_row, split_rows
-from .tables.columns import names_image
+from .tables.columns import from_header, names_image
+from .tables.reading import SAMPLE_ROWS, full_row
 from .tables.sniffing import possible_headers
 
-# ImageJ's own headings, in lower case. A table with any other is somebody's own.
+SUMMARIES = {"mean", "sd", "min", "max", "total"}
+# ImageJ's own headings, in lower case.
 HEADINGS = {
-    *("", "label", "area", "mean", "stddev", "mode", "min", "max", "x", "y", "xm", "ym", "perim.", "bx", "by", "width"),
-    *("height", "major", "minor", "angle", "circ.", "feret", "intden", "median", "skew", "kurt", "%area", "rawintden"),
-    *(
-        "ch",
-        "slice",
-        "frame",
-        "feretx",
-        "ferety",
-        "feretangle",
-        "minferet",
-        "ar",
-        "round",
-        "solidity",
-        "counter",
-        "count",
-    ),
-    *("minthr", "maxthr", "length", "v1", "unnamed: 0"),
+    *("", "label", "area", "mean", "stddev", "mode", "min", "max", "x", "y", "xm", "ym", "perim.", "bx", "by"),
+    *("width", "height", "major", "minor", "angle", "circ.", "feret", "intden", "median", "skew", "kurt", "%area"),
+    *("rawintden", "ch", "slice", "frame", "feretx", "ferety", "feretangle", "minferet", "ar", "round", "solidity"),
+    *("counter", "count", "minthr", "maxthr", "length"),
 }
 
 
@@ -44,15 +34,25 @@ class Header(NamedTuple):
 
 
 def _header(head: str) -> Header | None:
-    if not re.search(r"(?i)\bx\b.{1,8}\by\b", head := head[:2000]):
+    """One that has X and Y, and nothing by which a table with a row an object would name its images."""
+    if not re.search(r"(?i)\bx\b", head := head[:2000]):
         return None
     for delimiter, at, row in possible_headers(head):
         columns = {re.sub(r"\s*\((px|pixels?)\)$", "", cell.strip().lower()): index for index, cell in enumerate(row)}
-        if {"x", "y"} <= columns.keys() <= HEADINGS:
-            return Header(delimiter, at, columns)
-        if any(map(names_image, row)):
-            break
+        if {"x", "y"} <= columns.keys():
+            is_plain = not columns.keys() <= HEADINGS and _could_name_images(row, head)
+            return None if is_plain else Header(delimiter, at, columns)
     return None
+
+
+def _could_name_images(header: list[str], head: str) -> bool:
+    plain = from_header([cell for cell in header if cell.strip().lower() not in HEADINGS - {"x", "y"}])
+    has_more = plain is None or plain.roles or plain.fault or len(plain.names) > 1
+    return (
+        bool(has_more)
+        or header[0].strip().lower() not in HEADINGS
+        or any(map(head.lower().__contains__, IMAGE_SUFFIXES))
+    )
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -61,25 +61,33 @@ def read(source: Source) -> Iterator[Entry]:
         yield Entry("", point_rows(source.text(MAX_LINE)))  # as "Save As, XY Coordinates" writes
         return
     delimiter, header_line, columns = header
+    source.check_size(MAX_POINT_TABLE_BYTES)
     rows = [(at, row) for at, row in split_rows(source.lines(), delimiter) if at > header_line]
-    cells = [(at, {key: row[i].strip() if i < len(row) else None for key, i in columns.items()}) for at, row in rows]
-    pairs = [cell for _, row in cells[:200] for cell in (row["x"], row["y"]) if cell]
-    mark = "." if all(re.fullmatch(r"[-\d.]+|NaN", cell) for cell in pairs) else decimal_mark(pairs, delimiter)
+    axes, width = (columns["x"], columns["y"]), max(columns.values()) + 1
+    sample = [row[axis] for _, row in rows[:SAMPLE_ROWS] for axis in axes if axis < len(row)]
+    mark = decimal_mark(sample, delimiter) if "," in "".join(sample) else "."  # ImageJ writes three decimals
     objects: dict[tuple[str, str], list[np.ndarray]] = {}
-    for (at, row), (_, whole) in zip(cells, rows, strict=True):
+    for at, row in rows:
         with about(f"line {at}"):
-            if row["x"] is None or row["y"] is None or any(map(str.strip, whole[max(columns.values()) + 1 :])):
-                raise ActiveShapeError(f"expected {len(columns)} cells as in the header, found {len(whole)}")
-            image = (row.get("label") or "").partition(":")[0]
-            if (image or row.get("")) in ("Mean", "SD", "Min", "Max", "Total"):
-                source.skip("rows of totals or means")
+            if not (row := full_row(row, max(axes) + 1, width, source)):
                 continue
-            key = image if names_image(image) else "", row.get("slice") or ""
-            objects.setdefault(key, []).append(numbers([row["x"], row["y"]], mark))
-    for (image, page), points in objects.items():
-        yield Entry(image, np.array(points), page=count(page, "a slice") - 1 if page.strip("0") else None)
+            number, label, page = (
+                row[columns[key]].strip() if key in columns else "" for key in ("", "label", "slice")
+            )
+            point, image = numbers([row[axis] for axis in axes], mark), label.partition(":")[0]
+        if {number.lower(), label.lower()} & SUMMARIES or (
+            "" in columns and not number.isdigit() and np.isnan(point).all()
+        ):
+            source.skip("rows of units, totals or means")
+        else:
+            objects.setdefault((image if names_image(image) else "", page), []).append(point)
     if not objects:
         raise ActiveShapeError("expected rows of X and Y, found none")
+    source.notes.unkept |= {
+        f"the column {key:.40} of single points" for key in columns.keys() - {"", "x", "y", "label", "slice"}
+    }
+    for (image, page), points in objects.items():
+        yield Entry(image, np.array(points), page=count(page, "a slice") - 1 if page.strip("0") else None)
 
 
 def write(dataset: Dataset, target: Target) -> Iterator[str]:

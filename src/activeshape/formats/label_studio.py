@@ -109,7 +109,7 @@ def _drawn(regions: list[Region]) -> list[Drawn]:
     labels = {region.id: region.value.labels for region in regions if region.type == "labels"}
     parents, drawn = {region.parent for region in regions} - {None}, []
     for region in regions:
-        value, kind = region.value, region.type.removesuffix("labels")
+        value, kind = region.value, "keypoint" if region.value.keypointlabels else region.type.removesuffix("labels")
         corner = np.array([[value.x, value.y]], float) / 100
         if kind == "keypoint":
             names = value.keypointlabels or labels.get(region.id) or [region.from_name or POINT]

@@ -42,7 +42,7 @@ def losses(dataset: Dataset, kind: Format, sizes: Sequence[Size | None]) -> list
         Holds.SCALES: (dataset.scales is not None, "scales"),
         Holds.IDS: (dataset.ids, "ids"),
         Holds.CONFIDENCE: (dataset.confidence is not None, "confidences"),
-        Holds.COLUMNS: (columns, f"the column{'s' * (len(columns) > 1)} {' and '.join(columns):.200}"),
+        Holds.COLUMNS: (columns, f"columns ({', '.join(columns):.200})"),
     }
     lost = [phrase for feature, (present, phrase) in features.items() if present and feature not in held]
     if dataset.unkept and not is_written_back:

@@ -28,6 +28,7 @@ FORMAT = Format(
     read=read,
     write=partial(write, delimiter=","),
     holds=HOLDS,
+    keeps_names=True,
 )
 TAB_SEPARATED = replace(
     FORMAT, name="tsv", title="Plain TSV", suffixes=(".tsv", ".tab"), write=partial(write, delimiter="\t")

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..dataset import Dataset
-from ..limits import MAX_SCHEME_BYTES
+from ..limits import MAX_POINT_TABLE_BYTES
 from ..scheme import Scheme, check_point_count
 from .base import NO_POINTS, SHOWN, Entry, Format, Holds, Source, Target
 from .numbers import loose_number, written
@@ -16,30 +16,21 @@ from .numbers import loose_number, written
 PIXELS, SCALED, SCALING, MARKED_ON = "landmarks.pixel", "landmarks.scaled", "scaling", "marked.on"  # the last is ours
 
 
-def _element(tag: str) -> re.Pattern[str]:
-    """Matches all of its lines; the group is its content."""
-    return re.compile(rf"[ \t]*<{re.escape(tag)}(?: [^<>]*)?>([^<]*)</{re.escape(tag)}>[ \t]*\r?\n?")
-
-
-ELEMENTS = {tag: _element(tag) for tag in (PIXELS, SCALED, SCALING, MARKED_ON)}
-
-
 def read(source: Source) -> Iterator[Entry]:
-    entry = _entry(source.text(MAX_SCHEME_BYTES, newline=""))
-    if curves := re.search(r"<curves\.pixel.*?</curves\.pixel>", entry.text, re.S):
-        source.skip("curves, which are chains of every pixel", curves[0].count("type=matrix"))
+    entry = _entry(source.text(MAX_POINT_TABLE_BYTES, newline=""))
+    source.skip("curves, which are chains of every pixel", _content("curves.pixel", entry.text).count("type=matrix"))
     yield entry
 
 
 def _entry(text: str) -> Entry:
     if "</shapes>" not in text:
         raise ActiveShapeError("expected StereoMorph's <shapes> and </shapes>, found a file without, or cut short")
-    content = {tag: match[1].strip() for tag in (PIXELS, SCALING, MARKED_ON) if (match := _find(tag, text))}
-    if PIXELS not in content and re.search(r"<landmarks(\.pixel)?[ >]", text):
+    content = {tag: _content(tag, text) for tag in (PIXELS, SCALING, MARKED_ON)}
+    if not _span(PIXELS, text) and re.search(r"<landmarks(\.pixel)?[ >]", text):
         raise ActiveShapeError("expected 2-D points in <landmarks.pixel>, found 3-D ones or several views")
-    entry = Entry("", NO_POINTS, labels=(), marked_on=SHOWN if content.get(MARKED_ON) == SHOWN else "", text=text)
-    entry.scale = loose_number(content.get(SCALING, "")) or np.nan
-    if lines := list(filter(None, map(str.strip, content.get(PIXELS, "").splitlines()))):
+    entry = Entry("", NO_POINTS, labels=(), marked_on=SHOWN if content[MARKED_ON] == SHOWN else "", text=text)
+    entry.scale = loose_number(content[SCALING]) or np.nan
+    if lines := list(filter(None, map(str.strip, content[PIXELS].splitlines()))):
         check_point_count(len(lines))
         rows = [line.split("\t") if "\t" in line else line.rsplit(None, 2) for line in lines]
         if odd := next((row for row in rows if len(row) != 3), None):
@@ -51,9 +42,15 @@ def _entry(text: str) -> Entry:
     return entry
 
 
-def _find(tag: str, text: str) -> re.Match[str] | None:
+def _span(tag: str, text: str) -> tuple[int, int] | None:
+    """Of an element, with its indentation and its line's ending."""
     start = re.search(rf"<{re.escape(tag)}[ >]", text)
-    return start and ELEMENTS[tag].search(text, text.rfind("\n", 0, start.start()) + 1)
+    end = start and re.compile(rf"</{re.escape(tag)}>[ \t]*\r?\n?").search(text, start.end())
+    return (len(text[: start.start()].rstrip(" \t")), end.end()) if start and end else None
+
+
+def _content(tag: str, text: str) -> str:
+    return text[slice(*_span(tag, text) or (0, 0))].partition(">")[2].rpartition("</")[0].strip()
 
 
 def write(dataset: Dataset, target: Target) -> Iterator[str]:
@@ -70,7 +67,7 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
     if target.turned[0] and not target.texts[0]:
         elements[MARKED_ON] = _vector(MARKED_ON, SHOWN)
     for tag, lines in elements.items():
-        start, end = match.span() if (match := _find(tag, text)) else [text.rindex("</shapes>")] * 2
+        start, end = _span(tag, text) or [text.rindex("</shapes>")] * 2
         text = text[:start] + lines.replace("\n", "\r\n" if "\r\n" in text else "\n") + text[end:]
     yield text
 

@@ -17,6 +17,7 @@ T = TypeVar("T")
 Name = str | int | float  # what programs and people put where a name or an id belongs
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
+_PYTHON_NUMBERS = {b"NaN": b"null", b"Infinity": b"1e300"}  # not JSON, but its json module writes them
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _BARE_AMPERSAND = re.compile(rb"&(?!#?\w+;|\0)")  # imglab does not escape file names
 
@@ -25,8 +26,9 @@ def read_json(source: Source, kind: type[T]) -> T:
     content = source.text(MAX_TREE_BYTES).encode()
     if _depth(content) > MAX_NESTING and _depth(re.sub(_STRING, b"", content, flags=re.S)) > MAX_NESTING:
         raise ActiveShapeError(f"expected JSON nested at most {MAX_NESTING} deep, found deeper")
-    if b"NaN" in content:  # not JSON, but Python writes it
-        content = re.sub(b"(" + _STRING + b")|NaN", lambda match: match[1] or b"null", content, flags=re.S)
+    if any(word in content for word in _PYTHON_NUMBERS):
+        words = _STRING + b"|" + b"|".join(_PYTHON_NUMBERS)
+        content = re.sub(words, lambda match: _PYTHON_NUMBERS.get(match[0], match[0]), content, flags=re.S)
     return decoded(content, kind)
 
 
@@ -35,9 +37,11 @@ def decoded(content: Any, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(content, type=kind, strict=False)
     except msgspec.ValidationError as error:
-        raise ActiveShapeError(f"expected other JSON: {str(error).replace('`', chr(34)):.200}") from error
+        raise ActiveShapeError(f"expected this format's JSON: {str(error).replace('`', chr(34)):.200}") from error
     except (msgspec.DecodeError, RecursionError) as error:
-        raise ActiveShapeError(f"expected JSON: {error}") from error
+        place = re.search(r"byte ([0-9]+)", str(error))
+        line = bytes(content).count(b"\n", 0, int(place[1])) + 1 if place else 0
+        raise ActiveShapeError(f"expected JSON: {error}" + f", on line {line}" * bool(line)) from error
 
 
 def _depth(content: bytes) -> int:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError, about, warn
@@ -14,8 +13,7 @@ from ..dataset import Dataset, Origin
 from ..images import IMAGE_SUFFIXES
 from .base import Format, Holds, Size, Target, categories
 from .lookup.finder import ImageFinder
-from .lookup.namer import ImageNamer
-from .lookup.pairing import NAMELESS
+from .lookup.namer import image_names
 from .lookup.placing import unplaced
 from .lookup.saving import copied_images, saved_images
 from .losses import losses
@@ -79,7 +77,7 @@ def _write_files(
     assert kind.write
     origins = dataset.origins or [Origin()] * len(dataset)
     places = {file: drafts.enter_context(replacing(file)) for file in files}  # this makes their folders
-    names = _image_names(dataset, origins, files, kind)
+    names = image_names(dataset, files, kind, drafts)
     texts = [origin.text if origin.format == kind.name else "" for origin in origins]
     numbers: dict[str, int] = {}
     classes = [numbers.setdefault(name, len(numbers)) for name in categories(dataset)]
@@ -90,35 +88,6 @@ def _write_files(
                 text.writelines(kind.write(dataset if len(files) == 1 else dataset.subset(indices), target))
         except (ActiveShapeError, UnicodeError) as error:
             raise ActiveShapeError(f"{file}: {error}") from error
-
-
-def _image_names(dataset: Dataset, origins: Sequence[Origin], files: Files, kind: Format) -> list[str]:
-    """As they were written, wherever that still leads to the image. Otherwise as paths from the new file.
-
-    Other programs take a name letter for letter, so only their own format and tables get it as written. A `verbatim`
-    format keeps it unless it would lead to another image.
-    """
-    namer, finder = cache(ImageNamer), ImageFinder()
-    names, astray = [""] * len(dataset), []
-    for file, indices in files.items():
-        home, name_of = str(file.parent), namer(file.parent)
-        for index in indices:
-            source, origin = Path(dataset.name(index)), origins[index]
-            if dataset.faults.get(source, "").endswith(NAMELESS):
-                continue
-            names[index] = path = name_of(source)
-            is_same = origin.format == kind.name
-            if origin.image in ("", path) or not (is_same or Holds.PAGES in kind.holds):
-                continue
-            leads_to = [name_of(it) for it in finder.candidates(origin.image, home, "", kind.names_from_here)[0]]
-            is_kept = not leads_to and is_same and kind.verbatim and origin.text and source.exists()
-            astray += [source] * bool(is_kept)
-            if leads_to == [path] or is_kept or (not leads_to and is_same and source in dataset.faults):
-                names[index] = origin.image
-    if astray:
-        root = os.path.commonpath([source.parent.absolute() for source in astray])
-        warn(f"{next(iter(files))}: the images keep their names, so put it beside them or read it with --images {root}")
-    return names
 
 
 def _file_names(

@@ -17,8 +17,8 @@ import yaml
 from .._core.errors import ActiveShapeError, about
 from .._core.files import visible_files
 from ..dataset import Dataset
-from ..limits import MAX_NESTING, MAX_SCHEME_BYTES
-from ..scheme import Scheme
+from ..limits import MAX_LINE, MAX_NESTING, MAX_POINT_TABLE_BYTES
+from ..scheme import Scheme, check_point_count
 from .base import (
     CATEGORY,
     IN_FRACTIONS,
@@ -39,6 +39,7 @@ from .numbers import numbers, written
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 INDEX_SUFFIXES = (".yaml", ".yml")
 LEVELS = 4  # data.yaml is looked for this many folders above a label file
+MOST_ALIASES = 10  # each may double what a file stands for
 MARGIN = 0.1  # of the points' extent, on each side of a box that we make from them
 NO_LABELS = re.compile(r"(readme|license|classes|train|val|test)\b", re.I)  # text files that lie among them
 
@@ -70,16 +71,14 @@ class Config(msgspec.Struct):
 
 
 def read(source: Source) -> Iterator[Entry]:
-    config, lines = (
-        _config_of(source),
-        [(at, line.split()) for at, line in enumerate(source.lines(), 1) if line.strip()],
-    )
-    folders = source.path.parent.absolute().parts[-LEVELS:]
+    config, folders = _config_of(source), source.path.parent.absolute().parts[-LEVELS:]
     split = next((SPLITS[name.lower()] for name in reversed(folders) if name.lower() in SPLITS), "")
-    image = _image_name(source.path, folders)
-    if not lines:
+    image, lines = _image_name(source.path, folders), source.text(MAX_POINT_TABLE_BYTES).splitlines()
+    if not any(map(str.strip, lines)):
         yield Entry(image, NO_POINTS, columns={SPLIT: split} if split else None)
-    for at, cells in lines:
+    for at, cells in enumerate(map(str.split, lines), 1):
+        if not cells:
+            continue
         try:
             entry = _entry(numbers(cells, "," if "," in "".join(cells) else "."), config, source)
         except ActiveShapeError as error:
@@ -97,6 +96,7 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     else:
         width = 3 if len(values) % 3 == 0 and np.isin(values[2::3], (0, 1, 2)).all() else 2
         count = max(len(values) // width, 1)
+    check_point_count(count)
     if len(values) != count * width:
         expected = f"{5 + count * width} numbers: a class, a box and {count} points"
         raise ActiveShapeError(f"expected {expected}, found {len(row)}" + ": a box without points" * (len(row) == 5))
@@ -141,12 +141,13 @@ def _config_of(source: Source) -> Config | None:
 
 
 def _config(source: Source) -> Config:
-    text, depth = source.text(MAX_SCHEME_BYTES), 0
+    text, depth, aliases = source.text(MAX_LINE), 0, 0
     try:
         for event in yaml.parse(text, yaml.SafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_NESTING or (isinstance(event, yaml.AliasEvent) and depth > 2):
-                raise ActiveShapeError(f"expected YAML nested at most {MAX_NESTING} deep, with no nested aliases")
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > MAX_NESTING or aliases > MOST_ALIASES:
+                raise ActiveShapeError(f"expected YAML nested at most {MAX_NESTING} deep, with few aliases")
         config = msgspec.convert(yaml.safe_load(text), Config, strict=False)
     except (yaml.YAMLError, ValueError, msgspec.ValidationError) as error:
         cause = " ".join(str(error).split())
@@ -156,7 +157,7 @@ def _config(source: Source) -> Config:
     if config.kpt_shape[1] not in (2, 3):
         raise ActiveShapeError(f"expected 2 or 3 numbers a point in kpt_shape, found {config.kpt_shape[1]}")
     with about("kpt_shape"):
-        Scheme.numbered(config.kpt_shape[0])
+        check_point_count(config.kpt_shape[0])
     return config
 
 

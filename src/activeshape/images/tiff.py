@@ -12,7 +12,7 @@ from typing import BinaryIO
 import cv2
 import numpy as np
 import tifffile
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL.TiffImagePlugin import COMPRESSION_INFO, TiffImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, SAMPLEFORMAT
 
 from .._core.errors import ActiveShapeError
@@ -24,7 +24,6 @@ from .pixels import inverted
 
 GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
 OWN_COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.LZMA)
-LIBTIFF_COMPRESSIONS = (*OWN_COMPRESSIONS[:3], COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.JPEG)
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters is raised, in one line
 
@@ -57,12 +56,12 @@ def _pixels(file: BinaryIO, page: tifffile.TiffPage, layout: Layout) -> np.ndarr
         samples = page.asarray(maxworkers=1)
         return _meant(layout.shown(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples), page)
     if not is_plain or (page.bitspersample == 8 and page.sampleformat == SAMPLEFORMAT.UINT):
-        if page.compression in LIBTIFF_COMPRESSIONS or not is_plain:  # palettes, CMYK, YCbCr and faxes too
+        if page.compression in COMPRESSION_INFO or not is_plain:  # palettes, CMYK, YCbCr and faxes too
             file.seek(0)
             image = TiffImageFile(file)
             image.seek(page.index)
             return image_picture(image).decode()
-    elif page.compression in LIBTIFF_COMPRESSIONS and _opencv_knows(page):
+    elif _opencv_knows(page):
         level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         try:
             samples_read = opencv_pixels(file, page.index)

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
@@ -13,7 +14,7 @@ from ...images.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_image
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
 ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
-EXPORTS = "exports"  # a marking project's exports/STAMP/ keeps the names that its own folder knows
+EXPORTS = "exports"  # of a marking project
 DEEPEST = 6  # of a path that leads nowhere, this many folders are compared
 LONGEST_PATH = 4096
 DRIVE = re.compile("[A-Za-z]:/")
@@ -76,8 +77,6 @@ class ImageFinder:
             stated = [folder for root in roots for folder in self._folders(root, written)]
             for up in range(1, ANCESTORS + 1 if parts else 0):
                 stated = stated or self._folders(home, "../" * up + written)
-        if Path(home).absolute().parent.name == EXPORTS:
-            return [stated, *self._places(self._parent(self._parent(home)), written, split, False)]
         if stated and parts:
             return [stated]  # the folder is there, so an image of the same name elsewhere is another image
         tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - DEEPEST), len(parts) + 1)]
@@ -146,3 +145,15 @@ def _parent(folder: str) -> str:
     """The folder above: as written, unless a link makes that another folder."""
     short, real = os.path.normpath(f"{folder}/.."), os.path.realpath(f"{folder}/..")
     return short if os.path.realpath(short) == real else real
+
+
+def signpost(file: Path) -> Path:
+    """The hidden file that leads to a landmark file's images, if it keeps their names in another folder."""
+    return file.with_name(f".{file.name}.images")
+
+
+def signposted(file: Path) -> ImageFinder | None:
+    with suppress(OSError, ValueError, ActiveShapeError):
+        if signpost(file).is_file() and signpost(file).stat().st_size <= LONGEST_PATH:
+            return ImageFinder(os.path.normpath(file.parent.resolve() / signpost(file).read_text("utf-8").rstrip("\n")))
+    return None

@@ -1,11 +1,15 @@
 """Naming images in a landmark file."""
 
 import os
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from ..._core.files import PathName
-from .finder import DRIVE
+from ..._core.files import PathName, replacing
+from ...dataset import Dataset, Origin
+from ..base import Format, Holds
+from .finder import DRIVE, ImageFinder, signpost
+from .pairing import NAMELESS
 
 
 class ImageNamer:
@@ -26,3 +30,39 @@ class ImageNamer:
         if real.parts[:2] != self.folder.parts[:2]:
             return real.as_posix().rstrip("/") + "/"
         return "" if real == self.folder else Path(os.path.relpath(real, self.folder)).as_posix() + "/"
+
+
+def image_names(dataset: Dataset, files: dict[Path, list[int]], kind: Format, drafts: ExitStack) -> list[str]:
+    """For each object: the name as it was written, wherever that still leads to the image, or else a path to it.
+
+    Other programs take a name letter for letter, so only their own format and tables get it as written. A format that
+    `keeps_names` does so from any folder, and is given a signpost to the images.
+    """
+    namer, finder, origins = cache(ImageNamer), ImageFinder(), dataset.origins or [Origin()] * len(dataset)
+    names, astray = [""] * len(dataset), []
+    for file, indices in files.items():
+        home, name_of = str(file.parent), namer(file.parent)
+        for index in indices:
+            source, origin = Path(dataset.name(index)), origins[index]
+            if dataset.faults.get(source, "").endswith(NAMELESS):
+                continue
+            names[index], is_same = name_of(source), origin.format == kind.name
+            if origin.image in ("", names[index]) or not (is_same or Holds.PAGES in kind.holds):
+                continue
+            leads_to = list(map(name_of, finder.candidates(origin.image, home, "", kind.names_from_here)[0]))
+            if leads_to == [names[index]] or (not leads_to and is_same and source in dataset.faults):
+                names[index] = origin.image
+            elif not leads_to and is_same and kind.keeps_names and source.exists():
+                astray.append(index)
+    if astray:
+        [file], root = files, os.path.commonpath({Path(dataset.name(index)).parent.resolve() for index in astray})
+        name_of, elsewhere = namer(file.parent), ImageFinder(root)
+        for index in astray:
+            if list(map(name_of, elsewhere.candidates(origins[index].image, root)[0])) == [names[index]]:
+                names[index] = origins[index].image
+        drafts.enter_context(replacing(signpost(file))).write_text(name_of(Path(root, "-"))[:-1] + "\n", "utf-8")
+    elif kind.keeps_names:
+        for file in files:
+            with suppress(OSError):
+                signpost(file).unlink()  # of an earlier file of this name
+    return names

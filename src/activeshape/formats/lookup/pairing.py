@@ -15,7 +15,7 @@ from ..._core.errors import ActiveShapeError, warn
 from ...images import page_count, page_of, read_image
 from ...images.names import CONTAINER_SUFFIXES, PAGE
 from ..base import Entry, Format, Found
-from .finder import DRIVE, ImageFinder
+from .finder import DRIVE, ImageFinder, signposted
 
 NAMELESS = "expected the name of an image, found none"
 BLOCK, MOST_DIFFERENCE = 8, 6  # pixels, grey levels: saving as JPEG changes no such block's mean by more
@@ -70,7 +70,7 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
 def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder, root: Path) -> list[Lookup]:
     home, has_own_file = str(file.parent), kind.file_for != "dataset"
     split = "" if has_own_file else file.stem.rpartition("_")[2]
-    by_stem = Lookup("", [], False)
+    by_stem, elsewhere = Lookup("", [], False), None if has_own_file or finder.images else signposted(file)
     if has_own_file:
         stem = re.sub(r"#\d+$", "", file.stem)  # the second object of photo.jpg is photo#2.pts
         if finder.images and file.parent.is_relative_to(root):
@@ -81,6 +81,8 @@ def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder
         written = _NOT_IN_PATHS.sub("\ufffd", name).replace("\\", "/")
         stated = written if written[0] == "/" or DRIVE.match(written) else f"{finder.images or home}/{written}"
         paths, exact = finder.candidates(written, home, split, kind.names_from_here)
+        if not paths and elsewhere:
+            paths, exact = elsewhere.candidates(written, home)
         if not paths and (paged := PAGE.fullmatch(name)) and "#" not in paged[1][-11:]:
             return named(paged[1])._replace(page=int(paged[2]))
         return Lookup(stated, paths, exact)

@@ -30,4 +30,5 @@ FORMAT = Format(
     frame=Y_UP,
     marked_on="",
     verbatim=True,
+    keeps_names=True,
 )

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ..._core.errors import warn
 from ...scheme import Scheme, check_point_count
 from ..base import Found, Source
 
@@ -52,6 +53,7 @@ def reconcile(found: Found, whole: Source) -> None:
         return
     lengths = [tuple(map(len, blocks[id(entry.scheme)][1:])) if entry.scheme else () for entry in entries]
     usual, is_ragged = Counter(lengths).most_common(1)[0][0], len(set(map(len, lengths))) > 1
+    changed = 0
     for entry, own in zip(entries, lengths, strict=True):
         count = len(entry.points) - sum(own)
         if is_ragged and own and count:
@@ -61,4 +63,6 @@ def reconcile(found: Found, whole: Source) -> None:
             landmarks, *curves = np.split(entry.points, np.cumsum((count, *own[:-1])))
             entry.points = np.concatenate([landmarks, *map(resampled, curves, usual)])
             entry.scheme = curved_scheme((count, *usual))
-            whole.skip("the own spacing of curves with an unusual number of points, which are resampled")
+            changed += 1
+    if changed:
+        warn(f"{whole.path}: specimens whose curves are resampled to the commonest numbers of points: {changed:,}")
