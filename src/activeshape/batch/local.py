@@ -5,6 +5,7 @@ takes most of a second to start, though. So threads begin the work, and hand it 
 """
 
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -61,12 +62,16 @@ class _Cores:
         context = multiprocessing.get_context("spawn")  # a fork would copy the threads' locks
         theirs, ours = context.Pipe(duplex=False)
         self._cleanup.callback(theirs.close)
-        for _ in range(min(self._count - 1, MOST_PROCESSES)):
-            with suppress(OSError, NotImplementedError):  # where there can be no processes, the threads carry on
-                process = self._cleanup.enter_context(ProcessPoolExecutor(1, context, hold, (theirs,)))
-                with _interrupts_held():
-                    process.submit(_prepare, self._job, example).add_done_callback(partial(self._enlist, process))
-        self._cleanup.callback(ours.close)
+        try:
+            with ThreadPoolExecutor(1, initializer=_block_interrupts) as starter:
+                for _ in range(min(self._count - 1, MOST_PROCESSES)):
+                    process = self._cleanup.enter_context(ProcessPoolExecutor(1, context, hold, (theirs,)))
+                    preparation = starter.submit(process.submit, _prepare, self._job, example).result()
+                    preparation.add_done_callback(partial(self._enlist, process))
+        except (OSError, NotImplementedError):
+            pass  # where there can be no processes, the threads carry on
+        finally:
+            self._cleanup.callback(ours.close)  # last in, so first out: the pools then have nothing to wait for
 
     def _enlist(self, process: Executor, preparation: Future[None]) -> None:
         if not preparation.exception():
@@ -81,15 +86,10 @@ class _Cores:
         return self._job.run(items)
 
 
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """A process that is started in the block inherits this, and so prints no traceback on an early Ctrl-C."""
-    mask = getattr(signal, "pthread_sigmask", lambda *_: ())  # Windows has none
-    before = mask(getattr(signal, "SIG_BLOCK", 0), [signal.SIGINT])
-    try:
-        yield
-    finally:
-        mask(getattr(signal, "SIG_SETMASK", 0), before)
+def _block_interrupts() -> None:
+    """The processes that this thread starts inherit it, and so print no traceback on an early Ctrl-C."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def _prepare(job: Job, example: Input) -> None:
