@@ -18,6 +18,8 @@ from ..images import image_size
 from ..scheme import Scheme
 from .inputs import Input
 
+TRACKS = "deeplabcut tracks"  # in place of the name of a format
+
 
 class Row(NamedTuple):
     """`points` has the x, y and confidence of each, as they are written. `more` has `reason` and what follows it."""
@@ -81,28 +83,31 @@ def write_landmarks(
     warn(f"{target}: unlike csv, {format} keeps no scores, confidences or other columns")
 
 
-def write_tracks(rows: Callable[[], Iterable[tuple[Input, Iterator[Row]]]], scheme: Scheme, target: Path) -> None:
+def write_tracks(
+    rows: Callable[[], Iterable[tuple[Input, Iterator[Row]]]], scheme: Scheme, target: Path, is_single: bool
+) -> None:
     """As DeepLabCut writes an analysed video: a row a frame. `target` is one video's file, or a folder for several.
 
-    The rows are read twice, since the header lists the ids.
+    The rows are read twice, since the header lists the ids. Where `is_single`, all ids are one individual.
     """
     for (item, first_reading), (_, own) in zip(rows(), rows(), strict=True):
-        ids = sorted({row.number for row in first_reading if row.ok}, key=int) or ["0"]
+        ids = sorted({row.number for row in first_reading if row.ok}, key=int)
         path = target if target.suffix.lower() == ".csv" else target / f"{item.stem}.csv"
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(_tracks(own, scheme, ids))
+            file.writelines(_tracks(own, scheme, ids if len(ids) > 1 and not is_single else []))
 
 
 def _tracks(rows: Iterable[Row], scheme: Scheme, ids: list[str]) -> Iterator[str]:
-    width = 3 * len(scheme)
-    yield csv_row("scorer", *["activeshape"] * (width * len(ids)))
-    if len(ids) > 1:
+    """With no `ids`, in the layout for one animal."""
+    width, count = 3 * len(scheme), len(ids) or 1
+    yield csv_row("scorer", *["activeshape"] * (width * count))
+    if ids:
         yield csv_row("individuals", *(f"individual{number}" for number in ids for _ in range(width)))
-    yield csv_row("bodyparts", *[name for name in scheme.names for _ in range(3)] * len(ids))
-    yield csv_row("coords", *["x", "y", "likelihood"] * (len(scheme) * len(ids)))
+    yield csv_row("bodyparts", *[name for name in scheme.names for _ in range(3)] * count)
+    yield csv_row("coords", *["x", "y", "likelihood"] * (len(scheme) * count))
     for frame, own in groupby(rows, lambda row: row.frame):
-        cells = {row.number: ",".join(row.points) for row in own if row.ok}
-        yield ",".join([str(frame), *(cells.get(number, "," * (width - 1)) for number in ids)]) + "\n"
+        cells = {row.number if ids else "": ",".join(row.points) for row in own if row.ok}
+        yield ",".join([str(frame), *(cells.get(number, "," * (width - 1)) for number in ids or [""])]) + "\n"
 
 
 def _has_size(image: str) -> bool:

@@ -141,9 +141,9 @@ class _JournalledOutput(Output):
     def begin(self, items: Iterator[Input], stems: Stems | None) -> None:
         if stems is not None:
             self._journal.add_stems(stems)
+            for stem in self._journal.stems() if self.is_resumed else ():
+                stems.add(stem)
         if self.is_resumed:
-            for stem in self._journal.stems() if stems is not None else ():
-                stems.add(stem)  # type: ignore[union-attr]
             self._journal.keep_only(item for item in items if self._takes_over(item, stems))
         else:
             self._journal["header"] = self._start = self._end

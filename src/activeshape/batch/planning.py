@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import scratch_database
 from ..images import page_count, pixel_size
+from .delivery import TRACKS
 from .inputs import Inputs, check_inputs, find_inputs
 from .pictures import Pictures
-from .running import TRACKS
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from .._core.errors import ActiveShapeError
 from .._core.threads import cores
 from ..formats.boxes import Boxes
 from ..formats.lookup.namer import ImageNamer
-from .delivery import Row, by_input, read_rows, write_landmarks, write_tracks
+from .delivery import TRACKS, Row, by_input, read_rows, write_landmarks, write_tracks
 from .inputs import Input, Inputs
 from .job import Job, Outcome
 from .journal import Receipt
@@ -20,7 +20,6 @@ from .local import on_this_machine
 from .output import Output, Target, resumable_file, standard_output
 from .workers import Workers, in_order
 
-TRACKS = "deeplabcut tracks"  # in place of the name of a format
 REMARKS = ("unscaled", "overruled")  # the counts for which some inputs are named
 NAMED = 5
 
@@ -165,7 +164,7 @@ class Batch:
         if self.format == "csv":
             rows.replace(path)
         elif self.format == TRACKS:
-            write_tracks(lambda: self._rows(rows), scheme, path)
+            write_tracks(lambda: self._rows(rows), scheme, path, self.job.selection.limit == 1)
         else:
             write_landmarks(self._rows(rows), scheme, path, self.format, self.job.selection.one, self.say)
 

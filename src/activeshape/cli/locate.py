@@ -12,6 +12,7 @@ from .overwriting import check_output, holds_something, protect_inputs
 from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
+    from ..batch.job import Job
     from ..batch.output import Target
     from ..batch.running import Batch
 
@@ -74,22 +75,23 @@ def command(
     cluster: Annotated[str | None, _option(BATCH, "ADDRESS", "Fit on the workers of this Dask scheduler.")] = None,
 ) -> None:
     """Find the objects in images or videos, and write their landmarks as CSV."""
-    _check_together(
-        needs={"--resume": (resume, "-o FILE", output), "--format": (format, "-o FILE", output)}
-        | {"--crop-template": (crop_template, "--crop DIR", crop)},
-        clashes={"--one or --max-objects": one and (max_objects or 1) > 1}
-        | {"--crop-size or --crop-template": bool(crop_size and crop_template)},
-    )
+    if output is None and (resume or format):
+        raise ActiveShapeError(f"expected -o FILE with {'--resume' if resume else '--format'}, found none")
+    if crop_template and (crop is None or crop_size):
+        raise ActiveShapeError("--crop-template: expected --crop DIR, and no --crop-size, since a template has its own")
+    if one and (max_objects or 1) > 1:
+        raise ActiveShapeError("expected --one or --max-objects, found both")
+
     load_numba_quickly()
     from dataclasses import replace
 
     from ..batch.columns import Columns
+    from ..batch.delivery import TRACKS
     from ..batch.job import Job
     from ..batch.output import Target
     from ..batch.pictures import Pictures
     from ..batch.planning import has_pixel_sizes, listed
-    from ..batch.release import release
-    from ..batch.running import TRACKS, Batch
+    from ..batch.running import Batch
     from ..batch.selection import Selection
     from ..faces.points import face_scheme
     from ..formats import output_format
@@ -127,15 +129,6 @@ def command(
         )
         files = {"--model": model, "--boxes": boxes, "--scale": scale, "--scheme": scheme}
         files["--crop-template"] = crop_template
-        settings = {
-            **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.selection).items()},
-            "--format": format,
-            "--search-every or --no-steady": str((search_every, no_steady)),
-            "--overlay or --crop": str((pictures.overlays, pictures.crops, pictures.crop_size)),
-        }
-        if output:
-            settings = {"release": release(), **{name: _checksum(file) for name, file in files.items()}, **settings}
-            settings["set of columns, which videos and pixel sizes add to"] = job.columns.header().decode()
         folder = Path(arguments[0]) if len(arguments) == 1 and Path(arguments[0]).is_dir() else None
         batch = Batch(
             arguments=arguments,
@@ -144,7 +137,7 @@ def command(
             boxes=read_boxes(boxes, folder) if boxes else None,
             target=Target(output, is_csv=format == "csv") if output else None,
             format=format,
-            settings=settings,
+            settings=_settings(job, format, files) if output else {},
             resume=resume,
             overwrite=overwrite,
             cores=cores,
@@ -161,13 +154,19 @@ def command(
     raise typer.Exit(1 if tally["failed"] else 0)
 
 
-def _check_together(needs: dict[str, tuple[object, str, object]], clashes: dict[str, bool]) -> None:
-    for name, (given, needed, present) in needs.items():
-        if given and not present:
-            raise ActiveShapeError(f"expected {needed} with {name}, found none")
-    for names, both in clashes.items():
-        if both:
-            raise ActiveShapeError(f"expected {names}, found both")
+def _settings(job: "Job", format: str, files: dict[str, str | Path | None]) -> dict[str, str]:
+    """What a resumed run must share with the one that it finishes, by the name that the user is told."""
+    from ..batch.release import release
+
+    return {
+        "release": release(),
+        **{name: _checksum(file) for name, file in files.items()},
+        **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.selection).items()},
+        "--format": format,
+        "--search-every or --no-steady": str((job.search_every, job.steady)),
+        "--overlay or --crop": str((job.pictures.overlays, job.pictures.crops, job.pictures.crop_size)),
+        "set of columns, to which videos and pixel sizes add": job.columns.header().decode(),
+    }
 
 
 def _protect(batch: "Batch", suffixes: tuple[str, ...], *files: str | Path | None) -> None:
@@ -185,7 +184,7 @@ def _protect(batch: "Batch", suffixes: tuple[str, ...], *files: str | Path | Non
 
 def _is_left_to_do(batch: "Batch", target: "Target", may_be_folder: bool) -> bool:
     """Refuse to lose a result, whole or partial, unasked, and to call one finished that its inputs have outgrown."""
-    from ..batch.running import TRACKS
+    from ..batch.delivery import TRACKS
 
     if batch.format == TRACKS and len(batch.inputs) > 1 and target.path.suffix.lower() == ".csv":
         raise ActiveShapeError(
