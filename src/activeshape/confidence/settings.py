@@ -35,11 +35,12 @@ class JudgeSettings:
     reach: float = 3.0  # in a critic's pixels: how near a point must be to match
     window_ridge: float = 1.0  # in mean squared lengths of a window
     point_penalty: float = 10.0  # on each point's own weight in the score, with half the number of points
-    lone_fading: float = 0.3  # one image matches itself far better than any other will: down to this share
+    fading: float = 0.75  # matches are lowered at random, down to this share
+    lone_fading: float = 0.3  # one image matches itself far better than any other will
 
     # What the rehearsals say of the object
     handed_consistency: float = 1.3  # the true side's mean lead over its deviation: it wins nine times in ten
-    handed_lead: float = 0.1  # and by this share of its match
+    handed_lead: float = 0.06  # and by this share of its match
     steady: float = (
         0.55  # an object's look is steady if nine right fits in ten have this share of the usual resemblance
     )

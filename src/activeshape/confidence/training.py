@@ -19,7 +19,7 @@ from ..geometry import to_points
 from ..kernels.linear import Linear
 from ..training.examples import Examples
 from ..training.holdout import WRONG, Rehearsal
-from .judge import WINDOW, LinearJudge, presence_features, read_features
+from .judge import MATCH, WINDOW, LinearJudge, presence_features, read_features
 from .logistic import Logistic, sigmoid
 from .settings import SETTINGS, JudgeSettings
 from .trials import Trials, make_trials
@@ -54,31 +54,36 @@ def learn_judge(
     trials = make_trials(examples, stages, rehearsals, rng, settings)
     quality = fit_quality(trials.mean_errors, tolerance, settings)
     ends = np.cumsum([len(rehearsal.shapes) for rehearsal in rehearsals])
-    seen = _windows(trials)
-    # A first opinion, from the made-up trials alone, says which of the rehearsals' fits really are mistakes.
-    _, resemblances = _window_critic(seen, trials, ~np.isin(trials.kinds, ("found", "mirrored")), settings)
-    right = resemblances[(quality == 1) & (trials.kinds == "plain")]
-    handed = is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
-    used = ((trials.kinds != "mirrored") | handed) & ~_unlabelled(trials, resemblances, right, settings)
-
     optional = optional_points(examples, settings)
     descriptors = tuple(OrientedDescriptor(model.mean, resolution) for resolution in settings.resolutions)
     strength = settings.ridge_floor + settings.ridge / examples.original_count
-    learned = [
-        _critic(each, trials, used, optional, max(settings.reach / each.resolution, tolerance), strength)
-        for each in descriptors
-    ]
-    critics = tuple(critic for critic, _ in learned)
+
+    def critic(descriptor: OrientedDescriptor, used: np.ndarray) -> tuple[Linear, np.ndarray]:
+        reach = max(settings.reach / descriptor.resolution, tolerance)
+        return _critic(descriptor, trials, used, optional, reach, strength)
+
+    # A first opinion, from the made-up trials alone, says which of the rehearsals' fits really are mistakes.
+    made_up, seen = ~np.isin(trials.kinds, ("found", "mirrored")), _windows(trials)
+    _, resemblances = _window_critic(seen, trials, made_up, settings)
+    used = ~_unlabelled(trials, resemblances, resemblances[(quality == 1) & (trials.kinds == "plain")], settings)
+    if not examples.symmetric:
+        resemblances += critic(descriptors[-1], made_up)[1][..., MATCH].mean(1)
+    handed = is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
+    used &= (trials.kinds != "mirrored") | handed
+
+    learned = [critic(descriptor, used) for descriptor in descriptors]
+    critics = tuple(weights for weights, _ in learned)
     opinions = np.stack([opinion for _, opinion in learned], 1)
     window, resemblances = _window_critic(seen, trials, used, settings)
-    if not examples.held_out.any():
-        fading = rng.uniform(settings.lone_fading, 1, len(opinions)).astype(np.float32)
-        opinions[..., 0] *= fading[:, None, None]
-        resemblances *= fading
 
     neighbours = (model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)).astype(np.float32)
-    of_points, of_fits = zip(*(read_features(opinion, neighbours) for opinion in opinions), strict=True)
-    point_features, fit_features = np.array(of_points).swapaxes(1, 2), np.c_[resemblances, np.array(of_fits)]
+    point_features = np.array([read_features(opinion, neighbours)[0].T for opinion in opinions])
+    # A stranger's object matches less well than one from the same set, and is no less right for that.
+    fading = rng.uniform(settings.fading if examples.held_out.any() else settings.lone_fading, 1, len(opinions))
+    fading[(trials.kinds == "found") & examples.held_out[trials.examples]] = 1  # these are reported as they are
+    faded = opinions.copy()
+    faded[..., MATCH] *= fading[:, None, None]
+    fit_features = np.c_[resemblances * fading, [read_features(opinion, neighbours)[1] for opinion in faded]]
     shared = 1 + point_features.shape[2]
     penalties = np.where(np.arange(fit_features.shape[1]) < shared, 1, len(model.mean) / 2 + settings.point_penalty)
     scoring = Logistic(fit_features, quality, penalties, used & (trials.kinds != "exact"))

@@ -81,8 +81,8 @@ class Prior:
     def weigh(self, fit: Fit, size: tuple[int, int]) -> Fit:
         """The fit, with its score allowing for where it lies in an image of this size."""
         distance = float((((setting(self.mean, fit.points, size) - self.usual) / self.spread) ** 2).sum())
-        # Half the Gaussian's surprise beyond the typical distance, as new images are framed more freely.
-        unusual = min(max(distance - len(self.usual), 0) / 4, self.elsewhere)
+        # A quarter of the Gaussian's surprise beyond the typical distance, as new images are framed more freely.
+        unusual = min(max(distance - len(self.usual), 0) / 8, self.elsewhere)
         return doubted(fit, self.anywhere + unusual, "too unlike the training objects in looks and place")
 
 

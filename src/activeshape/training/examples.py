@@ -8,7 +8,7 @@ import numpy as np
 from ..dataset import Dataset, indices_by
 from ..fitting.scene import Scene
 from ..fitting.turning import flip, mirrored
-from ..geometry import radius, transform
+from ..geometry import radius, to_complex, to_points, transform
 from ..kernels.pyramid import Pyramid
 from ..scheme import Scheme, propose_mirror
 from ..shape_model import ShapeModel
@@ -75,8 +75,11 @@ class Examples:
 
     @cached_property
     def symmetric(self) -> bool:
-        """Whether the shape is its own mirror image."""
-        return len(self) > len(self.dataset) or propose_mirror(self.shape_model.mean) is not None
+        """Whether the shape is its own mirror image, about either of its principal axes or an upright one."""
+        z = to_complex(self.shape_model.mean)
+        along = np.exp(-0.5j * np.angle(z @ z))
+        turns = 1, along, 1j * along
+        return len(self) > len(self.dataset) or any(propose_mirror(to_points(z * turn)) for turn in turns)
 
     @cached_property
     def companions(self) -> dict[int, np.ndarray]:

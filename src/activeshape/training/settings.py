@@ -21,7 +21,7 @@ class TrainingSettings:
     rough: float = 40  # pixels a radius: finer stages cannot change what the judge makes of a wrong fit
 
     # The prior
-    least_spread: tuple[float, ...] = (0.08, 0.08, 0.03, 0.03)  # of a setting: no two photographs are framed alike
+    least_spread: tuple[float, ...] = (0.1, 0.1, 0.04, 0.04)  # of a setting: no two photographs are framed alike
     best_of_many: float = 0.2  # the highest of a search's scores is a little too high
     most_elsewhere: float = 2.0  # the two together stay below what a plain view of a stiff object scores
     most_another: float = 3.5
