@@ -143,7 +143,7 @@ def test_a_trained_model_finds_new_fish_and_knows_its_own(drawn_model):
 
 
 def test_cross_validation_tests_every_object_on_a_model_that_never_saw_it():
-    report = asm.cross_validate(replace(drawn_dataset(9), groups="abcabcbca"), folds=5)
+    report = asm.cross_validate(replace(drawn_dataset(9), groups="abcabcbca"), folds=5, method="cascade")
     assert report.folds == 3
     assert not report.seen.any()
     assert report.errors.max() < 3
@@ -151,7 +151,7 @@ def test_cross_validation_tests_every_object_on_a_model_that_never_saw_it():
 
 def test_a_lone_point_has_a_tolerance_and_a_failure_limit():
     known, new = (asm.Dataset.from_arrays(d.sources, d.shapes[:, 8:]) for d in (drawn_dataset(8), drawn_dataset(4, 1)))
-    figures = asm.evaluate(asm.train(known), new).summary()
+    figures = asm.evaluate(asm.train(known, "cascade"), new).summary()
     assert (figures["reference"], figures["failed"]) == ("100 px", 0)
     assert figures["within_tolerance"] > 0.5
 

@@ -22,6 +22,7 @@ from .annotations import (
 )
 from .console import announcing_compilation, progress_bar, say
 from .overwriting import OverwriteOption, check_output, protect_inputs
+from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
@@ -76,6 +77,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Measure the errors of models on annotated images, or of other sets of marks."""
+    load_numba_quickly()
     import json
     from dataclasses import replace
 

@@ -23,6 +23,7 @@ from .annotations import (
 from .console import counted, say
 from .evaluate import UnitOption, check_page
 from .overwriting import OverwriteOption, check_output, protect_inputs
+from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
@@ -80,6 +81,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Tabulate named measurements, centroid size, mode scores and Procrustes coordinates, or write masks."""
+    load_numba_quickly()
     from .._core.files import replacing
     from ..evaluation.pairing import in_model_scheme
     from ..measuring.masks import mask_paths, write_masks
