@@ -132,7 +132,8 @@ def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int) -> 
 
 def _close_up(report: Report, row: int) -> str:
     """The fit and the truth on the object, as a JPEG address."""
-    shapes = np.stack([report.truth[row], np.where(report.compared[:, None], report.found[row], np.nan)])
+    shown = report.compared & ~(report.absent[row] & np.isnan(report.truth[row, :, 0]))
+    shapes = np.stack([report.truth[row], np.where(shown[:, None], report.found[row], np.nan)])
     size = CLOSE_UP, round(CLOSE_UP * np.clip(diagrams.aspect(report.mean_shape), 0.6, 1))
     matrix = framing(shapes.reshape(-1, 2), size, margin=0.08)
     try:
