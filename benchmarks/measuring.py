@@ -3,7 +3,6 @@
 python benchmarks/measuring.py [angles] [uncertainties] [speed]
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -63,23 +62,20 @@ def speed():
     """On the skulls' 19 points, repeated with noise, in a table whose images are not there."""
     skulls, rng, times = load("skulls", "train"), np.random.default_rng(0), {}
     with tempfile.TemporaryDirectory() as folder:
-        first, second, sliding = (Path(folder, name) for name in ("first.csv", "second.csv", "sliding.json"))
-        sliding.write_text(json.dumps({"extends": "isbi19", "semilandmarks": ["menton", "gnathion", "pogonion"]}))
-        table, page = ("-o", Path(folder, "out.csv"), "--overwrite"), ("--report", Path(folder, "out.html"))
+        marks, table, page = (Path(folder, name) for name in ("marks.csv", "table.csv", "page.html"))
         named = "--scheme", "isbi19", "--scale", 0.25
         for count in 20_000, 200_000:
             names = [Path(folder, f"{row}.jpg") for row in range(count)]
             shapes = skulls.shapes[rng.integers(len(skulls), size=count)]
-            for path in first, second:
-                asm.write_dataset(asm.Dataset.from_arrays(names, rng.normal(shapes).round(2)), path, "plain")
+            asm.write_dataset(asm.Dataset.from_arrays(names, rng.normal(shapes).round(2)), marks, "plain")
             for label, arguments in {
-                "`measure`": ("measure", first, *table),
-                "With 12 measurements": ("measure", first, *named, *table),
-                "With those and 3 semilandmarks": ("measure", first, "--scheme", sliding, *table),
-                "With the measurements and the page": ("measure", first, *named, *table, *page),
-                "`evaluate FOUND TRUTH`": ("evaluate", first, second, *named),
+                "`measure`, with 12 measurements": ("measure", marks, *named, "-o", table),
+                "`measure --slide --report`": ("measure", marks, *named, "--slide", "--report", page),
+                "`evaluate FOUND TRUTH`": ("evaluate", marks, marks, *named),
             }.items():
                 times.setdefault(label, []).append(f"{cpu_seconds(*arguments):.1f}")
+            table.unlink()
+            page.unlink()
     print("| CPU seconds | 20,000 shapes | 200,000 |\n|---|--:|--:|")
     for label, cells in times.items():
         print(f"| {label} | {' | '.join(cells)} |")
