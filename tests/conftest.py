@@ -10,6 +10,9 @@ import activeshape as asm
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# `auto` must find no weights, in this process or a command's, so that no test downloads them unawares.
+os.environ["ACTIVESHAPE_WEIGHTS"] = str(Path(__file__).with_name("no-weights"))
+
 
 @pytest.fixture(scope="session")
 def data():

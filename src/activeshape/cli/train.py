@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 def command(
     annotations: AnnotationsArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file, such as wings.asm.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "cascade",
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "auto",
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="An option of the method; may be given many times."),
@@ -102,6 +102,8 @@ def _describe(model: "Model") -> None:
         say(f"Likely labelling slip: {slip}")
     if record.slips:
         say("To see them: activeshape inspect ANNOTATIONS -o audit.html")
+    if record.choice:
+        say(record.choice)
     say(record.outlook)
     if record.advice:
         say(record.advice)

@@ -5,7 +5,7 @@ The judge learns from the mistakes that are made here, and the user is told how 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -155,6 +155,12 @@ def outlook(
     relative, which = (np.array(column) for column in zip(*(right or likeliest), strict=True))
     pixels = relative * examples.sizes[which]
     return Outlook(objects, len(right) / objects, wrong / objects, float(pixels.mean()), float(relative.mean()))
+
+
+def held_out_fields(expected: Outlook | None) -> dict[str, Any]:
+    """An outlook as fields of a `TrainingRecord`."""
+    values = expected or (0, None, None, None, None)
+    return {f"held_out_{name}": value for name, value in zip(Outlook._fields, values, strict=True)}
 
 
 def advice(expected: Outlook | None, examples: Examples, settings: TrainingSettings = SETTINGS) -> str:

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 # Named here and imported on use, so that listing them costs nothing.
 METHODS = {
+    "auto": "pretrained.recipe.Auto",
     "cascade": "cascade.recipe.Cascade",
+    "pretrained": "pretrained.recipe.Pretrained",
     "classic": "search.recipes.Classic",
     "multires": "search.recipes.Multires",
     "stacked": "search.recipes.Stacked",

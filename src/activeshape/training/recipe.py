@@ -1,6 +1,7 @@
 """What a method tells `train`: how to learn its stages, its judge and its finder."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,19 @@ from .._core.threads import Progress
 from ..confidence.training import Judged, learn_judge
 from ..finding.training import learn_finders
 from ..fitting.protocols import Finder, Stage
+from ..model import Model
 from .examples import Examples
 from .holdout import Rehearsal
+
+
+class Groundwork(NamedTuple):
+    """A model, and what its training made on the way."""
+
+    model: Model
+    examples: Examples
+    stages: Sequence[Sequence[Stage]]  # for each of the examples' subsets
+    rehearsals: Sequence[Rehearsal]
+    scores: Sequence[np.ndarray]  # of the rehearsals' fits
 
 
 class Recipe:
@@ -44,3 +56,7 @@ class Recipe:
     ) -> Judged:
         """`stages` are those of `learn_stages`, and `errors` the usual errors of their points, in radii."""
         return learn_judge(examples, stages, rehearsals, errors, rng)
+
+    def finish(self, groundwork: Groundwork, rng: np.random.Generator, progress: Progress) -> Model:
+        """The model to return: the one that these parts make, or one that builds on it."""
+        return groundwork.model

@@ -21,9 +21,9 @@ from ..shape_model import ShapeModel
 from . import methods
 from .cleaning import learn_audited, usable
 from .correction import learn_correction
-from .holdout import advice, learn_prior, outlook, rehearse
+from .holdout import advice, held_out_fields, learn_prior, outlook, rehearse
 from .preparing import labelled_shapes
-from .recipe import Recipe
+from .recipe import Groundwork, Recipe
 
 MOST_SLIPS = 1000  # in the record
 
@@ -31,7 +31,7 @@ MOST_SLIPS = 1000  # in the record
 @threadpool_limits.wrap(limits=1, user_api="blas")  # our own threads do better, and give the same sums on any machine
 def train(
     dataset: Dataset,
-    method: str | Recipe = "cascade",
+    method: str | Recipe = "auto",
     mirror: bool | None = None,
     seed: int = 0,
     rotation: float | None = None,
@@ -92,17 +92,13 @@ def train(
         rotation=rotation,
         mirrored=mirror,
         version=__version__,
-        held_out_error=expected.error if expected else None,
-        held_out_relative=expected.relative if expected else None,
-        held_out_objects=expected.objects if expected else 0,
-        held_out_found=expected.found if expected else None,
-        held_out_wrong=expected.wrong if expected else None,
+        **held_out_fields(expected),
         advice=advice(expected, examples) if matched else MISMATCH,
         slips=sentences(dataset, doubts)[:MOST_SLIPS],
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
     both_sides = bool(both_sides or (examples.flipped.any() and not mirror))
-    return Model(
+    model = Model(
         scheme=dataset.scheme,
         shape_model=examples.shape_model,
         placement=placement,
@@ -116,6 +112,7 @@ def train(
         mirror_below=mirror_below or float(both_sides),
         prior=prior,
     )
+    return recipe.finish(Groundwork(model, examples, stages, rehearsals, scores), rng, report)
 
 
 def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:
@@ -128,7 +125,7 @@ def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:
 
 def _settings(recipe: Any) -> dict[str, Any]:
     fields = dataclasses.fields(recipe) if dataclasses.is_dataclass(recipe) else ()
-    return {field.name: _storable(getattr(recipe, field.name)) for field in fields}
+    return {field.name: _storable(getattr(recipe, field.name)) for field in fields if field.repr}
 
 
 def _storable(option: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The method `pretrained`: small heads, learned on the frozen features of a vision transformer."""

@@ -1,0 +1,129 @@
+"""Finding objects by the votes of their landmarks: a generalised Hough transform on the tokens of the whole image.
+
+Each token on a landmark also says where its object's centre is, and how large the object is. The numbers here are
+part of the file format.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.checks import expect, expect_within
+from .._core.storage import storable
+from ..fit import Fit
+from ..fitting.protocols import Attempt
+from ..fitting.scene import Scene
+from ..geometry import to_points
+from ..shape_model import ShapeModel
+from .backbone import PATCH, Backbone
+from .head import Head, Votes, falloff
+from .profile import check_keys
+from .stage import opinions
+from .windows import MOST_TOKENS, Window, tiles
+
+FINEST_ZOOM = 8
+SMALLEST = 1.0  # in tokens: the least radius at which an object is seen well
+GATHERING = 0.6  # in radii: votes for centres this near are for one object
+CLAIMED = 1.2  # and those this near go to no other
+# An object's weight is about 1 if it is seen plainly.
+FAINT = 0.04  # the least that is worth a fit
+PLAIN = 0.2  # the least that makes a closer search needless
+RIVAL = 0.25  # of the best one's: the least that is worth a fit beside it
+
+
+class Proposal(NamedTuple):
+    weight: float
+    start: np.ndarray
+
+
+@storable("token finder")
+@dataclass(frozen=True, eq=False)
+class TokenFinder:
+    """Finds a model's object anywhere in an image.
+
+    Attributes:
+        head: its vectors lead to the `keys`, then to the centre in radii, and the last has the log of the radius as x.
+        keys: the indices of the points that vote.
+        conformity: how far a start goes from its votes towards where the shape model puts it.
+        tokens: about how many a window has.
+        zoom: how many windows along the image the training objects need.
+        rotation: how many degrees either way it has learned.
+    """
+
+    backbone: Backbone
+    head: Head
+    keys: np.ndarray
+    shape_model: ShapeModel
+    conformity: np.ndarray
+    tokens: int
+    zoom: int
+    rotation: float
+
+    def __post_init__(self) -> None:
+        check_keys(self.keys, len(self.shape_model.mean))
+        self.head.check(self.backbone.width, len(self.keys), len(self.keys) + 2)
+        expect("the points' conformity", self.conformity, np.float64, len(self.shape_model.mean))
+        expect_within("a window's tokens", self.tokens, 16, MOST_TOKENS, int)
+        expect_within("the finder's zoom", self.zoom, 1, FINEST_ZOOM, int)
+        expect_within("the finder's rotation", self.rotation, 0, 180)
+
+    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
+        proposals = self._search(scene, smallest)
+        least = max(FAINT, min(RIVAL * proposals[0].weight, PLAIN))
+        fits = [attempt(start, 1) for weight, start in proposals if weight >= least]
+        return [fit for fit in fits if fit.ok]
+
+    def best(self, scene: Scene, attempt: Attempt) -> Fit:
+        first, *others = self._search(scene, None)
+        fit = attempt(first.start, 1)
+        if not fit.ok and others:
+            return max(fit, attempt(others[0].start, 1), key=lambda fit: fit.score)
+        return fit
+
+    def _search(self, scene: Scene, smallest: float | None) -> list[Proposal]:
+        """At least one proposal, strongest first. If nothing is plain to see, it looks twice as closely."""
+        step = abs(tiles(scene.size, self.tokens, 1)[0].step)
+        wanted = self.zoom if smallest is None else min(SMALLEST * step / smallest, FINEST_ZOOM)
+        proposals, zoom = self._scan(scene, 1), 1
+        while step / zoom > PATCH / 2:  # enlarging the pixels any more would show nothing new
+            unsure = smallest is None and zoom == self.zoom and max(each.weight for each in proposals) < PLAIN
+            if zoom >= wanted and not unsure:
+                break
+            zoom *= 2
+            proposals += self._scan(scene, zoom)
+        return sorted(proposals, key=lambda proposal: -proposal.weight)
+
+    def _scan(self, scene: Scene, zoom: int) -> list[Proposal]:
+        windows = tiles(scene.size, self.tokens, zoom)
+        heats, places, centres, radii = map(np.concatenate, zip(*(self._read(scene, w) for w in windows), strict=True))
+        step = abs(windows[0].step)
+        voters = np.argsort(-heats.sum(1))[: len(heats) // 3 + 1]  # the rest have no weight to speak of
+        heats, places, centres, radii = heats[voters], places[voters], centres[voters], radii[voters]
+        weights, proposals = heats.mean(1), []
+        radii = np.maximum(radii, SMALLEST * step)
+        while not proposals or proposals[-1].weight >= FAINT:
+            centre, radius, weight = _strongest(centres, radii, weights)
+            belonging = falloff(centres - centre, GATHERING * radius)
+            votes = Votes(places, heats * belonging[:, None], step)
+            own, conformed = opinions(votes, self.keys, self.shape_model)
+            proposals.append(Proposal(weight, to_points(own + self.conformity * (conformed - own))))
+            weights = weights * (abs(centres - centre) > CLAIMED * radius)
+        return proposals
+
+    def _read(self, scene: Scene, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each token's heats, and its votes for the landmarks, the centre and the radius."""
+        tokens = scene.features((window, self.backbone.session), lambda: self.backbone.describe(window.cut(scene)))
+        heats, vectors = self.head.apply(tokens)
+        radii = np.exp(vectors[:, -1].real.clip(-3, 4))
+        places = window.to_image(window.places[:, None] + vectors[:, :-2])
+        return heats, places, window.to_image(window.places + radii * vectors[:, -2]), radii * abs(window.step)
+
+
+def _strongest(centres: np.ndarray, radii: np.ndarray, weights: np.ndarray) -> tuple[complex, float, float]:
+    """The centre, radius and weight of the heaviest cluster of votes."""
+    seeds = np.argsort(-weights)[:64]
+    near = weights * (abs(centres - centres[seeds, None]) < GATHERING * radii[seeds, None])
+    best = near[near.sum(1).argmax()] + 1e-30
+    centre, radius = best @ centres / best.sum(), best @ radii / best.sum()
+    return centre, radius, weights @ (abs(centres - centre) < CLAIMED * radius)

@@ -1,0 +1,126 @@
+"""The head: from each token, the chance that each landmark lies on it, and the way from it to the landmark.
+
+References:
+    Papandreou et al. (2017), "Towards accurate multi-person pose estimation in the wild": heat maps with offsets.
+
+Notes:
+    It is a perceptron with one hidden layer, the same for every token. The backbone has already looked around, so
+    convolutions gain nothing over the differences between a token's neighbours.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.checks import expect, expect_within
+from .._core.storage import storable
+from ..confidence.logistic import sigmoid
+
+POSITIONS = 4  # inputs that say where in its window a token lies
+HEAT_BIAS = -5.0  # in log odds: few tokens lie on any one landmark
+MEAN_SHIFTS = 3
+KERNEL = 1.0  # in tokens: votes this close are for the same place
+
+
+@storable("token projection")
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """From the backbone's tokens to a head's inputs.
+
+    Attributes:
+        centre: (width,) the mean token.
+        components: (width, k) its principal components, largest first, partly whitened.
+        slopes: of how many components the differences across and down are inputs too.
+        positional: whether a token's place in its window is. If not, those inputs are zero.
+    """
+
+    centre: np.ndarray
+    components: np.ndarray
+    slopes: int
+    positional: bool
+
+    def __post_init__(self) -> None:
+        expect("the mean token", self.centre, np.float32, None)
+        expect("the tokens' components", self.components, np.float32, len(self.centre), None)
+        expect_within("the number of slopes", self.slopes, 0, self.components.shape[1], int)
+
+    @property
+    def length(self) -> int:
+        return self.components.shape[1] + 2 * self.slopes + POSITIONS + 1
+
+    def apply(self, tokens: np.ndarray) -> np.ndarray:
+        """(rows * columns, length) from (rows, columns, width). The last input is 1, and carries the biases."""
+        rows, columns, width = tokens.shape
+        scores = ((tokens.reshape(-1, width) - self.centre) @ self.components).reshape(rows, columns, -1)
+        padded = np.pad(scores[..., : self.slopes] / 2, ((1, 1), (1, 1), (0, 0)), "edge")
+        across, down = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+        x, y = np.meshgrid(np.linspace(-2, 2, columns), np.linspace(-2, 2, rows))
+        positions = np.dstack([x, y, x * x - 1, y * y - 1]) * self.positional
+        inputs = np.concatenate([scores, across, down, positions, np.ones((rows, columns, 1))], 2, dtype=np.float32)
+        return inputs.reshape(rows * columns, -1)
+
+
+@storable("token head")
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Its outputs are a heat for each of `heats` landmarks, and then the x and y of some vectors."""
+
+    projection: Projection
+    hidden: np.ndarray
+    output: np.ndarray
+    heats: int
+
+    def __post_init__(self) -> None:
+        expect("a head's hidden weights", self.hidden, np.float32, self.projection.length, None)
+        expect("a head's output weights", self.output, np.float32, self.hidden.shape[1], None)
+
+    def check(self, width: int, heats: int, vectors: int) -> None:
+        """Refuse a head that does not suit its backbone and its use."""
+        expect("the mean token", self.projection.centre, np.float32, width)
+        expect_within("the number of heats", self.heats, max(heats, 1), heats, int)
+        expect("a head's output weights", self.output, np.float32, None, heats + 2 * vectors)
+
+    def apply(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(tokens, heats) chances and (tokens, vectors) complex vectors."""
+        outputs = np.maximum(self.projection.apply(tokens) @ self.hidden, 0) @ self.output
+        vectors = np.ascontiguousarray(outputs[:, self.heats :]).view(np.complex64)
+        return sigmoid(outputs[:, : self.heats] + HEAT_BIAS), vectors
+
+
+class Votes(NamedTuple):
+    """Where each token puts each landmark. A landmark's weights add up to the chance that it is in view."""
+
+    places: np.ndarray  # (tokens, landmarks) complex, in the image
+    weights: np.ndarray  # (tokens, landmarks)
+    step: float  # the width of a token
+
+    def support(self, points: np.ndarray, reach: float) -> np.ndarray:
+        """(landmarks,) the weight of the votes within about `reach` of each."""
+        return self._near(points, reach).sum(0)
+
+    def peaks(self) -> np.ndarray:
+        """(landmarks,) the mode near each one's strongest vote, by mean shift."""
+        points = self.places[self.weights.argmax(0), np.arange(self.places.shape[1])]
+        for _ in range(MEAN_SHIFTS):
+            weights = self._near(points, KERNEL * self.step) + 1e-30
+            points = (weights * self.places).sum(0) / weights.sum(0)
+        return points
+
+    def favouring(self, points: np.ndarray, reach: float | np.ndarray) -> "Votes":
+        """With less weight for the votes that are far from these points. Its tail is long, so a strong one survives."""
+        return self._replace(weights=self.weights * falloff(self.places - points, reach))
+
+    def _near(self, points: np.ndarray, reach: float) -> np.ndarray:
+        return self.weights * np.exp(-0.5 * abs((self.places - points) / reach) ** 2)
+
+
+def falloff(offsets: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
+    """Student's t with 2 degrees of freedom in the plane, 1 at its centre."""
+    return (1 + 0.5 * abs(offsets / reach) ** 2) ** -2
+
+
+def pooled(several: list[Votes]) -> Votes:
+    """The mean of several windows' votes on one object."""
+    places, weights, steps = zip(*several, strict=True)
+    return Votes(np.concatenate(places), np.concatenate(weights) / len(several), float(np.mean(steps)))

@@ -1,0 +1,106 @@
+"""Learning the judge from held-out fits: of the heads' own windows, and of the rehearsals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.threads import thread_map
+from ..confidence.logistic import Logistic, sigmoid
+from ..confidence.settings import JudgeSettings
+from ..confidence.training import (
+    Judged,
+    fit_quality,
+    is_handed,
+    learn_tolerance,
+    mirror_threshold,
+    optional_points,
+    point_weights,
+    presence_weights,
+)
+from ..fitting.turning import mirrored
+from ..geometry import to_complex
+from ..training.augmentation import jittered
+from ..training.examples import Examples
+from ..training.holdout import WRONG, Rehearsal
+from .judge import FIT_FEATURES, POINT_FEATURES, TokenJudge, features
+from .profile import TokenProfile
+from .settings import SETTINGS
+from .stage import SETTLED
+from .weighing import Trial
+
+ASTRAY = 4  # the strength of the jitter that makes a wrong shape of a right one
+
+
+class Cases(NamedTuple):
+    """Fits with their features, and the truth. A row a fit."""
+
+    of_points: np.ndarray
+    of_fits: np.ndarray
+    errors: np.ndarray  # the mean error in radii; infinite if it is on nothing
+
+
+def learn_judge(
+    examples: Examples,
+    profiles: Sequence[TokenProfile],
+    trials: Sequence[Trial],
+    fits: np.ndarray,
+    rehearsals: Sequence[Rehearsal],
+    rng: np.random.Generator,
+) -> Judged:
+    """`fits` are the shapes that the stages made of the trials' votes."""
+    if not examples.held_out.any():
+        fadings = rng.uniform(SETTINGS.lone_fading, 1, len(trials))
+        trials = [
+            trial._replace(votes=trial.votes._replace(weights=trial.votes.weights * fading))
+            for trial, fading in zip(trials, fadings, strict=True)
+        ]
+    plain = _of_trials(examples, profiles[-1], trials, fits)
+    astray = _of_trials(examples, profiles[-1], trials[::4], jittered(fits[::4], rng, ASTRAY))
+    rehearsed = thread_map(lambda rehearsal: _of_rehearsal(examples, profiles, rehearsal), rehearsals)
+    supports = [np.exp(cases.of_fits[:, 0]) for cases in rehearsed]
+    handed = is_handed(rehearsals, supports, JudgeSettings(handed_lead=SETTINGS.handed_lead))
+
+    rows = np.array([trial.example for trial in trials])
+    distances = np.linalg.norm(fits - examples.labels[rows], axis=2) / examples.sizes[rows, None]
+    on_object = plain.errors <= max(2 * WRONG, np.median(plain.errors))
+    tolerance = learn_tolerance(distances[on_object])
+    taught = [cases for cases, each in zip(rehearsed, rehearsals, strict=True) if handed or not each.mirrored]
+    every = Cases(*map(np.concatenate, zip(plain, astray, *taught, strict=True)))
+    fit_weights = Logistic(every.of_fits, fit_quality(every.errors, tolerance), SETTINGS.penalty).weights
+    odds = [cases.of_fits @ fit_weights[:-1] + fit_weights[-1] for cases in rehearsed]
+
+    known = examples.known[rows] & np.isfinite(plain.errors)[:, None]
+    judge = TokenJudge(
+        profiles[-1],
+        point_weights(plain.of_points, distances < tolerance, known),
+        presence_weights(plain.of_points[on_object], examples, rows[on_object], optional_points(examples)),
+        fit_weights,
+        tolerance,
+    )
+    of_mirrors = [each for each, rehearsal in zip(odds, rehearsals, strict=True) if rehearsal.mirrored]
+    return Judged(judge, list(map(sigmoid, odds)), mirror_threshold(np.concatenate(of_mirrors)) if handed else 0.0)
+
+
+def _of_trials(examples: Examples, profile: TokenProfile, trials: Sequence[Trial], fits: np.ndarray) -> Cases:
+    errors = [
+        np.inf if trial.empty else examples.errors(points[None], np.array([trial.example])).item()
+        for trial, points in zip(trials, fits, strict=True)
+    ]
+    read = [features(profile, trial.votes, points) for trial, points in zip(trials, fits, strict=True)]
+    return Cases(*_stacked(read, profile), np.array(errors))
+
+
+def _of_rehearsal(examples: Examples, profiles: Sequence[TokenProfile], rehearsal: Rehearsal) -> Cases:
+    first = rehearsal.objects[0]
+    profile, scene = profiles[examples.subset_testing(first)], examples.scene(first)
+    scene = mirrored(scene) if rehearsal.mirrored else scene
+    votes = [profile.votes(*profile.look(scene, to_complex(points), SETTLED)) for points in rehearsal.shapes]
+    read = [features(profile, *each) for each in zip(votes, rehearsal.shapes, strict=True)]
+    errors = examples.errors(rehearsal.shapes, rehearsal.objects) + (np.inf if rehearsal.mirrored else 0)
+    return Cases(*_stacked(read, profile), errors.min(0))
+
+
+def _stacked(read: list[tuple[np.ndarray, np.ndarray]], profile: TokenProfile) -> tuple[np.ndarray, np.ndarray]:
+    of_points = np.reshape([each for each, _ in read], (-1, profile.point_count, POINT_FEATURES))
+    return of_points, np.reshape([each for _, each in read], (-1, FIT_FEATURES))

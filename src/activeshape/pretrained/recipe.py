@@ -1,0 +1,77 @@
+"""The methods `pretrained` and `auto`. Both begin by training the cascade, and take its options."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .._core.errors import ActiveShapeError, warn
+from .._core.threads import Progress
+from ..auditing.pairing import MISMATCH
+from ..cascade.recipe import Cascade
+from ..model import Model
+from ..record import TrainingRecord
+from ..training.holdout import WRONG
+from ..training.recipe import Groundwork
+from . import weights
+from .lessons import FeatureCache
+from .training import build_on
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pretrained(Cascade):
+    """Heads on the frozen features of DINOv2-small, with the cascade for the last pixels.
+
+    Attributes:
+        cache: to share between trainings on a growing data set.
+    """
+
+    cache: FeatureCache | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.cache, FeatureCache | None):
+            raise ActiveShapeError(f"expected a FeatureCache as cache, found {self.cache!r}")
+
+    def finish(self, groundwork: Groundwork, rng: np.random.Generator, progress: Progress) -> Model:
+        return build_on(groundwork, weights.load_backbone(progress), self.cache or FeatureCache(), rng, progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(Pretrained):
+    """The cascade or, where held-out images show that it is poor and that `Pretrained` is better, that."""
+
+    def finish(self, groundwork: Groundwork, rng: np.random.Generator, progress: Progress) -> Model:
+        cascade = groundwork.model
+        record = cascade.training
+        if record.held_out_error is None:
+            return _chosen(cascade, "cascade", "there are too few images to test another method on")
+        if record.advice == MISMATCH:
+            return _chosen(cascade, "cascade", "no method can learn from these labels")
+        if not record.advice:
+            return _chosen(cascade, "cascade", "it does well on held-out images")
+        try:
+            pretrained = super().finish(groundwork, rng, progress)
+        except weights.WeightsError as error:
+            warn(f"the cascade is poor, but is kept: {error}")
+            return _chosen(cascade, "cascade", "it is poor, but the weights of the method pretrained could not be had")
+        if _cost(pretrained.training) < _cost(record):
+            return _chosen(pretrained, "pretrained", f"on held-out images the cascade {_summary(record)}")
+        return _chosen(cascade, "cascade", f"on held-out images the method pretrained {_summary(pretrained.training)}")
+
+
+def _chosen(model: Model, method: str, why: str) -> Model:
+    return replace(model, training=replace(model.training, method=method, choice=f"Chose {method}: {why}."))
+
+
+def _cost(record: TrainingRecord) -> float:
+    """The mean held-out error in radii, where a miss counts as a plainly wrong fit, and so does a wrong find."""
+    found, wrong = record.held_out_found or 0, record.held_out_wrong or 0
+    return found * (record.held_out_relative or 0) + (1 - found + wrong) * 2 * WRONG
+
+
+def _summary(record: TrainingRecord) -> str:
+    if not record.held_out_found:
+        return "found nothing"
+    wrong = round((record.held_out_wrong or 0) * record.held_out_objects)
+    finds = f"{record.held_out_found:.0%} of the objects, with {wrong or 'no'} wrong find{'s' * (wrong > 1)}"
+    return f"found {finds} and an error of {record.held_out_relative:.1%}"

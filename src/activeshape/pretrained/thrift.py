@@ -1,0 +1,41 @@
+"""Cheap first: a model that runs its backbone only when its cascade is in doubt."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._core.errors import ActiveShapeError
+from .._core.storage import storable
+from ..fit import SURE, Fit
+from ..fitting.scene import Scene
+from ..images import ImageSource
+from ..model import Model
+
+
+@storable("thrifty model")
+@dataclass(frozen=True, eq=False, repr=False)
+class ThriftyModel(Model):
+    """Gives the answer of `first` whenever that is sure. Held-out images showed that it is then as good."""
+
+    first: Model = field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.first.scheme) != len(self.scheme):
+            raise ActiveShapeError(f"expected a first model of {len(self.scheme)} points, found {self.first}")
+
+    def fit(self, image: ImageSource | Scene, *args: Any, **options: Any) -> Fit:
+        scene = Scene.of(image)
+        fit = self.first.fit(scene, *args, **options)
+        return fit if fit.score >= SURE else super().fit(scene, *args, **options)
+
+    def refine(self, image: ImageSource | Scene, points: ArrayLike, *args: Any, **options: Any) -> Fit:
+        scene = Scene.of(image)
+        fit = self.first.refine(scene, points, *args, **options)
+        return fit if fit.score >= SURE else super().refine(scene, points, *args, **options)
+
+    def locate(self, image: ImageSource | Scene, *args: Any, **options: Any) -> list[Fit]:
+        scene = Scene.of(image)
+        fits = self.first.locate(scene, *args, **options)
+        return fits if fits and all(fit.score >= SURE for fit in fits) else super().locate(scene, *args, **options)

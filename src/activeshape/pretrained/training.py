@@ -1,0 +1,182 @@
+"""From a trained cascade to a model on pretrained features: heads, the weights of the steps, a judge and a record."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+import numpy as np
+
+from .._core.threads import Progress, thread_map
+from ..confidence.training import optional_points
+from ..fit import SURE
+from ..geometry import pose, to_complex
+from ..model import Model
+from ..training.correction import learn_correction
+from ..training.examples import Examples
+from ..training.holdout import Rehearsal, advice, evenly, held_out_fields, outlook, rehearse
+from ..training.recipe import Groundwork
+from .backbone import Backbone
+from .finder import FINEST_ZOOM, SMALLEST, TokenFinder
+from .head import Head
+from .judging import learn_judge
+from .learning import Targets, learn_head, learn_projection
+from .lessons import FeatureCache, Lesson, Lessons
+from .profile import TokenProfile
+from .settings import SETTINGS
+from .thrift import ThriftyModel
+from .weighing import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model
+from .windows import Framing
+
+MOST_PAIRED = 24  # points among which the steadiest pair is sought
+
+
+def build_on(
+    groundwork: Groundwork, backbone: Backbone, cache: FeatureCache, rng: np.random.Generator, progress: Progress
+) -> Model:
+    cascade, examples = groundwork.model, groundwork.examples
+    mean, lessons = examples.shape_model.mean, Lessons(examples, backbone, cache, rng, progress)
+    turns, degrees = _turning(examples, cascade.training.rotation)
+
+    framing, keys = Framing(mean, turns, SETTINGS.tokens, SETTINGS.margin), _key_points(examples, SETTINGS.keys)
+    close = lessons.around_objects(framing)
+    heads = _learn_heads(examples, close, keys, False, rng, progress)
+    profiles = [TokenProfile(backbone, framing, head, keys) for head in heads]
+    trials = [
+        Trial(i, empty, profiles[examples.subset_testing(i)].votes(window, tokens))
+        for i, window, empty, tokens in evenly(
+            [each for each in close if examples.like_new[each.example]], SETTINGS.trials
+        )
+    ]
+    voting = weigh_shape_model(examples, profiles, trials)
+
+    zoom, keys = _zoom(examples), _key_points(examples, SETTINGS.finder_keys)
+    heads = _learn_heads(examples, lessons.on_images(zoom, degrees), keys, True, rng, progress)
+    tokens, rotation = SETTINGS.finder_side**2, max(degrees, SETTINGS.least_rotation)
+    finders = [
+        TokenFinder(backbone, head, keys, stage.shape_model, stage.conformity, tokens, zoom, rotation)
+        for head, stage in zip(heads, voting, strict=True)
+    ]
+
+    progress("Checking the heads", 0)
+    rehearsals = rehearse(examples, finders, [[stage] for stage in voting])
+    progress("Checking the heads", 0.7)
+    refining = weigh_cascade(examples, groundwork.stages, rehearsals)
+    rehearsals = [refine_rehearsal(examples, refining, rehearsal) for rehearsal in rehearsals]
+    fits = np.array(
+        [refine_near(examples, refining, i, voting[examples.subset_testing(i)].place(votes)) for i, _, votes in trials]
+    )
+    judge, scores, mirror_below = learn_judge(examples, profiles, trials, fits, rehearsals, rng)
+    progress("Checking the heads", 1)
+    if prior := cascade.prior:
+        doubts = {name: SETTINGS.prior_share * getattr(prior, name) for name in ("anywhere", "elsewhere", "another")}
+        prior = replace(prior, **doubts)
+    expected = outlook(examples, rehearsals, scores, prior)
+    on_objects = [number for number, trial in enumerate(trials) if not trial.empty]
+    model = replace(
+        cascade,
+        stages=(voting[-1], refining[-1]),
+        judge=judge,
+        correction=learn_correction(mean, fits[on_objects], examples.shapes[[trials[k].example for k in on_objects]]),
+        finder=finders[-1],
+        training=replace(cascade.training, advice=advice(expected, examples), **held_out_fields(expected)),
+        restarts=0,
+        mirror_below=mirror_below or float(cascade.both_sides),
+        prior=prior,
+    )
+    if not _cascade_suffices(groundwork, model, rehearsals, scores):
+        return model
+    return ThriftyModel(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=cascade)
+
+
+def _turning(examples: Examples, rotation: float | None) -> tuple[bool, float]:
+    """Whether windows should turn with the shape, and by how many degrees either way the finder's images are turned.
+
+    A swinging needle or paw turns the shape's pose, but not the object. Its steadiest pair of points shows that.
+    """
+    shapes = to_complex(examples.shapes)[:, _key_points(examples, MOST_PAIRED)]
+    first, second = np.triu_indices(shapes.shape[1], 1)
+    pairs = shapes[:, first] - shapes[:, second]
+    steadiest = np.exp(1j * np.angle(pairs[:, _circular_variance(pairs).argmin()]))
+    of_pairs = _circular_variance(steadiest)
+    of_poses = _circular_variance(pose(examples.shape_model.mean, examples.shapes)[0]).item()
+    if rotation is not None and rotation > SETTINGS.least_rotation:
+        return True, rotation
+    if rotation is None and of_pairs > SETTINGS.no_way_up:
+        return True, 180
+    lean = np.quantile(abs(np.angle(steadiest * steadiest.sum().conj(), deg=True)), 0.98)
+    degrees = np.clip(lean if rotation is None else rotation, *SETTINGS.finder_turns)
+    return bool(of_pairs >= SETTINGS.steady * of_poses), float(degrees)
+
+
+def _circular_variance(directions: np.ndarray) -> np.ndarray:
+    return 1 - abs(np.exp(1j * np.angle(directions)).mean(0))
+
+
+def _key_points(examples: Examples, most: int) -> np.ndarray:
+    """Points that are spread over the shape, by farthest point sampling."""
+    mean = to_complex(examples.shape_model.mean)
+    keys = [int(examples.known.sum(0).argmax())]
+    while len(keys) < min(most, len(mean)):
+        gaps = abs(mean[:, None] - mean[keys]).min(1)
+        gaps[keys] = -1
+        keys.append(int(gaps.argmax()))
+    return np.sort(keys).astype(np.int64)
+
+
+def _zoom(examples: Examples) -> int:
+    """How many windows along an image make nine objects in ten large enough to see."""
+    radii = to_complex(examples.shapes).std(1) / np.sqrt(examples.image_sizes.prod(1)) * SETTINGS.finder_side
+    return int(np.clip(2 ** np.ceil(np.log2(SMALLEST / np.quantile(radii, 0.1))), 1, FINEST_ZOOM // 2))
+
+
+def _learn_heads(
+    examples: Examples,
+    lessons: Sequence[Lesson],
+    keys: np.ndarray,
+    finding: bool,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> list[Head]:
+    """One for each of the examples' subsets. A head for `finding` sees every object in a window, wherever it lies."""
+    what = "Learning to find objects" if finding else "Learning to place points"
+    progress(what, 0)
+    projection = learn_projection([lesson.tokens for lesson in lessons], not finding, rng)
+    labels, shapes = to_complex(examples.labels), to_complex(examples.shapes)
+    unknown = ~examples.known & ~(examples.absent & optional_points(examples))
+
+    def targets_of(lesson: Lesson) -> Targets:
+        window, rows = lesson.window, examples.companions[lesson.example] if finding else [lesson.example]
+        seen = window.from_image(labels[rows][:, keys]) * (np.nan if lesson.empty else 1)
+        targets = Targets.of_landmarks(window.places, seen, unknown[rows][:, keys].any(0) & (not lesson.empty))
+        return targets.with_centres(window.places, window.from_image(shapes[rows])) if finding else targets
+
+    inputs = np.concatenate(thread_map(lambda lesson: projection.apply(lesson.tokens), lessons))
+    targets = Targets(*map(np.concatenate, zip(*map(targets_of, lessons), strict=True)))
+    owners = np.concatenate([np.full(len(lesson.window.places), lesson.example) for lesson in lessons])
+
+    def learn(number: int, rng: np.random.Generator) -> Head:
+        progress(what, (number + 1) / (len(examples.subsets) + 1))
+        steps = SETTINGS.steps if number == len(examples.subsets) - 1 else SETTINGS.fold_steps
+        return learn_head(projection, inputs, targets, np.flatnonzero(examples.subsets[number][owners]), steps, rng)
+
+    return thread_map(lambda job: learn(*job), enumerate(rng.spawn(len(examples.subsets))))
+
+
+def _cascade_suffices(
+    groundwork: Groundwork, model: Model, rehearsals: Sequence[Rehearsal], scores: Sequence[np.ndarray]
+) -> bool:
+    """Whether, on the held-out images where the cascade was sure, it was right and as exact as this model."""
+    examples, prior = groundwork.examples, groundwork.model.prior
+    sure = [
+        number
+        for number, chances in enumerate(groundwork.scores)
+        if chances.max(initial=0) >= SURE and not rehearsals[number].mirrored
+    ]
+    first = outlook(examples, [groundwork.rehearsals[k] for k in sure], [groundwork.scores[k] for k in sure], prior)
+    second = outlook(examples, [rehearsals[k] for k in sure], [scores[k] for k in sure], model.prior)
+    if first is None or second is None or first.objects < SETTINGS.least_sure:
+        return False
+    return (
+        first.found >= second.found
+        and first.wrong <= second.wrong
+        and first.relative <= SETTINGS.as_good * second.relative
+    )

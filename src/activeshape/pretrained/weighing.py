@@ -1,0 +1,100 @@
+"""Weighing the shape model and the cascade, for each point, by what they do to held-out fits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.threads import thread_map
+from ..fitting.protocols import Stage
+from ..fitting.scene import View
+from ..fitting.stages import run_stages
+from ..geometry import to_complex
+from ..training.examples import Examples
+from ..training.holdout import WRONG, Rehearsal
+from .head import Votes
+from .profile import TokenProfile
+from .settings import SETTINGS
+from .stage import TokenStage, WeightedStages, opinions, tempered
+
+WEIGHTS = np.linspace(0, 1, 11)
+
+
+class Trial(NamedTuple):
+    """The votes in a window by a head that had not learned from its image. Unless `empty`, it is on the example."""
+
+    example: int
+    empty: bool
+    votes: Votes
+
+
+def weigh_shape_model(
+    examples: Examples, profiles: Sequence[TokenProfile], trials: Sequence[Trial]
+) -> list[TokenStage]:
+    """A stage for each of the examples' subsets, from its profile."""
+    trials, models = [trial for trial in trials if not trial.empty], examples.shape_models
+    conformity = np.full(profiles[0].point_count, SETTINGS.untested_weight)
+    if examples.held_out.any() and trials:
+        pairs = [opinions(votes, profiles[0].keys, models[examples.subset_testing(i)]) for i, _, votes in trials]
+        own, conformed = np.swapaxes(pairs, 0, 1)
+        _, conformity = _best_weights(examples, np.array([trial.example for trial in trials]), own, conformed - own)
+    return [TokenStage(profile, model, conformity) for profile, model in zip(profiles, models, strict=True)]
+
+
+def weigh_cascade(
+    examples: Examples, cascades: Sequence[Sequence[Stage]], rehearsals: Sequence[Rehearsal]
+) -> list[WeightedStages]:
+    """The end of each subset's cascade, from where it best takes over the fits that were rehearsed without it."""
+    models, near = examples.shape_models, []
+    for rehearsal in rehearsals:
+        if len(rehearsal.shapes) and not rehearsal.mirrored:
+            errors = examples.errors(rehearsal.shapes, rehearsal.objects)
+            pairs = zip(rehearsal.objects, errors, strict=True)
+            near += [(i, rehearsal.shapes[row.argmin()]) for i, row in pairs if row.min() < 2 * WRONG]
+
+    def refined(first: int) -> np.ndarray:
+        ends = [
+            run_stages(cascades[examples.subset_testing(i)][first:], models[-1], View(examples.pyramids[i]), start)
+            for i, start in near
+        ]
+        return to_complex(np.array(ends))
+
+    resolutions = [stage.resolution for stage in cascades[-1]]
+    firsts = np.unique(np.searchsorted(resolutions[:-1], SETTINGS.first_resolutions)).tolist()
+    shares, first, reach = np.full(len(models[0].mean), SETTINGS.untested_weight), firsts[0], max(SETTINGS.reaches)
+    if examples.held_out.any() and near:
+        rows, starts = np.array([i for i, _ in near]), to_complex(np.array([start for _, start in near]))
+        choices = [
+            (*_best_weights(examples, rows, starts, tempered(starts, ends, reach)), first, reach)
+            for first, ends in zip(firsts, thread_map(refined, firsts), strict=True)
+            for reach in SETTINGS.reaches
+        ]
+        _, shares, first, reach = min(choices, key=lambda choice: choice[0])
+    pairs_of_parts = zip(cascades, models, strict=True)
+    return [WeightedStages(tuple(cascade[first:]), model, shares, reach) for cascade, model in pairs_of_parts]
+
+
+def refine_near(examples: Examples, refining: Sequence[WeightedStages], i: int, points: np.ndarray) -> np.ndarray:
+    """A fit after the held-out cascade, if it is on example `i`. Only the examples' surroundings are at hand."""
+    if examples.errors(points[None], np.array([i])).item() > 4 * WRONG:
+        return points
+    return refining[examples.subset_testing(i)].run(View(examples.pyramids[i]), points, None, None)
+
+
+def refine_rehearsal(examples: Examples, refining: Sequence[WeightedStages], rehearsal: Rehearsal) -> Rehearsal:
+    if rehearsal.mirrored:
+        return rehearsal
+    nearest = rehearsal.objects[examples.errors(rehearsal.shapes, rehearsal.objects).argmin(0)]
+    shapes = [refine_near(examples, refining, *each) for each in zip(nearest, rehearsal.shapes, strict=True)]
+    return rehearsal._replace(shapes=np.reshape(shapes, rehearsal.shapes.shape))
+
+
+def _best_weights(
+    examples: Examples, rows: np.ndarray, starts: np.ndarray, moves: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The least total error, and the share of its move that each point should make, shrunk towards that of all."""
+    misses = starts + WEIGHTS[:, None, None] * moves - to_complex(examples.shapes[rows])
+    costs = (np.minimum(abs(misses) / examples.sizes[rows, None], 4 * WRONG) * examples.known[rows]).sum(1)
+    shared, images = WEIGHTS[costs.sum(1).argmin()], examples.known[np.unique(rows)].sum(0)
+    own_say = images / (images + SETTINGS.shared_images)
+    return costs.sum(1).min(), shared + own_say * (WEIGHTS[costs.argmin(0)] - shared)
