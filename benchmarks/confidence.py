@@ -76,7 +76,7 @@ def tolerance(model, muct):
         wrongly_ok = sum(fit.ok and not good for fit, good in zip(fits, near, strict=True))
         yield (
             f"MUCT fits within 10%, box {name}",
-            f"{near.mean():.1%}; {wrongly_ok} of the other {(~near).sum()} are ok",
+            f"{near.mean():.1%}" + f"; {wrongly_ok} of the other {(~near).sum()} are ok" * (not near.all()),
         )
 
 

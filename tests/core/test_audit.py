@@ -40,7 +40,8 @@ def test_five_bad_labels_in_twenty_do_no_harm_and_are_named():
     shapes[17] += 1000
     with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 5"):
         model = trained(shapes)
-    assert unseen_error(model) < 1.1 * unseen_error(trained(FISH.shapes))
+    blank = np.where(shapes == FISH.shapes, shapes, np.nan)
+    assert unseen_error(model) < 1.1 * unseen_error(trained(blank))
     assert sorted(model.training.slips) == [
         "image 12: the shape does not match this image: it may be another image's, or upside down (left out)",
         "image 17: no point is in the 240 x 200 image (left out)",

@@ -35,8 +35,7 @@ class JudgeSettings:
     reach: float = 3.0  # in a critic's pixels: how near a point must be to match
     window_ridge: float = 1.0  # in mean squared lengths of a window
     point_penalty: float = 10.0  # on each point's own weight in the score, with half the number of points
-    fading: float = 0.75  # matches are lowered at random, down to this share
-    lone_fading: float = 0.3  # one image matches itself far better than any other will
+    lone_fading: float = 0.3  # one image matches itself far better than any other will: down to this share
 
     # What the rehearsals say of the object
     handed_consistency: float = 1.3  # the true side's mean lead over its deviation: it wins nine times in ten

@@ -75,15 +75,14 @@ def learn_judge(
     critics = tuple(weights for weights, _ in learned)
     opinions = np.stack([opinion for _, opinion in learned], 1)
     window, resemblances = _window_critic(seen, trials, used, settings)
+    if not examples.held_out.any():
+        fading = rng.uniform(settings.lone_fading, 1, len(opinions)).astype(np.float32)
+        opinions[..., MATCH] *= fading[:, None, None]
+        resemblances *= fading
 
     neighbours = (model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)).astype(np.float32)
-    point_features = np.array([read_features(opinion, neighbours)[0].T for opinion in opinions])
-    # A stranger's object matches less well than one from the same set, and is no less right for that.
-    fading = rng.uniform(settings.fading if examples.held_out.any() else settings.lone_fading, 1, len(opinions))
-    fading[(trials.kinds == "found") & examples.held_out[trials.examples]] = 1  # these are reported as they are
-    faded = opinions.copy()
-    faded[..., MATCH] *= fading[:, None, None]
-    fit_features = np.c_[resemblances * fading, [read_features(opinion, neighbours)[1] for opinion in faded]]
+    of_points, of_fits = zip(*(read_features(opinion, neighbours) for opinion in opinions), strict=True)
+    point_features, fit_features = np.array(of_points).swapaxes(1, 2), np.c_[resemblances, np.array(of_fits)]
     shared = 1 + point_features.shape[2]
     penalties = np.where(np.arange(fit_features.shape[1]) < shared, 1, len(model.mean) / 2 + settings.point_penalty)
     scoring = Logistic(fit_features, quality, penalties, used & (trials.kinds != "exact"))

@@ -12,6 +12,7 @@ from .._core.storage import storable
 from ..fit import OK, SURE, Fit
 from ..geometry import pose_of_mean, to_complex
 
+USUAL_DISTANCE = 9.5  # part of the file format: the squared distance within which 19 settings in 20 lie
 THINNEST = 0.95  # the most elongation that an ellipse has, so that even a line has a width
 
 
@@ -81,8 +82,8 @@ class Prior:
     def weigh(self, fit: Fit, size: tuple[int, int]) -> Fit:
         """The fit, with its score allowing for where it lies in an image of this size."""
         distance = float((((setting(self.mean, fit.points, size) - self.usual) / self.spread) ** 2).sum())
-        # A quarter of the Gaussian's surprise beyond the typical distance, as new images are framed more freely.
-        unusual = min(max(distance - len(self.usual), 0) / 8, self.elsewhere)
+        # Half of the Gaussian's surprise beyond the usual, as new images are framed more freely.
+        unusual = min(max(distance - USUAL_DISTANCE, 0) / 4, self.elsewhere)
         return doubted(fit, self.anywhere + unusual, "too unlike the training objects in looks and place")
 
 

@@ -54,7 +54,10 @@ def learn_audited(
 ) -> Staged:
     """If the images show a slip that is large enough to be felt, the stages are learned again without it."""
 
+    state = rng.bit_generator.state
+
     def learn(doubts: list[Doubt]) -> tuple[Staged, np.ndarray]:
+        rng.bit_generator.state = state  # so that a label that is left out gives the model that an empty cell would
         cleaned = without(dataset, doubts)
         rows = np.flatnonzero(usable(cleaned))
         if not len(rows):
