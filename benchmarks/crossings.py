@@ -68,7 +68,14 @@ def trained_on_frames(dataset, count=20):
     return asm.train(asm.Dataset.from_arrays(images, shapes), method="cascade")
 
 
-def print_row(name, model, dataset, usable, seed, twins=False):
+def is_found(model, dataset, index):
+    """An object that the model cannot find even in the clear has no id to keep."""
+    firsts = (next(crossing(dataset, (index, index), np.random.default_rng(seed)))[0] for seed in range(3))
+    return all(len(model.locate(frame)) == 2 for frame in firsts)
+
+
+def print_row(name, model, dataset, offered, seed, twins=False):
+    usable = [index for index in offered if is_found(model, dataset, index)]
     whole = at_ends = 0
     for clip in range(CLIPS):
         rng = np.random.default_rng([seed, clip])
@@ -77,19 +84,19 @@ def print_row(name, model, dataset, usable, seed, twins=False):
         if first and second and first[0] != second[0]:
             at_ends += first[0] == first[-1] and second[0] == second[-1]
             whole += len(set(first)) == len(set(second)) == 1
-    print(f"| {name} | {at_ends} | {whole} |", flush=True)
+    print(f"| {name} | {len(usable)} of {len(offered)} | {at_ends} | {whole} |", flush=True)
 
 
 def main():
     seed = int(sys.argv[1]) if sys.argv[1:] else 0
-    print(f"| Of {CLIPS} crossings | Same ids before and after | And in every frame between |\n|---|---|---|")
+    print(f"| Of {CLIPS} crossings | Objects used | Same ids at both ends | And between |\n|---|---|---|---|")
     faces = load("imm", "test")
     frontal = range(0, len(faces), 6)  # one picture of each person
-    print_row("Two faces", "face", faces, frontal, seed)
-    print_row("The same face twice", "face", faces, frontal, seed, twins=True)
+    print_row("Two faces", asm.load_model("face"), faces, frontal, seed)
+    print_row("The same face twice", asm.load_model("face"), faces, frontal, seed, twins=True)
     for name in "wings", "hands":
         objects = load(name, "test")
-        print_row(f"Two {name}", trained_on_frames(load(name, "train")), objects, len(objects), seed)
+        print_row(f"Two {name}", trained_on_frames(load(name, "train")), objects, range(len(objects)), seed)
 
 
 if __name__ == "__main__":
