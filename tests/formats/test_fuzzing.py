@@ -5,6 +5,7 @@ import random
 import warnings
 from functools import partial
 
+import h5py
 import numpy as np
 import pytest
 from formats.damage import EFFORT, damaged_bytes, damaged_tree
@@ -45,13 +46,26 @@ def test_files_of_other_programs(put, tmp_path, name):
 
 
 def test_sleap_files(put, tmp_path):
+    """They are cut short, or their tables changed: the HDF5 library itself can loop for ever on a changed byte."""
     put("a.png")
-    fuzz(tmp_path, "sleap", sleap_file(tmp_path / "a.slp", "a.png"), random.Random(0), turns=20)
+    content, rng = sleap_file(path := tmp_path / "a.slp", "a.png").read_bytes(), random.Random(0)
+    outcomes = set()
+    for _ in range(20 * EFFORT):
+        path.write_bytes(content[: rng.randrange(len(content))])
+        assert accepted(asm.read_dataset, path) is None
+        path.write_bytes(content)
+        with h5py.File(path, "r+") as file:
+            table = file[rng.choice(["frames", "instances", "points"])]
+            rows = table[:]
+            rows[rng.choice(rows.dtype.names)] = rng.choice([0, 1, 99])
+            table[:] = rows
+        outcomes.add(accepted(asm.read_dataset, path) is None)
+    assert outcomes == {True, False}
 
 
-def fuzz(tmp_path, name, path, rng, turns=120):
+def fuzz(tmp_path, name, path, rng):
     content, outcomes = path.read_bytes(), set()
-    for turn in range(turns * EFFORT):
+    for turn in range(120 * EFFORT):
         if path.suffix.endswith("json") and turn % 3:
             path.write_text(json.dumps(damaged_tree(json.loads(content), rng)))
         else:

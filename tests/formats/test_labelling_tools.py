@@ -217,3 +217,12 @@ def test_a_copy_replaces_no_other_image(put, tmp_path):
 def test_what_cannot_be_read_is_named(put, name, text, cause):
     with pytest.raises(asm.ActiveShapeError, match=f"{name}.*{cause}"):
         asm.read_dataset(put(name, text))
+
+
+def test_a_folder_with_yolo_files_among_others(put, tmp_path):
+    put("a.png"), put("a.txt", YOLO_ROWS), put("all.csv", "image,x0,y0\na.png,1,2\n")
+    with pytest.raises(asm.ActiveShapeError, match="expected one set of landmarks"):
+        asm.read_dataset(tmp_path)
+    assert asm.read_dataset(tmp_path, "yolo").shapes.tolist() == [SHAPE]
+    put("a.pts", "4 5\n")
+    assert asm.read_dataset(tmp_path).shapes.tolist() == [[[3, 4]]]

@@ -123,6 +123,7 @@ def test_what_is_not_read_is_named(put, tmp_path):
     }
     err = run("convert", put("b.json", json.dumps(content)), tmp_path / "b.xml").err
     assert "the edge [2, 5]" in err and "segmentations, which points are hidden" in err
+    assert "(SPECIES=)" in run("convert", put("c.tps", "LM=1\n1 2\nSPECIES=mel\n"), tmp_path / "c.csv").err
     assert asm.read_dataset(tmp_path / "b.xml").scheme.contours == ((0, 1),)
 
 

@@ -19,6 +19,7 @@ HEAD_BYTES = 1 << 18
 SHOWN, STORED = "shown", "stored"  # the pixels that points may be marked on, where EXIF turns an image
 SHIFTED, FRACTIONS = (0, 0), (1, 1)  # sizes assumed for absent images, by what they make of the points
 NO_POINTS = np.empty((0, 2))
+HIDDEN_POINTS = "which points are hidden"  # a note: they count as placed
 CATEGORY, SPLIT = "category", "split"  # columns that some formats have a place of their own for
 
 Size = tuple[int, int]

@@ -13,6 +13,7 @@ from ..dataset import Dataset, indices_by
 from ..scheme import Scheme
 from .base import (
     CATEGORY,
+    HIDDEN_POINTS,
     NO_POINTS,
     SHOWN,
     Entry,
@@ -109,7 +110,7 @@ def _entry(annotation: Annotation, image: Image, category: Category | None, sour
     if len(annotation.segmentation) > len("null"):
         source.notes.unkept.add("segmentations")
     if HIDDEN in keypoints[:, 2].tolist():
-        source.notes.unkept.add("which points are hidden")
+        source.notes.unkept.add(HIDDEN_POINTS)
     return entry
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..images.names import VIDEO_SUFFIXES
 from ..scheme import Scheme, check_point_count
-from .base import CATEGORY, NO_POINTS, SPLIT, Entry, Format, Size, Source
+from .base import CATEGORY, HIDDEN_POINTS, NO_POINTS, SPLIT, Entry, Format, Size, Source
 from .drawings import POINT, POLYGON, RECTANGLE, Drawn, box_around, drawn_objects
 from .edges import contours_of
 from .numbers import count, loose_number, numbers
@@ -42,6 +42,8 @@ def read(source: Source) -> Iterator[Entry]:
     canvases, schemes = list(_canvases(root, source)), _skeletons(root, source)
     if not canvases:
         raise ActiveShapeError("expected CVAT's <image> or <track> in <annotations>, found neither")
+    if root.find(".//points[@occluded='1']") is not None:
+        source.notes.unkept.add(HIDDEN_POINTS)
     sets = [element for canvas in canvases for element in canvas.elements if element.tag == "points"]
     tallies = Counter((element.get("label"), element.get("points", "").count(";") + 1) for element in sets)
     usual = {label: length for (label, length), _ in reversed(tallies.most_common())}

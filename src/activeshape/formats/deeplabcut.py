@@ -47,7 +47,7 @@ def read(source: Source) -> Iterator[Entry]:
     first, needed = min(used), max(used) + 1
     sample = list(islice(rows, SAMPLE_ROWS))
     mark = decimal_mark((cell for _, row in sample for cell in row[first:]), delimiter)
-    video = _tracked_video(source.path)
+    video = _tracked_video(source.path) if "likelihood" in header["coords"] else ""
     for at, row in chain(sample, rows):
         try:
             if not (row := full_row(row, needed, len(header["coords"]), source)):
@@ -73,8 +73,7 @@ def _entry(row: list[str], individual: Individual, mark: str, is_one_of_several:
 
 def _tracked_video(path: Path) -> str:
     """Predictions have a row a frame, and lie beside their video: clipDLC_resnet50.csv beside clip.mp4."""
-    stem, is_tracks, _ = path.name.partition("DLC")
-    names = (other.name for other in path.parent.iterdir() if other.stem == stem) if is_tracks else ()
+    names = (other.name for other in path.parent.iterdir() if other.stem == path.stem.partition("DLC")[0])
     return next((name for name in names if name.lower().endswith(VIDEO_SUFFIXES)), "")
 
 

@@ -83,7 +83,7 @@ def _of_file(source: Source, named: Format | None) -> Format:
 
 
 def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tuple[Format, list[Path]]:
-    """Files of an image each come before a file of a whole dataset, which can be named by itself."""
+    """Files of an image each come before all else, if they are unmistakable: any other file can be named by itself."""
     files: dict[str, list[Path]] = {}
     unknown = []
     for path in visible_files(folder.path):
@@ -95,7 +95,8 @@ def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tup
             unknown.append(path)
         elif kind is (named or kind) and fnmatch(path.name, kind.gathered or "*"):
             files.setdefault(kind.name, []).append(path)
-    files = {name: paths for name, paths in files.items() if READABLE[name].file_for != "dataset"} or files
+    sure = [name for name in files if READABLE[name].file_for != "dataset" and READABLE[name].believed == "always"]
+    files = {name: files[name] for name in sure} or files
     if not files and named and named.file_for != "dataset":
         files = {named.name: []}
     if len(files) == 1 and (kind := READABLE[next(iter(files))]).file_for != "dataset":

@@ -46,8 +46,8 @@ def _image(frame: Any, number: int, package: Path) -> tuple[str, int | None]:
     """A name, and a frame in it. An embedded picture goes by the number of its labelled frame."""
     name = frame.video.filename
     if isinstance(name, list):
-        return name[frame.frame_idx], None
-    return (package.name, number) if Path(name) == package.absolute() else (name, int(frame.frame_idx))
+        return str(name[frame.frame_idx]), None
+    return (package.name, number) if Path(name) == package.absolute() else (str(name), int(frame.frame_idx))
 
 
 def _scheme(skeleton: Any, source: Source) -> Scheme:

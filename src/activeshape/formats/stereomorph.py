@@ -14,11 +14,13 @@ from .base import NO_POINTS, SHOWN, Entry, Format, Holds, Source, Target
 from .numbers import loose_number, written
 
 PIXELS, SCALED, SCALING, MARKED_ON = "landmarks.pixel", "landmarks.scaled", "scaling", "marked.on"  # the last is ours
+OTHER_TAGS = ("scaling.units", "ruler.points", "checker.pixel")
 
 
 def read(source: Source) -> Iterator[Entry]:
     entry = _entry(source.text(MAX_POINT_TABLE_BYTES, newline=""))
     source.skip("curves, which are chains of every pixel", _content("curves.pixel", entry.text).count("type=matrix"))
+    source.notes.unkept |= {f"<{tag}>" for tag in OTHER_TAGS if f"<{tag} " in entry.text}
     yield entry
 
 

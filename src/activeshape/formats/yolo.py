@@ -21,6 +21,7 @@ from ..limits import MAX_LINE, MAX_NESTING, MAX_POINT_TABLE_BYTES
 from ..scheme import Scheme, check_point_count
 from .base import (
     CATEGORY,
+    HIDDEN_POINTS,
     IN_FRACTIONS,
     NO_POINTS,
     SPLIT,
@@ -103,6 +104,8 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     if not (0 <= row[0] < 1e6 and row[0] % 1 == 0 and (np.abs(row[1:5]) <= 2).all()):
         raise ActiveShapeError(f"expected a class and a box in fractions of the image, found {written(row[:5], ' ')}")
     values = values.reshape(count, width)
+    if width == 3 and 1 in values[:, 2].tolist():
+        source.notes.unkept.add(HIDDEN_POINTS)
     points = values[:, :2].copy()
     points[values[:, 2] <= 0 if width == 3 else (points < 0).any(1) | (points == 0).all(1)] = np.nan
     entry = Entry("", points, part=config.class_name(int(row[0])) if config else str(int(row[0])))

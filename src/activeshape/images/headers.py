@@ -1,4 +1,4 @@
-"""The size and orientation of ordinary JPEG and PNG files, at a tenth of Pillow's cost.
+"""The size and orientation of ordinary JPEG and PNG files, at a fraction of Pillow's cost.
 
 Every image that a landmark file names has its header checked, and there may be a million of them.
 """

@@ -16,6 +16,7 @@ from .curves import curved_scheme
 
 COMMENT, VARIABLES = "comment", "variables"  # the columns for COMMENT=, and for VARIABLES= that are not name=value
 AS_SHOWN = "marked on the image as a viewer shows it"  # our comment, where EXIF turns an image
+KNOWN_KEYS = {"LM", "CURVES", "OUTLINES", "POINTS", "IMAGE", "ID", "SCALE", "COMMENT", "VARIABLES"}
 CODED_OUTLINES = ("CHAIN", "RADII", "RADIIXY")
 PADDED = re.compile(r"\.([0-9]*0)?\s")  # tpsDig pads its numbers with zeros, and we do not
 
@@ -44,8 +45,11 @@ def read(source: Source) -> Iterator[Entry]:
             entry.text = specimen
             if not entry.marked_on and _was_written_by_us(entry):
                 entry.marked_on = SHOWN
-            if len(own) > 3 and (coded := sum(section.key in CODED_OUTLINES for section in own)):
-                source.skip("outlines coded as CHAIN= or RADII=", coded)
+            for key in (section.key for section in own if section.key not in KNOWN_KEYS):
+                if key in CODED_OUTLINES:
+                    source.skip("outlines coded as CHAIN= or RADII=")
+                else:
+                    source.notes.unkept.add(f"{key:.20}=")
             yield entry
         at, is_first = at + specimen.count("\n"), False
     if is_first:
@@ -113,7 +117,8 @@ def entry_of(own: list[Section], at: int) -> Entry:
                 keys[key] = value
         except ActiveShapeError as error:
             earlier = own[: next(place for place, other in enumerate(own) if other is section)]
-            raise ActiveShapeError(f"line {at + sum(1 + s.body.count(chr(10)) for s in earlier)}: {error}") from error
+            at += sum(1 + other.body.count("\n") for other in earlier)
+            raise ActiveShapeError(f"line {at}: {error}") from error
     name = keys.get("ID", "")
     # geomorph writes no IMAGE=, and the image's name as the ID.
     entry = Entry(keys.get("IMAGE", "" if name.isdigit() else name), blocks[0], f"line {at}", id=name)
@@ -125,7 +130,7 @@ def entry_of(own: list[Section], at: int) -> Entry:
             entry.points, entry.scheme = points, curved_scheme(tuple(map(len, blocks)))
     except ActiveShapeError as error:
         raise ActiveShapeError(f"{entry.where}: {error}") from error
-    if comments or VARIABLES.upper() in keys:
+    if comments or "VARIABLES" in keys:
         entry.marked_on = SHOWN if AS_SHOWN in comments else ""
         comment = "\n".join(line for line in comments if line != AS_SHOWN)
         entry.columns = ({COMMENT: comment} if comment else {}) | _variables(keys.get("VARIABLES", ""))
@@ -140,8 +145,7 @@ def _variables(text: str) -> dict[str, str]:
 
 
 def _was_written_by_us(entry: Entry) -> bool:
-    """Before it had a comment for turned images, our writer made an id of the image's name, or exported two deep."""
-    if not (entry.image.startswith("../../") or (entry.id and entry.id in entry.image and "IMAGE=" in entry.text)):
-        return False
-    is_named_so = entry.image.startswith("../../") or entry.image.rpartition("/")[2].rpartition(".")[0] == entry.id
-    return is_named_so and "\r" not in entry.text and not PADDED.search(entry.text, 0, 200)
+    """The first release had no comment for turned images. Its ids were its images' names; its exports lay two deep."""
+    stem = entry.image.rpartition("/")[2].rpartition(".")[0]
+    is_named_so = stem == entry.id or entry.image.startswith("../../")
+    return bool(stem) and is_named_so and "\r" not in entry.text and not PADDED.search(entry.text, 0, 200)
