@@ -77,9 +77,8 @@ def _of_video(job: Job, item: Input, video: Video) -> Iterator[Outcome]:
             if first:
                 yield Outcome(error=f"{item.name}: {damage(first, last)}")
     if frames.error:
-        yield job.failure(
-            item, frames.error, frames.count, None if frames.time is None else frames.time + 1 / video.rate
-        )
+        time = None if frames.time is None else frames.time + 1 / video.rate
+        yield job.failure(item, frames.error, frames.count, time)
 
 
 def _of_stack(job: Job, item: Input) -> Iterator[Outcome]:
