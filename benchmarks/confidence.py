@@ -138,7 +138,7 @@ def correction(model, muct):
 
 def ranking():
     """Restarts are off, or too few fits would fail to rank."""
-    model, rng = replace(asm.train(load("300w", "train")), restarts=0), np.random.default_rng(0)
+    model, rng = replace(asm.train(load("300w", "train"), "cascade"), restarts=0), np.random.default_rng(0)
     scores, good = [], []
     for image, box, shape in faces("300w", 554) * 3:
         fit = model.fit(image, box=moved(box, *rng.normal(0, 0.15, 2), np.exp(rng.normal(0, 0.2))))

@@ -22,7 +22,7 @@ class TrainingSettings:
 
     # The prior
     least_spread: tuple[float, ...] = (0.1, 0.1, 0.04, 0.04)  # of a setting: no two photographs are framed alike
-    best_of_many: float = 0.4  # the highest of a search's scores is a little too high
+    best_of_many: float = 0.6  # the highest of a search's scores is a little too high
     most_elsewhere: float = 2.0  # the two together stay below what a plain view of a stiff object scores
     most_another: float = 3.5
 
