@@ -24,7 +24,7 @@ SchemeOption = Annotated[
     typer.Option("--scheme", metavar="NAME|FILE", help="Point names, contours and mirror partners, such as muct76."),
 ]
 OnlyOption = Annotated[
-    str | None, typer.Option("--only", metavar="NAME", help="Keep one COCO category, LJSON group or split of a table.")
+    str | None, typer.Option("--only", metavar="NAME", help="Keep one category, class, LJSON group or split.")
 ]
 EncodingOption = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1252, if not UTF-8.")

@@ -17,6 +17,7 @@ from .tables.columns import from_header, names_image
 from .tables.reading import SAMPLE_ROWS, full_row
 from .tables.sniffing import possible_headers
 
+OF_ROWS = ("", "label", "slice")  # the headings of a row's number, its image and its page
 SUMMARIES = {"mean", "sd", "min", "max", "total"}
 # ImageJ's own headings, in lower case.
 HEADINGS = {
@@ -47,12 +48,9 @@ def _header(head: str) -> Header | None:
 
 def _could_name_images(header: list[str], head: str) -> bool:
     plain = from_header([cell for cell in header if cell.strip().lower() not in HEADINGS - {"x", "y"}])
-    has_more = plain is None or plain.roles or plain.fault or len(plain.names) > 1
-    return (
-        bool(has_more)
-        or header[0].strip().lower() not in HEADINGS
-        or any(map(head.lower().__contains__, IMAGE_SUFFIXES))
-    )
+    if plain is None or plain.roles or plain.fault or len(plain.names) > 1:
+        return True
+    return header[0].strip().lower() not in HEADINGS or any(suffix in head.lower() for suffix in IMAGE_SUFFIXES)
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -71,21 +69,17 @@ def read(source: Source) -> Iterator[Entry]:
         with about(f"line {at}"):
             if not (row := full_row(row, max(axes) + 1, width, source)):
                 continue
-            number, label, page = (
-                row[columns[key]].strip() if key in columns else "" for key in ("", "label", "slice")
-            )
-            point, image = numbers([row[axis] for axis in axes], mark), label.partition(":")[0]
-        if {number.lower(), label.lower()} & SUMMARIES or (
-            "" in columns and not number.isdigit() and np.isnan(point).all()
-        ):
+            point = numbers([row[axis] for axis in axes], mark)
+        number, label, page = (row[columns[key]].strip() if key in columns else "" for key in OF_ROWS)
+        is_units = "" in columns and not number.isdigit() and np.isnan(point).all()
+        if is_units or {number.lower(), label.lower()} & SUMMARIES:
             source.skip("rows of units, totals or means")
-        else:
-            objects.setdefault((image if names_image(image) else "", page), []).append(point)
+            continue
+        image = label.partition(":")[0]  # the selection's own name may follow
+        objects.setdefault((image if names_image(image) else "", page), []).append(point)
     if not objects:
         raise ActiveShapeError("expected rows of X and Y, found none")
-    source.notes.unkept |= {
-        f"the column {key:.40} of single points" for key in columns.keys() - {"", "x", "y", "label", "slice"}
-    }
+    source.notes.unkept |= {f"the column {key:.40} of single points" for key in columns.keys() - {"x", "y", *OF_ROWS}}
     for (image, page), points in objects.items():
         yield Entry(image, np.array(points), page=count(page, "a slice") - 1 if page.strip("0") else None)
 

@@ -19,9 +19,8 @@ def read(source: Source) -> list[Entry]:
     for entry in entries:
         entry.marked_on = SHOWN
     rows = [entry.columns for entry in entries if entry.columns]
-    idle = [
-        heading for heading in {key for row in rows[:1] for key in row} if not any(row.get(heading) for row in rows)
-    ]
+    headings = rows[0] if rows else ()
+    idle = [heading for heading in headings if not any(row.get(heading) for row in rows)]
     if all(row.get("frame") == "0" for row in rows):
         idle += ["frame", "object"]
     for row in rows:
@@ -37,9 +36,7 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
     if any(pages):
         extra.pop("frame", None)
     usual = {
-        "image": [
-            name.removesuffix(f"#{page}") if page else name for name, page in zip(target.images, pages, strict=True)
-        ],
+        "image": [name.removesuffix(f"#{page}" * bool(page)) for name, page in zip(target.images, pages, strict=True)],
         "frame": [page or "0" for page in pages],
         "object": [numbers[index] for index in range(count)],
         "ok": ["false" if is_empty else "true" for is_empty in np.isnan(dataset.shapes).all((1, 2))],

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .._core.errors import ActiveShapeError, about, warn
 from .._core.files import PathName, replacing, visible_files
@@ -39,19 +40,20 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
         raise ActiveShapeError(f"{target}: expected {expected} to write {kind.name} to, found {found}")
     sources = saved_images(dataset, kind, target.parent / f"{target.stem}_images" if single else target)
     files = {target: groups[0]} if single else _file_names(dataset, sources, groups, target, kind)
-    dataset = replace(dataset, sources=(sources := copied_images(dataset, sources, files, kind)))
+    sources = copied_images(dataset, sources, files, kind)
+    dataset = replace(dataset, sources=sources)
     with about(f"{target}: expected the size of every image, to write {kind.name}"):
         converted, sizes, turned = unplaced(dataset, kind)
     with ExitStack() as drafts:  # no file takes its place until all are written
         _write_files(converted, sizes, turned, files, kind, drafts)
         if kind.index and index_file and files:
             drafts.enter_context(replacing(index_file)).write_text(kind.index.text(dataset), "utf-8")
+    present = () if single else visible_files(target)
+    others = [file for file in present if file.suffix.lower() == kind.suffixes[0] and file not in files]
     if not files:
         warn(f"{target}: not written, since there are no objects")
-    elif not single and (
-        old := sum(p.suffix.lower() == kind.suffixes[0] and p not in files for p in visible_files(target))
-    ):
-        warn(f"{target}: already held {old:,} other {kind.suffixes[0]} files, which may be read with the new ones")
+    elif others:
+        warn(f"{target}: already held {len(others):,} other {kind.suffixes[0]} files, which may be read with these")
     lost = losses(dataset, kind, sizes)
     if Holds.IMAGE_NAMES not in kind.holds and files and not _finds_its_image(next(iter(files)), sources[0]):
         lost.append("image names (a file goes with the image of its own name, near it or under --images)")
@@ -81,8 +83,9 @@ def _write_files(
     texts = [origin.text if origin.format == kind.name else "" for origin in origins]
     numbers: dict[str, int] = {}
     classes = [numbers.setdefault(name, len(numbers)) for name in categories(dataset)]
+    of_objects: list[Sequence[Any]] = [names, sizes, turned, texts, classes]
     for file, indices in files.items():
-        target = Target(file, *([values[i] for i in indices] for values in (names, sizes, turned, texts, classes)))  # type: ignore[arg-type]
+        target = Target(file, *([values[index] for index in indices] for values in of_objects))
         try:
             with places[file].open("w", encoding="utf-8", newline="") as text:
                 text.writelines(kind.write(dataset if len(files) == 1 else dataset.subset(indices), target))
@@ -105,14 +108,8 @@ def _file_names(
         seen[name.casefold()] += 1
         times = seen[name.casefold()]
         within = folder / kind.index.folder(dataset, indices[0]) if kind.index else folder
-        files[
-            within
-            / (
-                name
-                + (f"#{times}" if times > 1 or ("#" in name and kind.file_for == "object") else "")
-                + kind.suffixes[0]
-            )
-        ] = indices
+        is_numbered = times > 1 or ("#" in name and kind.file_for == "object")
+        files[within / f"{name}{f'#{times}' * is_numbered}{kind.suffixes[0]}"] = indices
     return files
 
 

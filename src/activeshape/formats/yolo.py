@@ -72,9 +72,8 @@ class Config(msgspec.Struct):
 
 
 def read(source: Source) -> Iterator[Entry]:
-    config, folders = _config_of(source), source.path.parent.absolute().parts[-LEVELS:]
-    split = next((SPLITS[name.lower()] for name in reversed(folders) if name.lower() in SPLITS), "")
-    image, lines = _image_name(source.path, folders), source.text(MAX_POINT_TABLE_BYTES).splitlines()
+    config, lines = _config_of(source), source.text(MAX_POINT_TABLE_BYTES).splitlines()
+    image, split = _image_and_split(source.path)
     if not any(map(str.strip, lines)):
         yield Entry(image, NO_POINTS, columns={SPLIT: split} if split else None)
     for at, cells in enumerate(map(str.split, lines), 1):
@@ -107,7 +106,8 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     if width == 3 and 1 in values[:, 2].tolist():
         source.notes.unkept.add(HIDDEN_POINTS)
     points = values[:, :2].copy()
-    points[values[:, 2] <= 0 if width == 3 else (points < 0).any(1) | (points == 0).all(1)] = np.nan
+    is_missing = values[:, 2] <= 0 if width == 3 else (points < 0).any(1) | (points == 0).all(1)
+    points[is_missing] = np.nan
     entry = Entry("", points, part=config.class_name(int(row[0])) if config else str(int(row[0])))
     if np.abs(row[1:5] - _made_box(points)).max() > 1e-8:
         entry.box = [*(row[1:3] - row[3:5] / 2), *row[3:5]]
@@ -119,28 +119,31 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     return entry
 
 
-def _image_name(path: Path, folders: tuple[str, ...]) -> str:
-    """Images lie as their labels do, under images/ in place of labels/. The finder knows the shallow cases."""
-    below = folders[len(folders) - folders[::-1].index("labels") :] if "labels" in folders else ()
-    return "/".join([*[".."] * (len(below) + 1), "images", *below, path.stem]) if below else ""
+def _image_and_split(path: Path) -> tuple[str, str]:
+    """Images lie as their labels do, under images/ in place of labels/. The split is the folder below or above that."""
+    folders = path.parent.absolute().parts[-LEVELS:]
+    if "labels" not in folders:
+        return "", ""
+    at = max(place for place, name in enumerate(folders) if name == "labels")
+    above, below = folders[:at], folders[at + 1 :]
+    split = next((SPLITS[name] for name in map(str.lower, below[:1] + above[-1:]) if name in SPLITS), "")
+    return "../" * (len(below) + 1) + "/".join(["images", *below, path.stem]) if below else "", split
 
 
 def _config_of(source: Source) -> Config | None:
     """The index that was named, or else the nearest that has a kpt_shape."""
+    folder = source.path.parent
+    if Config not in source.memory and folder not in source.memory:
+        nearest = [folder, *folder.absolute().parents[:LEVELS]]
+        index = next((path for near in nearest for path in _indexes_in(near, source)), None)
+        with naming(index or folder):
+            source.memory[folder] = index and _config(source.at(index))
+    return source.memory.get(Config) or source.memory[folder]
 
-    def near(folder: Path, levels: int) -> Config | None:
-        if folder not in source.memory:
-            files = sorted(
-                (p for suffix in INDEX_SUFFIXES for p in folder.glob(f"*{suffix}")), key=lambda p: p.stem != "data"
-            )
-            index = next((p for p in files if p.is_file() and "kpt_shape" in source.at(p).head()), None)
-            with naming(index or folder):
-                source.memory[folder] = (
-                    _config(source.at(index)) if index else levels and near(folder.parent, levels - 1)
-                )
-        return source.memory[folder] or None
 
-    return source.memory.get(Config) or near(source.path.parent.absolute(), LEVELS)
+def _indexes_in(folder: Path, source: Source) -> list[Path]:
+    files = [path for suffix in INDEX_SUFFIXES for path in folder.glob(f"*{suffix}") if path.is_file()]
+    return sorted((path for path in files if "kpt_shape" in source.at(path).head()), key=lambda p: p.stem != "data")
 
 
 def _config(source: Source) -> Config:
@@ -167,18 +170,21 @@ def _config(source: Source) -> Config:
 def members(index: Source) -> list[Path]:
     """The label files of the splits that the index names or, if those are not there, all that lie under its folder."""
     config = index.memory[Config] = _config(index)
-    stated = [config.train, config.val, config.test]
-    places = [
-        place.replace("\\", "/") for split in stated for place in ([split] if isinstance(split, str) else split or ())
-    ]
-    places = [re.sub(r"(.*)\bimages\b", r"\1labels", place) for place in places]
-    home = index.path.parent
-    for root in home / (config.path or ""), home:
-        folders = [root / name for place in places for name in (place, place.removeprefix("../"))]
-        if folders := [Path(os.path.normpath(folder)) for folder in folders if os.path.isdir(folder)]:  # noqa: PTH112 - never raises
-            break
+    splits = [[split] if isinstance(split, str) else split or [] for split in (config.train, config.val, config.test)]
+    places, home = [place for split in splits for place in split], index.path.parent
+    folders = _label_folders(home / (config.path or ""), places) or _label_folders(home, places)
     files = (path for folder in folders or [home] for path in visible_files(folder) if path.suffix.lower() == ".txt")
     return list(dict.fromkeys(p for p in files if not NO_LABELS.match(p.name) or FORMAT.recognise(index.at(p).head())))
+
+
+def _label_folders(root: Path, places: list[str]) -> list[Path]:
+    """Of these folders of images. Roboflow puts ../ before each, and Ultralytics tries both ways."""
+    folders = []
+    for place in places:
+        name = re.sub(r"(.*)\bimages\b", r"\1labels", place.replace("\\", "/"))
+        ways = (os.path.normpath(root / way) for way in (name, name.removeprefix("../")))
+        folders += [Path(way) for way in ways if os.path.isdir(way)][:1]  # noqa: PTH112 - never raises
+    return folders
 
 
 def _made_box(points: np.ndarray) -> np.ndarray:
