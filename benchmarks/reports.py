@@ -68,7 +68,7 @@ def print_times(model, test):
 
 def main():
     training, test = (load("chests", split).with_scheme(chest_scheme()) for split in ("train", "test"))
-    model = asm.train(training)
+    model = asm.train(training, "cascade")
     print_overlaps(model, test)
     print()
     print_times(model, test)

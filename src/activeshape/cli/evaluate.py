@@ -92,7 +92,7 @@ def command(
     if not names and (annotations in BUNDLED or annotations.lower().endswith(".asm")):
         raise ActiveShapeError(f"{annotations}: expected annotations after the model, found none")
     files = [name for name in names if _is_landmarks(name)]
-    models = {name: name if name in METHODS else load_model(name) for name in names or ["cascade"] if name not in files}
+    models = {name: name if name in METHODS else load_model(name) for name in names or ["auto"] if name not in files}
     reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": not models}
     dataset = with_scale(read_annotations(Path(annotations), format, images, scheme, only, encoding, **reading), scale)
     marks = {
