@@ -90,7 +90,7 @@ def pasted_wings(split, rotation):
     """Half to twice the size. Errors are in the pixels of the original, like the plain ones."""
     wings, rng = load("wings", "train"), np.random.default_rng(0)
     known, new = (wings, load("wings", split)) if split == "test" else map(wings.subset, np.split(range(39), [26]))
-    model, plain, errors, others = asm.train(known, rotation=rotation), [], [], 0
+    model, plain, errors, others = asm.train(known, "cascade", rotation=rotation), [], [], 0
     for index, shape in enumerate(new.shapes):
         image = new.image(index)
         plain.append(np.linalg.norm(model.fit(image).points - shape, axis=1).mean())
