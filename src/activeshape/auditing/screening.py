@@ -23,7 +23,7 @@ def check_units(dataset: Dataset) -> None:
     if len(dataset.scheme) > 1 and size < SETTINGS.least_radius:
         raise ActiveShapeError(
             f"expected shapes in pixels, found them too small to be that (a radius of {size:.2g}): if they are in real "
-            "units or shares of the image, convert them, or give a TPS file its SCALE="
+            "units or shares of the image, convert them to pixels"
         )
 
 
