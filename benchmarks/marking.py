@@ -1,7 +1,7 @@
 """How long a person waits in the marking page, measured in headless Chromium against the real command.
 
-The browser draws in software and shares the cores with the server, so a desktop waits less. Ends with the drags that
-simulated_marker.py counts.
+The browser draws in software and shares the cores with the server, so a desktop waits less. Ends with what
+simulated_marker.py and simulated_reviewer.py count.
 """
 
 import shutil
@@ -16,6 +16,7 @@ from pathlib import Path
 import annotated
 import numpy as np
 import simulated_marker
+import simulated_reviewer
 from playwright.sync_api import sync_playwright
 
 import activeshape as asm
@@ -43,7 +44,7 @@ IN_PAGE = """async () => {
         await pause(30);
         const start = pointsOf(activePane()), ids = Object.keys(start), id = ids[round % ids.length];
         const points = { ...start, [id]: { x: start[id].x + 6, y: start[id].y - 4, state: "placed" } };
-        return timed(() => post("predict", { image: activePane().sheet.id, points, start }));
+        return timed(() => post("predict", { image: activePane().sheet.id, item: { accepted: false, points }, start }));
     };
 
     const times = { refit: [], next: [], busy: [] };
@@ -60,6 +61,31 @@ IN_PAGE = """async () => {
         await trainedOn(20, async () => times.busy.push(await refit(times.busy.length)));
     });
     return times;
+}"""
+IN_SHEET = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    const shown = async () => {
+        const start = performance.now();
+        do await frame(); while (document.getElementById("review").ariaBusy !== "false");
+        return performance.now() - start;
+    };
+    const press = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    await shown();
+    press("b");
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+    press("b");
+    await frame();
+    const times = { opening: await shown(), frames: [] }, sheet = document.getElementById("sheet");
+    for (let last = await frame(); times.frames.length < 300; ) {
+        sheet.scrollTop += 25;
+        const now = await frame();
+        times.frames.push(now - last);
+        last = now;
+    }
+    await shown();
+    sheet.scrollTop = sheet.scrollHeight / 2;
+    await frame();
+    return { ...times, jump: await shown() };
 }"""
 
 
@@ -99,6 +125,26 @@ def opening(browser, folder, count=10_000):
         return f"A new folder of {count:,} images, from the command's start to the first image on show: {seconds:.2f} s"
 
 
+def contact_sheet(browser, folder, count=10_000):
+    """Of imported predictions. The images are links to the 150 test skulls."""
+    skulls = annotated.load("skulls", "test")
+    copies = list(map(Path, simulated_marker.copied(skulls.sources, folder)))
+    sources = [folder / f"skull_{number}.jpg" for number in range(count)]
+    for number, source in enumerate(sources):
+        source.hardlink_to(copies[number % len(copies)])
+    shapes = skulls.shapes[np.arange(count) % len(copies)]
+    confidence = np.random.default_rng(0).uniform(0.3, 1, shapes.shape[:2])
+    asm.write_dataset(asm.Dataset(sources, shapes, skulls.scheme, confidence=confidence), folder / "found.csv", "csv")
+    with page_of(browser, folder, "--annotations", folder / "found.csv") as (page, seconds):
+        times = page.evaluate(IN_SHEET)
+    median, slow = np.percentile(times["frames"], (50, 99))
+    return (
+        f"A contact sheet of {count:,} objects: taken in after {seconds:.1f} s, opens with every picture in "
+        f"{times['opening'] / 1000:.2f} s, and fills {times['jump'] / 1000:.2f} s after a jump. "
+        f"Scrolling 25 px a frame, a frame takes {median:.0f} ms (99th percentile {slow:.0f})."
+    )
+
+
 def timings():
     if not (chromium := shutil.which("chromium")):
         raise SystemExit("The marking benchmark needs chromium on PATH.")
@@ -109,11 +155,14 @@ def timings():
         for name in "wings", "skulls", "imm":
             print(waits(browser, name, Path(tempfile.mkdtemp(dir=scratch))), flush=True)
         print(f"\n{opening(browser, Path(tempfile.mkdtemp(dir=scratch)))}\n", flush=True)
+        print(f"{contact_sheet(browser, Path(tempfile.mkdtemp(dir=scratch)))}\n", flush=True)
 
 
 def main():
     timings()
     simulated_marker.main()
+    print()
+    simulated_reviewer.main()
 
 
 if __name__ == "__main__":

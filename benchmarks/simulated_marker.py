@@ -13,11 +13,11 @@ import annotated
 import numpy as np
 
 from activeshape.geometry import radius
-from activeshape.marking.api import Api
+from activeshape.marking.api import Api, Edits, OnImage, Refit
 from activeshape.marking.learner import Learner
-from activeshape.marking.marks import coordinates
-from activeshape.marking.prediction import PLACES
+from activeshape.marking.marks import ANY, Marks, Object, Point, coordinates
 from activeshape.marking.starting import adopt_scheme, open_project
+from activeshape.marking.store import Sheet
 from activeshape.marking.transfer import by_geometry
 
 TOLERANCES = (0.05, 0.1)  # of the shape's RMS radius
@@ -39,23 +39,26 @@ def drags_by_geometry(previous, truth, tolerance):
 
 
 class Marker:
-    def __init__(self, api, ids, tolerance):
+    def __init__(self, api, ids, tolerance=0):
         self.api, self.ids, self.tolerance = api, ids, tolerance
 
     def points(self, shape, state):
         rows = zip(self.ids, shape.tolist(), strict=True)
-        return {landmark: {"x": x, "y": y, "state": state} for landmark, (x, y) in rows if not np.isnan(x)}
+        return {landmark: Point(state, x, y) for landmark, (x, y) in rows if not np.isnan(x)}
+
+    def accept(self, image, shape):
+        self.api.save(Edits([Sheet(image, 0, Marks([Object(True, self.points(shape, "accepted"))]))]))
 
     def mark(self, image, truth, accept):
         def refit(pins, shape):
-            request = {"image": image, "points": self.points(pins, "placed"), "start": self.points(shape, "predicted")}
-            return coordinates(self.api.predict(request)["points"], self.ids, PLACES)
+            item, start = Object(False, self.points(pins, "placed")), self.points(shape, "predicted")
+            return coordinates(self.api.predict(Refit(image=image, item=item, start=start)), self.ids, ANY)
 
-        found = self.api.find({"image": image})["objects"] or [{}]
-        shape, dragged = correct(coordinates(found[0], self.ids, PLACES), truth, self.tolerance, refit)
+        found = self.api.find(OnImage(image=image))
+        first = coordinates(found[0].points if found else {}, self.ids, ANY)
+        shape, dragged = correct(first, truth, self.tolerance, refit)
         if accept:
-            marks = {"objects": [{"accepted": True, "points": self.points(shape, "accepted")}]}
-            self.api.save({"sheets": [{"image": image, "revision": 0, "marks": marks}]})
+            self.accept(image, shape)
             self.api.learner.caught_up()
         return dragged.sum()
 
@@ -67,11 +70,11 @@ def copied(sources, folder):
 
 @contextmanager
 def project(sources, scheme):
-    """Yield the calls of a new project and its landmarks' ids. Its images have the ids 1, 2, 3 and so on."""
+    """Yield the calls of a new project that trains the cascade alone, and its landmarks' ids. Images count from 1."""
     with tempfile.TemporaryDirectory() as folder:
         copied(sources, Path(folder))
         with open_project(folder) as (store, present):
-            ids, learner = adopt_scheme(store, scheme, "the scheme"), Learner(store)
+            ids, learner = adopt_scheme(store, scheme, "the scheme"), Learner(store, thorough=False)
             learner.start()
             yield Api(store, present, learner), ids
             learner.stop()

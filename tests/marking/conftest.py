@@ -1,7 +1,9 @@
-import shutil
-
 import pytest
+from marking.browsers import PROGRAMS, find, launch
 from marking.projects import fish_folder, landmarks, serving
+from marking.tab import Tab
+
+from activeshape.marking.starting import adopt_model
 
 
 @pytest.fixture
@@ -29,30 +31,51 @@ def client(blank):
     return blank
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium on PATH")
-    from playwright.sync_api import sync_playwright
+@pytest.fixture
+def untaught(monkeypatch):
+    """No model is trained, which saves the time of tests that need none."""
+    monkeypatch.setattr("activeshape.marking.learner.Learner._train", lambda *_: None)
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+
+@pytest.fixture
+def taught(client, drawn_model, untaught):
+    """A client of a project with a good starting model."""
+    adopt_model(client.store, drawn_model, "fish.asm")
+    client.server.learner.notify()
+    client.server.learner.caught_up()
+    return client
+
+
+@pytest.fixture(autouse=True)
+def own_secret(monkeypatch, tmp_path_factory):
+    """The tests neither read nor make the user's."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+
+
+@pytest.fixture(scope="session", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in PROGRAMS])
+def browser(request):
+    if not find(request.param):
+        pytest.skip(f"no {request.param} and its driver on PATH")
+    with launch(request.param) as browser:
+        yield browser
 
 
 @pytest.fixture
 def visit(browser):
     """Opens a client's page in a new tab. A script error, or a request to anywhere else, fails the test."""
-    from marking.tab import Tab
+    tabs, first = [], browser.current_window_handle
 
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 720}), []
-
-    def open_tab(client):
-        page, address = context.new_page(), client.server.address
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        page.goto(address)
-        return Tab(page).settle()
+    def open_tab(client, beside=False):
+        if beside:
+            browser.switch_to.new_window("tab")
+        tabs.append(Tab(browser, client.server.address))
+        return tabs[-1]
 
     yield open_tab
-    context.close()
-    assert faults == []
+    faults = [tab.front().faults() for tab in tabs]
+    for window in {tab.window for tab in tabs} - {first}:
+        browser.switch_to.window(window)
+        browser.close()
+    browser.switch_to.window(first)
+    browser.get("about:blank")
+    assert not any(faults)

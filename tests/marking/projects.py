@@ -2,9 +2,11 @@
 
 import threading
 from contextlib import contextmanager
+from unittest import mock
 
 import httpx
 import numpy as np
+from command import run
 from drawn import NAMES, drawn_dataset
 from PIL import Image
 
@@ -24,7 +26,7 @@ def fish_folder(folder, count, seed=1):
 
 
 def landmarks(count=9):
-    return {"points": [{"id": IDS[i], "name": NAMES[i], "partner": None} for i in range(count)], "contours": []}
+    return {"points": [{"id": IDS[i], "name": NAMES[i]} for i in range(count)], "contours": []}
 
 
 def points(shape, state="placed"):
@@ -33,15 +35,21 @@ def points(shape, state="placed"):
 
 
 def marks(*objects, accepted=True):
-    return {"empty": False, "objects": [{"accepted": accepted, "points": points} for points in objects]}
+    return {"objects": [{"accepted": accepted, "points": points} for points in objects]}
+
+
+def mark(*arguments, browser="--no-browser"):
+    """Run the command up to the point where it would serve."""
+    with mock.patch.object(Server, "run", lambda server: server._socket.close()):
+        return run("mark", *arguments, browser)
 
 
 class Client(httpx.Client):
     def read(self, path):
         return self.get(f"api/{path}").raise_for_status().json()
 
-    def ask(self, path, **body):
-        response = self.post(f"api/{path}", json=body)
+    def ask(self, path, content=None, **fields):
+        response = self.post(f"api/{path}", json=fields if content is None else content)
         assert response.is_success, response.text
         return response.json()
 
@@ -55,8 +63,10 @@ class Client(httpx.Client):
         return self.read(f"images/{image}/marks")["marks"]["objects"]
 
     def define(self, landmarks):
-        edit = landmarks | {"revision": self.read("landmarks")["revision"]}
-        return self.ask("save", landmarks=edit, sheets=[])["landmarks"]
+        self.ask("save", landmarks=self.read("landmarks") | {"landmarks": landmarks}, sheets=[])
+
+    def names(self):
+        return [point.name for point in self.store.landmarks().live]
 
     def mark(self, image, marks):
         revision = self.read(f"images/{image}/marks")["revision"]

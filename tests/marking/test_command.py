@@ -1,6 +1,7 @@
 """`activeshape mark`, mostly as a process of its own."""
 
 import itertools
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,17 +9,14 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from unittest import mock
 
 import httpx
 import numpy as np
 import pytest
-from command import run
-from marking.projects import IDS, Client, landmarks, marks, points, serving
+from marking.projects import IDS, Client, landmarks, mark, marks, points, serving
 
 import activeshape as asm
 from activeshape.marking import is_project, read_project
-from activeshape.marking.server import Server
 
 
 @contextmanager
@@ -30,12 +28,6 @@ def marking(folder):
                 yield process, client
         finally:
             process.kill()
-
-
-def mark(*arguments, browser="--no-browser"):
-    """Run the command up to the point where it would serve."""
-    with mock.patch.object(Server, "run"):
-        return run("mark", *arguments, browser)
 
 
 def test_kill_9_in_the_middle_of_edits_loses_none_that_was_acknowledged(folder, shapes):
@@ -74,6 +66,18 @@ def test_ctrl_c_ends_quietly_even_during_training(folder, shapes):
     assert len(read_project(folder)) == 1
 
 
+def test_after_a_kill_the_same_address_works_again_but_not_for_a_copy(folder, shapes, tmp_path):
+    addresses = []
+    for where in folder, folder, tmp_path / "copy":
+        if where != folder:
+            shutil.copytree(folder, where)
+        with marking(where) as (_, client):
+            addresses.append(client.base_url)
+            assert client.statuses() == ["unmarked"] * 6
+    assert addresses[0] == addresses[1] and addresses[2].path != addresses[0].path
+    assert addresses[0].path.strip("/").encode() not in (folder / "activeshape.sqlite").read_bytes()
+
+
 def test_the_address_is_printed_and_the_browser_is_not_given_its_token(folder, shapes, monkeypatch):
     opened, done = [], threading.Event()
     monkeypatch.setattr("webbrowser.open", lambda address: (opened.append(address), done.set()))
@@ -103,7 +107,7 @@ def test_the_starting_model_stays_with_the_project(folder, shapes, drawn_model, 
     (tmp_path / "fish.asm").unlink()
     with serving(folder) as client:
         assert client.server.learner.caught_up().starter.model.scheme == drawn_model.scheme
-    assert "expected the landmarks that" in mark(folder, "--scheme", "imm58").err
+    assert "expected the 9 landmarks that" in mark(folder, "--scheme", "imm58").err
 
 
 def test_mistakes_get_one_line_and_leave_no_project(folder, shapes, tmp_path):

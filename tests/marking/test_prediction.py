@@ -1,7 +1,9 @@
 """Predicting by geometry, by appearance and by the model that learns in the background."""
 
 import threading
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from drawn import FISH, drawn_dataset
@@ -10,14 +12,32 @@ from hypothesis import strategies as st
 from marking.projects import IDS, landmarks, marks, points, serving
 
 import activeshape as asm
+from activeshape.fitting.scene import Scene
 from activeshape.marking import prediction
-from activeshape.marking.marks import coordinates
+from activeshape.marking.marks import SETTLED, Points, coordinates, having
 from activeshape.marking.starting import adopt_model
+from activeshape.marking.thorough import ThoroughLearner
 from activeshape.marking.transfer import by_geometry, transfer
 
 
+def typed(points):
+    return msgspec.convert(msgspec.to_builtins(points), Points)
+
+
 def errors(predicted, truth):
-    return np.linalg.norm(coordinates(predicted, IDS, ["predicted"]) - truth, axis=1)
+    return np.linalg.norm(coordinates(typed(predicted), IDS, ["predicted"]) - truth, axis=1)
+
+
+def predict(sources, image, now, start):
+    return having(prediction.completed(sources, Scene(image), having(typed(now), SETTLED), typed(start)), ["predicted"])
+
+
+def found(client, image):
+    return client.ask("find", image=image)[0]["points"]
+
+
+def refit(client, image, points, start=None):
+    return client.ask("predict", image=image, item={"accepted": False, "points": points}, start=start or {})
 
 
 @given(st.complex_numbers(min_magnitude=0.2, max_magnitude=5), st.sets(st.integers(0, 8), min_size=2))
@@ -52,17 +72,19 @@ POINTS = st.dictionaries(st.sampled_from(IDS), POINT | st.just({"state": "missin
 def test_whatever_the_points_exactly_the_unsettled_are_predicted(drawn_model, now, start, trained):
     fish = drawn_dataset(1)
     predictors = [prediction.Predictor(drawn_model, IDS)] * trained
-    guides = [prediction.Guide(fish.image(0), points(fish.shapes[0]))]
-    predicted = prediction.predict(predictors, fish.image(0), guides, now, start)
+    guides = [prediction.Guide(fish.image(0), typed(points(fish.shapes[0])))]
+    predicted = predict(prediction.Sources(predictors, guides), fish.image(0), now, start)
     assert set(predicted) == {name for name in IDS if name not in now or now[name]["state"] == "predicted"}
-    assert np.isfinite(coordinates(predicted, list(predicted), ["predicted"])).all()
+    assert np.isfinite([(point.x, point.y) for point in predicted.values()]).all()
 
 
 def test_one_drag_brings_a_lost_shape_onto_the_object(drawn_model):
     fish = drawn_dataset(1, seed=5)
     truth, predictors = fish.shapes[0], [prediction.Predictor(drawn_model, IDS)]
     start = points(truth + np.array([70, -50]), "predicted")
-    assert np.nanmax(errors(prediction.predict(predictors, fish.image(0), [], points(truth[:1]), start), truth)) < 2
+    assert (
+        np.nanmax(errors(predict(prediction.Sources(predictors), fish.image(0), points(truth[:1]), start), truth)) < 2
+    )
 
 
 def test_a_new_landmark_is_predicted_from_its_first_example(blank, shapes):
@@ -71,10 +93,10 @@ def test_a_new_landmark_is_predicted_from_its_first_example(blank, shapes):
         blank.mark(image, marks(points(shapes[image - 1, :8])))
     blank.define(landmarks())
     blank.server.learner.caught_up()
-    assert set(blank.ask("find", image=4)["objects"][0]) == set(IDS[:8])
+    assert set(found(blank, 4)) == set(IDS[:8])
     blank.mark(1, marks(points(shapes[0])))
     blank.server.learner.caught_up()
-    predicted = blank.ask("predict", image=2, points=points(shapes[1, :8]))["points"]
+    predicted = refit(blank, 2, points(shapes[1, :8]))
     assert list(predicted) == [IDS[8]] and errors(predicted, shapes[1])[8] < 6
     assert blank.objects(4) == [] and IDS[8] not in blank.objects(2)[0]["points"]
 
@@ -88,14 +110,15 @@ def test_the_server_answers_during_training_and_survives_its_failure(client, sha
         raise asm.ActiveShapeError("out of luck")
 
     monkeypatch.setattr("activeshape.training.train.train", train)
+    client.server.learner.caught_up()
     client.mark(1, marks(points(shapes[0])))
     assert started.wait(60) and client.read("learner")["training"]
-    assert errors(client.ask("find", image=2)["objects"][0], shapes[1]).max() < 4  # carried over from the first
+    assert errors(found(client, 2), shapes[1]).max() < 4  # carried over from the first
     finish.set()
-    assert "out of luck" in client.post("api/model", json={}).json()["error"]
+    assert "out of luck" in client.post("api/export", json={"format": "model"}).json()["error"]
     monkeypatch.undo()
     client.mark(2, marks(points(shapes[1])))
-    assert asm.load_model(client.ask("model")["file"]).training.shapes == 2
+    assert asm.load_model(client.ask("export", format="model")["file"]).training.shapes == 2
     assert client.read("learner")["problem"] == ""
 
 
@@ -114,10 +137,45 @@ def test_a_starting_model_leads_for_as_long_as_it_does_better(client, shapes, dr
     adopt_model(client.store, drawn_model, "fish.asm")
     client.server.learner.notify()
     assert client.server.learner.caught_up().own is None
-    assert errors(client.ask("find", image=6)["objects"][0], shapes[5]).max() < 2
+    assert errors(found(client, 6), shapes[5]).max() < 2
     for image in 1, 2, 3:
         client.mark(image, marks(points(shapes[image - 1] + offset)))
     assert client.server.learner.caught_up().starter_leads is leads
+
+
+def test_a_stronger_model_comes_in_behind_a_poor_one_and_stays_while_that_is_poor(
+    client, shapes, drawn_model, monkeypatch
+):
+    def model(method, advice):
+        return replace(drawn_model, training=replace(drawn_model.training, method=method, advice=advice))
+
+    quick, finish, learner = [model("cascade", "It is poor.")], threading.Semaphore(0), client.server.learner
+    monkeypatch.setattr("activeshape.training.train.train", lambda *_, **__: quick[0])
+    monkeypatch.setattr(ThoroughLearner, "_train", lambda *_: finish.acquire(timeout=60) and model("pretrained", ""))
+
+    def method(**options):
+        return learner.caught_up(**options).own.model.training.method
+
+    for image in 1, 2, 3, 4, 5:
+        client.mark(image, marks(points(shapes[image - 1])))
+    assert method() == "cascade" and client.read("learner")["advice"] == "It is poor."
+    finish.release()
+    assert method(thoroughly=True) == "pretrained"
+    client.mark(6, marks(points(shapes[5])))
+    assert method() == "pretrained"
+    quick[0] = model("cascade", "")
+    client.mark(6, marks(points(shapes[5] + 1)))
+    assert method() == "cascade"
+    finish.release()
+    assert method(thoroughly=True) == "cascade"
+
+
+def test_a_fit_that_is_not_ok_and_an_absent_point_are_passed_on(drawn_model, monkeypatch):
+    scene = Scene(drawn_dataset(1).image(0))
+    fit = replace(drawn_model.fit(scene), ok=False, absent=(8,))
+    monkeypatch.setattr(asm.Model, "fit", lambda *_: fit)
+    [item] = prediction.find(prediction.Sources([prediction.Predictor(drawn_model, IDS)]), scene, several=False)
+    assert item.doubtful and [point.absent for point in item.points.values()] == [False] * 8 + [True]
 
 
 def test_a_damaged_starting_model_does_not_stop_the_learning(client, shapes):
@@ -129,12 +187,12 @@ def test_a_damaged_starting_model_does_not_stop_the_learning(client, shapes):
 
 
 def test_mirror_partners_are_proposed_for_a_symmetric_shape_only(client):
-    assert client.ask("mirror", points=points([(10, 10), (50, 10), (30, 70)]))["partners"] == {
+    assert client.ask("mirror", points([(10, 10), (50, 10), (30, 70)])) == {
         IDS[0]: IDS[1],
         IDS[1]: IDS[0],
         IDS[2]: IDS[2],
     }
-    assert client.ask("mirror", points=points(FISH * 40))["partners"] is None
+    assert client.ask("mirror", points(FISH * 40)) is None
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -143,6 +201,6 @@ def test_a_project_of_one_or_two_landmarks_learns(blank, shapes, count):
     for image in 1, 2, 3:
         blank.mark(image, marks(points(shapes[image - 1, :count])))
     assert blank.server.learner.caught_up().problem == ""
-    [found] = blank.ask("find", image=4)["objects"]
-    refitted = blank.ask("predict", image=4, points=points(shapes[3, : count - 1]), start=found)["points"]
-    assert errors(found, shapes[3])[0] < 8 and list(refitted) == [IDS[count - 1]]
+    start = found(blank, 4)
+    refitted = refit(blank, 4, points(shapes[3, : count - 1]), start)
+    assert errors(start, shapes[3])[0] < 8 and list(refitted) == [IDS[count - 1]]

@@ -9,29 +9,89 @@ import unicodedata
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from drawn import NAMES
-from marking.projects import IDS, landmarks, marks, points, serving
+from formats.pictures import dicom
+from marking.projects import IDS, landmarks, mark, marks, points, serving
+from PIL import Image
 
 import activeshape as asm
 from activeshape.marking import PROJECT_FILE, is_project, read_project
-from activeshape.marking.landmarks import from_scheme, ids_of, to_scheme
+from activeshape.marking.landmarks import Landmarks, from_scheme, to_scheme
+from activeshape.marking.store import Store
 from activeshape.scheme import BUILT_IN
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def test_a_project_of_format_version_1_gives_the_same_points(tmp_path):
+@pytest.mark.parametrize("opened", [False, True])
+def test_a_project_of_format_version_1_gives_the_same_points(tmp_path, opened):
     folder = shutil.copytree(FIXTURES / "project-v1", tmp_path / "copy")
     expected = json.loads((FIXTURES / "project-v1.json").read_text())
-    with serving(folder) as client:
-        assert client.statuses() == expected["statuses"]
+    if opened:
+        with serving(folder) as client:
+            assert client.statuses() == expected["statuses"] and client.store.view().contrast["shallow"].high == 220
+            assert client.store.landmarks().points[8].removed and "id-eye" in client.objects(1)[0]["points"]
+    before = (folder / PROJECT_FILE).read_bytes()
     with pytest.warns(asm.ActiveShapeWarning, match="fish_3.png"):
         dataset = read_project(folder)
+    assert (folder / PROJECT_FILE).read_bytes() == before
     assert [source.name for source in dataset.sources] == expected["images"]
     assert dataset.scheme == asm.Scheme.from_dict(expected["scheme"])
     np.testing.assert_array_equal(dataset.shapes, np.array(expected["shapes"], float))
+
+
+def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pixels(tmp_path, untaught):
+    folder = shutil.copytree(FIXTURES / "project-v1", tmp_path / "copy")
+    names = ["nose", "tail", "fin"]
+    origin = {"name": "fish", "names": names, "reference": ["#nose", "#tail"], "detector": None}
+    old = {"points": [{"id": f"#{name}", "name": name, "partner": None} for name in names[:2]], "contours": []}
+    old |= {"removed": [{"id": "#fin", "name": "fin", "index": 2}], "origin": origin, "revision": 2}
+    item = {
+        "accepted": True,
+        "points": {f"#{name}": {"x": 4, "y": 10 * i, "state": "accepted"} for i, name in enumerate(names)},
+    }
+    item |= {"id": "a", "group": "b", "scale": 0.5, "box": [1, 2, 3, 4]}
+    dicom(np.zeros((40, 40), np.uint16), "MONOCHROME2", 16, PixelSpacing=[0.2, 0.1])(folder / "scan.dcm")
+    with closing(sqlite3.connect(folder / PROJECT_FILE, isolation_level=None)) as database:
+        database.execute("UPDATE settings SET value = ? WHERE key = 'landmarks'", [json.dumps(old)])
+        database.execute("UPDATE images SET marks = ?, status = 'done'", [json.dumps({"objects": [item]})])
+        database.execute("UPDATE images SET name = 'scan.dcm' WHERE id = 4")
+    (scheme := tmp_path / "scheme.json").write_text(json.dumps({"names": names}))
+    assert mark(folder, "--scheme", scheme).status == 0
+    dataset = read_project(folder)
+    assert (dataset.ids, dataset.groups, dataset.scheme.reference) == (("a",) * 4, ("b",) * 4, (0, 1))
+    assert dataset.scales.tolist() == [0.5] * 4 and dataset.boxes[[0, 3]].tolist() == [[1, 2, 3, 4], [1, 4.5, 3, 8]]
+    assert dataset.shapes[[0, 3]].tolist() == [[[4, 0], [4, 10]], [[4, 0.5], [4, 20.5]]]
+
+
+def test_pixel_spacing_is_the_scale_unless_a_ruler_says_otherwise(folder, untaught):
+    folder.mkdir()
+    for name in "IM1", "IM2":
+        dicom(np.zeros((40, 40), np.uint16), "MONOCHROME2", 16, PixelSpacing=[0.2, 0.2])(folder / name)
+    with serving(folder) as client:
+        client.define(landmarks(2) | {"scale": 7})
+        client.mark(1, marks(points([(1, 1), (9, 9)])))
+        client.mark(2, marks(points([(1, 1), (9, 9)])) | {"ruler": {"ends": [[0, 0], [3, 4]], "length": 10}})
+        assert client.ask("open", image=1)["scale"] == 0.2
+    assert read_project(folder).scales.tolist() == [0.2, 2]
+
+
+def test_each_page_of_a_stack_is_an_image(folder, untaught):
+    folder.mkdir()
+    pages = [Image.new("L", (30, 20), level) for level in (10, 90)]
+    pages[0].save(folder / "stack.tif", save_all=True, append_images=pages[1:])
+    for _ in range(2):
+        with serving(folder) as client:
+            assert [(name, present) for _, name, _, present in client.read("project")["images"]] == [
+                ("stack.tif", True),
+                ("stack.tif#1", True),
+            ]
+            client.define(landmarks(1))
+            client.mark(2, marks(points([(1, 1)])))
+    assert read_project(folder).image(0)[0, 0] == 90
 
 
 def test_only_accepted_points_are_labels(client, shapes, folder):
@@ -62,27 +122,35 @@ def test_a_fifth_landmark_is_open_on_the_images_that_have_four(blank, shapes, fo
 
 def test_renaming_and_removing_a_landmark_lose_nothing(client, shapes, folder):
     client.mark(1, marks(points(shapes[0])))
-    edit = landmarks(8)
-    edit["points"][0]["name"] = "nose"
-    assert client.define(edit)["removed"] == [{"id": IDS[8], "name": "eye", "index": 8}]
+    edit = landmarks()
+    edit["points"][0]["name"], edit["points"][8]["removed"] = "nose", True
+    client.define(edit)
     assert read_project(folder).scheme.names == ("nose", *NAMES[1:8])
-    assert client.define(landmarks())["removed"] == []
+    client.define(landmarks())
     np.testing.assert_array_equal(read_project(folder).shapes[0], shapes[0])
 
 
 def test_a_half_paired_scheme_is_not_mirrored():
     edit = landmarks(3)
     edit["points"][0]["partner"], edit["points"][1]["partner"] = IDS[1], IDS[0]
-    assert to_scheme(edit, IDS[:3]).mirror is None
+    assert to_scheme(msgspec.convert(edit, Landmarks), IDS[:3]).mirror is None
     edit["points"][2]["partner"] = IDS[2]
-    assert to_scheme(edit, IDS[:3]).mirror == (1, 0, 2)
-    assert to_scheme(edit, IDS[1:3]).mirror is None
+    assert to_scheme(msgspec.convert(edit, Landmarks), IDS[:3]).mirror == (1, 0, 2)
+    assert to_scheme(msgspec.convert(edit, Landmarks), IDS[1:3]).mirror is None
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_built_in_scheme_comes_back_whole(name):
-    stored = json.loads(json.dumps(from_scheme(asm.Scheme.load(name))))
-    assert to_scheme(stored, ids_of(stored)) == asm.Scheme.load(name)
+    scheme = asm.Scheme.load(name)
+    stored = msgspec.json.decode(msgspec.json.encode(from_scheme(scheme)), type=Landmarks)
+    assert to_scheme(stored, stored.ids, scheme) == scheme
+
+
+def test_measurements_follow_their_points_through_a_new_order_and_go_with_them():
+    measurements = {"ab": {"distance": ["a", "b"]}, "bc": {"distance": ["b", "c"]}, "r": {"ratio": ["ab", "bc"]}}
+    original = asm.Scheme.from_dict({"names": ["a", "b", "c"], "measurements": measurements})
+    scheme = to_scheme(from_scheme(original), ["#c", "#b"], original)
+    assert [tuple(each) for each in scheme.measurements] == [("bc", "distance", (1, 0))]
 
 
 def test_labels_stay_with_their_images_when_the_folder_moves(folder, shapes, tmp_path):
@@ -122,22 +190,29 @@ def test_the_folder_gains_one_file_and_no_image_changes(folder, shapes):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "expected format version 1, found 2"),
+        ("PRAGMA user_version = 3", "expected format version 2 at most, found 3"),
         ("PRAGMA application_id = 7", "some other database"),
         ("DROP TABLE images", "no such table"),
-        ("UPDATE images SET marks = '{'", "cannot be used as a marking project"),
-        ("UPDATE images SET marks = '{\"objects\": 3}'", "the marks of fish_1.png are damaged"),
-        ("UPDATE settings SET value = '[]' WHERE key = 'landmarks'", "the landmarks are damaged"),
+        ("UPDATE images SET marks = '{'", "damaged"),
+        ("UPDATE images SET marks = '{\"objects\": 3}'", "damaged"),
+        ("UPDATE settings SET value = '[]' WHERE key = 'landmarks'", "damaged"),
         ("UPDATE images SET name = '../' || name", "leads out of it"),
         ("UPDATE images SET marks = NULL", "expected accepted marks, found none"),
     ],
 )
-def test_a_damaged_or_newer_project_gets_one_line(tmp_path, statement, cause, recwarn):
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_damaged_or_newer_project_gets_one_line(tmp_path, statement, cause, upgraded, recwarn):
     folder = shutil.copytree(FIXTURES / "project-v1", tmp_path / "copy")
+    Store(folder, writable=upgraded).close()
     with closing(sqlite3.connect(folder / PROJECT_FILE, isolation_level=None)) as database:
         database.execute(statement)
     with pytest.raises(asm.ActiveShapeError, match=cause):
         read_project(folder)
+
+
+def test_every_commit_asks_for_a_full_flush(client):
+    pragmas = "SELECT * FROM pragma_synchronous, pragma_fullfsync, pragma_journal_mode"
+    assert client.store._rows(pragmas) == [(3, 1, "delete")]
 
 
 def test_a_file_that_is_no_database_is_left_alone(folder, shapes):

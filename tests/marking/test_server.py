@@ -13,6 +13,7 @@ from PIL import Image
 import activeshape as asm
 from activeshape.formats import FORMATS
 from activeshape.marking import server
+from activeshape.marking.folder import image_names
 
 
 def test_the_token_host_and_origin_are_checked(client):
@@ -22,10 +23,10 @@ def test_the_token_host_and_origin_are_checked(client):
     for path in "", "api/project", "page/main.js", f"{token[:-1]}/api/project", f"{token}x/", "é/":
         assert client.get(root + path).status_code == 403
     for name, value in ("Host", "example.org"), ("Host", "localhost.example.org"), ("Origin", "null"):
-        refused = client.post("api/settings", json={"order": "doubt"}, headers={name: value})
+        refused = client.post("api/view", json={"order": "doubt"}, headers={name: value})
         assert refused.status_code == 403 and value in refused.json()["error"]
     assert client.get("", headers={"Origin": "http://127.0.0.1"}).status_code == 403
-    assert client.read("project")["settings"] == {}
+    assert client.read("project")["view"] == {}
 
 
 def test_the_browsers_address_leads_to_the_page_once(client):
@@ -54,33 +55,36 @@ def sheet(point, image=1, revision=0):
     return {"sheets": [{"image": image, "revision": revision, "marks": marks({IDS[0]: point}, accepted=False)}]}
 
 
-def renamed(name):
-    edit = landmarks(2) | {"revision": 1}
+def renamed(name, revision=1):
+    edit = landmarks(2)
     edit["points"][1]["name"] = name
-    return {"sheets": [], "landmarks": edit}
+    return {"sheets": [], "landmarks": {"revision": revision, "landmarks": edit}}
 
 
 POINT = {"x": 1, "y": 2, "state": "placed"}
 BAD_REQUESTS = [
-    ("save", "{", 400, "expected a request in JSON"),
-    ("save", "[" * 100_000, 400, "expected a request in JSON"),
-    ("save", [], 400, "request: expected an object"),
-    ("save", {}, 400, "sheets: expected a list, found nothing"),
-    ("save", sheet(POINT | {"x": float("nan")}), 400, "x: expected a number"),
-    ("save", sheet(POINT | {"y": "2"}), 400, "y: expected a number"),
-    ("save", sheet(POINT | {"state": "guessed"}), 400, "state: expected one of placed"),
+    ("save", "{", 400, "truncated"),
+    ("save", '{"a":' + "[" * 100_000, 400, "save: "),
+    ("save", [], 400, "Expected `object`, got `array`"),
+    ("save", {}, 400, "missing required field `sheets`"),
+    ("save", sheet(POINT | {"x": float("nan")}), 400, "malformed"),
+    ("save", sheet(POINT | {"x": 1e10}), 400, "Expected `float` <="),
+    ("save", sheet(POINT | {"y": "2"}), 400, "got `str`"),
+    ("save", sheet({"state": "placed"}), 400, "Expected x and y"),
+    ("save", sheet(POINT | {"state": "guessed"}), 400, "'guessed'"),
     ("save", sheet(POINT, image=10**30), 404, "no such image"),
     ("save", sheet(POINT, revision=3), 409, "another tab"),
     ("save", renamed("snout"), 400, "a different, printable name"),
     ("save", renamed("a\nb"), 400, "a different, printable name"),
-    ("save", {"sheets": [], "landmarks": landmarks(2) | {"revision": 0}}, 409, "another tab"),
-    ("predict", {"image": True, "points": {}}, 400, "image: expected a whole number"),
-    ("settings", {"contrast": {"deep": {"low": 2, "high": 1, "gamma": 1}}}, 400, "low below high"),
-    ("start", {"scheme": "scheme.json"}, 400, "expected one of muct76"),
-    ("start", {"scheme": "imm58"}, 400, "expected the landmarks that"),
+    ("save", renamed("crown", revision=0), 409, "another tab"),
+    ("find", {"image": True}, 400, "Expected `int`, got `bool`"),
+    ("view", {"contrast": {"deep": {"low": 2, "high": 1, "gamma": 1}}}, 400, "low below high"),
+    ("start", {"name": "scheme.json"}, 400, "expected one of muct76"),
+    ("start", {"name": "imm58"}, 400, "expected the 9 landmarks that"),
+    ("tile", {"image": 1, "size": [9, 9], "pose": [0, 0, 1, 1]}, 400, "a pose with a size"),
     ("export", {"format": "../csv"}, 400, "format: expected one of csv"),
     ("export", {"format": "csv"}, 400, "expected accepted marks"),
-    ("model", {}, 400, "no model yet"),
+    ("export", {"format": "model"}, 400, "no model yet"),
     ("project", {}, 405, "Method Not Allowed"),
 ]
 
@@ -114,18 +118,18 @@ FIXED = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @FIXED
 @given(body=st.dictionaries(WORDS, JSON))
 def test_no_request_gets_a_server_error(client, body):
-    for path in "save", "settings", "start", "find", "predict", "mirror", "export":
+    for path in "save", "view", "start", "open", "find", "find_at", "predict", "mirror", "review", "tile", "export":
         assert client.post(f"api/{path}", content=json.dumps({"image": 1} | body)).status_code < 500
 
 
 def test_a_refused_save_keeps_none_of_its_parts(client):
     edits = sheet(POINT, image=1)["sheets"] + sheet(POINT, image=2, revision=5)["sheets"]
     assert client.post("api/save", json=renamed("crown") | {"sheets": edits}).status_code == 409
-    assert client.objects(1) == [] and len(client.read("landmarks")["points"]) == 9
+    assert client.objects(1) == [] and len(client.names()) == 9
 
 
 def test_a_save_can_be_sent_twice_but_not_from_a_stale_revision(client):
-    assert client.ask("save", **sheet(POINT))["revisions"] == client.ask("save", **sheet(POINT))["revisions"] == [1]
+    assert client.ask("save", **sheet(POINT))["sheets"] == client.ask("save", **sheet(POINT))["sheets"] == [1]
     assert client.post("api/save", json=sheet(POINT | {"x": 9})).status_code == 409
     assert client.objects(1)[0]["points"][IDS[0]] == POINT
 
@@ -154,7 +158,9 @@ def test_every_format_is_exported_and_no_export_replaces_another(client, shapes,
     client.mark(3, marks(points(shapes[2]), accepted=False))
     answers = {name: client.ask("export", format=name) for name in FORMATS}
     assert len({Path(answer["file"]).parent for answer in answers.values()}) == len(FORMATS)
-    assert "cannot hold" in answers["dlib"]["notes"][1] and "fish_3.png" in answers["csv"]["notes"][0]
+    assert "cannot hold" in client.ask("cautions", format="dlib")[1]
+    assert "fish_3.png" in client.ask("cautions", format="csv")[0]
     for name, answer in answers.items():
-        dataset = asm.read_dataset(answer["file"], format=name, images=folder)
+        dataset = asm.read_dataset(answer["file"], format=name, images=None if name == "yolo" else folder)
         np.testing.assert_allclose(dataset.shapes, shapes[:2], atol=0.5 if name == "dlib" else 0.01, err_msg=name)
+    assert len(image_names(folder)) == 6

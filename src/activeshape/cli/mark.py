@@ -1,12 +1,15 @@
 """activeshape mark"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .annotations import FormatOption, SchemeOption, read_annotations
+from .annotations import FlipYOption, FormatOption, MarkedOnOption, SchemeOption, SkipBadOption, read_annotations
 from .console import counted, say
+
+if TYPE_CHECKING:
+    from ..marking.importing import Intake
 
 
 def command(
@@ -17,33 +20,61 @@ def command(
         typer.Option("--model", "-m", metavar="MODEL", help="Predict with this model, or face, from the start."),
     ] = None,
     annotations: Annotated[
-        Path | None, typer.Option("--annotations", metavar="FILE", help="Take these in, on images with no marks yet.")
+        Path | None,
+        typer.Option(
+            "--annotations",
+            metavar="FILE",
+            help="Take these in, on images with no marks yet. Results with a confidence come in as predictions.",
+        ),
     ] = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="Open the contact sheet, and take annotations as predictions to check.")
+    ] = False,
     format: FormatOption = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")] = 0,
+    flip_y: FlipYOption = False,
+    marked_on: MarkedOnOption = None,
+    skip_bad: SkipBadOption = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes the last one, or any that is free.")
+    ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
 ) -> None:
-    """Mark landmarks in a page that learns as you go."""
+    """Mark landmarks, or review those that locate found, in a page that learns as you go."""
     import threading
     import webbrowser
     from contextlib import suppress
 
+    from msgspec.structs import replace
+
+    from ..marking.importing import adopt_dataset
     from ..marking.server import Server
-    from ..marking.starting import adopt_dataset, adopt_model, adopt_scheme, open_project
+    from ..marking.starting import adopt_model, adopt_scheme, is_unnamed, open_project
     from ..scheme import Scheme
 
-    dataset = None if annotations is None else read_annotations(annotations, format, folder, scheme)
-    with open_project(folder) as (store, present):
+    dataset = starter = None
+    if annotations is not None:
+        options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": True}
+        dataset = read_annotations(annotations, format, folder, scheme, **options)  # type: ignore[arg-type]
+    if model is not None:
+        from ..model import load_model  # slow to import, so only when needed
+
+        starter = load_model(model)
+    sources = [source for source in dataset.sources if isinstance(source, Path)] if dataset else []
+    with open_project(folder, sources) as (store, present):
         with store.writing():
             if scheme is not None:
                 adopt_scheme(store, Scheme.load(scheme), scheme)
-            if model is not None:
-                from ..model import load_model  # slow to import, so only when needed
-
-                adopt_model(store, load_model(model), model)
-            if dataset is not None:
-                taken, kept = adopt_dataset(store, dataset, str(annotations))
-                say(f"Took in the annotations of {counted(taken, 'image')}; {kept:,} already had marks and keep them.")
+            if dataset and starter and is_unnamed(starter.scheme.names):  # the file may have better names
+                adopt_scheme(store, dataset.scheme, str(annotations))
+            if starter:
+                adopt_model(store, starter, str(model))
+            if dataset:
+                # A file that was read with a correction, or in part, cannot be written back as it was.
+                intake = adopt_dataset(store, dataset, str(annotations), review, not (flip_y or skip_bad))
+                _tell(intake, folder)
+                review = review or intake.predicted > 0
+            if review:
+                store.set("view", replace(store.view(), review=True, order="doubt"))
         lost = [name for _, name, status in store.images() if status != "unmarked" and name not in present]
         if lost:
             say(f"warning: no file for {counted(len(lost), 'marked image')}, such as {lost[0]}. The marks are kept.")
@@ -54,3 +85,12 @@ def command(
             threading.Thread(target=webbrowser.open, args=[server.single_use_address], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.run()
+
+
+def _tell(intake: "Intake", folder: Path) -> None:
+    predicted = f" ({intake.predicted:,} as predictions to review)" * bool(intake.predicted)
+    taken = f"{counted(intake.taken, 'image')}{predicted}"
+    say(f"Took in the annotations of {taken}; {intake.kept:,} already had marks and keep them.")
+    if names := intake.outside:
+        listed = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+        say(f"warning: left out the annotations of {counted(len(names), 'image')} that {folder} lacks: {listed}")

@@ -1,152 +1,209 @@
-"""What the page can ask for. Each method takes and returns plain JSON, and knows nothing of HTTP."""
+"""What the page can ask for. It knows nothing of HTTP, and an argument's type is all the checking that it needs."""
 
-from contextlib import suppress
-from pathlib import Path
+import shlex
+import subprocess
+import sys
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
+from .._core.files import natural
 from ..scheme import BUILT_IN, Scheme, propose_mirror
 from . import exporting, prediction
-from .checks import expect, number, one_of, refusal
-from .folder import inside
-from .landmarks import checked_landmarks, ids_of
-from .learner import Knowledge, Learner
-from .marks import Points, checked_marks, checked_points, coordinates, status
-from .pixels import grey
+from .knowledge import Knowledge
+from .labels import NO_RECORD, own_scale
+from .landmarks import Landmarks
+from .learner import Learner
+from .marks import ANY, Coordinate, Object, Plain, Points, coordinates, having
+from .pixels import scene_of
+from .review import contact_sheet
 from .starting import adopt_model, adopt_scheme
 from .store import Sheet, Store
+from .suggestions import kept_points
+from .view import View
 
 Json = dict[str, Any]
 
 
+class Revised(Plain, frozen=True):
+    """Landmarks, and the revision that they are or were made from."""
+
+    revision: int
+    landmarks: Landmarks
+
+
+class Edits(Plain, frozen=True):
+    sheets: list[Sheet]
+    landmarks: Revised | None = None
+
+
+class Shown(Plain, frozen=True):
+    """An object in the other of two images on show."""
+
+    image: int
+    points: Points
+
+
+class OnImage(Plain, frozen=True, kw_only=True):
+    image: int
+    guide: Shown | None = None
+
+
+class Refit(OnImage, frozen=True, kw_only=True):
+    """An object, and its points before the last edit."""
+
+    item: Object
+    start: Points
+
+
+class Click(OnImage, frozen=True, kw_only=True):
+    """A place, and the points of the objects that are marked already."""
+
+    place: tuple[Coordinate, Coordinate]
+    others: list[Points]
+
+
+class Named(Plain, frozen=True):
+    name: str
+
+
+class Export(Plain, frozen=True):
+    """`format` may be "model". With `replace`, the export takes the place of the file that was imported."""
+
+    format: str
+    replace: bool = False
+
+
 class Api:
     def __init__(self, store: Store, present: set[str], learner: Learner) -> None:
-        self.store, self.present, self.learner = store, present, learner
+        self.store, self.present, self.learner, self.suggestions = store, present, learner, learner.suggestions
 
     def project(self) -> Json:
         images = [(image, name, state, name in self.present) for image, name, state in self.store.images()]
-        images = [(image, name, state, here) for image, name, state, here in images if here or state != "unmarked"]
+        origin = exporting.replaceable(self.store)
+        folder = str(self.store.folder).encode(errors="replace").decode()
         return {
             "name": self.store.folder.name.encode(errors="replace").decode(),
-            "images": images,
-            "landmarks": self.store.landmarks(),
-            "settings": self.store.setting("view", {}),
+            "folder": subprocess.list2cmdline([folder]) if sys.platform == "win32" else shlex.quote(folder),
+            "images": sorted((row for row in images if row[3] or row[2] != "unmarked"), key=lambda r: natural(r[1])),
+            "landmarks": self.landmarks(),
+            "view": self.store.view(),
             "schemes": BUILT_IN,
             "formats": exporting.formats(),
+            "origin": origin and {"name": origin[0], "format": origin[1].format},
         }
 
-    def marks(self, image: int) -> Json:
-        return self.store.sheet(image)._asdict()
+    def landmarks(self) -> Revised:
+        with self.store.writing():  # so that no save comes between the two
+            return Revised(self.store.landmarks_revision(), self.store.landmarks())
+
+    def marks(self, image: int) -> Sheet:
+        return self.store.sheet(image)
 
     def scores(self) -> list[tuple[int, float]]:
-        return list(self.learner.scores.copy().items())
+        return list(self.suggestions.sureness().items())
 
-    def save(self, body: Json) -> Json:
+    def save(self, edits: Edits) -> Json:
         """Save marks and landmarks together. The answer means that they are on the disk."""
-        sheets = [_checked_sheet(sheet) for sheet in expect(body.get("sheets"), list, "sheets")]
-        edit = body.get("landmarks")
+        answer: Json = {}
         with self.store.writing():
-            before = [self.store.sheet(sheet.image) for sheet in sheets]
-            if edit is not None:
-                self.store.save_landmarks(checked_landmarks(edit), expect(edit.get("revision"), int, "revision"))
-            revisions, landmarks = self.store.save_sheets(sheets), self.store.landmarks()
-        if edit is not None or any(item["accepted"] for sheet in before + sheets for item in sheet.marks["objects"]):
+            before = [self.store.sheet(sheet.image) for sheet in edits.sheets]
+            if edits.landmarks:
+                answer["landmarks"] = self.store.save_landmarks(edits.landmarks.landmarks, edits.landmarks.revision)
+                answer["statuses"] = [(image, state) for image, _, state in self.store.images()]
+            answer["sheets"] = self.store.save_sheets(edits.sheets)
+            ids = self.store.landmarks().ids
+        for sheet, revision in zip(edits.sheets, answer["sheets"], strict=True):
+            if sheet.marks.objects:
+                self.suggestions.keep(replace(sheet, revision=revision), self.learner.knowledge, ids)
+        if edits.landmarks or any(item.teaches for sheet in before + edits.sheets for item in sheet.marks.objects):
             self.learner.notify()
-        if edit is None:
-            statuses = [(sheet.image, status(sheet.marks, ids_of(landmarks))) for sheet in sheets]
-            return {"revisions": revisions, "statuses": statuses}
-        statuses = [(image, state) for image, _, state in self.store.images()]
-        return {"revisions": revisions, "statuses": statuses, "landmarks": landmarks}
+        return answer
 
-    def settings(self, body: Json) -> Json:
-        changes = {key: _checked_setting(key, value) for key, value in body.items()}
-        with self.store.writing():
-            self.store.set("view", self.store.setting("view", {}) | changes)
-        if "order" in changes:
+    def view(self, view: View) -> Json:
+        reordered = view.order != self.store.view().order
+        self.store.set("view", view)
+        if reordered:
             self.learner.notify()
         return {}
 
-    def start(self, body: Json) -> Json:
+    def start(self, choice: Named) -> Json:
         """Only built-in schemes and the bundled model: the page cannot name a file."""
-        if "model" in body:
+        if choice.name == "face":
             from ..model import load_model
 
-            adopt_model(self.store, load_model(name := one_of(body["model"], ("face",), "model")), name)
+            adopt_model(self.store, load_model("face"), "face")
+        elif choice.name in BUILT_IN:
+            adopt_scheme(self.store, Scheme.load(choice.name), choice.name)
         else:
-            adopt_scheme(self.store, Scheme.load(name := one_of(body.get("scheme"), BUILT_IN, "scheme")), name)
+            raise ActiveShapeError(f"expected one of {', '.join(BUILT_IN)} or face, found {choice.name!r:.40}")
         self.learner.notify()
         return {}
 
-    def find(self, body: Json) -> Json:
-        """Predicted objects for an image with no marks."""
-        image, knowledge = self._grey(body), self.learner.knowledge
-        return {
-            "objects": prediction.find(knowledge.predictors, image, self._guides(body, knowledge), knowledge.several)
-        }
+    def open(self, request: OnImage) -> Json:
+        """An image's stored marks, the same with the newest predictions, and the scale that it came with."""
+        sheet, knowledge = self.store.sheet(request.image), self.learner.knowledge
+        shown, scale = self.suggestions.latest(sheet), None
+        try:
+            file = self.store.file(sheet.image)
+            scale = own_scale(None, next(iter(self.store.records(sheet.image).values()), NO_RECORD), file)
+            sources = self._sources(request, knowledge)
+            if sources.guides or not self.suggestions.is_fresh(sheet, knowledge):
+                shown = self.suggestions.refreshed(sheet, knowledge, scene_of(file), sources.guides)
+        except ActiveShapeError:
+            pass  # the request for its picture says what is wrong with the file, and it can still be skipped
+        if shown.objects:
+            self.suggestions.keep(replace(sheet, marks=shown), knowledge, self.store.landmarks().ids)
+        return _opened(sheet, shown) | {"scale": scale, "generation": knowledge.generation}
 
-    def predict(self, body: Json) -> Json:
-        """Predictions for the unsettled landmarks of one object. Nothing is stored."""
-        points, start = checked_points(body.get("points")), checked_points(body.get("start", {}))
+    def sheets(self, images: list[int]) -> list[Json]:
+        """Stored marks with the predictions at hand. None is made."""
+        return [_opened(sheet, self.suggestions.latest(sheet)) for sheet in map(self.store.sheet, images)]
+
+    def review(self, show: Named) -> Json:
+        return contact_sheet(self.store, self.suggestions, self.present, show.name)
+
+    def find(self, request: OnImage) -> list[Object]:
+        """Objects, as if the image had no marks."""
         knowledge = self.learner.knowledge
-        guides = self._guides(body, knowledge)
-        return {"points": prediction.predict(knowledge.predictors, self._grey(body), guides, points, start)}
+        scene = scene_of(self.store.file(request.image))
+        return prediction.find(self._sources(request, knowledge), scene, knowledge.several)
 
-    def mirror(self, body: Json) -> Json:
-        points = checked_points(body.get("points"))
+    def find_at(self, click: Click) -> Object | None:
+        sources, scene = self._sources(click, self.learner.knowledge), scene_of(self.store.file(click.image))
+        return prediction.find_at(sources, scene, click.place, click.others)
+
+    def predict(self, refit: Refit) -> Points:
+        """Predictions for the unsettled landmarks of one object."""
+        knowledge, scene = self.learner.knowledge, scene_of(self.store.file(refit.image))
+        kept = kept_points(refit.item, knowledge)
+        return having(prediction.completed(self._sources(refit, knowledge), scene, kept, refit.start), ["predicted"])
+
+    def mirror(self, points: Points) -> dict[str, str] | None:
         ids = list(points)
-        shape = coordinates(points, ids, prediction.PLACES)
+        shape = coordinates(points, ids, ANY)
         partners = propose_mirror(shape) if ids and not np.isnan(shape).any() else None
-        return {"partners": partners and {ids[i]: ids[partner] for i, partner in enumerate(partners)}}
+        return None if partners is None else {ids[i]: ids[partner] for i, partner in enumerate(partners)}
 
-    def export(self, body: Json) -> Json:
-        names = tuple(format["name"] for format in exporting.formats())
-        return exporting.export_marks(self.store, one_of(body.get("format"), names, "format"))
+    def cautions(self, export: Export) -> list[str]:
+        """What a person should know before this export is written."""
+        if export.format == "model":
+            return exporting.model_cautions(self.store)
+        return exporting.plan(self.store, export.format, export.replace).cautions
 
-    def model(self, _: Json) -> Json:
-        return exporting.export_model(self.learner)
+    def export(self, export: Export) -> Json:
+        if export.format == "model":
+            return exporting.export_model(self.learner)
+        return exporting.export_marks(self.store, export.format, export.replace)
 
-    def _file(self, body: Json) -> Path:
-        return self.store.file(expect(body.get("image"), int, "image"))
-
-    def _grey(self, body: Json) -> np.ndarray:
-        return grey(self._file(body))
-
-    def _guides(self, body: Json, knowledge: Knowledge) -> list[prediction.Guide]:
-        """The other image of the pair, then accepted examples of the landmarks that no model knows yet."""
-        sources: list[tuple[Path, Points]] = []
-        if (guide := body.get("guide")) is not None:
-            sources.append((self._file(expect(guide, dict, "guide")), checked_points(guide.get("points"))))
-        covered = {landmark for predictor in knowledge.predictors for landmark in predictor.ids}
-        examples = {id(label): label for landmark, label in knowledge.examples.items() if landmark not in covered}
-        sources += [(inside(self.store.folder, name), item["points"]) for name, item in examples.values()]
-        guides = []
-        for file, points in sources:
-            with suppress(ActiveShapeError):  # a guide whose file has gone is no reason to refuse this image
-                guides.append(prediction.Guide(grey(file), points))
-        return guides
+    def _sources(self, request: OnImage, knowledge: Knowledge) -> prediction.Sources:
+        other = [(self.store.file(request.guide.image), request.guide.points)] if request.guide else []
+        return prediction.Sources(knowledge.predictors, self.suggestions.guides(knowledge, other))
 
 
-def _checked_sheet(sheet: Any) -> Sheet:
-    image, revision = (expect(expect(sheet, dict, "sheet").get(key), int, key) for key in ("image", "revision"))
-    return Sheet(image, revision, checked_marks(sheet.get("marks")))
-
-
-def _checked_setting(key: str, value: Any) -> Any:
-    match one_of(key, ("image", "order", "framing", "contrast"), "setting"):
-        case "image":
-            return expect(value, int, key)
-        case "order":
-            return one_of(value, ("name", "doubt"), key)
-        case "framing":
-            return one_of(value, ("image", "shape"), key)
-    windows = expect(value, dict, key).items()
-    return {one_of(depth, ("shallow", "deep"), key): _checked_window(window) for depth, window in windows if window}
-
-
-def _checked_window(window: Any) -> dict[str, float]:
-    checked = {key: number(expect(window, dict, "contrast").get(key), key, 1e39) for key in ("low", "high", "gamma")}
-    if checked["low"] >= checked["high"] or checked["gamma"] <= 0:
-        raise refusal("contrast", "low below high, and a positive gamma", window)
-    return checked
+def _opened(sheet: Sheet, shown: object) -> Json:
+    return {"image": sheet.image, "revision": sheet.revision, "marks": sheet.marks} | (
+        {} if shown == sheet.marks else {"shown": shown}
+    )

@@ -1,31 +1,46 @@
 """The image files of a project's folder, named by relative paths with forward slashes."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError, warn
-from ..images import IMAGE_SUFFIXES
+from .._core.files import PathName, walk
+from ..images import file_and_page, is_image
+
+EXPORT = re.compile(r"exports/\d{4}-\d\d-\d\d_[\d_-]+/")
 
 
 def inside(folder: Path, name: str) -> Path:
     """The file of this name. It is refused if the name, or a link on the way, leads out of the resolved `folder`."""
     path = folder / name
-    if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(folder):
+    if "\0" in name or not Path(os.path.realpath(file_and_page(path)[0])).is_relative_to(folder):
         raise ActiveShapeError(f"{name}: expected a file inside {folder}, found a path that leads out of it")
     return path
 
 
 def image_names(folder: Path) -> list[str]:
-    """Every image in the folder and below it, except hidden ones."""
+    """Every image in the folder and below it, except hidden ones, in natural order."""
     names, links = [], []
-    for name, entry in _files(folder, ""):
-        if name.encode(errors="replace").decode() != name:
+
+    def wanted(entry: os.DirEntry[str]) -> bool:
+        if not (is_image(entry) and entry.is_file()):
+            return False
+        if entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(folder):
+            links.append(entry.name)
+            return False
+        return True
+
+    for name, fault in walk(folder, wanted):
+        if EXPORT.match(name):
+            continue  # some formats are written with copies of the images
+        if fault:
+            warn(fault)
+        elif name.encode(errors="replace").decode() != name:
             warn(f"{name!a}: left out, as its name is not Unicode")
-        elif entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(folder):
-            links.append(name)
         else:
             names.append(name)
     if links:
@@ -33,17 +48,10 @@ def image_names(folder: Path) -> list[str]:
     return names
 
 
-def _files(folder: Path, prefix: str) -> Iterator[tuple[str, os.DirEntry]]:
-    try:
-        entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
-    except OSError as error:
-        warn(f"{folder}: left out: {error.strerror}")
-        return
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _files(folder / entry.name, f"{prefix}{entry.name}/")
-        elif entry.name.lower().endswith(IMAGE_SUFFIXES) and entry.is_file():
-            yield prefix + entry.name, entry
+def path_from(folder: Path, path: PathName) -> str:
+    """The way from the resolved `folder` to a file, which holds when both are moved. The file may be a link."""
+    whole = Path(path).parent.resolve() / Path(path).name
+    return Path(os.path.relpath(whole, folder) if whole.anchor == folder.anchor else whole).as_posix()
 
 
 def respelled(known: Collection[str], found: Collection[str]) -> dict[str, str]:

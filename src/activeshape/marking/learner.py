@@ -1,69 +1,50 @@
-"""The background thread that retrains as marks are accepted, and between trainings rates the unmarked images."""
+"""The background thread that retrains as marks are checked, and between trainings predicts the remaining images."""
 
 import tempfile
 import threading
+import time
 import traceback
 from collections import Counter, deque
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+import msgspec
 
 from .._core.errors import ActiveShapeError, warn
-from ..geometry import radius
-from ..images import image_size, read_image
-from .folder import inside
-from .labels import Label, accepted_labels, labelled, to_dataset
-from .landmarks import ids_of, to_scheme
-from .marks import coordinates
+from ..fitting.scene import Scene
+from ..images import image_size
+from .knowledge import Knowledge, error_of, error_of_imports
+from .labels import Label, all_labels, placed, to_dataset
+from .landmarks import Landmarks
+from .marks import ANY, FINISHED, coordinates
 from .prediction import Predictor
 from .store import Store
+from .suggestions import Suggestions
+from .thorough import ThoroughLearner
 
-TRIAL_SHAPES = 20  # on which the starting model is compared with the project's own
-SCORES_AT_ONCE = 25
+if TYPE_CHECKING:
+    from ..model import Model
 
-
-@dataclass(frozen=True)
-class Knowledge:
-    """What has been learned so far. It is replaced whole, so a request sees one consistent version.
-
-    Attributes:
-        own: the model trained on the accepted marks.
-        starter: the model that the project was started with.
-        starter_leads: whether the starter is still the more accurate.
-        examples: for each landmark, an accepted object that has it.
-        several: whether an image may hold several objects.
-        problem: why the latest marks, or some of them, could not be learned from.
-        failed: whether the latest training failed, so that `own` is out of date.
-    """
-
-    own: Predictor | None = None
-    starter: Predictor | None = None
-    starter_leads: bool = True
-    examples: dict[str, Label] = field(default_factory=dict)
-    several: bool = True
-    problem: str = ""
-    failed: bool = False
-    generation: int = 0
-
-    @property
-    def predictors(self) -> list[Predictor]:
-        """The best first."""
-        both = (self.starter, self.own) if self.starter_leads else (self.own, self.starter)
-        return [predictor for predictor in both if predictor]
+PREDICTIONS_AT_ONCE = 25  # the page hears of so many at a time
+FEWEST_TO_JUDGE = 5  # objects; from fewer, a poor model is no reason for a download and a minute of work
 
 
 class Learner:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    """Unless it is `thorough`, it trains only the cascade, however poor that is."""
+
+    def __init__(self, store: Store, thorough: bool = True) -> None:
+        self.store, self._may_be_thorough = store, thorough
         self.knowledge = Knowledge()
-        self.scores: dict[int, float] = {}
-        self._scored = 0
-        self._unscored: deque[int] = deque()
+        self.suggestions = Suggestions(store)
+        self._thorough = ThoroughLearner(self._check_running)
+        self._wants_thorough = False  # whether the latest quick model was poor
+        self._predicted = 0
+        self._unpredicted: deque[int] = deque()
         self._lesson: object = None  # what the latest training was given
-        self._basis: int | None = None  # the generation that the images are being rated with
+        self._basis: int | None = None  # the generation that the images are being predicted with
         self._requested, self._answered, self._training, self._stopping = 1, 0, False, False
         self._change = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="learner", daemon=True)
@@ -75,6 +56,7 @@ class Learner:
         self._stopping = True
         self.notify()
         self._thread.join(patience)
+        self._thorough.wait(patience)
 
     def notify(self) -> None:
         """Say that the project has changed. Changes that come during a training are all served by the next."""
@@ -82,11 +64,21 @@ class Learner:
             self._requested += 1
             self._change.notify_all()
 
-    def caught_up(self) -> Knowledge:
-        """Wait until everything saved before this call has been learned."""
+    def caught_up(self, thoroughly: bool = False, predicted: bool = False) -> Knowledge:
+        """Wait until all that was saved before this call is learned.
+
+        Args:
+            thoroughly: by the slower model too, if that is being trained.
+            predicted: and until the remaining images are predicted.
+        """
+        if thoroughly:
+            self.caught_up()
+            self._thorough.wait()
         with self._change:
             wanted = self._requested
-            self._change.wait_for(lambda: self._answered >= wanted or self._stopping)
+            self._change.wait_for(
+                lambda: (self._answered >= wanted and not (predicted and self._unpredicted)) or self._stopping
+            )
         return self.knowledge
 
     def report(self) -> dict[str, Any]:
@@ -98,31 +90,42 @@ class Learner:
             "generation": knowledge.generation,
             "examples": record.shapes if record else 0,
             "error": record.held_out_error if record else None,
+            "outlook": record.outlook if record else "",
+            "thorough": self._thorough.activity,
+            "advice": record.advice if record else "",
             "history": self.store.setting("errors", []),
             "slips": record.slips if record else [],
-            "covered": sorted({landmark for predictor in knowledge.predictors for landmark in predictor.ids}),
+            "covered": sorted(knowledge.covered),
             "starter": bool(knowledge.starter and knowledge.starter_leads),
             "problem": knowledge.problem,
-            "scored": self._scored,
+            "predicted": self._predicted,
+            "unpredicted": len(self._unpredicted),
         }
 
     def _run(self) -> None:
+        rest_until = 0.0
         while True:
             with self._change:
-                self._change.wait_for(lambda: self._requested > self._answered or self._unscored)
-                request = self._requested
+                self._change.wait_for(lambda: self._requested > self._answered or self._unpredicted)
+                # Predictions get as long as the last training took, or a quick reviewer would never see any.
+                learning = self._requested > self._answered and not (
+                    self._unpredicted and time.monotonic() < rest_until
+                )
+                request = self._requested if learning else self._answered
             try:
                 self._check_running()
-                if request > self._answered:
+                if learning:
+                    started = time.monotonic()
                     self._learn()
+                    rest_until = 2 * time.monotonic() - started
                 else:
-                    self._score(self._unscored.popleft())
+                    self._predict_next()
             except Exception as error:  # marking must go on, and the page says what stopped the learning
                 if self._stopping:
                     return
                 if not isinstance(error, ActiveShapeError):
                     traceback.print_exc()
-                self.knowledge = replace(self.knowledge, problem=f"Not trained: {error}", failed=True)
+                self._note(problem=f"Not trained: {error}", failed=True)
             with self._change:
                 self._answered, self._training = request, False
                 self._change.notify_all()
@@ -131,8 +134,14 @@ class Learner:
         if self._stopping:
             raise InterruptedError
 
+    def _note(self, **changes: Any) -> None:
+        with self._change:
+            self.knowledge = replace(self.knowledge, **changes)
+
     def _publish(self, **changes: Any) -> None:
-        self.knowledge = replace(self.knowledge, **changes, generation=self.knowledge.generation + 1)
+        """A change that makes earlier predictions out of date."""
+        with self._change:
+            self._note(**changes, generation=self.knowledge.generation + 1)
 
     def _load_starter(self) -> None:
         if self.knowledge.starter or not (ids := self.store.setting("starter_ids")):
@@ -149,69 +158,99 @@ class Learner:
     def _learn(self) -> None:
         self._load_starter()
         landmarks = self.store.landmarks()
-        labels = accepted_labels(self.store, ids_of(landmarks))[0]
-        examples = {landmark: label for label in labels for landmark in labelled(label.item)}
-        ids = [landmark for landmark in ids_of(landmarks) if landmark in examples]
-        shapes = [(name, coordinates(item["points"], ids).tobytes()) for name, item in labels]
-        lesson = ids and (ids, to_scheme(landmarks, ids), shapes)
+        taught = [label for label in all_labels(self.store, landmarks.ids) if label.item.teaches]
+        labels = [label for label in taught if not placed(label.item.points).isdisjoint(landmarks.ids)]
+        examples = {landmark: label for label in labels for landmark in placed(label.item.points)}
+        ids = [landmark for landmark in landmarks.ids if landmark in examples]
+        shapes = [(label.name, coordinates(label.item.points, ids).tobytes()) for label in labels]
+        lesson = ids and (ids, self.store.scheme(landmarks, ids), shapes)
         if lesson != self._lesson:
+            resuming = self._lesson is None
             self._lesson, self._training = lesson, bool(ids)
-            several = not labels or max(Counter(label.name for label in labels).values()) > 1
+            accepted = [label for label in taught if label.item.accepted]
+            several = not accepted or max(Counter(label.name for label in accepted).values()) > 1
+            self._note(several=several, problem="", failed=False)
             examples = {landmark: examples[landmark] for landmark in ids}
-            self.knowledge = replace(self.knowledge, examples=examples, several=several, problem="", failed=False)
-            if ids:
-                self._train(labels, landmarks, ids)
-            else:
-                self._publish(own=None, starter_leads=True)
-        self._queue_scoring()
+            if not resuming:  # what is shown stays, so a resumed project had better wait for its model
+                self._note(examples=examples)
+            try:
+                if ids:
+                    self._train(labels, landmarks, ids)
+                elif not resuming:
+                    self._publish(own=None, starter_leads=True, imports_lead=True)
+            finally:
+                self._note(examples=examples)
+        self._queue_predictions()
 
-    def _train(self, labels: list[Label], landmarks: dict[str, Any], ids: list[str]) -> None:
+    def _train(self, labels: Sequence[Label], landmarks: Landmarks, ids: list[str]) -> None:
         from ..training.train import train  # slow to import, and the page opens without it
 
-        faults = {name: fault for name in {label.name for label in labels} if (fault := self._fault(name))}
-        labels = [label for label in labels if label.name not in faults]
+        faults = {path: fault for path in {label.path for label in labels} if (fault := _fault(path))}
+        labels = [label for label in labels if label.path not in faults]
         if not labels:
             raise ActiveShapeError(min(faults.values()))
-        model = train(to_dataset(self.store.folder, labels, landmarks, ids), progress=self._check_running)
+        dataset = to_dataset(
+            self.store, labels, landmarks, ids, ANY
+        )  # guesses give a shape its size, and are not learned
+        quick = train(dataset, method="cascade", progress=self._check_running)
+        self._note(problem=f"Left out {len(faults)} of the images. {min(faults.values())}" if faults else "")
+        is_poor = len(labels) >= FEWEST_TO_JUDGE and bool(quick.training.advice)
+        self._wants_thorough = is_poor and self._may_be_thorough
+        own = self.knowledge.own
+        if not (self._wants_thorough and own and own.ids == ids and not _is_quick(own.model)):
+            self._adopt(quick, labels, ids)
+        if self._wants_thorough:
+            self._thorough.teach(dataset, lambda model: self._take_thorough(model, labels, ids))
+
+    def _take_thorough(self, model: "Model", labels: Sequence[Label], ids: list[str]) -> None:
+        """Unless it is no longer wanted, or is a cascade like the newer one that we have."""
+        own = self.knowledge.own
+        if self._wants_thorough and own and own.ids == ids and not (_is_quick(model) and _is_quick(own.model)):
+            self._adopt(model, labels, ids)
+            self.notify()
+
+    def _adopt(self, model: "Model", labels: Sequence[Label], ids: list[str]) -> None:
         starter, error = self.knowledge.starter, model.training.held_out_error
-        self._publish(
-            own=Predictor(model, ids),
-            starter_leads=bool(starter and (error is None or self._error_of(starter, labels) < error)),
-            problem=f"Left out {len(faults)} of the images. {min(faults.values())}" if faults else "",
-        )
         if error is not None:
             earlier = [entry for entry in self.store.setting("errors", []) if entry[0] < len(labels)]
-            self.store.set("errors", [*earlier, [len(labels), error]])
+            self.store.set("errors", [*earlier, [len(labels), float(error)]])
+        self._publish(
+            own=Predictor(model, ids),
+            starter_leads=bool(starter and (error is None or error_of(starter, labels) < error)),
+            imports_lead=error is None or error_of_imports(labels, ids) < error,
+        )
 
-    def _fault(self, name: str) -> str:
-        try:
-            image_size(inside(self.store.folder, name))
-        except ActiveShapeError as error:
-            return str(error)
-        return ""
-
-    def _error_of(self, predictor: Predictor, labels: list[Label]) -> float:
-        """The mean distance in pixels from the accepted points to the predictor's, when it starts on the object."""
-        gaps: list[float] = []
-        for name, item in labels[:: max(1, len(labels) // TRIAL_SHAPES)]:
-            truth = coordinates(item["points"], predictor.ids)
-            if not np.isnan(truth).all() and radius(truth) > 0:
-                fit = predictor.model.fit(inside(self.store.folder, name), start=truth)
-                gaps.append(np.nanmean(np.linalg.norm(fit.points - truth, axis=1)))
-        return float(np.mean(gaps)) if gaps else np.inf
-
-    def _queue_scoring(self) -> None:
-        """Images are rated only while the queue is in order of doubt: those never rated first, then the stalest."""
-        wanted = self.store.setting("view", {}).get("order") == "doubt" and self.knowledge.predictors
+    def _queue_predictions(self) -> None:
+        """Only while images are reviewed or in order of doubt: those never predicted first, then the least sure."""
+        wanted = self.store.view().order == "doubt" and self.knowledge.predictors
         basis = self.knowledge.generation if wanted else None
         if basis != self._basis:
-            ages = {image: age for age, image in enumerate(self.scores)}
-            undone = [image for image, _, status in self.store.images() if status != "done"] if wanted else []
-            self._basis, self._unscored = basis, deque(sorted(undone, key=lambda image: ages.get(image, -1)))
+            sureness = self.suggestions.sureness() if wanted else {}
+            undone = [image for image, _, status in self.store.images() if status not in FINISHED] if wanted else []
+            self._basis, self._unpredicted = basis, deque(sorted(undone, key=lambda image: sureness.get(image, -1)))
 
-    def _score(self, image: int) -> None:
-        with suppress(ActiveShapeError):  # the page says what is wrong with a file when it is opened
-            fit = self.knowledge.predictors[0].model.fit(read_image(self.store.file(image)))
-            self.scores.pop(image, None)
-            self.scores[image] = round(float(fit.score * fit.confidence.mean()), 4)
-        self._scored += len(self._unscored) % SCORES_AT_ONCE == 0
+    def _predict_next(self) -> None:
+        try:
+            sheet, knowledge = self.store.sheet(self._unpredicted[0]), self.knowledge
+            if not self.suggestions.is_fresh(sheet, knowledge):
+                marks = sheet.marks
+                with suppress(ActiveShapeError):  # the page says what is wrong with a file when it is opened
+                    marks = self.suggestions.refreshed(sheet, knowledge, Scene(self.store.file(sheet.image)))
+                self.suggestions.keep(
+                    msgspec.structs.replace(sheet, marks=marks), knowledge, self.store.landmarks().ids
+                )
+        finally:
+            self._unpredicted.popleft()
+            self._predicted += len(self._unpredicted) % PREDICTIONS_AT_ONCE == 0
+
+
+def _is_quick(model: "Model") -> bool:
+    return model.training.method == "cascade"
+
+
+def _fault(path: Path) -> str:
+    try:
+        image_size(path)
+    except ActiveShapeError as error:
+        return str(error)
+    return ""

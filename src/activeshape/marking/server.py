@@ -1,13 +1,13 @@
 """The HTTP side: routes, errors as JSON, and a server on loopback."""
 
-import json
+import inspect
 import secrets
-import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
@@ -18,31 +18,43 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from .._core.errors import ActiveShapeError
+from .._core.errors import ActiveShapeError, printable
+from ..geometry import to_matrix
 from ..limits import MAX_REQUEST_BYTES
+from .address import listening, token_for
 from .api import Api
-from .checks import expect
 from .guard import Guard
 from .learner import Learner
-from .pixels import grey, pixels_response
+from .marks import Coordinate, Plain
+from .pixels import pixels_response, scene_of, tile_response
 from .store import Conflict, NotFound, StorageError, Store
 
 PAGE = Path(__file__).with_name("page")
 # Named here, because some Windows registries call a script plain text, and browsers then refuse to run it.
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 STATUSES: dict[type, int] = {Conflict: 409, NotFound: 404, StorageError: 507}
+Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
+
+
+class Tile(Plain, frozen=True):
+    """A part of an image. `pose` is the a and b, in x and y, of the `a * z + b` that takes the image to the tile."""
+
+    image: int
+    size: tuple[Side, Side]
+    pose: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = None
+    stretch: bool = False
+
+    def __post_init__(self) -> None:
+        if self.pose and abs(complex(*self.pose[:2])) < 1e-9:
+            raise ValueError("Expected a pose with a size")
 
 
 class Server:
     """Listens from the moment that it is made, so `address` can be opened at once. `run` serves until stopped."""
 
     def __init__(self, store: Store, present: set[str], port: int = 0) -> None:
-        try:
-            self._socket = socket.create_server(("127.0.0.1", port))
-        except OSError as error:
-            raise ActiveShapeError(f"port {port}: cannot be used: {error.strerror}") from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
-        token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        self._socket = listening(store, port)
+        token, ticket = token_for(store), secrets.token_urlsafe(24)
         root = f"http://127.0.0.1:{self._socket.getsockname()[1]}"
         self.address, self.single_use_address = f"{root}/{token}/", f"{root}/{ticket}/"
         self.learner = Learner(store)
@@ -75,14 +87,19 @@ def application(api: Api, token: str, ticket: str) -> ASGIApp:
         response.background = BackgroundTask(_read_ahead, file)
         return response
 
+    def tile(wanted: Tile) -> Response:
+        matrix = wanted.pose and to_matrix(complex(*wanted.pose[:2]), complex(*wanted.pose[2:]))
+        return tile_response(api.store.file(wanted.image), wanted.size, matrix, wanted.stretch)
+
     queries: dict[str, Callable] = {
         "project": api.project,
-        "landmarks": api.store.landmarks,
+        "landmarks": api.landmarks,
         "learner": api.learner.report,
         "scores": api.scores,
         "images/{image:int}/marks": api.marks,
     }
-    actions = api.save, api.settings, api.start, api.find, api.predict, api.mirror, api.export, api.model
+    actions: list[Callable] = [api.save, api.view, api.start, api.open, api.sheets, api.review, tile]
+    actions += [api.find, api.find_at, api.predict, api.mirror, api.cautions, api.export]
     routes = [
         Route("/", lambda _: FileResponse(PAGE / "index.html", media_type="text/html")),
         Route("/page/{name}", page_file),
@@ -96,29 +113,35 @@ def application(api: Api, token: str, ticket: str) -> ASGIApp:
 
 def _read_ahead(file: Path) -> None:
     with suppress(ActiveShapeError):  # the prediction that needs the image will report it
-        grey(file)
+        scene_of(file)
 
 
 def _json(content: object, status: int = 200) -> Response:
-    return Response(json.dumps(content, separators=(",", ":")), status, media_type="application/json")
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
 
 
 def _query(function: Callable[..., object]) -> Callable[[Request], Response]:
     return lambda request: _json(function(**request.path_params))
 
 
-def _action(function: Callable[[dict], object]) -> Callable[[Request], Awaitable[Response]]:
+def _action(function: Callable[[Any], object]) -> Callable[[Request], Awaitable[Response]]:
+    """The body is checked against the type of the function's one argument."""
+    [parameter] = inspect.signature(function).parameters.values()
+
+    def answer(content: bytearray) -> Response:
+        try:
+            argument = msgspec.json.decode(content, type=parameter.annotation)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise ActiveShapeError(f"{function.__name__}: {error}") from error
+        return result if isinstance(result := function(argument), Response) else _json(result)
+
     async def endpoint(request: Request) -> Response:
         content = bytearray()
         async for chunk in request.stream():
             content += chunk
             if len(content) > MAX_REQUEST_BYTES:
                 raise HTTPException(413, f"expected a request of at most {MAX_REQUEST_BYTES:,} bytes, found more")
-        try:
-            body = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise ActiveShapeError(f"expected a request in JSON: {error}") from error
-        return _json(await run_in_threadpool(function, expect(body, dict, "request")))
+        return await run_in_threadpool(answer, content)
 
     return endpoint
 
@@ -126,4 +149,4 @@ def _action(function: Callable[[dict], object]) -> Callable[[Request], Awaitable
 async def _refusal(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _json({"error": error.detail}, error.status_code)
-    return _json({"error": str(error)}, STATUSES.get(type(error), 400))
+    return _json({"error": printable(str(error))}, STATUSES.get(type(error), 400))

@@ -1,59 +1,104 @@
-"""Opening a folder as a project, and giving it a start: a scheme, a model or annotations."""
+"""Opening a folder as a project, and giving it a start: a scheme or a model."""
 
+import re
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
+from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
-from .._core.files import PathName
-from ..dataset import Dataset
-from ..scheme import Scheme
-from .folder import image_names
-from .landmarks import from_scheme
-from .marks import checked_marks, status
+from .._core.files import PathName, natural
+from ..images import file_and_page, page_count, page_of
+from ..images.names import PAGED_SUFFIXES
+from ..scheme import BUILT_IN, Scheme
+from .folder import image_names, path_from
+from .landmarks import Landmarks, from_scheme, id_for
+from .records import Import
 from .store import Store, is_project
 
 if TYPE_CHECKING:
     from ..model import Model
 
+PLACEHOLDER = re.compile(r"(point_|curve\d+_)?[0-9]+")  # as TPS files and the page name points
+
 
 @contextmanager
-def open_project(folder: PathName) -> Iterator[tuple[Store, set[str]]]:
-    """Yield the folder's project, made if there is none, and the names of the images that the folder holds now."""
+def open_project(folder: PathName, sources: Sequence[Path] = ()) -> Iterator[tuple[Store, set[str]]]:
+    """Yield the folder's project, made if there is none, and the names of the images that the folder holds now.
+
+    Those of `sources` that are inside another file of the folder, as a video's frames are, count among them.
+    """
     if not Path(folder).is_dir():
         raise ActiveShapeError(f"{folder}: expected a folder, found {'a file' if Path(folder).exists() else 'nothing'}")
-    names, new = image_names(Path(folder).resolve()), not is_project(folder)
-    if not names:
+    root, new = Path(folder).resolve(), not is_project(folder)
+    files, parts = image_names(root), _parts(root, [path_from(root, path) for path in sources if "#" in path.name])
+    if not files and not parts:
         raise ActiveShapeError(f"{folder}: expected a folder of images, found none in it")
-    with Store(folder, create=True) as store:
+    with Store(folder, writable=True) as store:
+        known = {name for _, name, _ in store.images()}
+        stacks = (name for name in files if name not in known and name.lower().endswith(PAGED_SUFFIXES))
+        pages = [page_of(name, page).as_posix() for name in stacks for page in range(1, page_count(root / name))]
+        names = [*files, *parts, *pages, *_parts(root, [name for name in known if "#" in name])]
         store.register(names)
         try:
             yield store, set(names)
         except ActiveShapeError:
             # A start that failed leaves no empty project, which other commands would read in place of the folder.
-            if new and not any(store.marked()):
+            if new and not any(store.sheets("marks NOT NULL")):
                 store.close()
                 store.path.unlink()
             raise
 
 
-def adopt_scheme(store: Store, scheme: Scheme, origin: PathName) -> list[str]:
-    """The landmark that each point of the scheme is. A project with no landmarks takes the scheme's."""
+def _parts(root: Path, names: Sequence[str]) -> list[str]:
+    files = {name: file_and_page(root / name)[0] for name in names}
+    return [name for name, file in files.items() if file.is_file() and file.resolve().is_relative_to(root)]
+
+
+def adopt_scheme(store: Store, scheme: Scheme, origin: PathName) -> tuple[str, ...]:
+    """The landmark that each point of the scheme is. A project with no landmarks takes the scheme's.
+
+    The answer is remembered, so that the same scheme, model or file is taken again whatever became of the landmarks.
+    """
+    key = str(origin) if origin in (*BUILT_IN, "face") else path_from(store.folder, origin)
     with store.writing():
-        landmarks = store.landmarks()
-        if not landmarks["points"]:
-            landmarks = store.save_landmarks(from_scheme(scheme), landmarks["revision"])
-    ids = {point["name"]: point["id"] for point in landmarks["points"]}
-    if strangers := [name for name in scheme.names if name not in ids]:
-        raise ActiveShapeError(
-            f"{origin}: expected the landmarks that {store.folder} already has, found one named {strangers[0]!r}"
-        )
-    return [ids[name] for name in scheme.names]
+        landmarks, known = store.landmarks(), store.imports().get(key)
+        if known and known.names == scheme.names:
+            return known.ids
+        if not landmarks.points:
+            landmarks = replace(from_scheme(scheme), scale=landmarks.scale)
+            store.save_landmarks(landmarks, store.landmarks_revision())
+            store.set("scheme", scheme.to_dict())
+        ids = _paired(scheme.names, landmarks)
+        if strangers := [name for name, id in zip(scheme.names, ids, strict=True) if not id]:
+            raise ActiveShapeError(
+                f"{origin}: expected the {len(landmarks.ids)} landmarks that {store.folder} already has, "
+                f"found {len(scheme)}, with one named {strangers[0]!r}"
+            )
+        store.set_import(key, replace(known, names=scheme.names, ids=ids) if known else Import(scheme.names, ids))
+    return ids
+
+
+def is_unnamed(names: Sequence[str]) -> bool:
+    return all(map(PLACEHOLDER.fullmatch, names))
+
+
+def _paired(names: Sequence[str], landmarks: Landmarks) -> tuple[str, ...]:
+    """By name, or in order where the names of either side say no more than that. A stranger gets ""."""
+    live, ids = landmarks.live, {point.id for point in landmarks.points}
+    same_count = len(names) == len(live)
+    if same_count and is_unnamed(names) and list(names) == sorted(names, key=natural):
+        return tuple(point.id for point in sorted(live, key=lambda point: point.name.startswith("curve")))
+    present = {point.name: point.id for point in [*landmarks.points, *live]}
+    for paired in [present.get(name, "") for name in names], [id_for(name) * (id_for(name) in ids) for name in names]:
+        if all(paired):
+            return tuple(paired)
+    if same_count and is_unnamed([point.name for point in live]):
+        return tuple(landmarks.ids)
+    return tuple(present.get(name, "") for name in names)
 
 
 def adopt_model(store: Store, model: "Model", origin: PathName) -> None:
@@ -62,38 +107,3 @@ def adopt_model(store: Store, model: "Model", origin: PathName) -> None:
         model.save(file := Path(scratch) / "starter.asm")
         store.set("starter_ids", adopt_scheme(store, model.scheme, origin))
         store.set("starter", file.read_bytes())
-
-
-def adopt_dataset(store: Store, dataset: Dataset, origin: PathName) -> tuple[int, int]:
-    """Take annotations in as accepted marks, on images that have none yet. Points are matched by name.
-
-    Returns:
-        How many images took the annotations, and how many kept the marks that they had.
-    """
-    images = {store.folder / name: image for image, name, _ in store.images()}
-    objects = defaultdict(list)
-    with store.writing():
-        ids = adopt_scheme(store, dataset.scheme, origin)
-        for index, source in enumerate(dataset.sources):
-            image = images.get(source.parent.resolve() / source.name) if isinstance(source, Path) else None
-            if image is None:
-                raise ActiveShapeError(f"{origin}: expected images inside {store.folder}, found {dataset.name(index)}")
-            objects[image].append(_imported_object(dataset, index, ids))
-        free = [sheet for sheet in map(store.sheet, objects) if status(sheet.marks, ids) == "unmarked"]
-        store.save_sheets([sheet._replace(marks=checked_marks({"objects": objects[sheet.image]})) for sheet in free])
-    return len(free), len(objects) - len(free)
-
-
-def _imported_object(dataset: Dataset, index: int, ids: list[str]) -> dict[str, Any]:
-    points = {
-        landmark: {"state": "missing"} if np.isnan(x + y) else {"x": x, "y": y, "state": "accepted"}
-        for landmark, (x, y) in zip(ids, dataset.shapes[index].tolist(), strict=True)
-    }
-    item: dict[str, Any] = {"accepted": True, "points": points}
-    for key, texts in ("group", dataset.groups), ("id", dataset.ids):
-        if texts is not None and texts[index]:
-            item[key] = texts[index]
-    for key, numbers in ("box", dataset.boxes), ("scale", dataset.scales):
-        if numbers is not None and np.isfinite(numbers[index]).all():
-            item[key] = numbers[index].tolist()
-    return item

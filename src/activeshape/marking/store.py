@@ -1,28 +1,27 @@
 """The project file: one SQLite database in the folder of images."""
 
-import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self, TypeVar
+
+import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
+from ..scheme import Scheme
 from .folder import inside, respelled
-from .landmarks import NO_LANDMARKS, Landmarks, ids_of
-from .marks import NO_MARKS, Marks, settled, status
+from .landmarks import NO_LANDMARKS, Landmarks, to_scheme
+from .marks import NO_MARKS, Marks, Plain, Status, status
+from .records import Import, Record
+from .tables import APPLICATION_ID, FORMAT_VERSION, upgrade
+from .view import View
+
+T = TypeVar("T")
 
 PROJECT_FILE = "activeshape.sqlite"
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"ASMK")
-TABLES = (
-    "CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL)",
-    """CREATE TABLE images (
-        id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,
-        status TEXT NOT NULL DEFAULT 'unmarked', revision INTEGER NOT NULL DEFAULT 0, marks TEXT)""",
-)
 
 
 class Conflict(ActiveShapeError):
@@ -37,7 +36,7 @@ class StorageError(ActiveShapeError):
     """The project file cannot be read or written."""
 
 
-class Sheet(NamedTuple):
+class Sheet(Plain, frozen=True):
     """An image's marks, and the revision that they are (when read) or were made from (when saved)."""
 
     image: int
@@ -51,39 +50,48 @@ def is_project(folder: PathName) -> bool:
 
 
 class Store:
-    """Safe to share between threads. When a method that writes returns, what it wrote is on the disk."""
+    """Safe to share between threads. When a method that writes returns, what it wrote is on the disk.
 
-    def __init__(self, folder: PathName, create: bool = False) -> None:
+    Only if it is `writable` is a project made, or one of an earlier format changed on the disk.
+    """
+
+    def __init__(self, folder: PathName, writable: bool = False) -> None:
         self.folder = Path(folder).resolve()
         self.path = self.folder / PROJECT_FILE
-        if not create and not is_project(folder):
+        if not writable and not is_project(folder):
             raise StorageError(f"{folder}: expected a marking project, found no {PROJECT_FILE}")
         self._lock = threading.RLock()
         with self._reporting():
-            self._database = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+            self._database = _connect(self.path)
             try:
-                self._prepare(create)
+                self._prepare(writable)
             except BaseException:
                 self.close()
                 raise
 
-    def _prepare(self, create: bool) -> None:
+    def _prepare(self, writable: bool) -> None:
         # A rollback journal, since a write-ahead log would leave saved edits in a second file. EXTRA also flushes
-        # the journal's removal, which is the moment of commit.
+        # the journal's removal, which is the moment of commit. On macOS only fullfsync empties the drive's cache.
         self._database.execute("PRAGMA synchronous = EXTRA")
-        if create and not self._rows("SELECT name FROM sqlite_master"):
-            with self.writing():
-                for statement in TABLES:
-                    self._database.execute(statement)
-                self._database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._database.execute("PRAGMA fullfsync = ON")
         [(application, version)] = self._rows("SELECT * FROM pragma_application_id, pragma_user_version")
-        if application != APPLICATION_ID:
+        if application != APPLICATION_ID and (not writable or self._rows("SELECT name FROM sqlite_master")):
             raise StorageError(f"{self.path}: expected a marking project, found some other database")
-        if version != FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise StorageError(
-                f"{self.path}: expected format version {FORMAT_VERSION}, found {version}: upgrade activeshape"
+                f"{self.path}: expected format version {FORMAT_VERSION} at most, found {version}: upgrade activeshape"
             )
+        if version == FORMAT_VERSION:
+            return
+        if not writable:
+            with closing(self._database) as file:
+                self._database = _connect(":memory:")
+                file.backup(self._database)
+        try:
+            with self.writing():
+                upgrade(self._database, version, self.folder)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise StorageError(f"{self.path}: expected format {version}, found damaged content: {error}") from error
 
     def __enter__(self) -> Self:
         return self
@@ -100,7 +108,7 @@ class Store:
         with self._lock:
             try:
                 yield
-            except (sqlite3.Error, json.JSONDecodeError) as error:
+            except sqlite3.Error as error:
                 raise StorageError(f"{self.path}: cannot be used as a marking project: {error}") from error
 
     @contextmanager
@@ -118,17 +126,33 @@ class Store:
         with self._reporting():
             return self._database.execute(query, values).fetchall()
 
-    def setting(self, key: str, default: Any = None) -> Any:
-        """A JSON value, or bytes."""
-        with self._reporting():
-            for (value,) in self._rows("SELECT value FROM settings WHERE key = ?", key):
-                return value if isinstance(value, bytes) else json.loads(value)
+    def _decoded(self, text: str, kind: type[T], what: str) -> T:
+        try:
+            return msgspec.json.decode(text, type=kind)
+        except (msgspec.DecodeError, TypeError) as error:
+            raise StorageError(f"{self.path}: {what} are damaged: {error}") from error
+
+    def setting(self, key: str, default: Any = None, kind: Any = Any) -> Any:
+        """A JSON value of this kind, or bytes."""
+        for (value,) in self._rows("SELECT value FROM settings WHERE key = ?", key):
+            return value if isinstance(value, bytes) else self._decoded(value, kind, f"the {key}")
         return default
 
     def set(self, key: str, value: Any) -> None:
-        self._rows("REPLACE INTO settings VALUES (?, ?)", key, value if isinstance(value, bytes) else json.dumps(value))
+        self._rows("REPLACE INTO settings VALUES (?, ?)", key, value if isinstance(value, bytes) else _text(value))
 
-    def images(self) -> list[tuple[int, str, str]]:
+    def view(self) -> View:
+        return self.setting("view", View(), View)
+
+    def imports(self) -> dict[str, Import]:
+        """By the path from the folder, the latest last."""
+        return self.setting("imports", {}, dict[str, Import])
+
+    def set_import(self, file: str, known: Import) -> None:
+        with self.writing():
+            self.set("imports", {key: value for key, value in self.imports().items() if key != file} | {file: known})
+
+    def images(self) -> list[tuple[int, str, Status]]:
         """The id, name and status of every image that the folder has ever held."""
         return self._rows("SELECT id, name, status FROM images ORDER BY name")
 
@@ -137,7 +161,7 @@ class Store:
         with self.writing():
             for old, new in respelled([name for _, name, _ in self.images()], names).items():
                 self._rows("UPDATE images SET name = ? WHERE name = ?", new, old)
-            self._database.executemany("INSERT OR IGNORE INTO images (name) VALUES (?)", zip(sorted(names)))
+            self._database.executemany("INSERT OR IGNORE INTO images (name) VALUES (?)", zip(names))
 
     def _image(self, image: int, columns: str) -> tuple:
         rows = self._rows(f"SELECT {columns} FROM images WHERE id = ?", image) if 0 < image < 2**63 else []
@@ -151,22 +175,21 @@ class Store:
     def file(self, image: int) -> Path:
         return inside(self.folder, self.name(image))
 
-    def sheet(self, image: int) -> Sheet:
-        with self._reporting():
-            revision, marks = self._image(image, "revision, marks")
-            return Sheet(image, revision, json.loads(marks) if marks else NO_MARKS)
+    def _sheet(self, image: int, name: str, revision: int, text: str | None) -> Sheet:
+        return Sheet(image, revision, self._decoded(text, Marks, f"the marks of {name}") if text else NO_MARKS)
 
-    def marked(self) -> Iterator[tuple[int, str, Marks]]:
-        """The id, name and marks of each image that has any."""
-        for image, name, text in self._rows("SELECT id, name, marks FROM images WHERE marks NOT NULL ORDER BY name"):
-            with self._reporting():
-                marks = json.loads(text)
-            yield image, name, marks
+    def sheet(self, image: int) -> Sheet:
+        return self._sheet(*self._image(image, "id, name, revision, marks"))
+
+    def sheets(self, where: str = "1") -> Iterator[tuple[str, Sheet]]:
+        """The name and sheet of each image that meets an SQL condition."""
+        for row in self._rows(f"SELECT id, name, revision, marks FROM images WHERE {where}"):
+            yield row[1], self._sheet(*row)
 
     def save_sheets(self, sheets: Iterable[Sheet]) -> list[int]:
         """Save edits and return their revisions, unless an image has changed since the revision that was edited."""
         with self.writing():
-            ids = ids_of(self.landmarks())
+            ids = self.landmarks().ids
             return [self._save_sheet(sheet, ids) for sheet in sheets]
 
     def _save_sheet(self, sheet: Sheet, ids: list[str]) -> int:
@@ -175,36 +198,55 @@ class Store:
             return stored.revision
         if stored.revision != sheet.revision:
             raise Conflict(f"{self.name(sheet.image)} was changed in another tab.")
-        values = json.dumps(sheet.marks), status(sheet.marks, ids), sheet.image
+        values = _text(sheet.marks), status(sheet.marks, ids), sheet.image
         self._rows("UPDATE images SET marks = ?, status = ?, revision = revision + 1 WHERE id = ?", *values)
         return sheet.revision + 1
 
     def landmarks(self) -> Landmarks:
-        """The landmarks, with their `revision`."""
-        return self.setting("landmarks", NO_LANDMARKS | {"revision": 0})
+        return self.setting("landmarks", NO_LANDMARKS, Landmarks)
 
-    def save_landmarks(self, edit: Landmarks, revision: int) -> Landmarks:
-        """Save an edit made from `revision`. The marks of a landmark that it drops stay on their images."""
+    def landmarks_revision(self) -> int:
+        return self.setting("landmarks_revision", 0, int)
+
+    def save_landmarks(self, landmarks: Landmarks, revision: int) -> int:
+        """Save an edit made from `revision`, and return its own."""
         with self.writing():
-            stored = self.landmarks()
-            landmarks = stored | edit
+            stored, latest = self.landmarks(), self.landmarks_revision()
             if landmarks == stored:
-                return stored
-            if stored["revision"] != revision:
+                return latest
+            if revision != latest:
                 raise Conflict("The list of landmarks was changed in another tab.")
-            ids = ids_of(landmarks)
-            if set(ids) != set(ids_of(stored)):
-                unused = self._restate(ids).difference(ids)
-                former = [{"id": p["id"], "name": p["name"], "index": i} for i, p in enumerate(stored["points"])]
-                landmarks["removed"] = [point for point in stored["removed"] + former if point["id"] in unused]
-            landmarks["revision"] = revision + 1
+            if set(ids := landmarks.ids) != set(stored.ids):
+                for _, sheet in self.sheets("status != 'unmarked'"):
+                    self._rows("UPDATE images SET status = ? WHERE id = ?", status(sheet.marks, ids), sheet.image)
             self.set("landmarks", landmarks)
-        return landmarks
+            self.set("landmarks_revision", revision + 1)
+        return revision + 1
 
-    def _restate(self, ids: list[str]) -> frozenset[str]:
-        """Bring each image's status up to date with these landmarks, and return all landmarks that have marks."""
-        used: list[str] = []
-        for image, _, marks in self.marked():
-            self._rows("UPDATE images SET status = ? WHERE id = ?", status(marks, ids), image)
-            used.extend(landmark for item in marks["objects"] for landmark in settled(item["points"]))
-        return frozenset(used)
+    def scheme(self, landmarks: Landmarks, ids: Sequence[str]) -> Scheme:
+        """Of these landmarks, with what the scheme that the project began with says of them."""
+        original = self.setting("scheme")
+        return to_scheme(landmarks, ids, original and Scheme.from_dict(original))
+
+    def records(self, image: int | None) -> dict[int, Record]:
+        """The imported records of an image by their ids, which are in the file's order. None has those of no image."""
+        rows = self._rows("SELECT id, record FROM records WHERE image IS ? ORDER BY id", image)
+        return {id: self._decoded(text, Record, "the imported records") for id, text in rows}
+
+    def add_record(self, image: int | None, record: Record, id: int | None = None) -> int:
+        """Store a record after all others, or in the place of the one with this id, and return its id."""
+        with self.writing():
+            self._rows("REPLACE INTO records VALUES (?, ?, ?)", id, image, _text(record))
+            return self._rows("SELECT last_insert_rowid()")[0][0]
+
+    def remove_records(self, ids: Iterable[int]) -> None:
+        with self.writing():
+            self._database.executemany("DELETE FROM records WHERE id = ?", zip(ids))
+
+
+def _connect(path: PathName) -> sqlite3.Connection:
+    return sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+
+
+def _text(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -5,7 +5,8 @@ const KEEPALIVE_CHARACTERS = 20000;
 
 export async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("The server does not answer. Is activeshape mark still running?");
+    const message = "The server does not answer. If it has stopped, run the same activeshape mark command again.";
+    throw Object.assign(new Error(message), { unanswered: true });
   });
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({ error: response.statusText }));
@@ -14,9 +15,12 @@ export async function request(path, options) {
 
 export const get = async (path) => (await request(path)).json();
 
-export async function post(path, content) {
+function send(path, content) {
   const body = JSON.stringify(content);
   const headers = { "Content-Type": "application/json" };
   const keepalive = path === "save" && body.length < KEEPALIVE_CHARACTERS;
-  return (await request(path, { method: "POST", headers, body, keepalive })).json();
+  return request(path, { method: "POST", headers, body, keepalive });
 }
+
+export const post = async (path, content) => (await send(path, content)).json();
+export const picture = async (path, content) => createImageBitmap(await (await send(path, content)).blob());

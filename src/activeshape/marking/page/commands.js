@@ -3,101 +3,146 @@
 import { autoContrast, resetContrast } from "./contrast.js";
 import { byId, element } from "./dom.js";
 import * as editing from "./editing.js";
+import { history } from "./edits.js";
 import { showExport } from "./exporting.js";
-import { stacks } from "./history.js";
+import { offerToAcceptRest } from "./finishing.js";
 import { startRenaming } from "./landmarks.js";
 import { activate, openNextToMark, step, togglePair, undoOrRedo } from "./navigation.js";
-import { activePane, changed, onChange, select, shownPanes, state, toggle } from "./state.js";
-import { join, pair, pairAll, removeLandmarks } from "./structure.js";
+import { predictAgain } from "./predictions.js";
+import { currentTile, moveCursor, openCurrent, sortAgain, toggleReview } from "./review.js";
+import { activePane, isSetAside, landmarkIds, objectsOf, onChange, select, selection, setTool } from "./state.js";
+import { shownPanes, state, update } from "./state.js";
+import { join, pair, pairAll, putRestOnMidline, removeLandmarks, shiftSelected } from "./structure.js";
 import { setFraming, zoom } from "./viewport.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CONTROL = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
 
-// Marks are edited only while their image can be seen.
-const onImage = (action) => () => activePane().picture && activePane().wanted === activePane().sheet.id && action();
-const flag = (key) => ({ run: () => toggle(key), pressed: () => state[key] });
-const tool = (name) => ({
+// A command runs only `when` its condition holds, and its buttons are grey otherwise.
+const reviewing = () => Boolean(state.view.review);
+const marking = () => !reviewing();
+const onSheet = () => marking() && Boolean(activePane().sheet);
+const onPicture = () => onSheet() && Boolean(activePane().picture);
+const onMarks = () => onPicture() && !isSetAside(activePane());
+const selecting = () => selection().length > 0;
+const isLoading = () => activePane().wanted !== activePane().sheet?.id;
+
+const flag = (key) => ({ run: () => update({ [key]: !state[key] }), pressed: () => state[key] });
+const tool = (name, when) => ({
   run: () => setTool(state.tool === name ? "points" : name),
   pressed: () => state.tool === name,
+  when,
 });
-const history = (direction) => ({ run: () => undoOrRedo(direction), enabled: () => stacks[direction].length > 0 });
+const travelling = (direction) => ({
+  run: () => undoOrRedo(direction),
+  when: () => history[direction].length > 0,
+  repeats: true,
+});
+// These decide about the image on show, and so wait for it, and take a double-click as one.
+const deciding = (run, when) => ({ run: () => isLoading() || run(), when, once: true });
+const onPoints = (run, when = () => true) => ({ run: () => isLoading() || run(), when: () => onMarks() && when() });
 
-function setTool(name) {
-  state.tool = name;
-  changed();
+function escape() {
+  setTool("points");
+  select();
+  update({ congratulating: false });
 }
 
 const GROUPS = {
   Images: {
-    accept: { keys: ["Enter"], help: "Accept and go to the next", run: onImage(editing.accept) },
-    empty: { keys: ["Shift Enter"], help: "Accept as having no object", run: onImage(editing.acceptAsEmpty) },
-    next: { keys: ["D", "PageDown"], help: "Next image", run: () => step(1), repeats: true },
-    previous: { keys: ["A", "PageUp"], help: "Previous image", run: () => step(-1), repeats: true },
-    unmarked: { keys: ["U"], help: "Next image that is not done", run: openNextToMark },
-    jump: { keys: ["G"], help: "Go to an image by name", run: () => byId("search").focus() },
-    paired: { keys: ["P"], help: "Two images side by side", run: togglePair, pressed: () => state.paired },
+    accept: { keys: ["Enter"], help: "Accept and go to the next", ...deciding(editing.accept, onMarks) },
+    empty: {
+      keys: ["Shift Enter"],
+      help: "Accept as having no object",
+      ...deciding(editing.toggleEmpty, onPicture),
+      pressed: () => Boolean(activePane().sheet?.content.empty),
+    },
+    skip: {
+      keys: ["S"],
+      help: "Skip: leave the image out",
+      ...deciding(editing.skip, onSheet),
+      pressed: () => Boolean(activePane().sheet?.content.skipped),
+    },
+    next: { keys: ["D", "PageDown"], help: "Next image", run: () => step(1), when: marking, repeats: true },
+    previous: { keys: ["A", "PageUp"], help: "Previous image", run: () => step(-1), when: marking, repeats: true },
+    unmarked: { keys: ["U"], help: "Next image to do", run: openNextToMark, when: marking },
+    jump: { keys: ["G"], help: "Go to an image by name", run: () => byId("search").focus(), when: marking },
+    paired: { keys: ["P"], help: "Two images side by side", run: togglePair, pressed: () => state.paired, when: marking },
     swap: {
       keys: ["X"],
       help: "Work on the other of the two",
-      run: () => state.paired && activate(state.panes[1 - state.active]),
+      run: () => activate(state.panes[1 - state.active]),
+      when: () => marking() && state.paired,
     },
+    ruler: { keys: ["K"], help: "Ruler: set the scale", ...tool("ruler", onPicture) },
     export: { keys: ["E"], help: "Export marks or the model", run: showExport },
   },
+  Review: {
+    review: { keys: ["B"], help: "The contact sheet, and back", run: toggleReview, pressed: reviewing },
+    tick: { keys: ["Enter", "Space"], help: "Accept the tile", run: () => (currentTile()?.accept(), moveCursor(1, 0)), when: reviewing },
+    cross: { keys: ["M", "S"], help: "Missing point, or skip the image", run: () => currentTile()?.reject(), when: reviewing },
+    enter: { keys: ["O"], help: "Open the tile's image", run: openCurrent, when: reviewing },
+    sort: { keys: ["R"], help: "Sort again, with the newest predictions", run: sortAgain, when: reviewing },
+    rest: { keys: ["Shift Enter"], help: "Accept all that remain", run: offerToAcceptRest, when: reviewing },
+  },
   Points: {
-    doubt: { keys: ["W"], help: "Select the least sure point", run: onImage(editing.selectLeastSure) },
-    later: { keys: ["."], help: "Select the next point", run: onImage(() => editing.stepSelection(1)), repeats: true },
-    earlier: {
-      keys: [","],
-      help: "Select the previous point",
-      run: onImage(() => editing.stepSelection(-1)),
-      repeats: true,
-    },
+    doubt: { keys: ["W"], help: "Least sure point; a click moves it", ...onPoints(editing.selectLeastSure) },
+    later: { keys: ["."], help: "Select the next point", run: () => editing.stepSelection(1), when: onPicture, repeats: true },
+    earlier: { keys: [","], help: "Select the previous point", run: () => editing.stepSelection(-1), when: onPicture, repeats: true },
     nudge: { keys: ["Arrows"], help: "Nudge 1 px; Shift 10, Alt 0.1" },
-    pin: { keys: ["Space"], help: "Pin a prediction where it is", run: onImage(editing.pinSelected) },
-    missing: { keys: ["M"], help: "Mark as missing", run: onImage(editing.toggleMissing) },
-    delete: { keys: ["Delete", "Backspace"], help: "Delete the point", run: onImage(editing.deleteSelected) },
-    predict: { keys: ["R"], help: "Predict the rings afresh", run: onImage(editing.predictAgain) },
+    pin: { keys: ["Space"], help: "Pin a prediction where it is", ...onPoints(editing.pinSelected, () => editing.selectedGuesses().length) },
+    missing: { keys: ["M"], help: "Mark as missing", ...onPoints(editing.toggleMissing, selecting) },
+    delete: { keys: ["Delete", "Backspace"], help: "Delete the point", ...onPoints(editing.deleteSelected, () => editing.selectedPoints().length) },
+    predict: { keys: ["R"], help: "Predict the rings afresh", ...onPoints(() => predictAgain(activePane())) },
     refit: { keys: ["Shift R"], help: "Refit the rings after each edit", ...flag("refit") },
-    undo: { keys: ["Ctrl Z"], help: "Undo", ...history("undo"), repeats: true },
-    redo: { keys: ["Ctrl Shift Z", "Ctrl Y"], help: "Redo", ...history("redo"), repeats: true },
+    undo: { keys: ["Ctrl Z"], help: "Undo", ...travelling("undo") },
+    redo: { keys: ["Ctrl Shift Z", "Ctrl Y"], help: "Redo", ...travelling("redo") },
   },
   Objects: {
-    shape: { keys: ["T"], help: "Move, turn and scale the shape", ...tool("shape") },
-    object: { keys: ["O"], help: "Add an object", run: onImage(editing.addObject) },
-    cycle: { keys: ["I"], help: "Work on the next object", run: onImage(editing.nextObject) },
-    discard: { keys: ["Shift O"], help: "Remove the object", run: onImage(editing.removeObject) },
+    shape: { keys: ["T"], help: "Move, turn and scale the shape", ...tool("shape", onPicture) },
+    object: { keys: ["O"], help: "Add an object", ...tool("object", () => onMarks() && landmarkIds().length) },
+    cycle: { keys: ["I"], help: "Work on the next object", ...onPoints(editing.nextObject) },
+    discard: {
+      keys: ["Shift O"],
+      help: "Remove the object",
+      ...deciding(editing.removeObject, () => onMarks() && objectsOf(activePane()).length),
+    },
   },
   Landmarks: {
-    add: { keys: ["N"], help: "Add landmarks by clicking", ...tool("add") },
-    rename: { keys: ["F2"], help: "Rename; Tab goes on to the next", run: () => startRenaming() },
+    add: { keys: ["N"], help: "Add a landmark with the next click", ...tool("add", onMarks) },
+    rename: { keys: ["F2"], help: "Rename; Tab goes on to the next", run: () => startRenaming(), when: selecting },
+    up: { keys: ["["], help: "Move up the list", run: () => shiftSelected(-1), when: selecting, repeats: true },
+    down: { keys: ["]"], help: "Move down the list", run: () => shiftSelected(1), when: selecting, repeats: true },
     join: { keys: ["J"], help: "Join, close or undo a contour", run: join },
     pair: { keys: ["Y"], help: "Pair mirror partners", run: pair },
-    mirror: { keys: ["Shift Y"], help: "Pair all from the shape's symmetry", run: pairAll },
-    remove: { keys: ["Shift Delete"], help: "Remove from the whole project", run: removeLandmarks },
+    mirror: { keys: ["Shift Y"], help: "Pair all from the shape's symmetry", run: pairAll, when: marking },
+    midline: { keys: [], help: "Put the unpaired on the midline", run: putRestOnMidline },
+    remove: { keys: ["Shift Delete"], help: "Remove from the whole project", run: removeLandmarks, when: selecting },
   },
   View: {
-    fit: { keys: ["F"], help: "Show whole images", run: () => setFraming("image", shownPanes()) },
-    close: { keys: ["Z"], help: "Zoom to the shape on each image", run: () => setFraming("shape", shownPanes()) },
-    in: { keys: ["+", "="], help: "Zoom in", run: () => zoom(activePane(), Math.SQRT2), repeats: true },
-    out: { keys: ["-"], help: "Zoom out", run: () => zoom(activePane(), Math.SQRT1_2), repeats: true },
-    actual: { keys: ["1"], help: "Zoom to 100%", run: onImage(() => zoom(activePane(), 1 / activePane().view.scale)) },
+    fit: { keys: ["F"], help: "Show whole images", run: () => setFraming("image", shownPanes()), when: marking },
+    close: { keys: ["Z"], help: "Zoom to the shape on each image", run: () => setFraming("shape", shownPanes()), when: marking },
+    in: { keys: ["+", "="], help: "Zoom in", run: () => zoom(activePane(), Math.SQRT2), when: marking, repeats: true },
+    out: { keys: ["-"], help: "Zoom out", run: () => zoom(activePane(), Math.SQRT1_2), when: marking, repeats: true },
+    actual: { keys: ["1"], help: "Zoom to 100%", run: () => zoom(activePane(), 1 / activePane().view.scale), when: onPicture },
     magnifier: { keys: ["V"], help: "Magnifier", ...flag("magnifier") },
     names: { keys: ["L"], help: "Show names", ...flag("names") },
     bare: { keys: ["H"], help: "Hide the marks", ...flag("bare") },
-    contrast: { keys: ["C"], help: "Automatic contrast", run: onImage(autoContrast) },
-    plain: { keys: ["Shift C"], help: "Reset the contrast", run: onImage(resetContrast) },
-    escape: { keys: ["Escape"], help: "Leave the tool, select nothing", run: () => (setTool("points"), select()) },
-    help: { keys: ["?"], help: "This sheet", run: () => byId("help").showModal() },
+    contrast: { keys: ["C"], help: "Automatic contrast", run: autoContrast, when: onPicture },
+    plain: { keys: ["Shift C"], help: "Reset the contrast", run: resetContrast, when: onPicture },
+    escape: { keys: ["Escape"], help: "Leave the tool, select nothing", run: escape },
+    help: { keys: ["?"], help: "All commands", run: () => byId("help").showModal() },
   },
-  Mouse: {
-    click: { keys: ["Click"], help: "Place the selected open point or ring" },
+  "Mouse and trackpad": {
+    click: { keys: ["Click"], help: "Place an open point; move a near one" },
     drag: { keys: ["Drag"], help: "Move a point, or pan" },
     several: { keys: ["Shift Click"], help: "Select several points" },
-    wheel: { keys: ["Wheel"], help: "Zoom" },
+    wheel: { keys: ["Wheel Pinch"], help: "Zoom" },
+    fingers: { keys: ["Two\u00a0fingers"], help: "Pan" },
   },
 };
 const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
+const canRun = ({ run, when }) => Boolean(run && (!when || when()));
 
 function chordOf({ key, ctrlKey, metaKey, shiftKey }) {
   const name = key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
@@ -105,44 +150,52 @@ function chordOf({ key, ctrlKey, metaKey, shiftKey }) {
   return `${ctrlKey || metaKey ? "Ctrl " : ""}${shifted ? "Shift " : ""}${name}`;
 }
 
+function onArrow({ key, shiftKey, altKey }) {
+  if (reviewing()) return moveCursor(...ARROWS[key]);
+  const size = shiftKey ? 10 : altKey ? 0.1 : 1;
+  activePane().nudged = true;
+  return onMarks() && !isLoading() && editing.nudge(...ARROWS[key].map((unit) => unit * size));
+}
+
 function onKey(event) {
   const typing = event.target.matches("input, select") || document.querySelector("dialog[open]");
   const pressing = event.target.matches("button") && ["Enter", " "].includes(event.key);
   if (typing || pressing || state.dragging) return;
-  if (event.key in ARROWS) {
-    event.preventDefault();
-    const size = event.shiftKey ? 10 : event.altKey ? 0.1 : 1;
-    activePane().nudged = true;
-    return onImage(() => editing.nudge(...ARROWS[event.key].map((unit) => unit * size)))();
-  }
-  const command = Object.values(COMMANDS).find(({ keys, run }) => run && keys.includes(chordOf(event)));
+  if (event.key in ARROWS) return event.preventDefault(), onArrow(event);
+  const command = Object.values(COMMANDS).find((each) => each.keys.includes(chordOf(event)) && canRun(each));
   if (!command || event.altKey) return;
   event.preventDefault();
   if (!event.repeat || command.repeats) command.run();
 }
 
-const spelled = ({ keys }) => keys[0].replace("Ctrl", CONTROL);
+const spelled = ({ keys }) => keys[0]?.replace("Ctrl", CONTROL) ?? "";
+
+// The help sheet's lines are buttons too, so that a mouse alone can give every command.
+function helpLine([name, command]) {
+  const keys = spelled(command).split(" ").filter(Boolean);
+  const line = element(command.run ? "button" : "p", {}, element("span", {}, command.help), ...keys.map((key) => element("kbd", {}, key)));
+  if (command.run) line.dataset.command = name;
+  return line;
+}
 
 export function mountCommands() {
+  for (const [title, commands] of Object.entries(GROUPS)) {
+    byId("help-groups").append(element("section", {}, element("h2", {}, title), ...Object.entries(commands).map(helpLine)));
+  }
   addEventListener("keydown", onKey);
   // A button that kept the focus after a click would take the next Enter for itself.
   addEventListener("click", ({ target, detail }) => detail && target.closest("button")?.blur());
   for (const button of document.querySelectorAll("[data-command]")) {
     const command = COMMANDS[button.dataset.command];
-    Object.assign(button, { title: `${command.help} (${spelled(command)})`, onclick: () => command.run() });
+    button.title = command.help + (command.keys.length ? ` (${spelled(command)})` : "");
+    button.onclick = ({ detail }) => {
+      byId("help").close();
+      if (canRun(command) && !(command.once && detail > 1)) command.run();
+    };
     if (!button.textContent.trim()) button.ariaLabel = command.help;
     onChange(() => {
       if (command.pressed) button.ariaPressed = command.pressed();
-      if (command.enabled) button.disabled = !command.enabled();
+      button.disabled = !canRun(command);
     });
-  }
-  for (const [title, commands] of Object.entries(GROUPS)) {
-    const line = (command) => {
-      const keys = spelled(command)
-        .split(" ")
-        .map((key) => element("kbd", {}, key));
-      return element("p", {}, element("span", {}, command.help), ...keys);
-    };
-    byId("help-groups").append(element("section", {}, element("h2", {}, title), ...Object.values(commands).map(line)));
   }
 }

@@ -1,7 +1,7 @@
 // The contrast panel. The window is in the files' own values, one for 8-bit images and one for deeper ones.
 
 import { byId } from "./dom.js";
-import { setSetting } from "./settings.js";
+import { setView } from "./settings.js";
 import { activePane, onChange, state } from "./state.js";
 
 const BINS = 64;
@@ -9,7 +9,7 @@ const KEYS = ["low", "high", "gamma"];
 let painted = {};
 
 function setWindow(window) {
-  setSetting("contrast", { ...state.settings.contrast, [activePane().picture.depth]: window });
+  setView({ contrast: { ...state.view.contrast, [activePane().picture.depth]: window } });
 }
 
 export const autoContrast = () => setWindow(activePane().picture.between(0.005, 0.995));
@@ -38,7 +38,7 @@ function paintHistogram(picture, from, to) {
 
 function paint() {
   const { picture } = activePane();
-  const { contrast } = state.settings;
+  const { contrast } = state.view;
   if (!picture || (painted.picture === picture && painted.contrast === contrast)) return;
   const { window, fullWindow } = picture;
   const previous = painted.picture === picture ? painted : { from: fullWindow.low, to: fullWindow.high };

@@ -12,6 +12,15 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+// When there is no room for all of a path, its folders give way before the file's name does.
+export function setPath(node, path) {
+  if (node.title === path) return;
+  const cut = path.lastIndexOf("/");
+  const folders = cut < 0 ? [] : [element("span", { className: "folders" }, element("bdi", {}, path.slice(0, cut)))];
+  node.replaceChildren(...folders, element("span", { className: "name" }, element("bdi", {}, path.slice(Math.max(cut, 0)))));
+  node.title = path;
+}
+
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

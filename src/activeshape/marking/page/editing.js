@@ -1,79 +1,73 @@
 // What a person does to the points and objects of the active image.
 
+import { post } from "./api.js";
 import { counted, toast } from "./dom.js";
-import { remember } from "./history.js";
-import { fill, keepObjectInRange, openNextToMark, selectOpen } from "./navigation.js";
-import { afterEdit, cancelPredictions, refit } from "./predictions.js";
-import { saveSheet } from "./saving.js";
-import { activePane, hasPlace, isSettled, landmarkIds, located, pointsOf, select, state, withPoints } from "./state.js";
+import { edit } from "./edits.js";
+import * as values from "./marks.js";
+import { confirmed, hasPlace, isGuess, isWorkedOn, placedAt, roundedPlace, withObjects, withPoints } from "./marks.js";
+import { openNextToMark, selectOpen } from "./navigation.js";
+import { afterEdit, ask, guideFor, refit } from "./predictions.js";
+import { activePane, landmarkIds, landmarks, located, objectIndex, objectsOf, openIds, pointsOf } from "./state.js";
+import { select, selection, setTool, state, update } from "./state.js";
 import { reveal } from "./viewport.js";
 
-const rounded = (value) => Math.round(value * 1000) / 1000;
-export const placedAt = ({ x, y }) => ({ x: rounded(x), y: rounded(y), state: "placed" });
-
-function commit(marks, options) {
-  const pane = activePane();
-  remember(options);
-  pane.sheet.marks = marks;
-  saveSheet(pane.sheet);
-}
-
-export function setPoints(entries, options) {
-  const pane = activePane();
-  commit(withPoints(pane.sheet.marks, pane.object, Object.fromEntries(entries)), options);
-}
+export const pointsChange = (pane, entries) => [pane.sheet, withPoints(pane.sheet.shown, objectIndex(pane), entries)];
+export const setPoints = (name, entries, gesture) => edit(name, [pointsChange(activePane(), entries)], gesture);
 
 export function place(id, position) {
-  const before = pointsOf(activePane());
-  setPoints([[id, placedAt(position)]]);
-  afterEdit(activePane(), before);
-  const [ids, points] = [landmarkIds(), pointsOf(activePane())];
+  const pane = activePane();
+  const [ids, before] = [landmarkIds(), pointsOf(pane)];
+  setPoints("Place a point", [[id, placedAt(position)]]);
+  afterEdit(pane, before);
   const later = [...ids.slice(ids.indexOf(id)), ...ids];
-  select(later.find((other) => !points[other]) ?? id);
+  select(hasPlace(before[id]) ? id : (later.find((other) => !pointsOf(pane)[other]) ?? id));
 }
 
-const selectedPoints = () => located(pointsOf(activePane())).filter(([id]) => state.selection.includes(id));
+// Moving the whole shape decides nothing about any one point.
+export const carried = (point, to) => ({ ...point, ...roundedPlace(to) });
 
 export function nudge(dx, dy) {
   const pane = activePane();
   const whole = state.tool === "shape";
-  const chosen = whole ? located(pointsOf(pane)) : selectedPoints();
+  const chosen = located(pointsOf(pane)).filter(([id]) => whole || selection().includes(id));
   if (!chosen.length) return;
   const moved = chosen.map(([id, point]) => {
-    const target = placedAt({ x: point.x + dx, y: point.y + dy });
-    return [id, whole ? { ...target, state: point.state } : target];
+    const to = { x: point.x + dx, y: point.y + dy };
+    return [id, whole ? carried(point, to) : placedAt(to)];
   });
-  setPoints(moved, { gesture: `nudge ${pane.sheet.id} ${pane.object} ${chosen.map(([id]) => id)}` });
+  setPoints("Nudge", moved, `nudge ${pane.sheet.id} ${objectIndex(pane)} ${state.tool} ${chosen.map(([id]) => id)}`);
   if (!whole) afterEdit(pane);
 }
 
+export const selectedGuesses = () => selection().filter((id) => isGuess(pointsOf(activePane())[id]));
+export const selectedPoints = () => selection().filter((id) => pointsOf(activePane())[id]);
+
 export function pinSelected() {
-  const predicted = selectedPoints().filter(([, point]) => !isSettled(point));
-  if (!predicted.length) return;
-  setPoints(predicted.map(([id, { x, y }]) => [id, { x, y, state: "accepted" }]));
+  const points = pointsOf(activePane());
+  setPoints("Pin", selectedGuesses().map((id) => [id, confirmed(points[id])]));
   afterEdit(activePane());
 }
 
+// A landmark that has only just been clicked into being goes with its point, or it would be open on every image.
+function draftsGoing(ids) {
+  const { sheet } = activePane();
+  const going = landmarks().points.filter(({ id, draft }) => draft === sheet.id && ids.includes(id));
+  const elsewhere = (id) => sheet.shown.objects.some(({ points }) => points !== pointsOf(activePane()) && points[id]);
+  const gone = going.map(({ id }) => id).filter((id) => !elsewhere(id));
+  return gone.length ? [[state.list, values.withoutLandmarks(state.list.content, gone)]] : [];
+}
+
 export function deleteSelected() {
-  const present = state.selection.filter((id) => pointsOf(activePane())[id]);
-  if (!present.length) return;
-  cancelPredictions();
-  setPoints(present.map((id) => [id, undefined]));
+  const ids = selectedPoints();
+  edit("Delete", [pointsChange(activePane(), ids.map((id) => [id, undefined])), ...draftsGoing(ids)]);
 }
 
 export function toggleMissing() {
-  if (!state.selection.length) return toast("Select the point that is missing.");
   const points = pointsOf(activePane());
-  const restoring = state.selection.every((id) => points[id]?.state === "missing");
-  setPoints(state.selection.map((id) => [id, restoring ? undefined : { state: "missing" }]));
-  if (restoring) afterEdit(activePane());
-  else if (landmarkIds().some((id) => !points[id])) selectOpen();
-}
-
-export function predictAgain() {
-  const pane = activePane();
-  if (!pane.sheet.provisional) remember();
-  return refit(pane, {});
+  const restoring = selection().every((id) => points[id]?.state === "missing");
+  const placing = selection().some((id) => !points[id]);
+  setPoints("Missing", selection().map((id) => [id, restoring ? undefined : { state: "missing" }]));
+  if (placing && openIds(activePane()).length) selectOpen();
 }
 
 function show(id) {
@@ -84,69 +78,92 @@ function show(id) {
 
 export function stepSelection(direction) {
   const ids = landmarkIds();
-  const here = ids.indexOf(state.selection.at(-1));
+  const here = ids.indexOf(selection().at(-1));
   show(ids.at(here < 0 ? Math.min(direction, 0) : (here + direction) % ids.length));
 }
 
 // Goes through the predicted points, from the least sure to the surest.
 export function selectLeastSure() {
-  const predicted = located(pointsOf(activePane())).filter(([, point]) => !isSettled(point));
-  const ids = predicted.sort(([, a], [, b]) => (a.confidence ?? 0) - (b.confidence ?? 0)).map(([id]) => id);
-  if (ids.length) show(ids[(ids.indexOf(state.selection.at(-1)) + 1) % ids.length]);
+  const rings = located(pointsOf(activePane())).filter(([, point]) => point.state === "predicted");
+  const ids = rings.sort(([, a], [, b]) => (a.confidence ?? 0) - (b.confidence ?? 0)).map(([id]) => id);
+  if (!ids.length) return;
+  show(ids[(ids.indexOf(selection().at(-1)) + 1) % ids.length]);
+  update({ aiming: true });
+}
+
+// With the first acceptance, landmarks stop being drafts.
+export function draftsSettling() {
+  const { content } = state.list;
+  const points = content.points.map(({ draft, ...point }) => point);
+  return content.points.some(({ draft }) => draft) ? [[state.list, { ...content, points }]] : [];
 }
 
 export async function accept() {
   const { sheet } = activePane();
-  const objects = sheet.marks.objects.filter(({ points }) => located(points).length).map(acceptedObject);
-  if (!objects.length) return toast("There is nothing to accept. If the image has no object, press Shift Enter.");
-  cancelPredictions();
-  commit({ empty: false, objects });
-  keepObjectInRange(activePane());
+  const marked = sheet.shown.objects.filter(({ points }) => located(points).length);
+  if (!marked.length) return toast("There is nothing to accept. Mark the object, or choose No object or Skip.");
+  const objects = marked.map((object) => values.accepted(object, landmarkIds()));
+  edit("Accept", [[sheet, withObjects(sheet.shown, objects)], ...draftsSettling()]);
   const open = objects.flatMap(({ points }) => landmarkIds().filter((id) => !points[id])).length;
   if (open) toast(`Accepted with ${counted(open, "point")} still open.`);
-  state.tool = "points";
   await openNextToMark();
 }
 
-// Only what is on show is accepted: a prediction for a removed landmark stays a prediction.
-function acceptedObject(object) {
-  const predicted = located(object.points).filter(([, point]) => !isSettled(point));
-  const taken = predicted.map(([id, { x, y }]) => [id, { x, y, state: "accepted" }]);
-  return { ...object, accepted: true, points: { ...object.points, ...Object.fromEntries(taken) } };
-}
-
-export async function acceptAsEmpty() {
-  if (activePane().sheet.marks.objects.some(({ points }) => Object.values(points).some(isSettled))) {
-    return toast("This image has marks. Remove its objects first.");
+export async function toggleEmpty() {
+  const { sheet } = activePane();
+  if (sheet.content.empty) return edit("No object", [[sheet, withObjects(sheet.content, [])]]);
+  if (sheet.shown.objects.some(({ points }) => located(points).some(([, point]) => !isGuess(point)))) {
+    return toast("This image has marks. Remove its objects first, or skip it.");
   }
-  cancelPredictions();
-  commit({ empty: true, objects: [] });
-  activePane().object = 0;
+  edit("No object", [[sheet, { ...withObjects(sheet.content, []), empty: true }]]);
+  select();
   await openNextToMark();
 }
 
-export function addObject() {
+export function toggleSkipped(sheet) {
+  const { skipped, ...marks } = sheet.content;
+  edit("Skip", [[sheet, skipped ? marks : { ...marks, skipped: true }]]);
+}
+
+export async function skip() {
+  const { sheet } = activePane();
+  toggleSkipped(sheet);
+  if (sheet.content.skipped) await openNextToMark();
+}
+
+// The model looks for an object under the click. If it sees none, the click is the object's first landmark.
+export function addObject(position) {
   const pane = activePane();
-  const objects = pane.sheet.marks.objects.filter(({ points }) => Object.keys(points).length);
-  cancelPredictions();
-  commit({ empty: false, objects: [...objects, { accepted: false, points: {} }] });
-  pane.object = objects.length;
-  state.tool = "points";
-  selectOpen();
+  const [{ sheet }, like, [first]] = [pane, pointsOf(pane), landmarkIds()];
+  const others = objectsOf(pane).filter(({ points }) => located(points).length);
+  const click = { image: sheet.id, place: [position.x, position.y], others: others.map(({ points }) => points) };
+  setTool("points");
+  const use = (found) => {
+    const object = found ?? { accepted: false, points: { [first]: placedAt(position) } };
+    edit("Add an object", [[sheet, withObjects(sheet.shown, [...others, object])]]);
+    if (pane.sheet !== sheet) return;
+    pane.object = others.length;
+    selectOpen();
+    if (found || !state.refit) return;
+    const from = like[first];
+    const shifted = ({ x, y }) => placedAt({ x: x + position.x - from.x, y: y + position.y - from.y });
+    const start = hasPlace(from) ? located(like).map(([id, point]) => [id, shifted(point)]) : [];
+    refit(pane, { start: Object.fromEntries(start) });
+  };
+  return ask(sheet, () => post("find_at", { ...click, guide: guideFor(pane) }).catch(() => null), use);
 }
 
 export function removeObject() {
   const pane = activePane();
-  if (!pane.sheet.marks.objects.length) return;
-  cancelPredictions();
-  commit({ empty: false, objects: pane.sheet.marks.objects.filter((_, index) => index !== pane.object) });
-  keepObjectInRange(pane);
+  const rest = withObjects(pane.sheet.shown, objectsOf(pane).toSpliced(objectIndex(pane), 1));
+  const worked = isWorkedOn(objectsOf(pane)[objectIndex(pane)]);
+  edit("Remove the object", [[pane.sheet, rest], ...draftsGoing(landmarkIds())]);
   selectOpen();
+  if (worked) toast("The object is removed. Undo brings it back.");
 }
 
 export function nextObject() {
   const pane = activePane();
-  pane.object = (pane.object + 1) % Math.max(1, pane.sheet.marks.objects.length);
+  pane.object = (objectIndex(pane) + 1) % Math.max(1, objectsOf(pane).length);
   selectOpen();
-  if (!pane.sheet.provisional) return fill(pane);
 }

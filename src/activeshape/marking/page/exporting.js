@@ -1,20 +1,43 @@
-// The export dialog. Each export goes to a new folder inside the project, so nothing is ever overwritten.
+// The export dialog. It says what an export will lack before anything is written.
 
 import { post } from "./api.js";
-import { byId, element } from "./dom.js";
+import { byId, element, setText } from "./dom.js";
 import { allSaved } from "./saving.js";
+import { update } from "./state.js";
+
+let origin = null; // the imported file that an export can replace: { name, format }
+let asked;
+
+const paragraphs = (lines) => lines.map((line) => element("p", {}, line));
+const choice = () => ({ format: byId("format").value, replace: byId("replace").checked });
 
 function report(className, ...lines) {
-  byId("export-result").replaceChildren(...lines.map((line) => element("p", {}, line)));
+  byId("export-result").replaceChildren(...paragraphs(lines));
   byId("export-result").className = className;
 }
 
-async function write(button, path, content) {
+// The buttons wait for the cautions, so that nothing is written unwarned.
+async function caution() {
+  const [question, buttons] = [(asked = choice()), [byId("export-marks"), byId("export-model")]];
+  byId("format").disabled = question.replace;
+  setText(byId("export-marks"), question.replace ? "Replace the file" : "Export marks");
+  for (const button of buttons) button.disabled = true;
+  try {
+    await allSaved();
+    const answers = await Promise.all([question, { format: "model" }].map((each) => post("cautions", each)));
+    if (asked !== question) return;
+    ["marks-cautions", "model-cautions"].forEach((id, index) => byId(id).replaceChildren(...paragraphs(answers[index])));
+    for (const button of buttons) button.disabled = false;
+  } catch (error) {
+    report("failed", error.message);
+  }
+}
+
+async function write(button, content) {
   button.disabled = true;
   report("", "Working…");
   try {
-    await allSaved();
-    const { summary, file, notes } = await post(path, content);
+    const { summary, file, notes } = await post("export", content);
     report("written", summary, element("code", {}, file), ...notes);
   } catch (error) {
     report("failed", error.message);
@@ -24,11 +47,24 @@ async function write(button, path, content) {
 
 export function showExport() {
   report("");
+  update({ congratulating: false });
   byId("export").showModal();
+  return caution();
 }
 
-export function mountExport(formats) {
+export function mountExport(formats, imported) {
+  origin = imported;
   byId("format").append(...formats.map(({ name, title }) => element("option", { value: name }, title)));
-  byId("export-marks").onclick = ({ target }) => write(target, "export", { format: byId("format").value });
-  byId("export-model").onclick = ({ target }) => write(target, "model", {});
+  byId("replacing").hidden = !origin;
+  if (origin) {
+    setText(byId("origin"), origin.name);
+    byId("format").value = origin.format;
+  }
+  byId("format").onchange = caution;
+  byId("replace").onchange = () => {
+    byId("format").value = origin.format;
+    caution();
+  };
+  byId("export-marks").onclick = ({ target }) => write(target, choice());
+  byId("export-model").onclick = ({ target }) => write(target, { format: "model" });
 }

@@ -2,12 +2,14 @@
 
 import { get } from "./api.js";
 import { byId, counted, setText } from "./dom.js";
-import { fill, sortQueue } from "./navigation.js";
-import { changed, shownPanes, state } from "./state.js";
+import { open, selectOpen, sortQueue } from "./navigation.js";
+import { fillBlanks } from "./predictions.js";
+import { activePane, changed, pointsOf, shownPanes, state } from "./state.js";
+import { frame } from "./viewport.js";
 
 const POLL_MILLISECONDS = 300;
 const CHART = { width: 260, height: 56, margin: 5 };
-let filledWith;
+let scoredWith;
 
 function paintChart(history) {
   const { width, height, margin } = CHART;
@@ -24,34 +26,45 @@ function paintChart(history) {
   setText(byId("error-to"), counted(last, "shape"));
 }
 
-function paint({ training, examples, error, history, problem, starter, slips }) {
+function paint({ training, thorough, examples, error, outlook, advice, history, problem, starter, slips }) {
   const learned = examples ? `Trained on ${counted(examples, "shape")}` : "Accept an image to train";
   setText(byId("model-state"), training ? "Training…" : learned);
   byId("model-state").classList.toggle("busy", training);
   setText(byId("error"), error === null ? "–" : `${error.toFixed(2)} px`);
   byId("chart").hidden = history.length < 2;
   if (history.length > 1) paintChart(history);
-  const notes = [problem, starter && "Predicting with the starting model.", ...slips.slice(0, 2)];
+  setText(byId("outlook"), error === null ? "" : outlook);
+  const notes = [problem, thorough ? `A stronger model is on its way. ${thorough}` : advice, starter && "Predicting with the starting model.", ...slips.slice(0, 2)];
   setText(byId("model-note"), notes.filter(Boolean).join("\n"));
 }
 
-async function update() {
-  const before = state.learner;
+async function fill(pane) {
+  const { sheet } = pane;
+  const before = pointsOf(pane);
+  await fillBlanks(pane);
+  if (pane.sheet !== sheet || pointsOf(pane) === before || Object.keys(before).length) return;
+  if (!pane.steered) frame(pane);
+  if (pane === activePane()) selectOpen();
+}
+
+async function poll() {
   const learner = (state.learner = await get("learner"));
   paint(learner);
-  if (learner.scored !== before.scored) {
+  const scoring = `${state.view.order} ${learner.predicted}`;
+  if (state.view.order === "doubt" && scoredWith !== scoring) {
     for (const [id, score] of await get("scores")) if (state.images.has(id)) state.images.get(id).score = score;
     sortQueue();
   }
-  // A new model redoes the images that nobody has touched.
-  if (filledWith !== learner.generation && !state.dragging) {
-    if (filledWith !== undefined) for (const pane of shownPanes()) if (pane.picture) fill(pane);
-    filledWith = learner.generation;
+  scoredWith = scoring;
+  for (const pane of shownPanes().filter(({ sheet, wanted }) => sheet && sheet.id === wanted && !state.dragging)) {
+    if (pane.problem?.unanswered) open(pane.wanted, { pane, asItWas: true });
+    else if ((pane.sheet.filledWith ?? pane.sheet.generation) !== learner.generation) fill(pane);
+    pane.sheet.filledWith = learner.generation;
   }
   changed();
 }
 
 export async function followLearner() {
-  await update().catch((error) => setText(byId("model-note"), error.message));
+  await poll().catch((error) => setText(byId("model-note"), error.message));
   setTimeout(followLearner, POLL_MILLISECONDS);
 }

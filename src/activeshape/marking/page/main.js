@@ -4,16 +4,17 @@ import { get } from "./api.js";
 import { mountCommands } from "./commands.js";
 import { mountContrast } from "./contrast.js";
 import { byId, toast } from "./dom.js";
+import { adopt } from "./edits.js";
 import { mountExport } from "./exporting.js";
-import { forget } from "./history.js";
+import { mountFinishing } from "./finishing.js";
 import { mountLandmarks } from "./landmarks.js";
 import { followLearner } from "./learning.js";
-import { keepObjectInRange, open, sortQueue } from "./navigation.js";
+import { open, sortQueue } from "./navigation.js";
 import { mountPanes } from "./panes.js";
-import { cancelPredictions } from "./predictions.js";
 import { mountQueue } from "./queue.js";
+import { mountReview } from "./review.js";
 import { resolveConflict } from "./saving.js";
-import { shownPanes, state } from "./state.js";
+import { documentOf, isToDo, state } from "./state.js";
 
 addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, "error"));
 
@@ -21,28 +22,21 @@ const project = await get("project");
 document.title = `${project.name} · activeshape`;
 byId("project").textContent = project.name;
 for (const [id, name, status, present] of project.images) state.images.set(id, { id, name, status, present });
-Object.assign(state, {
-  landmarks: project.landmarks,
-  landmarksRevision: project.landmarks.revision,
-  settings: project.settings,
-  tool: project.landmarks.points.length ? "points" : "add",
-});
+state.list = documentOf("landmarks", project.landmarks.revision, project.landmarks.landmarks);
+state.view = project.view;
 sortQueue();
 
+mountReview();
 mountPanes();
 mountQueue();
 mountLandmarks(project.schemes);
 mountContrast();
-mountExport(project.formats);
+mountExport(project.formats, project.origin);
+mountFinishing(project.folder);
 mountCommands();
-byId("keep-mine").onclick = () => resolveConflict(true);
-byId("take-theirs").onclick = async () => {
-  cancelPredictions();
-  forget();
-  await resolveConflict(false);
-  shownPanes().forEach(keepObjectInRange);
-};
+byId("keep-mine").onclick = () => resolveConflict();
+byId("take-theirs").onclick = () => resolveConflict(adopt);
 
-const first = state.images.get(state.settings.image) ?? state.queue.find(({ status }) => status !== "done");
+const first = state.images.get(state.view.image) ?? state.queue.find(isToDo) ?? state.queue[0];
 followLearner();
-await open((first ?? state.queue[0]).id);
+await open(first.id);

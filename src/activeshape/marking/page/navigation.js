@@ -1,99 +1,81 @@
 // Which image each pane shows.
 
-import { get } from "./api.js";
+import { post } from "./api.js";
 import { toast } from "./dom.js";
-import { forget, travel } from "./history.js";
+import { received, travel } from "./edits.js";
 import { loadPicture } from "./pictures.js";
-import { cancelPredictions, prefill } from "./predictions.js";
-import { isUnsaved } from "./saving.js";
-import { setSetting } from "./settings.js";
-import { activePane, changed, isSettled, landmarkIds, pointsOf, select, shownPanes, state } from "./state.js";
+import { guideFor } from "./predictions.js";
+import { setView } from "./settings.js";
+import { activePane, changed, isToDo, openIds, select, setTool, shownPanes, state, update } from "./state.js";
 import { frame } from "./viewport.js";
 
-const byName = new Intl.Collator("en", { numeric: true }).compare;
+const seen = new Set(); // in order of doubt, the least sure image must not come up again until the others have
 
 export function sortQueue() {
-  const sureness = (image) => (image.status === "done" ? 3 : (image.score ?? 2));
-  state.alphabetical ??= [...state.images.values()].sort((a, b) => byName(a.name, b.name));
-  state.queue = [...state.alphabetical];
-  if (state.settings.order === "doubt") state.queue.sort((a, b) => sureness(a) - sureness(b));
-  changed();
+  const images = [...state.images.values()];
+  const sureness = new Map(images.map((image) => [image, isToDo(image) ? (image.score ?? 2) : 3]));
+  update({ queue: state.view.order === "doubt" ? images.sort((a, b) => sureness.get(a) - sureness.get(b)) : images });
 }
 
-async function loadSheet(id) {
-  const { revision, marks } = await get(`images/${id}/marks`);
-  if (!state.sheets.has(id)) state.sheets.set(id, { id, revision, marks, provisional: false });
-  const sheet = state.sheets.get(id);
-  if (revision > sheet.revision && !isUnsaved(sheet)) {
-    Object.assign(sheet, { revision, marks, provisional: false });
-    forget();
-  }
-  return sheet;
+export function setOrder(order) {
+  seen.clear();
+  seen.add(activePane().wanted);
+  const heard = setView({ order });
+  sortQueue();
+  return heard;
 }
 
-export async function open(id, pane = activePane()) {
+// The picture and its predictions appear together. With `asItWas`, a sheet keeps the predictions that it has.
+export async function open(id, { pane = activePane(), object = 0, asItWas = false } = {}) {
   const holder = shownPanes().find((other) => other !== pane && other.wanted === id);
   if (holder) return activate(holder);
   pane.wanted = id;
-  changed();
-  const [sheet, picture] = await Promise.allSettled([loadSheet(id), loadPicture(id)]);
+  update({ congratulating: false });
+  const [answer, picture] = await Promise.allSettled([post("open", { image: id, guide: guideFor(pane) }), loadPicture(id)]);
   if (pane.wanted !== id) return;
-  if (sheet.reason) {
+  const sheet = answer.value ? received(answer.value, asItWas) : state.sheets.get(id);
+  if (!sheet) {
     pane.wanted = pane.sheet?.id;
     changed();
-    throw sheet.reason;
+    throw answer.reason;
   }
-  Object.assign(pane, {
-    sheet: sheet.value,
-    object: 0,
-    picture: picture.value,
-    problem: picture.reason?.message ?? "",
-  });
+  seen.add(id);
+  Object.assign(pane, { sheet, object, picture: picture.value, problem: picture.reason ?? null });
   if (pane === activePane()) {
-    setSetting("image", id);
+    setView({ image: id });
+    if (state.tool !== "shape") setTool("points");
     selectOpen();
   }
   frame(pane);
   changed();
-  await fill(pane);
-  const upcoming = nextToMark();
-  if (upcoming) loadPicture(upcoming.id);
+  prepare(nextToMark());
 }
 
-export async function fill(pane) {
-  const { sheet } = pane;
-  const { selection } = state;
-  const before = pointsOf(pane);
-  await prefill(pane);
-  if (pane.sheet !== sheet || pointsOf(pane) === before || state.dragging) return;
-  if (!pane.steered && !Object.values(before).some(isSettled)) frame(pane);
-  const waitingForClick = selection === state.selection && selection.length === 1 && !before[selection[0]];
-  if (pane === activePane() && waitingForClick) selectOpen();
+function prepare(image) {
+  if (!image) return;
+  loadPicture(image.id);
+  post("open", { image: image.id }).catch(() => {}); // opening it will tell what is wrong
 }
 
 // Selects the first landmark that has no point, so that the next click places it.
-export function selectOpen() {
-  const points = pointsOf(activePane());
-  select(landmarkIds().find((id) => !points[id]));
-}
+export const selectOpen = () => select(openIds(activePane())[0]);
 
 export function activate(pane) {
-  state.active = state.panes.indexOf(pane);
-  changed();
+  if (pane !== activePane()) update({ active: state.panes.indexOf(pane), rulerStart: null, aiming: false });
 }
+
+const isHidden = ({ id }) => shownPanes().every(({ wanted }) => wanted !== id);
 
 // The images that no pane shows, in the order of the queue, going round from the active one.
 function onward(direction = 1) {
-  const queue = direction > 0 ? state.queue : [...state.queue].reverse();
+  const queue = direction > 0 ? state.queue : state.queue.toReversed();
   const here = queue.findIndex(({ id }) => id === activePane().wanted);
-  const shown = shownPanes().map(({ wanted }) => wanted);
-  return [...queue.slice(here + 1), ...queue.slice(0, here + 1)].filter(({ id }) => !shown.includes(id));
+  return [...queue.slice(here + 1), ...queue.slice(0, here + 1)].filter(isHidden);
 }
 
 function nextToMark() {
-  const shown = shownPanes().map(({ wanted }) => wanted);
-  const candidates = state.settings.order === "doubt" ? state.queue : onward();
-  return candidates.find(({ id, status, present }) => present && status !== "done" && !shown.includes(id));
+  const isNew = (image) => !seen.has(image.id) && isToDo(image) && isHidden(image);
+  return (state.view.order === "doubt" && state.queue.find(isNew)) || onward().find(isToDo);
 }
 
 export async function step(direction) {
@@ -102,30 +84,27 @@ export async function step(direction) {
 }
 
 export async function openNextToMark() {
+  const other = shownPanes().find((pane) => pane !== activePane() && pane.sheet && isToDo(state.images.get(pane.sheet.id)));
   const image = nextToMark();
   if (image) await open(image.id);
-  else toast("No other image is left to mark.");
+  else if (other) activate(other);
+  else if (state.queue.some(isToDo)) toast("This is the only image that is not done.");
+  else update({ congratulating: true });
 }
 
 export async function togglePair() {
   const second = state.panes[1 - state.active];
   const image = nextToMark() ?? onward()[0];
   if (!state.paired && !image) return toast("The folder has only one image.");
-  Object.assign(second, { sheet: null, picture: null, wanted: null });
-  state.paired = !state.paired;
-  changed();
-  if (state.paired) await open(image.id, second);
+  Object.assign(second, { sheet: null, picture: null, problem: null, wanted: null });
+  update({ paired: !state.paired });
+  if (state.paired) await open(image.id, { pane: second });
 }
 
 export async function undoOrRedo(direction) {
-  cancelPredictions();
-  const [sheet] = travel(direction);
-  state.selection = state.selection.filter((id) => landmarkIds().includes(id));
-  for (const pane of shownPanes()) keepObjectInRange(pane);
-  changed();
-  if (sheet && !shownPanes().some((pane) => pane.sheet === sheet)) await open(sheet.id);
-}
-
-export function keepObjectInRange(pane) {
-  pane.object = Math.max(0, Math.min(pane.object, (pane.sheet?.marks.objects.length ?? 0) - 1));
+  const { name, versions } = travel(direction);
+  const [first] = versions.keys();
+  toast(`${direction === "undo" ? "Undone" : "Redone"}: ${name}`);
+  const onShow = first === state.list || state.view.review || shownPanes().some(({ wanted }) => wanted === first.id);
+  if (!onShow) await open(first.id, { asItWas: true });
 }

@@ -1,6 +1,7 @@
 // Drawing on a pane. Markers are drawn in screen units, so they keep their size at any zoom.
 
-import { hasPlace, located, pointsOf, state } from "./state.js";
+import { hasPlace, isGuess } from "./marks.js";
+import { isSetAside, landmarks, located, objectIndex, objectsOf, pointsOf, selection, state } from "./state.js";
 import { boundsOf, shapeHandles, toImage, toScreen, viewWith } from "./viewport.js";
 
 const style = getComputedStyle(document.documentElement);
@@ -34,12 +35,12 @@ function circle(context, { x, y }, radius) {
   context.arc(x, y, radius, 0, 2 * Math.PI);
 }
 
-function paintContours(context, points, view) {
+function paintContours(context, points, toPlace) {
   context.beginPath();
-  for (const contour of state.landmarks.contours) {
+  for (const contour of landmarks().contours) {
     let penDown = false;
     for (const id of contour) {
-      const at = hasPlace(points[id]) && toScreen(view, points[id]);
+      const at = hasPlace(points[id]) && !points[id].absent && toPlace(points[id]);
       if (at) context[penDown ? "lineTo" : "moveTo"](at.x, at.y);
       penDown = Boolean(at);
     }
@@ -51,17 +52,34 @@ function paintContours(context, points, view) {
 }
 
 // A square is placed, a disc accepted and a ring predicted, so that the states differ by more than colour.
-function paintMarker(context, point, at) {
+// A broken ring is a guess at a point that seems not to be there.
+function paintMarker(context, point, at, size = 1) {
   const tone = colour(toneOf(point));
-  if (point.state === "predicted") {
-    circle(context, at, 4.5);
-    return stroke(context, tone, 1.75);
+  if (isGuess(point)) {
+    circle(context, at, 4.5 * size);
+    context.setLineDash(point.absent ? [1.5, 3.2] : []);
+    stroke(context, tone, 1.75 * Math.sqrt(size), 2 * size);
+    return context.setLineDash([]);
   }
   context.beginPath();
-  if (point.state === "placed") context.rect(at.x - 3.5, at.y - 3.5, 7, 7);
-  else circle(context, at, 3.75);
+  if (point.state === "placed") context.rect(at.x - 3.5 * size, at.y - 3.5 * size, 7 * size, 7 * size);
+  else circle(context, at, 3.75 * size);
   stroke(context, tone, 0.5, 2);
   Object.assign(context, { fillStyle: tone }).fill();
+}
+
+export function paintObject(context, points, toPlace, size) {
+  context.lineJoin = "round";
+  paintContours(context, points, toPlace);
+  for (const [, point] of located(points)) paintMarker(context, point, toPlace(point), size);
+}
+
+// One point, with its neighbours faint around it.
+export function paintCloseUp(context, points, id, toPlace) {
+  context.globalAlpha = 0.5;
+  for (const [other, point] of located(points)) if (other !== id) paintMarker(context, point, toPlace(point), 0.5);
+  context.globalAlpha = 1;
+  if (hasPlace(points[id])) paintMarker(context, points[id], toPlace(points[id]), 1.1);
 }
 
 // On the side away from the middle of the shape, where it hides the fewest other points.
@@ -76,25 +94,56 @@ function paintLabel(context, text, { x, y }, middle) {
 }
 
 export function paintMarks(context, pane, hovered) {
-  context.lineJoin = "round";
-  pane.sheet.marks.objects.forEach(({ points }, object) => {
-    context.globalAlpha = object === pane.object ? 1 : 0.5;
-    paintContours(context, points, pane.view);
-    for (const [, point] of located(points)) paintMarker(context, point, toScreen(pane.view, point));
+  objectsOf(pane).forEach(({ points }, object) => {
+    context.globalAlpha = object === objectIndex(pane) && !isSetAside(pane) ? 1 : 0.5;
+    paintObject(context, points, (point) => toScreen(pane.view, point));
   });
   context.globalAlpha = 1;
   const points = pointsOf(pane);
   const middle = toScreen(pane.view, boundsOf(located(points).map(([, point]) => point)));
-  for (const { id, name } of state.landmarks.points.filter(({ id }) => hasPlace(points[id]))) {
-    const [at, selected] = [toScreen(pane.view, points[id]), state.selection.includes(id)];
+  for (const { id, name } of landmarks().points.filter(({ id }) => hasPlace(points[id]))) {
+    const [at, selected] = [toScreen(pane.view, points[id]), selection().includes(id)];
     if (selected) {
       circle(context, at, 9);
       stroke(context, "#fff", 1.25);
     }
     const singled =
-      (selected && state.selection.length === 1) || (hovered?.id === id && hovered.object === pane.object);
+      (selected && selection().length === 1) || (hovered?.id === id && hovered.object === objectIndex(pane));
     if (state.names || singled) paintLabel(context, name, at, middle);
   }
+}
+
+function line(context, from, to) {
+  context.moveTo(from.x, from.y);
+  context.lineTo(to.x, to.y);
+}
+
+// Shows that a click here would move the selected point, and if that is so only within a `reach`, how far it is.
+export function paintAim(context, pane, reach) {
+  const point = pointsOf(pane)[selection()[0]];
+  if (!hasPlace(point)) return;
+  if (reach) circle(context, toScreen(pane.view, point), reach);
+  else context.beginPath();
+  line(context, toScreen(pane.view, point), pane.cursor);
+  context.setLineDash([3, 3]);
+  stroke(context, "#fff", 1, 1);
+  context.setLineDash([]);
+}
+
+// The one that is being laid, or else the image's own.
+export function paintRuler(context, pane) {
+  const { ruler } = pane.sheet.content;
+  const laying = state.rulerStart && pane === state.panes[state.active];
+  if (!laying && (!ruler || state.bare)) return;
+  const ends = laying ? [state.rulerStart, state.rulerEnd] : ruler.ends.map(([x, y]) => ({ x, y }));
+  const [from, to] = ends.map((end) => (end ? toScreen(pane.view, end) : (pane.cursor ?? toScreen(pane.view, ends[0]))));
+  const across = Math.atan2(to.y - from.y, to.x - from.x) + Math.PI / 2;
+  const [dx, dy] = [7 * Math.cos(across), 7 * Math.sin(across)];
+  context.beginPath();
+  line(context, from, to);
+  for (const { x, y } of [from, to]) line(context, { x: x - dx, y: y - dy }, { x: x + dx, y: y + dy });
+  stroke(context, colour("ruler"), 1.5);
+  if (!laying) paintLabel(context, `${ruler.length}`, to, from);
 }
 
 export function paintShapeHandles(context, pane) {
@@ -133,7 +182,7 @@ function lensCorner(pane, focus) {
 
 // A window on the point in hand, or else on the cursor.
 export function paintMagnifier(context, pane) {
-  const chosen = pointsOf(pane)[state.selection.at(-1)];
+  const chosen = pointsOf(pane)[selection().at(-1)];
   const held = hasPlace(chosen) && (state.dragging || !pane.cursor || pane.nudged);
   const focus = held ? chosen : pane.cursor && toImage(pane.view, pane.cursor);
   if (!focus) return;

@@ -1,25 +1,24 @@
 // The one or two images on show, and the line of advice under them.
 
-import { byId, counted, setText } from "./dom.js";
-import { paintMagnifier, paintMarks, paintPicture, paintShapeHandles } from "./painting.js";
-import { listen, markerAt, shapeGrip } from "./pointer.js";
-import { isPredicting } from "./predictions.js";
-import {
-  activePane,
-  changed,
-  hasPlace,
-  landmarkIds,
-  objectOf,
-  onChange,
-  pointsOf,
-  shownPanes,
-  state,
-} from "./state.js";
-import { frame, toImage } from "./viewport.js";
+import { byId, counted, setPath, setText } from "./dom.js";
+import { isFinished, isSettled, isWorkedOn } from "./marks.js";
+import { activate } from "./navigation.js";
+import { paintAim, paintMagnifier, paintMarks, paintPicture, paintRuler, paintShapeHandles } from "./painting.js";
+import { listen, markerAt, MOVE_RADIUS, movableAt, shapeGrip } from "./pointer.js";
+import { isPredicting, predictAgain } from "./predictions.js";
+import { removeScale, scaleOf } from "./ruler.js";
+import { activePane, aimedId, changed, imageStatus, isDefining, isSetAside, isToDo, landmarkIds } from "./state.js";
+import { located, nameOf, objectIndex, objectOf, objectsOf, onChange, pointsOf, selection, shownPanes, state } from "./state.js";
+import { frame, toImage, zoom } from "./viewport.js";
 
 const SHAPE_CURSORS = { move: "move", scale: "nwse-resize", turn: "alias" };
+const TOOL_ADVICE = {
+  add: "Click where the new landmark is.",
+  object: "Click on the other object. With no model yet, click its first landmark.",
+  shape: "Drag inside the box to move the shape, a corner to scale it, the knob to turn it.",
+};
 
-function cleared(canvas, { width, height }) {
+export function cleared(canvas, { width, height }) {
   const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
   if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
   const context = canvas.getContext("2d");
@@ -28,12 +27,53 @@ function cleared(canvas, { width, height }) {
   return context;
 }
 
+// The status that the list counts, in words.
 function describe(pane) {
-  const { marks } = pane.sheet;
-  if (marks.empty) return "No object";
-  const which = marks.objects.length > 1 ? `Object ${pane.object + 1} of ${marks.objects.length} · ` : "";
-  if (objectOf(pane)?.accepted) return `${which}Accepted`;
-  return which + (!marks.objects.length ? "Unmarked" : pane.sheet.provisional ? "Predicted" : "Not accepted yet");
+  const [status, objects] = [imageStatus(pane.sheet.id), objectsOf(pane)];
+  if (status === "skipped") return "Skipped";
+  if (!objects.length) return status === "done" ? "No object" : "Unmarked";
+  const which = objects.length > 1 ? `Object ${objectIndex(pane) + 1} of ${objects.length} · ` : "";
+  if (status === "unmarked") return which + (objectOf(pane).doubtful ? "Doubtful prediction" : "Predicted");
+  if (status !== "started") return which + (status === "done" ? "Accepted" : "Accepted unchecked");
+  const left = objects.flatMap(({ points }) => landmarkIds().filter((id) => !isSettled(points[id]))).length;
+  return which + (objects.every(({ accepted }) => accepted) ? `${counted(left, "point")} to do` : "Not accepted yet");
+}
+
+function hasNewerModel(pane) {
+  const rings = located(pointsOf(pane)).some(([, point]) => !isSettled(point));
+  const behind = pane.sheet.generation < state.learner.generation && state.learner.covered.length > 0;
+  return behind && rings && !isSetAside(pane) && !objectsOf(pane).some((object) => object.imported || isWorkedOn(object));
+}
+
+function paintTitle(pane, part) {
+  const { sheet } = pane;
+  setPath(part("path"), state.images.get(sheet.id).name);
+  setText(part("standing"), describe(pane));
+  part("standing").dataset.status = imageStatus(sheet.id);
+  part("newer").hidden = !hasNewerModel(pane);
+  const known = scaleOf(sheet);
+  Object.assign(part("scale"), { hidden: !known, title: `Real units a pixel: ${known?.source}` });
+  setText(part("scale").firstChild, known ? `${Number(known.scale.toPrecision(4))} a pixel` : "");
+  part("unscale").hidden = !known?.removable;
+  setText(part("problem"), pane.problem ? `${pane.problem.message}\nYou can skip this image.` : "");
+  setText(part("zoom"), pane.picture && pane.view ? `${Math.round(pane.view.scale * 100)}%` : "");
+}
+
+// Returns the cursor that goes with what is under it.
+function paintOverlay(context, pane) {
+  const [isActive, { cursor }] = [pane === activePane(), pane];
+  const pointing = state.tool === "points" && cursor && !isSetAside(pane);
+  const movable = pointing && isActive && !aimedId(pane) && !isDefining(pane) && movableAt(pane, cursor);
+  const hovered = pointing && markerAt(pane, cursor);
+  if (!state.bare) paintMarks(context, pane, hovered);
+  paintRuler(context, pane);
+  if (isActive && pointing && !state.dragging && (movable || state.aiming)) paintAim(context, pane, movable && MOVE_RADIUS);
+  if (isActive && state.tool === "shape") {
+    paintShapeHandles(context, pane);
+    return (cursor && SHAPE_CURSORS[shapeGrip(pane, cursor)]) || "default";
+  }
+  if (state.magnifier && (cursor || isActive)) paintMagnifier(context, pane);
+  return hovered && !movable && !state.dragging ? "grab" : "crosshair";
 }
 
 function mount(pane) {
@@ -44,6 +84,11 @@ function mount(pane) {
   byId("panes").append(root);
   listen(pane, surface);
   surface.addEventListener("pointermove", () => (pane.nudged = false));
+  part("title").onpointerdown = () => activate(pane);
+  part("newer").onclick = () => predictAgain(pane);
+  part("unscale").onclick = () => removeScale(pane.sheet);
+  part("out").onclick = () => zoom(pane, Math.SQRT1_2);
+  part("in").onclick = () => zoom(pane, Math.SQRT2);
   new ResizeObserver(([{ contentRect }]) => {
     Object.assign(pane, { width: contentRect.width, height: contentRect.height });
     if (!pane.steered) frame(pane);
@@ -54,14 +99,10 @@ function mount(pane) {
     root.hidden = !shownPanes().includes(pane);
     root.classList.toggle("active", pane === activePane());
     if (root.hidden) return;
-    const ready = Boolean(pane.picture && pane.view);
     root.ariaBusy = !pane.sheet || pane.wanted !== pane.sheet.id || isPredicting(pane.sheet);
-    setText(part("name"), state.images.get(pane.sheet?.id)?.name ?? "");
-    setText(part("standing"), pane.sheet ? describe(pane) : "");
-    part("standing").classList.toggle("done", Boolean(objectOf(pane)?.accepted || pane.sheet?.marks.empty));
-    setText(part("problem"), pane.problem);
-    setText(part("zoom"), ready ? `${Math.round(pane.view.scale * 100)}%` : "");
-
+    if (state.view.review) return;
+    if (pane.sheet) paintTitle(pane, part);
+    const ready = Boolean(pane.picture && pane.view);
     const wanted = [ready && pane.picture.shown, pane.view, pane.width, pane.height, devicePixelRatio];
     if (wanted.some((value, index) => value !== painted[index])) {
       const context = cleared(below, pane);
@@ -69,28 +110,26 @@ function mount(pane) {
       painted = wanted;
     }
     const context = cleared(above, pane);
-    if (!ready) return;
-    const hovered = pane.cursor && markerAt(pane, pane.cursor);
-    const reshaping = state.tool === "shape" && pane === activePane();
-    if (!state.bare) paintMarks(context, pane, hovered);
-    if (reshaping) paintShapeHandles(context, pane);
-    else if (state.magnifier && (pane.cursor || pane === activePane())) paintMagnifier(context, pane);
-    const grip = reshaping && pane.cursor && SHAPE_CURSORS[shapeGrip(pane, pane.cursor)];
-    surface.style.cursor = grip || (reshaping ? "default" : hovered && !state.dragging ? "grab" : "crosshair");
+    if (ready) surface.style.cursor = paintOverlay(context, pane);
   });
 }
 
 function advice(pane) {
-  const points = pointsOf(pane);
-  const chosen = state.landmarks.points.find(({ id }) => id === state.selection.at(-1));
-  if (state.tool === "add") return "Click to add each landmark. N or Esc ends adding; Enter accepts the image.";
-  if (state.tool === "shape")
-    return "Drag inside the box to move the shape, a corner to scale it, the knob to turn it.";
-  if (state.selection.length > 1) return `${counted(state.selection.length, "point")}: J joins them, Y pairs two.`;
-  if (chosen && !hasPlace(points[chosen.id])) return `Click to place ${chosen.name}, or press M if it is missing.`;
-  if (landmarkIds().some((id) => points[id]?.state === "predicted"))
-    return "Drag any point that is wrong, then accept.";
-  return objectOf(pane)?.accepted ? "Accepted. Edits to it are learned too." : "";
+  if (!pane.sheet) return "";
+  const [points, chosen, aimed] = [pointsOf(pane), selection(), aimedId(pane)];
+  if (state.tool === "ruler") return `Click the ${state.rulerStart ? "other" : "first"} end of a length that you know.`;
+  if (state.tool !== "points") return TOOL_ADVICE[state.tool];
+  if (pane.sheet.content.skipped) return "This image is not trained on or exported. Skip again takes it back.";
+  if (pane.sheet.content.empty) return "This image has no object. No object again takes that back.";
+  if (!pane.picture) return "";
+  if (chosen.length > 1) return `${counted(chosen.length, "point")} selected: join them, or pair two.`;
+  if (aimed) return `Click to place ${nameOf(aimed)}, or press M if it is missing.`;
+  if (isDefining(pane)) return "Click each landmark in turn, then accept. Delete takes back a wrong click.";
+  if (points[chosen[0]]?.state === "missing") return `${nameOf(chosen[0])} is missing here. Missing again takes that back.`;
+  const open = landmarkIds().find((id) => !points[id]);
+  if (open) return `${nameOf(open)} has no point here. Select it in the list, and click to place it.`;
+  if (!isFinished(imageStatus(pane.sheet.id))) return "Drag any point that is wrong, then accept.";
+  return state.queue.some(isToDo) ? "Accepted. Edits to it are learned too." : "Every image is done. Export comes next.";
 }
 
 export function mountPanes() {

@@ -70,7 +70,7 @@ class Picture {
   }
 
   get window() {
-    return state.settings.contrast?.[this.depth] ?? this.fullWindow;
+    return state.view.contrast?.[this.depth] ?? this.plainWindow ?? this.fullWindow;
   }
 
   // Something that a canvas can draw. It is the same object for as long as the window is the same.

@@ -1,95 +1,114 @@
-// Asks the server where points are. An answer only ever fills landmarks that are open or predicted.
+// Asks the server where points are. An answer only ever fills landmarks that are open or predicted, and is dropped
+// if the sheet has been edited since the question.
 
 import { post } from "./api.js";
 import { toast } from "./dom.js";
-import { saveSheet } from "./saving.js";
-import { changed, isSettled, landmarkIds, located, otherPane, pointsOf, state, withPoints } from "./state.js";
+import { edit, predicted } from "./edits.js";
+import { isSettled, isWorkedOn, objectWith, withObject, withObjects, withPoints } from "./marks.js";
+import { changed, isSetAside, landmarkIds, objectIndex, objectsOf, otherPane, pointsOf, state } from "./state.js";
 
-const running = new Map(); // sheet -> { next: the request to send when the one under way is back }
-let epoch = 0;
+const BLANK = { accepted: false, points: {} };
+const running = new Map(); // sheet -> { next: the question to ask when the one under way is answered }
 
 export const isPredicting = (sheet) => running.has(sheet);
 
-// Drops the answers that are on their way.
-export function cancelPredictions() {
-  epoch += 1;
-  for (const slot of running.values()) slot.next = null;
-}
-
-// One request at a time for a sheet. Of those that pile up during a drag, only the latest is sent.
-async function schedule(sheet, job) {
-  if (running.has(sheet)) {
-    running.get(sheet).next = job;
-    return;
-  }
-  const slot = { next: job };
+// One question at a time for a sheet. Of those that pile up during a drag, only the latest is asked.
+export async function ask(sheet, question, use) {
+  const next = { question, use, turn: sheet.turn };
+  if (running.has(sheet)) return void (running.get(sheet).next = next);
+  const slot = { next };
   running.set(sheet, slot);
   changed();
   while (slot.next) {
-    const [run, startedIn] = [slot.next, epoch];
+    const { question, use, turn } = slot.next;
     slot.next = null;
-    await run(() => startedIn === epoch).catch((error) => toast(`No prediction: ${error.message}`, "error"));
+    try {
+      const answer = turn === sheet.turn && (await question());
+      if (turn === sheet.turn) use(answer);
+    } catch (error) {
+      if (error.status) toast(`No prediction: ${error.message}`, "error"); // the banner tells of a server that is gone
+    }
   }
   running.delete(sheet);
   changed();
 }
 
-const current = (points) =>
-  Object.fromEntries(
-    landmarkIds()
-      .filter((id) => points[id])
-      .map((id) => [id, points[id]]),
-  );
-const guideFrom = (pane) => pane && { image: pane.sheet.id, points: current(pointsOf(pane)) };
+const current = (points) => Object.fromEntries(landmarkIds().flatMap((id) => (points[id] ? [[id, points[id]]] : [])));
 
-// Predicts the unsettled points of the pane's object. `start` is its points before the edit, or {} to look afresh.
-export function refit(pane, start = pointsOf(pane)) {
-  const { sheet, object } = pane;
-  const guide = guideFrom(otherPane(pane));
-  return schedule(sheet, async (wanted) => {
-    const points = sheet.marks.objects[object]?.points ?? {};
-    if (landmarkIds().every((id) => isSettled(points[id]))) return;
-    const answer = await post("predict", { image: sheet.id, points, start, guide });
-    const latest = sheet.marks.objects[object]?.points ?? {};
-    const free = located(answer.points).filter(([id]) => !isSettled(latest[id]));
-    if (!wanted() || !free.length) return;
-    if (!sheet.marks.objects.length && !sheet.marks.empty) sheet.provisional = true;
-    sheet.marks = withPoints(sheet.marks, object, Object.fromEntries(free));
-    if (!sheet.provisional && !state.dragging) saveSheet(sheet);
-    changed();
-  });
+export function guideFor(pane) {
+  const other = otherPane(pane);
+  return other && { image: other.sheet.id, points: current(pointsOf(other)) };
 }
+
+const unsettledIn = (points, answer) =>
+  Object.entries(current(answer)).filter(([id]) => !isSettled(points[id]));
+
+// Predicts the unsettled points of one object. `start` is its points before the edit.
+export function refitObject(sheet, index, { start, guide, only = () => true }) {
+  const item = () => sheet.shown.objects[index] ?? BLANK;
+  if (landmarkIds().every((id) => isSettled(item().points[id]))) return undefined;
+  return ask(
+    sheet,
+    () => post("predict", { image: sheet.id, item: item(), start: start ?? item().points, guide }),
+    (answer) => {
+      const free = unsettledIn(item().points, answer).filter(([id]) => only(id));
+      if (free.length) predicted(sheet, withPoints(sheet.shown, index, free));
+    },
+  );
+}
+
+export const refit = (pane, options) =>
+  refitObject(pane.sheet, objectIndex(pane), { guide: guideFor(pane), ...options });
 
 // Whether the pane lacks a prediction, or has one that rests on geometry alone.
 function dependsOnGuide(pane) {
   const points = pointsOf(pane);
   const covered = new Set(state.learner.covered);
-  const follows = (id) => !points[id] || (!isSettled(points[id]) && !covered.has(id));
-  return !pane.sheet.marks.empty && landmarkIds().some(follows);
+  const follows = (id) => !points[id] || (!isSettled(points[id]) && !covered.has(id) && !points[id].confidence);
+  return !isSetAside(pane) && landmarkIds().some(follows);
 }
 
-export function afterEdit(pane, before) {
+export function afterEdit(pane, start) {
   if (!state.refit) return;
-  refit(pane, before);
+  refit(pane, { start });
   const other = otherPane(pane);
   if (other && dependsOnGuide(other)) refit(other);
 }
 
-// Fills an image that nobody has touched, or the open landmarks of one that somebody has.
-export async function prefill(pane) {
+const find = (pane) => () => post("find", { image: pane.sheet.id, guide: guideFor(pane) });
+
+// A new model fills in what is blank. What is on show stays, since a person may have checked it already.
+export async function fillBlanks(pane) {
   const { sheet } = pane;
-  if (!pane.picture || sheet.marks.empty) return;
-  if (sheet.marks.objects.length && !sheet.provisional) {
-    const begun = located(pointsOf(pane)).length > 0; // a new object waits for the click that says where it is
-    if (state.refit && begun && landmarkIds().some((id) => !pointsOf(pane)[id])) await refit(pane);
-    return;
+  const points = pointsOf(pane);
+  if (!pane.picture || isSetAside(pane)) return;
+  if (!objectsOf(pane).length) {
+    sheet.generation = state.learner.generation;
+    await ask(sheet, find(pane), (objects) => objects.length && predicted(sheet, withObjects(sheet.shown, objects)));
+  } else if (!sheet.turn && state.refit && landmarkIds().some((id) => !points[id])) {
+    await refit(pane, { only: (id) => !points[id] });
   }
-  await schedule(sheet, async (wanted) => {
-    const before = sheet.marks;
-    const { objects } = await post("find", { image: sheet.id, guide: guideFrom(otherPane(pane)) });
-    if (!wanted() || sheet.marks !== before || state.dragging || !objects.length) return;
-    sheet.marks = { empty: false, objects: objects.map((points) => ({ accepted: false, points: current(points) })) };
-    sheet.provisional = true;
-    pane.object = Math.min(pane.object, objects.length - 1);
-  });
+}
+
+// Looks afresh: for the objects of an image that nobody has worked on, or else for the rings of the one in hand.
+export function predictAgain(pane) {
+  const [{ sheet }, index, objects] = [pane, objectIndex(pane), objectsOf(pane)];
+  const replace = (marks) => {
+    sheet.generation = state.learner.generation;
+    edit("Predict again", [[sheet, marks]]);
+  };
+  if (!objects.some(isWorkedOn)) {
+    const use = (found) => (found.length ? replace(withObjects(sheet.shown, found)) : toast("There is no model yet."));
+    return ask(sheet, find(pane), use);
+  }
+  const { imported, ...item } = objects[index];
+  const start = objects.length > 1 ? item.points : {}; // with no start, it might find one of the others
+  return ask(
+    sheet,
+    () => post("predict", { image: sheet.id, item, start, guide: guideFor(pane) }),
+    (answer) => {
+      const free = unsettledIn(item.points, answer);
+      if (free.length) replace(withObject(sheet.shown, index, () => objectWith(item, free)));
+    },
+  );
 }

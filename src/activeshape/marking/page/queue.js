@@ -1,19 +1,28 @@
 // The list of images. Only the rows in sight exist, so a folder of any size scrolls alike.
 
-import { byId, element, setText } from "./dom.js";
-import { open, sortQueue } from "./navigation.js";
-import { setSetting } from "./settings.js";
-import { activePane, changed, onChange, shownPanes, state } from "./state.js";
+import { byId, element, setPath, setText } from "./dom.js";
+import { isFinished } from "./marks.js";
+import { open, setOrder } from "./navigation.js";
+import { activePane, changed, imageStatus, onChange, shownPanes, state } from "./state.js";
 
 const ROW_HEIGHT = 28;
 const [list, rows, search, order] = ["queue", "queue-rows", "search", "order"].map(byId);
 let matches = { images: [] };
 let followed;
 
+// The whole path is the best match, then the file's name, that without its extension, its start, and any part.
+function closeness({ name }, text) {
+  const path = name.toLowerCase();
+  const file = path.slice(path.lastIndexOf("/") + 1);
+  return [path === text, file === text, file.replace(/\.[^.]*$/, "") === text, file.startsWith(text), true].indexOf(true);
+}
+
 function matching() {
   const text = search.value.trim().toLowerCase();
   if (matches.queue !== state.queue || matches.text !== text) {
-    matches = { queue: state.queue, text, images: state.queue.filter(({ name }) => name.toLowerCase().includes(text)) };
+    const images = state.queue.filter(({ name }) => name.toLowerCase().includes(text));
+    if (text) images.sort((a, b) => closeness(a, text) - closeness(b, text));
+    matches = { queue: state.queue, text, images };
   }
   return matches.images;
 }
@@ -28,14 +37,14 @@ function follow(images) {
 }
 
 function fillRow(row, image, index) {
-  const [dot, name, note] = row.children;
+  const [[dot, path, note], status] = [row.children, imageStatus(image.id)];
   const shown = shownPanes().some(({ wanted }) => wanted === image.id);
-  const scored = state.settings.order === "doubt" && image.status !== "done" && image.score !== undefined;
+  const scored = state.view.order === "doubt" && !isFinished(status) && image.score !== undefined;
   row.className = `row ${image.id === activePane().wanted ? "selected" : shown ? "shown" : ""}`;
-  Object.assign(row, { title: `${image.name}: ${image.status}`, onclick: () => open(image.id) });
+  row.onclick = () => open(image.id);
   row.style.top = `${index * ROW_HEIGHT}px`;
-  dot.className = `dot ${image.status}`;
-  setText(name, image.name);
+  Object.assign(dot, { className: `dot ${status}`, title: status });
+  setPath(path, image.name);
   setText(note, !image.present ? "no file" : scored ? `${Math.round(image.score * 100)}%` : "");
 }
 
@@ -47,20 +56,20 @@ function paint() {
   const inSight = images.slice(first, first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 1);
   while (rows.children.length > inSight.length) rows.lastChild.remove();
   while (rows.children.length < inSight.length) {
-    rows.append(element("div", {}, ...["dot", "name", "note"].map((className) => element("span", { className }))));
+    rows.append(element("div", {}, ...["dot", "path", "note"].map((className) => element("span", { className }))));
   }
   inSight.forEach((image, index) => fillRow(rows.children[index], image, first + index));
 
-  const done = state.queue.reduce((count, { status }) => count + (status === "done"), 0);
-  setText(byId("tally"), `${done.toLocaleString("en")} of ${state.queue.length.toLocaleString("en")} done`);
+  const done = state.queue.reduce((count, { id }) => count + isFinished(imageStatus(id)), 0);
+  const tally = `${done.toLocaleString("en")} of ${state.queue.length.toLocaleString("en")} done`;
+  for (const id of ["tally", "sheet-tally"]) setText(byId(id), tally);
+  if (document.activeElement !== order) order.value = state.view.order ?? "name";
   Object.assign(byId("progress"), { max: state.queue.length, value: done });
 }
 
 export function mountQueue() {
-  order.value = state.settings.order ?? "name";
   order.onchange = () => {
-    setSetting("order", order.value);
-    sortQueue();
+    setOrder(order.value);
     order.blur();
   };
   list.onscroll = search.oninput = changed;

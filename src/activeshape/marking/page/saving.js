@@ -1,100 +1,91 @@
-// Sends edits to the server in order. Nothing counts as saved until the server says that it is on the disk.
+// Sends to the server whatever differs from what it has confirmed. Only its answer makes anything count as saved.
 
 import { get, post } from "./api.js";
 import { byId, setText } from "./dom.js";
 import { changed, state } from "./state.js";
 
-const RETRY_MILLISECONDS = 3000;
-const LANDMARKS = "landmarks";
-const waiting = new Set(); // sheets, and LANDMARKS
-let sending = [];
+const RETRY_MILLISECONDS = 1500;
+const SHEETS_AT_ONCE = 100;
+const REFUSALS = [400, 404, 413]; // after these, the same request would fail again
+let parcel = null; // document -> content. One that may have arrived is sent again as it was, before anything newer.
+let sending = false;
 let failure = null;
 let retryTimer;
 
-export const isUnsaved = (item) => waiting.has(item) || sending.includes(item);
-const anyUnsaved = () => waiting.size > 0 || sending.length > 0;
+export const isUnsaved = (each) => each.content !== each.stored || Boolean(parcel?.has(each));
+const unsaved = () => [state.list, ...state.sheets.values()].filter(isUnsaved);
+const inConflict = () => failure?.status === 409;
 
-export function saveSheet(sheet) {
-  sheet.provisional = false;
-  enqueue(sheet);
-}
-
-export const saveLandmarks = () => enqueue(LANDMARKS);
-
-function enqueue(item) {
-  waiting.add(item);
+export function save() {
   show();
-  changed();
   queueMicrotask(send); // what one action changes is then saved in one transaction
 }
 
+function request() {
+  const landmarks = parcel.has(state.list) ? { revision: state.list.revision, landmarks: parcel.get(state.list) } : null;
+  const sheets = [...parcel].filter(([each]) => each !== state.list);
+  return { landmarks, sheets: sheets.map(([{ id, revision }, marks]) => ({ image: id, revision, marks })) };
+}
+
+function acknowledge({ landmarks, sheets, statuses = [] }) {
+  const revisions = parcel.has(state.list) ? [landmarks, ...sheets] : sheets;
+  [...parcel].forEach(([each, stored], index) => Object.assign(each, { stored, revision: revisions[index] }));
+  for (const [id, status] of statuses) if (state.images.has(id)) state.images.get(id).status = status;
+}
+
 async function send() {
-  if (sending.length || !waiting.size || failure?.status === 409) return;
+  if (sending || inConflict() || state.dragging) return;
   clearTimeout(retryTimer);
-  sending = [...waiting];
-  waiting.clear();
-  const landmarks = sending.includes(LANDMARKS) ? { ...state.landmarks, revision: state.landmarksRevision } : null;
-  const sheets = sending.filter((item) => item !== LANDMARKS);
+  const waiting = unsaved().slice(0, SHEETS_AT_ONCE);
+  if (!waiting.length) return;
+  parcel ??= new Map(waiting.map((each) => [each, each.content]));
+  sending = true;
   try {
-    const edits = sheets.map(({ id, revision, marks }) => ({ image: id, revision, marks }));
-    acknowledge(await post("save", { landmarks, sheets: edits }), sheets);
-    failure = null;
+    acknowledge(await post("save", request()));
+    parcel = failure = null;
   } catch (error) {
     failure = error;
-    for (const item of sending) waiting.add(item);
+    if (REFUSALS.includes(error.status)) parcel = null;
     retryTimer = setTimeout(send, RETRY_MILLISECONDS);
   }
-  sending = [];
+  sending = false;
   show();
   changed();
   if (!failure) send();
 }
 
-function acknowledge({ landmarks, revisions, statuses }, sheets) {
-  sheets.forEach((sheet, index) => (sheet.revision = revisions[index]));
-  if (landmarks) {
-    state.landmarksRevision = landmarks.revision;
-    state.landmarks = { ...state.landmarks, removed: landmarks.removed };
-  }
-  for (const [id, status] of statuses) if (state.images.has(id)) state.images.get(id).status = status;
-}
-
 export async function allSaved() {
-  while (anyUnsaved()) {
+  while (unsaved().length) {
     if (failure) throw new Error("Some edits are not saved yet.");
     await new Promise((resolve) => setTimeout(resolve, 20));
   }
 }
 
-// Settles a conflict: each waiting edit either replaces the stored version, or is replaced by it.
-export async function resolveConflict(keepMine) {
-  const ours = [...waiting];
-  const theirs = await Promise.all(ours.map((item) => get(item === LANDMARKS ? item : `images/${item.id}/marks`)));
-  ours.forEach((item, index) => {
-    const stored = theirs[index];
-    const overtaken = stored.revision !== (item === LANDMARKS ? state.landmarksRevision : item.revision);
-    if (item === LANDMARKS) state.landmarksRevision = stored.revision;
-    else item.revision = stored.revision;
-    if (keepMine || !overtaken) return;
-    if (item === LANDMARKS) state.landmarks = stored;
-    else item.marks = stored.marks;
+// Settles a conflict. `settle` is given each waiting document that another tab has changed, and that tab's version.
+export async function resolveConflict(settle) {
+  const ours = unsaved();
+  const theirs = await Promise.all(ours.map((each) => get(each === state.list ? each.id : `images/${each.id}/marks`)));
+  ours.forEach((each, index) => {
+    const { revision, marks, landmarks } = theirs[index];
+    if (revision === each.revision) return;
+    Object.assign(each, { revision, stored: marks ?? landmarks });
+    settle?.(each, revision, each.stored);
   });
-  failure = null;
-  show();
-  changed();
-  await send();
+  parcel = failure = null;
+  save();
 }
 
 function show() {
-  const kind = failure ? "failed" : anyUnsaved() ? "saving" : "saved";
+  const kind = !unsaved().length ? "saved" : failure ? "failed" : "saving";
   byId("saving").className = kind;
   setText(byId("saving"), { failed: "Not saved", saving: "Saving…", saved: "Saved" }[kind]);
-  byId("banner").hidden = !failure;
+  byId("banner").hidden = kind !== "failed";
+  if (kind === "saved") failure = null;
   if (!failure) return;
-  setText(byId("banner-text"), `Your last edits are not saved. ${failure.message}`);
-  byId("retry").hidden = failure.status === 409;
-  byId("conflict").hidden = failure.status !== 409;
+  setText(byId("banner-text"), `Your last edits are not saved, but this tab keeps them. ${failure.message}`);
+  byId("retry").hidden = inConflict();
+  byId("conflict").hidden = !inConflict();
 }
 
 byId("retry").onclick = send;
-addEventListener("beforeunload", (event) => anyUnsaved() && event.preventDefault());
+addEventListener("beforeunload", (event) => unsaved().length && event.preventDefault());

@@ -1,25 +1,21 @@
 // How the person likes to see the images. Kept in the project, so that it holds from one sitting to the next.
 
 import { post } from "./api.js";
-import { toast } from "./dom.js";
-import { changed, state } from "./state.js";
+import { state, update } from "./state.js";
 
-let waiting = null;
+let sending = null;
 
-export function setSetting(key, value) {
-  state.settings[key] = value;
-  changed();
-  const idle = !waiting;
-  waiting = { ...waiting, [key]: value };
-  if (idle) send();
+// Resolves when the server has heard.
+export function setView(changes) {
+  update({ view: { ...state.view, ...changes } });
+  return (sending ??= send());
 }
 
 async function send() {
   await null;
-  while (Object.keys(waiting).length) {
-    const settings = waiting;
-    waiting = {};
-    await post("settings", settings).catch((error) => toast(error.message, "error"));
+  for (let sent; sent !== state.view; ) {
+    sent = state.view;
+    await post("view", sent).catch(() => {}); // no work is lost with it, and the next change sends it all again
   }
-  waiting = null;
+  sending = null;
 }

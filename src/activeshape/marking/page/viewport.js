@@ -1,7 +1,7 @@
 // Between image and screen. In the image the centre of the top-left pixel is (0, 0); `view` is { scale, x, y }.
 
 import { clamp } from "./dom.js";
-import { setSetting } from "./settings.js";
+import { setView } from "./settings.js";
 import { changed, located, pointsOf, state } from "./state.js";
 
 export const toScreen = ({ scale, x, y }, point) => ({
@@ -22,7 +22,7 @@ export function boundsOf(points) {
 export function frame(pane) {
   if (!pane.picture || !pane.width) return;
   const points = located(pointsOf(pane)).map(([, point]) => point);
-  const close = state.settings.framing === "shape" && points.length > 2;
+  const close = state.view.framing === "shape" && points.length > 2;
   const corners = [
     { x: -0.5, y: -0.5 },
     { x: pane.picture.width - 0.5, y: pane.picture.height - 0.5 },
@@ -40,7 +40,7 @@ export function frame(pane) {
 }
 
 export function setFraming(framing, panes) {
-  setSetting("framing", framing);
+  setView({ framing });
   panes.forEach(frame);
 }
 

@@ -1,0 +1,68 @@
+"""The slower model that is trained behind the quick one, where that one is poor."""
+
+import threading
+import traceback
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .._core.errors import ActiveShapeError
+from ..dataset import Dataset
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+Delivery = Callable[["Model"], None]
+
+
+class ThoroughLearner:
+    """Trains by the default method in a thread of its own.
+
+    A person accepts images faster than it trains, so it finishes each training, and then takes only the newest lesson.
+    """
+
+    def __init__(self, check_running: Callable[[], None]) -> None:
+        self.activity = ""  # what it is doing, if anything
+        self._check_running = check_running
+        self._waiting: tuple[Dataset, Delivery] | None = None
+        self._busy = False
+        self._change = threading.Condition()
+        self._cache: Any = None  # the features of the images, which are most of the work
+
+    def teach(self, dataset: Dataset, deliver: Delivery) -> None:
+        with self._change:
+            self._waiting = dataset, deliver
+            if not self._busy:
+                self._busy = True
+                threading.Thread(target=self._run, name="thorough learner", daemon=True).start()
+
+    def wait(self, seconds: float | None = None) -> None:
+        with self._change:
+            self._change.wait_for(lambda: not self._busy, seconds)
+
+    def _run(self) -> None:
+        while lesson := self._next():
+            dataset, deliver = lesson
+            try:
+                deliver(self._train(dataset))
+            except (ActiveShapeError, InterruptedError):
+                pass  # the quick model stands, and reports whatever is wrong with the marks
+            except Exception:
+                traceback.print_exc()
+
+    def _next(self) -> tuple[Dataset, Delivery] | None:
+        with self._change:
+            lesson, self._waiting = self._waiting, None
+            self._busy, self.activity = bool(lesson), ""
+            self._change.notify_all()
+        return lesson
+
+    def _train(self, dataset: Dataset) -> "Model":
+        from ..pretrained.recipe import Auto, FeatureCache
+        from ..training.train import train
+
+        self._cache = FeatureCache() if self._cache is None else self._cache
+        return train(dataset, Auto(cache=self._cache), progress=self._report)
+
+    def _report(self, what: str, fraction: float) -> None:
+        self._check_running()
+        self.activity = f"{what} ({fraction:.0%})"
