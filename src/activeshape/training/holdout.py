@@ -192,4 +192,4 @@ def evenly(items: Sequence, count: int) -> list:
 def _images(examples: Examples) -> list[np.ndarray]:
     """The examples in each image that stands in for a new one, a side at a time, and without mirrored copies."""
     rows = np.flatnonzero(examples.like_new[: len(examples.dataset)])
-    return [examples.companions[i] for i in rows if examples.companions[i][0] == i]
+    return [examples.companions[i] for i in rows.tolist() if examples.companions[i][0] == i]
