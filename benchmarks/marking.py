@@ -98,7 +98,7 @@ def page_of(browser, folder, *options):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
             page.goto(process.stdout.readline().strip())
-            page.wait_for_selector(".pane.active[aria-busy=false]")
+            page.wait_for_selector(".pane.active[aria-busy=false]", state="attached")
             yield page, time.perf_counter() - start
         finally:
             page.close()

@@ -1,6 +1,8 @@
 """`activeshape mark`, mostly as a process of its own."""
 
+import base64
 import itertools
+import json
 import shutil
 import signal
 import socket
@@ -99,6 +101,18 @@ def test_annotations_are_taken_in_without_replacing_marks(folder, shapes):
     np.testing.assert_allclose(taken.shapes, shapes[:3], atol=0.01)
     np.testing.assert_array_equal(taken.scales, dataset.scales)
     assert taken.ids == ("a", "b", "c") and taken.sources == tuple(images)
+
+
+def test_an_image_inside_its_annotation_file_can_be_marked_and_resumed(folder, shapes, tmp_path, untaught):
+    (only := tmp_path / "only").mkdir()
+    asm.write_dataset(asm.Dataset.from_arrays([folder / "fish_1.png"], shapes[:1]), only / "a.json", "labelme")
+    content = json.loads((only / "a.json").read_text())
+    content |= {"imagePath": "gone.png", "imageData": base64.b64encode((folder / "fish_1.png").read_bytes()).decode()}
+    (only / "a.json").write_text(json.dumps(content))
+    assert "of 1 image;" in mark(only, "--annotations", only / "a.json").err
+    with serving(only) as client:
+        assert client.statuses() == ["done"]
+        assert client.get("api/images/1/pixels").content == asm.read_image(folder / "fish_1.png").tobytes()
 
 
 def test_the_starting_model_stays_with_the_project(folder, shapes, drawn_model, tmp_path):

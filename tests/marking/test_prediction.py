@@ -10,6 +10,7 @@ from drawn import FISH, drawn_dataset
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from marking.projects import IDS, landmarks, marks, points, serving
+from tiny import tiny_tensors
 
 import activeshape as asm
 from activeshape.fitting.scene import Scene
@@ -18,6 +19,8 @@ from activeshape.marking.marks import SETTLED, Points, coordinates, having
 from activeshape.marking.starting import adopt_model
 from activeshape.marking.thorough import ThoroughLearner
 from activeshape.marking.transfer import by_geometry, transfer
+from activeshape.pretrained.recipe import Pretrained
+from activeshape.pretrained.weights import backbone_from
 
 
 def typed(points):
@@ -204,3 +207,16 @@ def test_a_project_of_one_or_two_landmarks_learns(blank, shapes, count):
     start = found(blank, 4)
     refitted = refit(blank, 4, points(shapes[3, : count - 1]), start)
     assert errors(start, shapes[3])[0] < 8 and list(refitted) == [IDS[count - 1]]
+
+
+def test_the_stronger_model_is_really_trained_and_predicts(folder, shapes, monkeypatch):
+    monkeypatch.setattr("activeshape.pretrained.weights.load_backbone", lambda _: backbone_from(tiny_tensors(), (1, 2)))
+    monkeypatch.setattr("activeshape.pretrained.recipe.Auto", Pretrained)  # the cascade is good on these
+    sources = [folder / f"fish_{number}.png" for number in (1, 2, 3)]
+    learner, models = ThoroughLearner(lambda: None), []
+    learner.teach(asm.Dataset.from_arrays(sources, shapes[:3]), models.append)
+    learner.wait()
+    [item] = prediction.find(
+        prediction.Sources([prediction.Predictor(models[0], IDS)]), Scene(sources[0]), several=False
+    )
+    assert models[0].training.method == "pretrained" and list(item.points) == IDS

@@ -184,6 +184,14 @@ def test_adding_a_landmark_adds_one(accepted, visit):
     assert len(accepted.names()) == 10
 
 
+def test_deleting_a_new_landmarks_first_point_loses_none_of_its_others(accepted, visit, shapes):
+    accepted.mark(2, marks(points(shapes[1])))
+    tab = visit(accepted).press("n").click((120, 100)).press("d")
+    tab.drag(tab.shape()[9], NOWHERE).press("a").reload().row(9).press("Delete")
+    assert accepted.statuses()[:2] == ["done", "done"]
+    assert gap(tab.push("#removed button").press("d").shape()[9], NOWHERE) < 0.01
+
+
 @pytest.mark.parametrize("landmark", [0, 5])
 def test_a_click_on_any_point_of_a_second_object_finds_it(taught, folder, shapes, visit, landmark):
     rng = np.random.default_rng(0)

@@ -35,13 +35,16 @@ def open_project(folder: PathName, sources: Sequence[Path] = ()) -> Iterator[tup
         raise ActiveShapeError(f"{folder}: expected a folder, found {'a file' if Path(folder).exists() else 'nothing'}")
     root, new = Path(folder).resolve(), not is_project(folder)
     files, parts = image_names(root), _parts(root, [path_from(root, path) for path in sources if "#" in path.name])
-    if not files and not parts:
-        raise ActiveShapeError(f"{folder}: expected a folder of images, found none in it")
+    nothing = ActiveShapeError(f"{folder}: expected a folder of images, found none in it")
+    if new and not files and not parts:
+        raise nothing
     with Store(folder, writable=True) as store:
         known = {name for _, name, _ in store.images()}
         stacks = (name for name in files if name not in known and name.lower().endswith(PAGED_SUFFIXES))
         pages = [page_of(name, page).as_posix() for name in stacks for page in range(1, page_count(root / name))]
         names = [*files, *parts, *pages, *_parts(root, [name for name in known if "#" in name])]
+        if not names:
+            raise nothing
         store.register(names)
         try:
             yield store, set(names)

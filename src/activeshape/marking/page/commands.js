@@ -67,7 +67,13 @@ const GROUPS = {
     previous: { keys: ["A", "PageUp"], help: "Previous image", run: () => step(-1), when: marking, repeats: true },
     unmarked: { keys: ["U"], help: "Next image to do", run: openNextToMark, when: marking },
     jump: { keys: ["G"], help: "Go to an image by name", run: () => byId("search").focus(), when: marking },
-    paired: { keys: ["P"], help: "Two images side by side", run: togglePair, pressed: () => state.paired, when: marking },
+    paired: {
+      keys: ["P"],
+      help: "Two images side by side",
+      run: togglePair,
+      pressed: () => state.paired,
+      when: marking,
+    },
     swap: {
       keys: ["X"],
       help: "Work on the other of the two",
@@ -79,20 +85,50 @@ const GROUPS = {
   },
   Review: {
     review: { keys: ["B"], help: "The contact sheet, and back", run: toggleReview, pressed: reviewing },
-    tick: { keys: ["Enter", "Space"], help: "Accept the tile", run: () => (currentTile()?.accept(), moveCursor(1, 0)), when: reviewing },
-    cross: { keys: ["M", "S"], help: "Missing point, or skip the image", run: () => currentTile()?.reject(), when: reviewing },
+    tick: {
+      keys: ["Enter", "Space"],
+      help: "Accept the tile",
+      run: () => (currentTile()?.accept(), moveCursor(1, 0)),
+      when: reviewing,
+    },
+    cross: {
+      keys: ["M", "S"],
+      help: "Missing point, or skip the image",
+      run: () => currentTile()?.reject(),
+      when: reviewing,
+    },
     enter: { keys: ["O"], help: "Open the tile's image", run: openCurrent, when: reviewing },
     sort: { keys: ["R"], help: "Sort again, with the newest predictions", run: sortAgain, when: reviewing },
     rest: { keys: ["Shift Enter"], help: "Accept all that remain", run: offerToAcceptRest, when: reviewing },
   },
   Points: {
     doubt: { keys: ["W"], help: "Least sure point; a click moves it", ...onPoints(editing.selectLeastSure) },
-    later: { keys: ["."], help: "Select the next point", run: () => editing.stepSelection(1), when: onPicture, repeats: true },
-    earlier: { keys: [","], help: "Select the previous point", run: () => editing.stepSelection(-1), when: onPicture, repeats: true },
+    later: {
+      keys: ["."],
+      help: "Select the next point",
+      run: () => editing.stepSelection(1),
+      when: onPicture,
+      repeats: true,
+    },
+    earlier: {
+      keys: [","],
+      help: "Select the previous point",
+      run: () => editing.stepSelection(-1),
+      when: onPicture,
+      repeats: true,
+    },
     nudge: { keys: ["Arrows"], help: "Nudge 1 px; Shift 10, Alt 0.1" },
-    pin: { keys: ["Space"], help: "Pin a prediction where it is", ...onPoints(editing.pinSelected, () => editing.selectedGuesses().length) },
+    pin: {
+      keys: ["Space"],
+      help: "Pin a prediction where it is",
+      ...onPoints(editing.pinSelected, () => editing.selectedGuesses().length),
+    },
     missing: { keys: ["M"], help: "Mark as missing", ...onPoints(editing.toggleMissing, selecting) },
-    delete: { keys: ["Delete", "Backspace"], help: "Delete the point", ...onPoints(editing.deleteSelected, () => editing.selectedPoints().length) },
+    delete: {
+      keys: ["Delete", "Backspace"],
+      help: "Delete the point",
+      ...onPoints(editing.deleteSelected, () => editing.selectedPoints().length),
+    },
     predict: { keys: ["R"], help: "Predict the rings afresh", ...onPoints(() => predictAgain(activePane())) },
     refit: { keys: ["Shift R"], help: "Refit the rings after each edit", ...flag("refit") },
     undo: { keys: ["Ctrl Z"], help: "Undo", ...travelling("undo") },
@@ -121,10 +157,20 @@ const GROUPS = {
   },
   View: {
     fit: { keys: ["F"], help: "Show whole images", run: () => setFraming("image", shownPanes()), when: marking },
-    close: { keys: ["Z"], help: "Zoom to the shape on each image", run: () => setFraming("shape", shownPanes()), when: marking },
+    close: {
+      keys: ["Z"],
+      help: "Zoom to the shape on each image",
+      run: () => setFraming("shape", shownPanes()),
+      when: marking,
+    },
     in: { keys: ["+", "="], help: "Zoom in", run: () => zoom(activePane(), Math.SQRT2), when: marking, repeats: true },
     out: { keys: ["-"], help: "Zoom out", run: () => zoom(activePane(), Math.SQRT1_2), when: marking, repeats: true },
-    actual: { keys: ["1"], help: "Zoom to 100%", run: () => zoom(activePane(), 1 / activePane().view.scale), when: onPicture },
+    actual: {
+      keys: ["1"],
+      help: "Zoom to 100%",
+      run: () => zoom(activePane(), 1 / activePane().view.scale),
+      when: onPicture,
+    },
     magnifier: { keys: ["V"], help: "Magnifier", ...flag("magnifier") },
     names: { keys: ["L"], help: "Show names", ...flag("names") },
     bare: { keys: ["H"], help: "Hide the marks", ...flag("bare") },
@@ -161,7 +207,7 @@ function onKey(event) {
   const typing = event.target.matches("input, select") || document.querySelector("dialog[open]");
   const pressing = event.target.matches("button") && ["Enter", " "].includes(event.key);
   if (typing || pressing || state.dragging) return;
-  if (event.key in ARROWS) return event.preventDefault(), onArrow(event);
+  if (event.key in ARROWS) return (event.preventDefault(), onArrow(event));
   const command = Object.values(COMMANDS).find((each) => each.keys.includes(chordOf(event)) && canRun(each));
   if (!command || event.altKey) return;
   event.preventDefault();
@@ -173,14 +219,21 @@ const spelled = ({ keys }) => keys[0]?.replace("Ctrl", CONTROL) ?? "";
 // The help sheet's lines are buttons too, so that a mouse alone can give every command.
 function helpLine([name, command]) {
   const keys = spelled(command).split(" ").filter(Boolean);
-  const line = element(command.run ? "button" : "p", {}, element("span", {}, command.help), ...keys.map((key) => element("kbd", {}, key)));
+  const line = element(
+    command.run ? "button" : "p",
+    {},
+    element("span", {}, command.help),
+    ...keys.map((key) => element("kbd", {}, key)),
+  );
   if (command.run) line.dataset.command = name;
   return line;
 }
 
 export function mountCommands() {
   for (const [title, commands] of Object.entries(GROUPS)) {
-    byId("help-groups").append(element("section", {}, element("h2", {}, title), ...Object.entries(commands).map(helpLine)));
+    byId("help-groups").append(
+      element("section", {}, element("h2", {}, title), ...Object.entries(commands).map(helpLine)),
+    );
   }
   addEventListener("keydown", onKey);
   // A button that kept the focus after a click would take the next Enter for itself.

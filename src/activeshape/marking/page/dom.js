@@ -17,7 +17,10 @@ export function setPath(node, path) {
   if (node.title === path) return;
   const cut = path.lastIndexOf("/");
   const folders = cut < 0 ? [] : [element("span", { className: "folders" }, element("bdi", {}, path.slice(0, cut)))];
-  node.replaceChildren(...folders, element("span", { className: "name" }, element("bdi", {}, path.slice(Math.max(cut, 0)))));
+  node.replaceChildren(
+    ...folders,
+    element("span", { className: "name" }, element("bdi", {}, path.slice(Math.max(cut, 0)))),
+  );
   node.title = path;
 }
 

@@ -3,12 +3,21 @@
 import { post } from "./api.js";
 import { counted, toast } from "./dom.js";
 import { edit } from "./edits.js";
-import * as values from "./marks.js";
-import { confirmed, hasPlace, isGuess, isWorkedOn, placedAt, roundedPlace, withObjects, withPoints } from "./marks.js";
+import { accepted, confirmed, hasPlace, isGuess, isSettled, isWorkedOn, placedAt, roundedPlace } from "./marks.js";
+import { withObjects, withoutLandmarks, withPoints } from "./marks.js";
 import { openNextToMark, selectOpen } from "./navigation.js";
 import { afterEdit, ask, guideFor, refit } from "./predictions.js";
-import { activePane, landmarkIds, landmarks, located, objectIndex, objectsOf, openIds, pointsOf } from "./state.js";
-import { select, selection, setTool, state, update } from "./state.js";
+import {
+  activePane,
+  imageStatus,
+  isDefining,
+  landmarkIds,
+  located,
+  objectIndex,
+  objectOf,
+  objectsOf,
+} from "./state.js";
+import { openIds, pointsOf, select, selection, setTool, state, update } from "./state.js";
 import { reveal } from "./viewport.js";
 
 export const pointsChange = (pane, entries) => [pane.sheet, withPoints(pane.sheet.shown, objectIndex(pane), entries)];
@@ -44,29 +53,47 @@ export const selectedPoints = () => selection().filter((id) => pointsOf(activePa
 
 export function pinSelected() {
   const points = pointsOf(activePane());
-  setPoints("Pin", selectedGuesses().map((id) => [id, confirmed(points[id])]));
+  setPoints(
+    "Pin",
+    selectedGuesses().map((id) => [id, confirmed(points[id])]),
+  );
   afterEdit(activePane());
 }
 
 // A landmark that has only just been clicked into being goes with its point, or it would be open on every image.
+// If another image may have marks for it, it is only removed, and can be restored.
 function draftsGoing(ids) {
-  const { sheet } = activePane();
-  const going = landmarks().points.filter(({ id, draft }) => draft === sheet.id && ids.includes(id));
-  const elsewhere = (id) => sheet.shown.objects.some(({ points }) => points !== pointsOf(activePane()) && points[id]);
-  const gone = going.map(({ id }) => id).filter((id) => !elsewhere(id));
-  return gone.length ? [[state.list, values.withoutLandmarks(state.list.content, gone)]] : [];
+  const [pane, { content }] = [activePane(), state.list];
+  const isOnAnotherObject = (id) =>
+    objectsOf(pane).some((each) => each !== objectOf(pane) && isSettled(each.points[id]));
+  const gone = ids.filter(
+    (id) => content.points.find((point) => point.id === id).draft === pane.sheet.id && !isOnAnotherObject(id),
+  );
+  if (!gone.length) return [];
+  const mayBeUsed = state.queue.some(({ id }) => id !== pane.sheet.id && imageStatus(id) !== "unmarked");
+  const points = content.points.map((point) => (gone.includes(point.id) ? { ...point, removed: true } : point));
+  return [[state.list, mayBeUsed ? { ...content, points } : withoutLandmarks(content, gone)]];
 }
 
 export function deleteSelected() {
   const ids = selectedPoints();
-  edit("Delete", [pointsChange(activePane(), ids.map((id) => [id, undefined])), ...draftsGoing(ids)]);
+  edit("Delete", [
+    pointsChange(
+      activePane(),
+      ids.map((id) => [id, undefined]),
+    ),
+    ...draftsGoing(ids),
+  ]);
 }
 
 export function toggleMissing() {
   const points = pointsOf(activePane());
   const restoring = selection().every((id) => points[id]?.state === "missing");
   const placing = selection().some((id) => !points[id]);
-  setPoints("Missing", selection().map((id) => [id, restoring ? undefined : { state: "missing" }]));
+  setPoints(
+    "Missing",
+    selection().map((id) => [id, restoring ? undefined : { state: "missing" }]),
+  );
   if (placing && openIds(activePane()).length) selectOpen();
 }
 
@@ -102,7 +129,7 @@ export async function accept() {
   const { sheet } = activePane();
   const marked = sheet.shown.objects.filter(({ points }) => located(points).length);
   if (!marked.length) return toast("There is nothing to accept. Mark the object, or choose No object or Skip.");
-  const objects = marked.map((object) => values.accepted(object, landmarkIds()));
+  const objects = marked.map((object) => accepted(object, landmarkIds()));
   edit("Accept", [[sheet, withObjects(sheet.shown, objects)], ...draftsSettling()]);
   const open = objects.flatMap(({ points }) => landmarkIds().filter((id) => !points[id])).length;
   if (open) toast(`Accepted with ${counted(open, "point")} still open.`);
@@ -157,7 +184,7 @@ export function removeObject() {
   const pane = activePane();
   const rest = withObjects(pane.sheet.shown, objectsOf(pane).toSpliced(objectIndex(pane), 1));
   const worked = isWorkedOn(objectsOf(pane)[objectIndex(pane)]);
-  edit("Remove the object", [[pane.sheet, rest], ...draftsGoing(landmarkIds())]);
+  edit("Remove the object", [[pane.sheet, rest], ...draftsGoing(isDefining(pane) ? landmarkIds() : [])]);
   selectOpen();
   if (worked) toast("The object is removed. Undo brings it back.");
 }

@@ -6,7 +6,8 @@ import { changed, documentOf, shownPanes, state, update } from "./state.js";
 const DEPTH = 500;
 export const history = { undo: [], redo: [] };
 
-const snapshot = (documents) => new Map([...documents].map((each) => [each, { content: each.content, shown: each.shown }]));
+const snapshot = (documents) =>
+  new Map([...documents].map((each) => [each, { content: each.content, shown: each.shown }]));
 
 // What a person does. `changes` pairs documents with their new content, the one in hand first.
 // Edits in a row with the same `gesture`, such as the moves of one drag, are undone together.

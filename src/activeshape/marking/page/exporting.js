@@ -5,7 +5,6 @@ import { byId, element, setText } from "./dom.js";
 import { allSaved } from "./saving.js";
 import { update } from "./state.js";
 
-let origin = null; // the imported file that an export can replace: { name, format }
 let asked;
 
 const paragraphs = (lines) => lines.map((line) => element("p", {}, line));
@@ -26,7 +25,9 @@ async function caution() {
     await allSaved();
     const answers = await Promise.all([question, { format: "model" }].map((each) => post("cautions", each)));
     if (asked !== question) return;
-    ["marks-cautions", "model-cautions"].forEach((id, index) => byId(id).replaceChildren(...paragraphs(answers[index])));
+    ["marks-cautions", "model-cautions"].forEach((id, index) =>
+      byId(id).replaceChildren(...paragraphs(answers[index])),
+    );
     for (const button of buttons) button.disabled = false;
   } catch (error) {
     report("failed", error.message);
@@ -52,8 +53,8 @@ export function showExport() {
   return caution();
 }
 
-export function mountExport(formats, imported) {
-  origin = imported;
+// `origin` is the name and format of the imported file that an export can replace, if there is one.
+export function mountExport(formats, origin) {
   byId("format").append(...formats.map(({ name, title }) => element("option", { value: name }, title)));
   byId("replacing").hidden = !origin;
   if (origin) {

@@ -32,13 +32,22 @@ export async function offerToAcceptRest() {
   const sheets = await remainingSheets();
   const ready = sheets.filter(canBeAccepted);
   const left = sheets.length - ready.length;
-  const why = state.learner.unpredicted ? "not predicted yet, doubtful or incomplete" : "doubtful, incomplete or with nothing found";
+  const why = state.learner.unpredicted
+    ? "not predicted yet, doubtful or incomplete"
+    : "doubtful, incomplete or with nothing found";
   setText(byId("rest-text"), `${counted(ready.length, "image")} will be accepted as predicted.`);
   setText(byId("rest-left"), left ? `${counted(left, "image")} will stay for you to look at: ${why}.` : "");
   button.disabled = !ready.length;
   button.onclick = () => {
-    const acceptAll = ({ shown }) => withObjects(shown, shown.objects.map((each) => accepted(each, landmarkIds(), unchecked)));
-    edit("Accept the rest", ready.map((sheet) => [sheet, acceptAll(sheet)]));
+    const acceptAll = ({ shown }) =>
+      withObjects(
+        shown,
+        shown.objects.map((each) => accepted(each, landmarkIds(), unchecked)),
+      );
+    edit(
+      "Accept the rest",
+      ready.map((sheet) => [sheet, acceptAll(sheet)]),
+    );
     dialog.close();
     update({ congratulating: !left });
   };

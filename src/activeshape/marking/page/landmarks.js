@@ -6,7 +6,17 @@ import { isClosed, isGuess } from "./marks.js";
 import { toneOf } from "./painting.js";
 import { setMode } from "./review.js";
 import { allSaved } from "./saving.js";
-import { activePane, extendSelection, landmarkIds, landmarks, onChange, pointsOf, select, selection, state } from "./state.js";
+import {
+  activePane,
+  extendSelection,
+  landmarkIds,
+  landmarks,
+  onChange,
+  pointsOf,
+  select,
+  selection,
+  state,
+} from "./state.js";
 import { rename, reorder, restoreLandmark } from "./structure.js";
 
 const DRAG_SLACK = 8;
@@ -17,7 +27,7 @@ let followed;
 function choose(id, event) {
   const ids = landmarkIds();
   const [from, to] = [ids.indexOf(selection()[0]), ids.indexOf(id)];
-  if (state.view.review) select(id), setMode("landmark");
+  if (state.view.review) (select(id), setMode("landmark"));
   else if (event.ctrlKey || event.metaKey || event.target.matches(".index")) extendSelection(id);
   else if (event.shiftKey && from >= 0)
     select(...(from < to ? ids.slice(from, to + 1) : ids.slice(to, from + 1).reverse()));
@@ -29,7 +39,10 @@ function dragRow(id, press) {
   if (press.button !== 0 || press.target.matches("input")) return;
   const listening = new AbortController();
   let index;
-  const mark = () => [...list.children].forEach((row, i) => (row.dataset.drop = i === index ? "before" : i + 1 === index ? "after" : ""));
+  const mark = () =>
+    [...list.children].forEach(
+      (row, i) => (row.dataset.drop = i === index ? "before" : i + 1 === index ? "after" : ""),
+    );
   const move = ({ clientY }) => {
     if (index === undefined && Math.abs(clientY - press.clientY) < DRAG_SLACK) return;
     const [{ top, height }, room] = [list.firstChild.getBoundingClientRect(), list.getBoundingClientRect()];
@@ -82,7 +95,11 @@ function build({ points, contours }) {
     const spans = Object.entries(cells).map(([className, text]) => element("span", { className }, text));
     spans[0].title = "Add to the selection";
     spans[2].ondblclick = () => startRenaming(id);
-    return element("div", { onclick: (event) => choose(id, event), onpointerdown: (event) => dragRow(id, event) }, ...spans);
+    return element(
+      "div",
+      { onclick: (event) => choose(id, event), onpointerdown: (event) => dragRow(id, event) },
+      ...spans,
+    );
   });
   list.replaceChildren(...rows);
   const chips = contours.map((contour) => {
@@ -102,7 +119,9 @@ function build({ points, contours }) {
 
 function note(point) {
   if (point?.absent) return "absent?";
-  return isGuess(point) && point.confidence !== undefined ? `${Math.round(point.confidence * 100)}%` : (point?.state ?? "open");
+  return isGuess(point) && point.confidence !== undefined
+    ? `${Math.round(point.confidence * 100)}%`
+    : (point?.state ?? "open");
 }
 
 function paint() {

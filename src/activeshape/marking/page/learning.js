@@ -34,7 +34,12 @@ function paint({ training, thorough, examples, error, outlook, advice, history, 
   byId("chart").hidden = history.length < 2;
   if (history.length > 1) paintChart(history);
   setText(byId("outlook"), error === null ? "" : outlook);
-  const notes = [problem, thorough ? `A stronger model is on its way. ${thorough}` : advice, starter && "Predicting with the starting model.", ...slips.slice(0, 2)];
+  const notes = [
+    problem,
+    thorough ? `A stronger model is on its way. ${thorough}` : advice,
+    starter && "Predicting with the starting model.",
+    ...slips.slice(0, 2),
+  ];
   setText(byId("model-note"), notes.filter(Boolean).join("\n"));
 }
 

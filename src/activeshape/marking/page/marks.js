@@ -12,7 +12,8 @@ export const roundedPlace = ({ x, y }) => ({ x: rounded(x), y: rounded(y) });
 export const placedAt = (place) => ({ state: "placed", ...roundedPlace(place) });
 
 // A prediction that a person has looked at, and agrees with.
-export const confirmed = (point) => (point.absent ? { state: "missing" } : { state: "accepted", x: point.x, y: point.y });
+export const confirmed = (point) =>
+  point.absent ? { state: "missing" } : { state: "accepted", x: point.x, y: point.y };
 
 // How far the work on an image has come. The server's `status` says the same.
 export function statusOf({ objects, empty, skipped }, ids) {

@@ -31,7 +31,10 @@ export async function open(id, { pane = activePane(), object = 0, asItWas = fals
   if (holder) return activate(holder);
   pane.wanted = id;
   update({ congratulating: false });
-  const [answer, picture] = await Promise.allSettled([post("open", { image: id, guide: guideFor(pane) }), loadPicture(id)]);
+  const [answer, picture] = await Promise.allSettled([
+    post("open", { image: id, guide: guideFor(pane) }),
+    loadPicture(id),
+  ]);
   if (pane.wanted !== id) return;
   const sheet = answer.value ? received(answer.value, asItWas) : state.sheets.get(id);
   if (!sheet) {
@@ -84,7 +87,9 @@ export async function step(direction) {
 }
 
 export async function openNextToMark() {
-  const other = shownPanes().find((pane) => pane !== activePane() && pane.sheet && isToDo(state.images.get(pane.sheet.id)));
+  const other = shownPanes().find(
+    (pane) => pane !== activePane() && pane.sheet && isToDo(state.images.get(pane.sheet.id)),
+  );
   const image = nextToMark();
   if (image) await open(image.id);
   else if (other) activate(other);

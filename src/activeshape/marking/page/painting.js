@@ -136,7 +136,9 @@ export function paintRuler(context, pane) {
   const laying = state.rulerStart && pane === state.panes[state.active];
   if (!laying && (!ruler || state.bare)) return;
   const ends = laying ? [state.rulerStart, state.rulerEnd] : ruler.ends.map(([x, y]) => ({ x, y }));
-  const [from, to] = ends.map((end) => (end ? toScreen(pane.view, end) : (pane.cursor ?? toScreen(pane.view, ends[0]))));
+  const [from, to] = ends.map((end) =>
+    end ? toScreen(pane.view, end) : (pane.cursor ?? toScreen(pane.view, ends[0])),
+  );
   const across = Math.atan2(to.y - from.y, to.x - from.x) + Math.PI / 2;
   const [dx, dy] = [7 * Math.cos(across), 7 * Math.sin(across)];
   context.beginPath();

@@ -8,7 +8,18 @@ import { listen, markerAt, MOVE_RADIUS, movableAt, shapeGrip } from "./pointer.j
 import { isPredicting, predictAgain } from "./predictions.js";
 import { removeScale, scaleOf } from "./ruler.js";
 import { activePane, aimedId, changed, imageStatus, isDefining, isSetAside, isToDo, landmarkIds } from "./state.js";
-import { located, nameOf, objectIndex, objectOf, objectsOf, onChange, pointsOf, selection, shownPanes, state } from "./state.js";
+import {
+  located,
+  nameOf,
+  objectIndex,
+  objectOf,
+  objectsOf,
+  onChange,
+  pointsOf,
+  selection,
+  shownPanes,
+  state,
+} from "./state.js";
 import { frame, toImage, zoom } from "./viewport.js";
 
 const SHAPE_CURSORS = { move: "move", scale: "nwse-resize", turn: "alias" };
@@ -42,7 +53,9 @@ function describe(pane) {
 function hasNewerModel(pane) {
   const rings = located(pointsOf(pane)).some(([, point]) => !isSettled(point));
   const behind = pane.sheet.generation < state.learner.generation && state.learner.covered.length > 0;
-  return behind && rings && !isSetAside(pane) && !objectsOf(pane).some((object) => object.imported || isWorkedOn(object));
+  return (
+    behind && rings && !isSetAside(pane) && !objectsOf(pane).some((object) => object.imported || isWorkedOn(object))
+  );
 }
 
 function paintTitle(pane, part) {
@@ -67,7 +80,8 @@ function paintOverlay(context, pane) {
   const hovered = pointing && markerAt(pane, cursor);
   if (!state.bare) paintMarks(context, pane, hovered);
   paintRuler(context, pane);
-  if (isActive && pointing && !state.dragging && (movable || state.aiming)) paintAim(context, pane, movable && MOVE_RADIUS);
+  if (isActive && pointing && !state.dragging && (movable || state.aiming))
+    paintAim(context, pane, movable && MOVE_RADIUS);
   if (isActive && state.tool === "shape") {
     paintShapeHandles(context, pane);
     return (cursor && SHAPE_CURSORS[shapeGrip(pane, cursor)]) || "default";
@@ -125,11 +139,14 @@ function advice(pane) {
   if (chosen.length > 1) return `${counted(chosen.length, "point")} selected: join them, or pair two.`;
   if (aimed) return `Click to place ${nameOf(aimed)}, or press M if it is missing.`;
   if (isDefining(pane)) return "Click each landmark in turn, then accept. Delete takes back a wrong click.";
-  if (points[chosen[0]]?.state === "missing") return `${nameOf(chosen[0])} is missing here. Missing again takes that back.`;
+  if (points[chosen[0]]?.state === "missing")
+    return `${nameOf(chosen[0])} is missing here. Missing again takes that back.`;
   const open = landmarkIds().find((id) => !points[id]);
   if (open) return `${nameOf(open)} has no point here. Select it in the list, and click to place it.`;
   if (!isFinished(imageStatus(pane.sheet.id))) return "Drag any point that is wrong, then accept.";
-  return state.queue.some(isToDo) ? "Accepted. Edits to it are learned too." : "Every image is done. Export comes next.";
+  return state.queue.some(isToDo)
+    ? "Accepted. Edits to it are learned too."
+    : "Every image is done. Export comes next.";
 }
 
 export function mountPanes() {

@@ -51,7 +51,8 @@ function gestureFor(pane, event, start) {
   if (event.button !== 0 || state.bare) return panning(pane, start);
   if (state.tool === "shape") return (!isSetAside(pane) && reshaping(pane, start)) || panning(pane, start);
   const [position, action] = [toImage(pane.view, start), clickAction(pane)];
-  if (state.tool === "ruler" || state.tool === "object") return { ...panning(pane, start), click: () => action(position) };
+  if (state.tool === "ruler" || state.tool === "object")
+    return { ...panning(pane, start), click: () => action(position) };
   if (isSetAside(pane)) return panning(pane, start);
   const marker = markerAt(pane, start);
   if (event.shiftKey) return { ...panning(pane, start), click: () => marker && extendSelection(marker.id) };

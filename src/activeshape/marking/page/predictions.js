@@ -40,8 +40,7 @@ export function guideFor(pane) {
   return other && { image: other.sheet.id, points: current(pointsOf(other)) };
 }
 
-const unsettledIn = (points, answer) =>
-  Object.entries(current(answer)).filter(([id]) => !isSettled(points[id]));
+const unsettledIn = (points, answer) => Object.entries(current(answer)).filter(([id]) => !isSettled(points[id]));
 
 // Predicts the unsettled points of one object. `start` is its points before the edit.
 export function refitObject(sheet, index, { start, guide, only = () => true }) {

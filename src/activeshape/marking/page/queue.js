@@ -14,7 +14,9 @@ let followed;
 function closeness({ name }, text) {
   const path = name.toLowerCase();
   const file = path.slice(path.lastIndexOf("/") + 1);
-  return [path === text, file === text, file.replace(/\.[^.]*$/, "") === text, file.startsWith(text), true].indexOf(true);
+  return [path === text, file === text, file.replace(/\.[^.]*$/, "") === text, file.startsWith(text), true].indexOf(
+    true,
+  );
 }
 
 function matching() {

@@ -40,13 +40,19 @@ export async function toggleReview() {
   if (state.view.review) return void (setView({ review: false }), await open(activePane().wanted));
   editBefore = history.undo.at(-1);
   setView({ review: true });
-  await setOrder("doubt");
-  await list();
+  await Promise.all([setOrder("doubt"), list()]);
 }
 
 export async function list() {
   const [show, previous] = [showing(), listing];
-  const request = (listing = { show, entries: [], busy: true, asked: new Set(), loaded: new Set(), predicted: state.learner.predicted });
+  const request = (listing = {
+    show,
+    entries: [],
+    busy: true,
+    asked: new Set(),
+    loaded: new Set(),
+    predicted: state.learner.predicted,
+  });
   tiles = new Map();
   await allSaved().catch(() => {}); // the banner says so
   const { tiles: entries, mean } = await post("review", { name: show });
@@ -95,9 +101,10 @@ function listen(tile, index) {
   root.querySelector(".no").onclick = ({ detail }) => detail < 2 && tile.reject();
   root.querySelector(".no").title = tile.landmark ? "Missing (M)" : "Skip the image (S)";
   root.querySelector(".path").onclick = root.querySelector(".more").onclick = () => openTile(tile);
-  if (!tile.landmark) return (canvas.onclick = () => openTile(tile)), tile;
+  if (!tile.landmark) return ((canvas.onclick = () => openTile(tile)), tile);
   const placeOf = ({ offsetX, offsetY }) => ({ x: offsetX, y: offsetY });
-  canvas.onpointerdown = (event) => event.button === 0 && (canvas.setPointerCapture(event.pointerId), aim(placeOf(event)));
+  canvas.onpointerdown = (event) =>
+    event.button === 0 && (canvas.setPointerCapture(event.pointerId), aim(placeOf(event)));
   canvas.onpointermove = (event) => tile.aim && aim(placeOf(event));
   canvas.onpointercancel = () => aim(null);
   canvas.onpointerup = () => (tile.aim && tile.place(tile.aim), aim(null));
@@ -126,7 +133,10 @@ function paintTiles() {
   const { columns, across, down } = layout;
   grid.style.height = `${Math.ceil(listing.entries.length / columns) * down + GAP}px`;
   const first = Math.floor(scroller.scrollTop / down) * columns;
-  const end = Math.min(listing.entries.length, Math.ceil((scroller.scrollTop + scroller.clientHeight) / down) * columns);
+  const end = Math.min(
+    listing.entries.length,
+    Math.ceil((scroller.scrollTop + scroller.clientHeight) / down) * columns,
+  );
   const inSight = (layout.inSight = Array.from({ length: Math.max(0, end - first) }, (_, i) => tileAt(first + i)));
   const roots = new Set(inSight.map(({ root }) => root));
   for (const root of [...grid.children]) if (!roots.has(root)) root.remove();

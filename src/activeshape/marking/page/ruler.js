@@ -24,7 +24,10 @@ export function removeScale(sheet) {
 export function rulerClick(position) {
   const { x, y } = roundedPlace(position);
   if (!state.rulerStart) return update({ rulerStart: { x, y }, rulerEnd: null });
-  const ends = [[state.rulerStart.x, state.rulerStart.y], [x, y]];
+  const ends = [
+    [state.rulerStart.x, state.rulerStart.y],
+    [x, y],
+  ];
   if (pixelsOf(ends) < 2) return undefined;
   update({ rulerEnd: { x, y } });
   const { sheet } = activePane();

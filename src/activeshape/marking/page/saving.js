@@ -22,7 +22,9 @@ export function save() {
 }
 
 function request() {
-  const landmarks = parcel.has(state.list) ? { revision: state.list.revision, landmarks: parcel.get(state.list) } : null;
+  const landmarks = parcel.has(state.list)
+    ? { revision: state.list.revision, landmarks: parcel.get(state.list) }
+    : null;
   const sheets = [...parcel].filter(([each]) => each !== state.list);
   return { landmarks, sheets: sheets.map(([{ id, revision }, marks]) => ({ image: id, revision, marks })) };
 }

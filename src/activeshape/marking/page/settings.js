@@ -13,7 +13,7 @@ export function setView(changes) {
 
 async function send() {
   await null;
-  for (let sent; sent !== state.view; ) {
+  for (let sent; sent !== state.view;) {
     sent = state.view;
     await post("view", sent).catch(() => {}); // no work is lost with it, and the next change sends it all again
   }

@@ -4,12 +4,20 @@
 //   content   what a person has made of it, which is never changed in place
 //   shown     the content with the latest predictions: what is drawn, and what the next edit starts from
 //   stored    the content that the server last confirmed, at `revision`
+//   turn      a count of its edits, by which a late prediction is known
 // Only edits.js sets `content` and `shown`, and only saving.js says what is stored. Whether the work is saved, an
 // image is done, or a click adds a landmark is nowhere kept: it is worked out from the documents.
 
 import { hasPlace, isFinished, statusOf, withoutRemoved } from "./marks.js";
 
-export const documentOf = (id, revision, content) => ({ id, revision, content, shown: content, stored: content, turn: 0 });
+export const documentOf = (id, revision, content) => ({
+  id,
+  revision,
+  content,
+  shown: content,
+  stored: content,
+  turn: 0,
+});
 
 export const state = {
   list: documentOf("landmarks", 0, { points: [], contours: [] }),

@@ -25,7 +25,11 @@ export function addLandmark(position) {
   const pane = activePane();
   const curves = all().findIndex(({ name }) => CURVE_POINT.test(name));
   const index = curves < 0 ? all().length : curves;
-  const numbered = index > 0 && all().slice(0, index).every(({ name }) => /^\d+$/.test(name));
+  const numbered =
+    index > 0 &&
+    all()
+      .slice(0, index)
+      .every(({ name }) => /^\d+$/.test(name));
   const id = crypto.randomUUID().slice(0, 8);
   const point = { id, name: freeName(numbered ? "" : "point_", index), draft: pane.sheet.id };
   const points = all().toSpliced(index, 0, point);
@@ -45,7 +49,9 @@ export function rename(id, text) {
 
 // Puts these landmarks, in their present order, before the one that is now at `index`, or last.
 export function reorder(ids, index) {
-  const anchor = landmarkIds().slice(index).find((id) => !ids.includes(id));
+  const anchor = landmarkIds()
+    .slice(index)
+    .find((id) => !ids.includes(id));
   const [moving, rest] = [true, false].map((wanted) => all().filter(({ id }) => ids.includes(id) === wanted));
   const points = rest.toSpliced(anchor ? rest.findIndex(({ id }) => id === anchor) : rest.length, 0, ...moving);
   const order = points.filter(({ removed }) => !removed).map(({ id }) => id);
@@ -64,7 +70,9 @@ export function removeLandmarks() {
 }
 
 export function restoreLandmark({ id, name }) {
-  commit("Restore", { points: changing([id], { removed: false, name: isTaken(name) ? freeName(`${name}_`, 2) : name }) });
+  commit("Restore", {
+    points: changing([id], { removed: false, name: isTaken(name) ? freeName(`${name}_`, 2) : name }),
+  });
   select(id);
 }
 
@@ -77,12 +85,15 @@ export function join() {
   const existing = state.list.content.contours.find(same);
   const others = state.list.content.contours.filter((contour) => contour !== existing);
   const closes = existing && !isClosed(existing) && chosen.length > 2;
-  commit("Join", { contours: !existing ? [...others, chosen] : closes ? [...others, [...existing, existing[0]]] : others });
+  commit("Join", {
+    contours: !existing ? [...others, chosen] : closes ? [...others, [...existing, existing[0]]] : others,
+  });
 }
 
 // Gives landmarks new partners, or none. Whichever they had before are left with none.
 function setPartners(name, partners) {
-  const partnerOf = ({ id, partner }) => (partners.has(id) ? partners.get(id) : partners.has(partner) ? undefined : partner);
+  const partnerOf = ({ id, partner }) =>
+    partners.has(id) ? partners.get(id) : partners.has(partner) ? undefined : partner;
   commit(name, { points: all().map((point) => ({ ...point, partner: partnerOf(point) })) });
 }
 

@@ -64,7 +64,10 @@ export class Tile {
     const whole = (1 - 2 * MARGIN) * Math.min(width / (usual.right - usual.left), height / (usual.bottom - usual.top));
     const point = this.item.points[this.landmark];
     const [gain, middle] = hasPlace(point) ? [width / CLOSE_UP, times(turn, point)] : [whole, box];
-    return { a: times({ x: gain, y: 0 }, turn), b: { x: width / 2 - gain * middle.x, y: height / 2 - gain * middle.y } };
+    return {
+      a: times({ x: gain, y: 0 }, turn),
+      b: { x: width / 2 - gain * middle.x, y: height / 2 - gain * middle.y },
+    };
   }
 
   toTile = (point) => minus(times(this.pose.a, point), { x: -this.pose.b.x, y: -this.pose.b.y });
@@ -96,7 +99,10 @@ export class Tile {
     if (points.some((each) => each?.state === "unchecked")) return ["unchecked", "unchecked"];
     if (points.every((each) => each?.confidence === undefined)) return ["predicted", "fair"];
     const confidence = mean(points.map((each) => (each && !isGuess(each) ? 1 : (each?.confidence ?? 0))));
-    return [`${point?.absent ? "absent " : ""}${Math.round(confidence * 100)}%`, toneOf({ state: "predicted", confidence })];
+    return [
+      `${point?.absent ? "absent " : ""}${Math.round(confidence * 100)}%`,
+      toneOf({ state: "predicted", confidence }),
+    ];
   }
 
   paint(named) {
