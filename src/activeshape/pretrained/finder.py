@@ -126,4 +126,4 @@ def _strongest(centres: np.ndarray, radii: np.ndarray, weights: np.ndarray) -> t
     near = weights * (abs(centres - centres[seeds, None]) < GATHERING * radii[seeds, None])
     best = near[near.sum(1).argmax()] + 1e-30
     centre, radius = best @ centres / best.sum(), best @ radii / best.sum()
-    return centre, radius, weights @ (abs(centres - centre) < CLAIMED * radius)
+    return centre, radius, float(weights @ (abs(centres - centre) < CLAIMED * radius))

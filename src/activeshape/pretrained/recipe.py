@@ -14,7 +14,10 @@ from ..training.holdout import WRONG
 from ..training.recipe import Groundwork
 from . import weights
 from .lessons import FeatureCache
+from .settings import SETTINGS
 from .training import build_on
+
+MISS = 2 * WRONG  # in radii: what a missed object or a wrong find costs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,14 +50,14 @@ class Auto(Pretrained):
             return _chosen(cascade, "cascade", "there are too few images to test another method on")
         if record.advice == MISMATCH:
             return _chosen(cascade, "cascade", "no method can learn from these labels")
-        if not record.advice:
+        if not record.advice and not _unproven(cascade):
             return _chosen(cascade, "cascade", "it does well on held-out images")
         try:
             pretrained = super().finish(groundwork, rng, progress)
         except weights.WeightsError as error:
-            warn(f"the cascade is poor, but is kept: {error}")
-            return _chosen(cascade, "cascade", "it is poor, but the weights of the method pretrained could not be had")
-        if _cost(pretrained.training) < _cost(record):
+            warn(f"the cascade is kept, though the method pretrained may do better: {error}")
+            return _chosen(cascade, "cascade", "the weights of the method pretrained could not be had")
+        if _is_better(pretrained.training, record):
             return _chosen(pretrained, "pretrained", f"on held-out images the cascade {_summary(record)}")
         return _chosen(cascade, "cascade", f"on held-out images the method pretrained {_summary(pretrained.training)}")
 
@@ -63,10 +66,21 @@ def _chosen(model: Model, method: str, why: str) -> Model:
     return replace(model, training=replace(model.training, method=method, choice=f"Chose {method}: {why}."))
 
 
+def _unproven(cascade: Model) -> bool:
+    """A cascade of very few points fails now and then, too seldom for a few dozen images to show, unless it is exact."""
+    return len(cascade.scheme) <= SETTINGS.few_points and _cost(cascade.training) > SETTINGS.flawless
+
+
+def _is_better(record: TrainingRecord, other: TrainingRecord) -> bool:
+    """One miss more or less is chance, so the more exact of the two is forgiven one."""
+    more_exact = (record.held_out_relative or np.inf) < (other.held_out_relative or np.inf)
+    return _cost(record) - more_exact * MISS / max(record.held_out_objects, 1) < _cost(other)
+
+
 def _cost(record: TrainingRecord) -> float:
-    """The mean held-out error in radii, where a miss counts as a plainly wrong fit, and so does a wrong find."""
+    """The mean held-out error in radii, misses and wrong finds included."""
     found, wrong = record.held_out_found or 0, record.held_out_wrong or 0
-    return found * (record.held_out_relative or 0) + (1 - found + wrong) * 2 * WRONG
+    return found * (record.held_out_relative or 0) + (1 - found + wrong) * MISS
 
 
 def _summary(record: TrainingRecord) -> str:

@@ -80,7 +80,11 @@ class PretrainedSettings:
 
     # Running the cascade first
     least_sure: int = 5  # held-out objects of which it must have been sure
-    as_good: float = 1.15  # and its error on those, at most, over this method's
+    as_good: float = 1.2  # and its error on those, at most, over this method's
+
+    # `auto` holds a cascade of up to `few_points` to this held-out error, in radii
+    few_points: int = 5
+    flawless: float = 0.015
 
 
 SETTINGS = PretrainedSettings()

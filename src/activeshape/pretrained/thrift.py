@@ -1,6 +1,6 @@
 """Cheap first: a model that runs its backbone only when its cascade is in doubt."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -24,6 +24,10 @@ class ThriftyModel(Model):
         super().__post_init__()
         if len(self.first.scheme) != len(self.scheme):
             raise ActiveShapeError(f"expected a first model of {len(self.scheme)} points, found {self.first}")
+
+    @classmethod
+    def of(cls, model: Model, first: Model) -> "ThriftyModel":
+        return cls(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=first)
 
     def fit(self, image: ImageSource | Scene, *args: Any, **options: Any) -> Fit:
         scene = Scene.of(image)

@@ -1,7 +1,7 @@
 """From a trained cascade to a model on pretrained features: heads, the weights of the steps, a judge and a record."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -82,9 +82,7 @@ def build_on(
         mirror_below=mirror_below or float(cascade.both_sides),
         prior=prior,
     )
-    if not _cascade_suffices(groundwork, model, rehearsals, scores):
-        return model
-    return ThriftyModel(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=cascade)
+    return ThriftyModel.of(model, cascade) if _cascade_suffices(groundwork, model, rehearsals, scores) else model
 
 
 def _turning(examples: Examples, rotation: float | None) -> tuple[bool, float]:

@@ -1,0 +1,39 @@
+import pytest
+from drawn import drawn_dataset
+from tiny import tiny_tensors
+
+import activeshape as asm
+from activeshape.pretrained import weights
+from activeshape.pretrained.settings import SETTINGS
+
+
+@pytest.fixture(scope="package")
+def tiny_backbone():
+    return weights.backbone_from(tiny_tensors(), (1, 2))
+
+
+@pytest.fixture(scope="package")
+def brief(tiny_backbone):
+    """Training on the tiny backbone, and for fewer steps. Gives a function that puts that in place of the real one."""
+
+    def arrange(patch):
+        patch.setattr(weights, "load_backbone", lambda progress: tiny_backbone)
+        smaller = {"windows": 50, "tokens": 256, "components": 48, "slopes": 32, "hidden_units": 96}
+        for name, value in (smaller | {"steps": 500, "fold_steps": 250, "trials": 48, "sample": 2000}).items():
+            patch.setitem(vars(SETTINGS), name, value)
+
+    return arrange
+
+
+@pytest.fixture
+def briefly(brief, monkeypatch):
+    brief(monkeypatch)
+
+
+@pytest.fixture(scope="package")
+def model(brief):
+    """Never trusts its cascade, so that every call goes through the backbone."""
+    with pytest.MonkeyPatch.context() as patch:
+        brief(patch)
+        patch.setitem(vars(SETTINGS), "as_good", 0)
+        return asm.train(drawn_dataset(10), "pretrained")
