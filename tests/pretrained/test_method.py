@@ -82,9 +82,9 @@ def test_tiles_cover_an_image_of_any_proportions_with_a_bounded_number_of_tokens
 
 
 def test_the_shape_model_overrules_only_unsure_points(drawn_model):
-    truth, variances = to_complex(SHAPE), np.r_[1e4, np.full(8, 0.01)]
+    truth, variances = to_complex(drawn_model.mean_shape) * 40j + 100, np.r_[1e4, np.full(8, 0.01)]
     found = posterior(drawn_model.shape_model, truth + np.r_[30, np.nan, np.zeros(7)], variances)
-    assert abs(found - truth)[:2].max() < 8 and abs(found - truth)[2:].max() < 0.2
+    assert abs(found - truth)[:2].max() < 0.5 and abs(found - truth)[2:].max() < 0.2
 
 
 def test_it_locates_one_object_several_or_none(model):
@@ -152,7 +152,7 @@ def test_one_image_is_enough_and_a_cache_spares_its_passes(briefly, passes):
     model, first = asm.train(fish, method), len(passes)
     assert asm.train(fish, method).training.options == model.training.options
     assert len(passes) - first < first / 4
-    assert error(model.fit(IMAGE), SHAPE) < 4
+    assert np.median([error(model.fit(NEW.image(i)), shape) for i, shape in enumerate(NEW.shapes)]) < 2.5
 
 
 def test_auto_keeps_a_good_cascade_and_asks_for_no_weights(monkeypatch):

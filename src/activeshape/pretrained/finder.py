@@ -100,7 +100,8 @@ class TokenFinder:
         step = abs(windows[0].step)
         voters = np.argsort(-heats.sum(1))[: len(heats) // 3 + 1]  # the rest have no weight to speak of
         heats, places, centres, radii = heats[voters], places[voters], centres[voters], radii[voters]
-        weights, proposals = heats.mean(1), []
+        weights = heats.mean(1)
+        proposals: list[Proposal] = []
         radii = np.maximum(radii, SMALLEST * step)
         while not proposals or proposals[-1].weight >= FAINT:
             centre, radius, weight = _strongest(centres, radii, weights)

@@ -13,10 +13,11 @@ class PretrainedSettings:
     tokens: int = 400  # more windows of fewer tokens do worse in the same time
     margin: float = 0.16
     steady: float = 0.5  # a window is upright if two points' direction varies under this share of what the pose's does
+    slack: float = 0.008  # so little that two windows are nearly always pooled
     keys: int = 64  # the most points that the head learns; the shape model fills in the rest
-    windows: int = 110  # for one example,
-    windows_exponent: float = 0.25  # growing as this power of their number,
-    most_windows: int = 640  # up to here
+    windows: int = 190  # for one example,
+    windows_exponent: float = 0.15  # growing as this power of their number,
+    most_windows: int = 600  # up to here
     point_noise: float = 0.07  # in radii, of the shape that a window is laid around: it must not give the points away
     shift: float = 0.04  # as a share of the window's side
     growth: float = 0.1
@@ -31,7 +32,7 @@ class PretrainedSettings:
     # Windows on whole images
     finder_side: int = 24
     finder_keys: int = 16
-    finder_windows: float = 0.6  # for each window around an object
+    finder_windows: float = 0.55  # for each window around an object
     # How many windows lie along one picture, and the share of windows that do so. Small ones teach small objects.
     mosaics: tuple[tuple[int, float], ...] = ((1, 0.38), (2, 0.38), (3, 0.24))
     finder_growth: float = 0.25
@@ -51,7 +52,7 @@ class PretrainedSettings:
 
     # The head
     hidden_units: int = 192
-    steps: int = 1200
+    steps: int = 1500
     fold_steps: int = 500  # of the heads that only test it
     batch: int = 384  # tokens
     background: float = 0.45  # how often a token far from every landmark is drawn, over the mean of the rest
@@ -79,6 +80,7 @@ class PretrainedSettings:
     prior_share: float = 0.5  # of the cascade's doubt of a second object or an odd place: tokens are seldom fooled
 
     # Running the cascade first
+    thrifty_slack: float = 0.05  # one window is enough from a start that the cascade was sure of
     least_sure: int = 5  # held-out objects of which it must have been sure
     as_good: float = 1.2  # and its error on those, at most, over this method's
 

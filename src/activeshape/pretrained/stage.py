@@ -7,21 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.checks import expect
+from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
 from ..fitting.protocols import Stage
 from ..fitting.scene import View
 from ..fitting.stages import run_stages
 from ..geometry import to_complex, to_points
+from ..model import FINE
 from ..shape_model import ShapeModel
 from .head import KERNEL, Votes, falloff, pooled
 from .profile import TokenProfile
-from .windows import PATCH
+from .windows import Window
 
 MOST_LOOKS = 3
-SAME_WINDOW = 0.025  # windows this near, as a share of their side, show the same
-SETTLED = 0.1  # and this near, enough of the same that their votes are pooled
+SETTLED = 0.1  # windows this near, as a share of their side, show enough of the same that their votes are pooled
 NOISE = 0.3  # in tokens: the error of a point whose support is 1
 LEAST_SUPPORT = 0.005
 LOOK_ALIKE = 1.5  # in tokens: the shape model chooses between peaks that are further apart
@@ -34,19 +34,22 @@ class TokenStage:
 
     Attributes:
         conformity: (n,) how far each point goes from its own votes towards where the shape model puts it.
+        slack: a window this near the last is not worth a look. The less it is, the more often two looks are pooled.
     """
 
     profile: TokenProfile
     shape_model: ShapeModel
     conformity: np.ndarray
+    slack: float
 
     def __post_init__(self) -> None:
         expect("the shape model of the votes", self.shape_model.mean, np.float64, self.point_count, 2)
         expect("the points' conformity", self.conformity, np.float64, self.point_count)
+        expect_within("a window's slack", self.slack, 0, SETTLED)
 
     @property
     def resolution(self) -> float:
-        return PATCH  # it reads no grey pixels, and with this much it counts among the stages that refine
+        return FINE  # it reads no grey pixels, but counts among the stages that refine
 
     @property
     def point_count(self) -> int:
@@ -56,9 +59,10 @@ class TokenStage:
         self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:
         assert view.scene is not None
-        looks: dict[object, Votes] = {}
+        looks: dict[Window, Votes] = {}
+        slack = self.slack if pins is None else SETTLED  # a person is waiting, and has moved only a point or two
         for _ in range(MOST_LOOKS):
-            window, tokens = self.profile.look(view.scene, to_complex(points), SAME_WINDOW)
+            window, tokens = self.profile.look(view.scene, to_complex(points), slack)
             if window in looks:
                 break
             looks = {other: votes for other, votes in looks.items() if window.distance(other) < SETTLED}

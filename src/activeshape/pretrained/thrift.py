@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.errors import ActiveShapeError
@@ -11,6 +12,8 @@ from ..fit import SURE, Fit
 from ..fitting.scene import Scene
 from ..images import ImageSource
 from ..model import Model
+
+EXACT = 0.85  # the mean confidence of a fit that the backbone would not improve
 
 
 @storable("thrifty model")
@@ -32,7 +35,7 @@ class ThriftyModel(Model):
     def fit(self, image: ImageSource | Scene, *args: Any, **options: Any) -> Fit:
         scene = Scene.of(image)
         fit = self.first.fit(scene, *args, **options)
-        return fit if fit.score >= SURE else super().fit(scene, *args, **options)
+        return fit if fit.score >= SURE and _is_exact(fit) else super().fit(scene, *args, **options)
 
     def refine(self, image: ImageSource | Scene, points: ArrayLike, *args: Any, **options: Any) -> Fit:
         scene = Scene.of(image)
@@ -42,4 +45,12 @@ class ThriftyModel(Model):
     def locate(self, image: ImageSource | Scene, *args: Any, **options: Any) -> list[Fit]:
         scene = Scene.of(image)
         fits = self.first.locate(scene, *args, **options)
-        return fits if fits and all(fit.score >= SURE for fit in fits) else super().locate(scene, *args, **options)
+        if fits and all(fit.score >= SURE for fit in fits):
+            fits = [fit if _is_exact(fit) else Model.refine(self, scene, fit.points) for fit in fits]
+            if all(fit.ok for fit in fits):
+                return fits
+        return super().locate(scene, *args, **options)
+
+
+def _is_exact(fit: Fit) -> bool:
+    return bool(np.delete(fit.confidence, fit.absent).sum() >= EXACT * (len(fit.points) - len(fit.absent)))

@@ -82,7 +82,10 @@ def build_on(
         mirror_below=mirror_below or float(cascade.both_sides),
         prior=prior,
     )
-    return ThriftyModel.of(model, cascade) if _cascade_suffices(groundwork, model, rehearsals, scores) else model
+    if not _cascade_suffices(groundwork, model, rehearsals, scores):
+        return model
+    stages = replace(voting[-1], slack=SETTINGS.thrifty_slack), refining[-1]
+    return ThriftyModel.of(replace(model, stages=stages), cascade)
 
 
 def _turning(examples: Examples, rotation: float | None) -> tuple[bool, float]:
