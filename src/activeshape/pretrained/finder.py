@@ -17,7 +17,7 @@ from ..fitting.scene import Scene
 from ..geometry import to_points
 from ..shape_model import ShapeModel
 from .backbone import PATCH, Backbone
-from .head import Head, Votes, falloff
+from .head import KERNEL, Head, Votes, falloff
 from .profile import check_keys
 from .stage import opinions
 from .windows import MOST_TOKENS, Window, tiles
@@ -29,6 +29,7 @@ CLAIMED = 1.2  # and those this near go to no other
 # An object's weight is about 1 if it is seen plainly.
 FAINT = 0.04  # the least that is worth a fit
 PLAIN = 0.2  # the least that makes a closer search needless
+CROWDED = 1.3  # more than one object has
 RIVAL = 0.25  # of the best one's: the least that is worth a fit beside it
 
 
@@ -100,16 +101,17 @@ class TokenFinder:
         step = abs(windows[0].step)
         voters = np.argsort(-heats.sum(1))[: len(heats) // 3 + 1]  # the rest have no weight to speak of
         heats, places, centres, radii = heats[voters], places[voters], centres[voters], radii[voters]
-        weights = heats.mean(1)
-        proposals: list[Proposal] = []
         radii = np.maximum(radii, SMALLEST * step)
+        proposals: list[Proposal] = []
         while not proposals or proposals[-1].weight >= FAINT:
-            centre, radius, weight = _strongest(centres, radii, weights)
-            belonging = falloff(centres - centre, GATHERING * radius)
-            votes = Votes(places, heats * belonging[:, None], step)
+            centre, radius, weight = _strongest(centres, radii, heats.mean(1))
+            votes = Votes(places, heats * falloff(centres - centre, GATHERING * radius)[:, None], step)
             own, conformed = opinions(votes, self.keys, self.shape_model)
             proposals.append(Proposal(weight, to_points(own + self.conformity * (conformed - own))))
-            weights = weights * (abs(centres - centre) > CLAIMED * radius)
+            if weight > CROWDED:  # objects side by side: this one takes only the votes for its own points
+                heats = heats * (abs(places - votes.peaks()) > max(KERNEL * step, GATHERING * radius / 2))
+            else:
+                heats = heats * (abs(centres - centre) > CLAIMED * radius)[:, None]
         return proposals
 
     def _read(self, scene: Scene, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

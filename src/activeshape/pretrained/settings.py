@@ -81,7 +81,11 @@ class PretrainedSettings:
 
     # Running the cascade first
     thrifty_slack: float = 0.05  # one window is enough from a start that the cascade was sure of
-    least_sure: int = 5  # held-out objects of which it must have been sure
+    stiff: float = (
+        0.25  # in radii: if shapes vary more, a sure cascade may have lost a part in a pose that it never saw
+    )
+    least_sure: int = 8  # held-out objects of which it must have been sure,
+    sure_share: float = 0.6  # the share of them all,
     as_good: float = 1.2  # and its error on those, at most, over this method's
 
     # `auto` holds a cascade of up to `few_points` to this held-out error, in radii

@@ -165,7 +165,7 @@ def _learn_heads(
 def _cascade_suffices(
     groundwork: Groundwork, model: Model, rehearsals: Sequence[Rehearsal], scores: Sequence[np.ndarray]
 ) -> bool:
-    """Whether, on the held-out images where the cascade was sure, it was right and as exact as this model."""
+    """Whether the object is stiff, and the cascade was mostly sure on held-out images, and then as good as this."""
     examples, prior = groundwork.examples, groundwork.model.prior
     sure = [
         number
@@ -174,7 +174,9 @@ def _cascade_suffices(
     ]
     first = outlook(examples, [groundwork.rehearsals[k] for k in sure], [groundwork.scores[k] for k in sure], prior)
     second = outlook(examples, [rehearsals[k] for k in sure], [scores[k] for k in sure], model.prior)
-    if first is None or second is None or first.objects < SETTINGS.least_sure:
+    needed = max(SETTINGS.least_sure, SETTINGS.sure_share * model.training.held_out_objects)
+    variation = np.sqrt((examples.shape_model.deviations**2).sum() / len(examples.shape_model.mean))
+    if first is None or second is None or first.objects < needed or variation > SETTINGS.stiff:
         return False
     return (
         first.found >= second.found

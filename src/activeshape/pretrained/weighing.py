@@ -38,7 +38,9 @@ def weigh_shape_model(
         pairs = [opinions(votes, profiles[0].keys, models[examples.subset_testing(i)]) for i, _, votes in trials]
         own, conformed = np.swapaxes(pairs, 0, 1)
         _, conformity = _best_weights(examples, np.array([trial.example for trial in trials]), own, conformed - own)
-    return [TokenStage(profile, model, conformity, SETTINGS.slack) for profile, model in zip(profiles, models, strict=True)]
+    return [
+        TokenStage(profile, model, conformity, SETTINGS.slack) for profile, model in zip(profiles, models, strict=True)
+    ]
 
 
 def weigh_cascade(
