@@ -75,11 +75,11 @@ def print_rates(images, scratch):
             address = start_cluster(stack, scratch, processes)
             few = measured("locate", *images[:20], "--cluster", address)  # the workers import and load their kernels
             costs[f"Dask, {name}"] = whole = measured(*arguments, "--cluster", address)
-    print(f"\n| {len(images):,} faces, start-up included | Images a second | Against one core | 100 million, hours |")
-    print("|---|---|---|---|")
+    print(f"\n| {len(images):,} faces, start-up included | Images a second | Against one core |")
+    print("|---|---|---|")
     for name, cost in costs.items():
         rate = len(images) / cost.seconds
-        print(f"| {name} | {rate:.0f} | {costs['One core'].seconds / cost.seconds:.2f} | {1e8 / rate / 3600:.0f} |")
+        print(f"| {name} | {rate:.0f} | {costs['One core'].seconds / cost.seconds:.2f} |")
     own = (whole.cpu_seconds - few.cpu_seconds) / (len(images) - 20)
     row = (scratch / "rates.csv").stat().st_size / len(images)
     print(f"\nWith a cluster the command itself spends {own * 1e3:.2f} ms on an image, and writes {row:.0f} bytes.")

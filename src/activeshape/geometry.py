@@ -52,17 +52,10 @@ def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return to_points(a * to_complex(source) + b)
 
 
-def misfits(mean: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far each shape is from the aligned mean, and from its aligned mirror image: root mean squares, in radii."""
-    own, mirrored = (np.nanmean(abs(to_complex(align(mean * (x, 1), shapes) - shapes)) ** 2, -1) for x in (1, -1))
-    sizes = radius(shapes) + 1e-12
-    return np.sqrt(own) / sizes, np.sqrt(mirrored) / sizes
-
-
 def is_reflection(mean: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """Whether each shape is more like the mean's mirror image than like the mean. Two points are like both."""
-    own, mirrored = misfits(mean, shapes)
-    return mirrored < own - 1e-6
+    own, mirrored = (np.nanmean(abs(to_complex(align(mean * (x, 1), shapes) - shapes)) ** 2, -1) for x in (1, -1))
+    return np.sqrt(mirrored) < np.sqrt(own) - 1e-6 * (radius(shapes) + 1e-12)
 
 
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -190,6 +190,18 @@ def test_overwriting_leaves_no_picture_of_an_earlier_run(locate, photos, fish):
     assert sorted(path.name for path in Path("crops").iterdir()) == [f"fish{n}-crop0.png" for n in range(5)]
 
 
+def test_overwriting_spares_another_jobs_pictures_in_a_shared_folder(locate, photos):
+    Path("more").mkdir()
+    shutil.copy(photos / "fish0.png", "more/other.png")
+    locate("photos", "--crop", "crops"), locate("more", "--crop", "crops")
+    (photos / "fish4.png").unlink()
+    shutil.move(photos / "fish5.png", "fish5.png")
+    locate("fish5.png", "--crop", "crops", "--overwrite")
+    assert locate("photos", "--crop", "crops", "--overwrite").status == 0
+    stems = sorted(path.name.removesuffix("-crop0.png") for path in Path("crops").iterdir())
+    assert stems == ["fish0", "fish1", "fish2", "fish3", "fish5", "other"]
+
+
 @pytest.mark.parametrize(("argument", "own"), [("photos/fish0.png", []), ("photos", ["logo.png"])])
 def test_overwriting_spares_what_may_not_be_of_these_inputs(locate, argument, own):
     locate(argument, "--overlay", "marked")

@@ -63,7 +63,7 @@ SAMPLES = {
     "labelstudio task": ("a.json", json.dumps(task(*POINTS, image="/data/local-files/?d=Users%5Cme%5Ca.png"))),
     "labelstudio minimal": ("a.json", json.dumps([MINIMAL])),
     "yolo index": ("data.yaml", YOLO_INDEX),
-    "stereomorph curves": ("a.txt", STEREOMORPH),
+    "stereomorph scaled": ("a.txt", STEREOMORPH[: STEREOMORPH.index("\t<curves")] + "</shapes>\n"),
     "imagej results": ("a.csv", " ,Area,Mean,Min,Max,X,Y\n1,0,9,9,9,10.000,6.000\n2,0,9,9,9,30.000,15.000\n"),
     "imagej tabs": ("a.xls", " \tLabel\tX\tY\tSlice\r\n1\ta.png:0012\t10\t6\t1\r\n2\ta.png:0012\t30\t15\t1\r\n"),
     "imagej with more": ("a.csv", "Y,X,,checked\n-,-,,\n6,10,1,yes\n15,30,2,\nsee notes\n"),

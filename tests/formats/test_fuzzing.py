@@ -14,7 +14,7 @@ from formats.samples import SAMPLES, YOLO_ROWS, sleap_file
 
 import activeshape as asm
 from activeshape.formats import FORMATS
-from activeshape.images import image_size, read_colour
+from activeshape.images import containers, image_size, read_colour
 
 SCHEME = asm.Scheme(names=("0", "curve1_0", "curve1_1"), contours=((1, 2),), mirror=(0, 2, 1))
 
@@ -45,8 +45,9 @@ def test_files_of_other_programs(put, tmp_path, name):
     fuzz(tmp_path, name.split()[0], put(file, text), random.Random(name))
 
 
-def test_sleap_files(put, tmp_path):
-    """They are cut short, or their tables changed: the HDF5 library itself can loop for ever on a changed byte."""
+def test_sleap_files(put, tmp_path, monkeypatch):
+    """They are cut short, or their tables changed."""
+    monkeypatch.setattr(containers, "_try_hdf5", lambda *_: None)  # a process for each would take too long
     put("a.png")
     content, rng = sleap_file(path := tmp_path / "a.slp", "a.png").read_bytes(), random.Random(0)
     outcomes = set()
@@ -61,6 +62,18 @@ def test_sleap_files(put, tmp_path):
             table[:] = rows
         outcomes.add(accepted(asm.read_dataset, path) is None)
     assert outcomes == {True, False}
+
+
+def test_a_sleap_file_on_which_hdf5_loops_is_refused(put, tmp_path, monkeypatch):
+    put("a.png")
+    sleap_file(path := tmp_path / "a.slp", "a.png")
+    with h5py.File(path, "r+") as file:
+        file["metadata"].attrs["format_id"] = "text, which lies in a heap"
+    start = (content := path.read_bytes()).index(b"GCOL") + 16
+    path.write_bytes(content[:start] + bytes(16) + content[start + 16 :])  # a heap's first object, now of no length
+    monkeypatch.setattr(containers, "HDF5_SECONDS", 2)
+    with pytest.raises(asm.ActiveShapeError, match=r"a\.slp: expected SLEAP labels"):
+        asm.read_dataset(path)
 
 
 def fuzz(tmp_path, name, path, rng):

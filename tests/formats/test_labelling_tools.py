@@ -93,13 +93,47 @@ def test_what_we_write_is_laid_out_as_ultralytics_asks(put, tmp_path):
 def test_stereomorph_keeps_what_we_do_not_read(put, tmp_path):
     put("Images/a.jpg"), put("Images/b.jpg"), put("Shapes/b.txt", STEREOMORPH)
     put("Shapes/a.txt", STEREOMORPH.replace("\t\ttip\t10\t6\n", ""))
-    with pytest.warns(asm.ActiveShapeWarning, match="left out curves"):
-        dataset = asm.read_dataset(tmp_path / "Shapes")
-    assert (dataset.scheme.names, dataset.scales.tolist()) == (("tip", "base"), [0.5, 0.5])
+    dataset = asm.read_dataset(tmp_path / "Shapes")
+    assert (dataset.scheme.names[:2], dataset.scales.tolist()) == (("tip", "base"), [0.5, 0.5])
     np.testing.assert_equal(dataset.shapes[0, 0], NONE)
     dataset.shapes[0, 0] = 10, 6
     asm.write_dataset(dataset, tmp_path / "Again", "stereomorph")
     assert [path.read_text() for path in (tmp_path / "Again").iterdir()] == [STEREOMORPH] * 2
+
+
+@pytest.mark.parametrize("name", ["a.tps", "a.csv", "a.json"])
+def test_stereomorph_curves_survive_conversion(put, tmp_path, name):
+    put("images/a.png"), put("images/b.png"), put("Shapes/a.txt", STEREOMORPH)
+    put("Shapes/b.txt", STEREOMORPH.replace("back", "belly"))
+    dataset = asm.read_dataset(tmp_path / "Shapes")
+    np.testing.assert_allclose(dataset.shapes[0, 2:22], np.linspace((10, 6), (11, 6), 20))
+    asm.write_dataset(dataset, tmp_path / name)
+    again = asm.read_dataset(tmp_path / name)
+    np.testing.assert_allclose(again.shapes, dataset.shapes)
+    assert name == "a.csv" or again.scheme.contours == (tuple(range(2, 22)), tuple(range(22, 42)))
+    asm.write_dataset(again, tmp_path / "Again", "stereomorph")
+    np.testing.assert_allclose(asm.read_dataset(tmp_path / "Again").shapes, dataset.shapes)
+    assert name == "a.tps" or "<back type=matrix" in (tmp_path / "Again/a.txt").read_text()
+
+
+def test_a_stereomorph_curve_is_written_back_moved_and_rescaled(put, tmp_path):
+    put("a.png")
+    dataset = asm.read_dataset(put("a.txt", STEREOMORPH))
+    asm.write_dataset(replace(dataset, scales=[2]), path := tmp_path / "b.txt", "stereomorph")
+    assert "\t\t\t10\t6\n\t\t\t11\t6\n" in path.read_text() and "\t\t\t20\t-12\n\t\t\t22\t-12\n" in path.read_text()
+    dataset.shapes[0, 5] += 3
+    asm.write_dataset(dataset, path, "stereomorph")
+    np.testing.assert_allclose(asm.read_dataset(path).shapes, dataset.shapes)
+
+
+@pytest.mark.parametrize("names", [["fish", "frog", "newt", "toad"], None])
+def test_yolo_classes_keep_their_numbers(put, tmp_path, names):
+    put("in/images/train/a.png"), put("in/labels/train/a.txt", f"2{YOLO_ROWS[1:]}{YOLO_ROWS}")
+    if names:
+        put("in/data.yaml", f"kpt_shape: [2, 3]\nnames: {names}")
+    asm.write_dataset(asm.read_dataset(tmp_path / "in"), index := tmp_path / "out/data.yaml")
+    assert [line[0] for line in (tmp_path / "out/labels/train/a.txt").read_text().splitlines()] == ["2", "0"]
+    assert list(yaml.safe_load(index.read_text())["names"].values()) == (names or ["0", "1", "2"])
 
 
 def test_an_imagej_table_of_several_images_or_slices(put, tmp_path):

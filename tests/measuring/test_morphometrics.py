@@ -9,6 +9,7 @@ from scipy.spatial import procrustes
 
 import activeshape as asm
 from activeshape.measuring import splines
+from activeshape.training.sides import reflected
 
 DATASET = drawn_dataset(20)
 
@@ -78,12 +79,20 @@ def test_a_model_decides_which_side_is_reflected():
     np.testing.assert_allclose(measured.scores, asm.measure(DATASET).scores, atol=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_shapes_that_bend_either_way_are_not_mirror_images(seed):
-    rng, along = np.random.default_rng(seed), np.linspace(-1, 1, 6)
-    worms = np.stack(np.broadcast_arrays(along, rng.normal(0, 0.3, (30, 1)) * along**2), -1)
-    dataset = asm.Dataset.from_arrays(["worm.png"] * 30, worms + rng.normal(0, 0.01, worms.shape))
-    assert not asm.measure(dataset).reflected.any()
+@pytest.mark.parametrize("count", [2, 3, 4, 6, 10, 30])
+def test_shapes_that_bend_either_way_are_not_mirror_images(count):
+    rng, along = np.random.default_rng(count), np.linspace(-1, 1, 8)
+    worms = np.stack(np.broadcast_arrays(along, rng.normal(0, 0.3, (100, count, 1)) * along**2), -1)
+    assert sum(reflected(shapes).any() for shapes in worms + rng.normal(0, 0.01, worms.shape)) <= 1
+
+
+@pytest.mark.filterwarnings("ignore:reflected")
+@pytest.mark.parametrize(("count", "points"), [(2, range(9)), (3, range(9)), (20, [0, 2, 6])])
+def test_a_mirror_image_is_noticed_among_few_broad_shapes_or_many_triangles(count, points):
+    shapes = DATASET.shapes[:count, points]
+    shapes[1] *= -1, 1
+    measured = asm.measure(asm.Dataset.from_arrays(["a.png"] * count, shapes))
+    assert np.flatnonzero(measured.reflected).tolist() == [1]
 
 
 def arches(count=12):
@@ -102,6 +111,14 @@ def test_sliding_removes_the_variation_that_is_only_spacing():
     declared = replace(dataset, scheme=replace(dataset.scheme, semilandmarks=range(1, 11)))
     np.testing.assert_array_equal(asm.measure(declared).coordinates, slid.coordinates)
     np.testing.assert_array_equal(asm.measure(declared, slide=False).coordinates, fixed.coordinates)
+
+
+def test_a_corner_slides_only_if_the_scheme_says_so():
+    dataset = arches()
+    closed = replace(dataset.scheme, contours=[(12, *range(13))])
+    assert asm.measure(dataset.with_scheme(closed), slide=True).scheme.semilandmarks == tuple(range(1, 11))
+    listed = replace(closed, semilandmarks=[0])
+    assert asm.measure(dataset.with_scheme(listed), slide=True).scheme.semilandmarks == (0,)
 
 
 def test_the_spline_meets_its_points_and_keeps_an_affine_map():

@@ -32,6 +32,13 @@ def errors(frames, scenes):
     return np.array([fits[0].points - shapes[0] for fits, shapes in zip(frames, scenes, strict=True)])
 
 
+def test_an_empty_still_scene_is_seldom_searched_but_an_arrival_is_seen_at_once(track, monkeypatch):
+    searches, locate = [], asm.Model.locate
+    monkeypatch.setattr(asm.Model, "locate", lambda *given, **more: searches.append(1) or locate(*given, **more))
+    frames = track([[]] * 13 + [[FISH]], search_every=10)
+    assert (len(searches), list(map(len, frames))) == (3, [0] * 13 + [1])
+
+
 def test_points_are_steadier_than_single_fits(track):
     scenes = [[FISH]] * 40
     steady, raw = (errors(track(scenes, 8, steady=steady), scenes)[10:].std(0).mean() for steady in (True, False))

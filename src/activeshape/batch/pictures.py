@@ -61,18 +61,17 @@ class Pictures:
         own = Path(folder).name if self and FRAME.fullmatch(own) else own
         return any(kind.fullmatch(own) and Path(name).resolve().is_relative_to(root) for root, kind in self._kinds())
 
-    def earlier(self, stems: Stems, with_others: bool = False) -> Iterator[Path]:
-        """The files that an earlier run made from inputs with these stems.
-
-        `with_others` adds those of inputs that have gone since, in the folders that hold nothing but such pictures.
-        """
+    def earlier(self, stems: Stems) -> Iterator[Path]:
+        """The files that an earlier run made from inputs with these stems."""
         for folder, within, kind in self._folders(stems):
-            own = (stem is not None and stem in stems for _, stem in _listed(folder, within, kind))
-            takes_all = with_others and any(own) and _holds_only_pictures(folder)
             for entry, stem in _listed(folder, within, kind):
-                if stem is not None and (takes_all or stem in stems):
+                if stem is not None and stem in stems:
                     frames = (Path(file) for file in _entries(entry.path) if FRAME.fullmatch(file.name))
                     yield from frames if entry.is_dir() else [Path(entry)]
+
+    @property
+    def roots(self) -> set[Path]:
+        return {root for root, _ in self._kinds()}
 
     def drafts(self, stems: Stems, before: float) -> Iterator[Path]:
         """The files that a killed run was writing. Newer ones are another command's."""
@@ -111,11 +110,6 @@ def _listed(folder: Path, within: str, kind: re.Pattern[str]) -> Iterator[tuple[
     for entry in _entries(folder):
         match = kind.fullmatch(entry.name)
         yield entry, posixpath.join(within, match[1]) if match and entry.is_dir() != bool(match[2]) else None
-
-
-def _holds_only_pictures(folder: Path) -> bool:
-    names = (entry.name for entry in _entries(folder) if not entry.is_dir() and not entry.name.startswith("."))
-    return all(OVERLAY.fullmatch(name) or CROP.fullmatch(name) or name == "Thumbs.db" for name in names)
 
 
 def _entries(folder: Path | str) -> Iterator[os.DirEntry[str]]:

@@ -18,6 +18,7 @@ from .job import Job, Outcome
 from .journal import Receipt
 from .local import on_this_machine
 from .output import Output, Target, resumable_file, standard_output
+from .ownership import claim, claimed
 from .workers import Workers, in_order
 
 REMARKS = ("unscaled", "overruled")  # the counts for which some inputs are named
@@ -52,6 +53,11 @@ class Batch:
     say: Callable[[str], None]
     examples: dict[str, list[str]] = field(default_factory=lambda: {remark: [] for remark in REMARKS})
 
+    def __post_init__(self) -> None:
+        for folder in self.job.pictures.roots if self.overwrite else ():
+            for stem in claimed(folder, self.arguments):  # with those of the files that have gone since
+                self.inputs.stems.add(stem)
+
     def run(self, progress: Callable[[Counter[str], float], None]) -> Counter[str]:
         """Write every input's rows in order, and return the output's tally.
 
@@ -65,16 +71,14 @@ class Batch:
             if not output.is_resumed:
                 output.write(self.job.columns.header())
             output.begin(self._labelled(), self.inputs.stems if self.job.pictures else None)
-            self._remove_earlier_pictures(output.is_resumed, began)
+            self._take_over_pictures(began)
             remaining = (self._with_boxes(item) for item in self._labelled() if not output.has(item))
             for item, outcome in in_order(workers, remaining):
                 self._record(item, outcome, output, progress)
         return output.tally
 
-    def earlier_pictures(self, is_resumed: bool = False) -> Iterator[Path]:
-        """If a whole folder is done again, its pictures include those of the files that have left it."""
-        is_folder = len(self.arguments) == 1 and Path(self.arguments[0]).is_dir()
-        return self.job.pictures.earlier(self.inputs.stems, self.overwrite and is_folder and not is_resumed)
+    def earlier_pictures(self) -> Iterator[Path]:
+        return self.job.pictures.earlier(self.inputs.stems)
 
     def is_up_to_date(self) -> bool:
         """Whether a finished target has no newer input and, as far as it says, no others."""
@@ -121,13 +125,15 @@ class Batch:
         output.finish(item, Receipt(first.stamp, item.label, item.stem, counts, list(map(str, pictures))))
         progress(output.tally, output.tally["inputs"] / len(self.inputs))
 
-    def _remove_earlier_pictures(self, is_resumed: bool, began: float) -> None:
+    def _take_over_pictures(self, began: float) -> None:
         pictures = self.job.pictures
         if self.overwrite or self.resume:
             for file in pictures.drafts(self.inputs.stems, began):
                 pictures.remove(file)
-            for file in self.earlier_pictures(is_resumed):
+            for file in self.earlier_pictures():
                 pictures.remove(file)
+        for folder in pictures.roots:
+            claim(folder, self.arguments, self.inputs)
 
     def _labelled(self) -> Iterator[Input]:
         # A file names its images from its own folder, so that it can be trained on from anywhere.

@@ -13,8 +13,8 @@ from ..dataset import Dataset
 from ..formats.numbers import loose_number
 from ..geometry import align, procrustes, radius
 from ..measuring.named import measure_named, point_deviations
-from ..measuring.sides import mirror_images, reflected
 from ..scheme import Scheme
+from ..training.sides import flipped, reflected
 from . import metrics
 from .agreement import Agreement
 
@@ -117,7 +117,7 @@ class Report:
 
     @cached_property
     def _one_sided_shapes(self) -> np.ndarray:
-        return reflected(self.dataset.shapes, mirror_images(self.dataset.shapes))
+        return flipped(self.dataset.shapes, reflected(self.dataset.shapes))
 
     @cached_property
     def _whole_shapes(self) -> np.ndarray:

@@ -69,7 +69,7 @@ class Entry:
         page: its frame or page, if the image is a video or a stack.
         embedded: the checksum of the image that the file itself holds, if any.
         marked_on: SHOWN or STORED, if the file gives that away.
-        text: its lines, in a format that is `verbatim`.
+        text: its lines, in a format that is `verbatim`; or whatever else the format needs to write it back alike.
     """
 
     image: str
@@ -200,6 +200,7 @@ class Index:
         members: the landmark files that one stands for.
         folder: where, under the index's folder, an object's landmark file goes.
         text: of the index for a dataset.
+        classes: the categories that it lists for a dataset, in the order of their numbers.
     """
 
     name: str
@@ -207,6 +208,7 @@ class Index:
     members: Callable[[Source], list[Path]]
     folder: Callable[[Dataset, int], str]
     text: Callable[[Dataset], str]
+    classes: Callable[[Dataset], list[str]]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,7 +81,7 @@ def _write_files(
     places = {file: drafts.enter_context(replacing(file)) for file in files}  # this makes their folders
     names = image_names(dataset, files, kind, drafts)
     texts = [origin.text if origin.format == kind.name else "" for origin in origins]
-    numbers: dict[str, int] = {}
+    numbers = {name: number for number, name in enumerate(kind.index.classes(dataset) if kind.index else ())}
     classes = [numbers.setdefault(name, len(numbers)) for name in categories(dataset)]
     of_objects: list[Sequence[Any]] = [names, sizes, turned, texts, classes]
     for file, indices in files.items():

@@ -3,10 +3,12 @@
 A row is a class, a box's centre and size, and then x, y and perhaps a visibility for each point.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,12 +42,13 @@ from .numbers import numbers, written
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 INDEX_SUFFIXES = (".yaml", ".yml")
 LEVELS = 4  # data.yaml is looked for this many folders above a label file
+MOST_CLASSES = 10_000  # that keep their numbers
 MOST_ALIASES = 10  # each may double what a file stands for
 MARGIN = 0.1  # of the points' extent, on each side of a box that we make from them
 NO_LABELS = re.compile(r"(readme|license|classes|train|val|test)\b", re.I)  # text files that lie among them
 
 
-class Config(msgspec.Struct):
+class Config(msgspec.Struct, dict=True):
     """What we use of a data.yaml. `scheme` is our own addition."""
 
     kpt_shape: tuple[int, int]
@@ -58,9 +61,14 @@ class Config(msgspec.Struct):
     test: str | list[str] | None = None
     scheme: Any = None
 
-    def class_name(self, number: int) -> str:
+    @cached_property
+    def classes(self) -> dict[int, str]:
         names = dict(enumerate(self.names)) if isinstance(self.names, list) else self.names or {}
-        return str(names.get(number, number))
+        return {number: str(name) for number, name in names.items()}
+
+    @cached_property
+    def classes_text(self) -> str:
+        return json.dumps(self.classes)
 
     def scheme_of(self, number: int) -> Scheme:
         names = tuple(str(name).strip() for name in (self.kpt_names or {}).get(number, ()))
@@ -108,10 +116,11 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     points = values[:, :2].copy()
     is_missing = values[:, 2] <= 0 if width == 3 else (points < 0).any(1) | (points == 0).all(1)
     points[is_missing] = np.nan
-    entry = Entry("", points, part=config.class_name(int(row[0])) if config else str(int(row[0])))
+    entry = Entry("", points, part=str(int(row[0])))
     if np.abs(row[1:5] - _made_box(points)).max() > 1e-8:
         entry.box = [*(row[1:3] - row[3:5] / 2), *row[3:5]]
     if config:
+        entry.part, entry.text = config.classes.get(int(row[0]), entry.part), config.classes_text
         key = id(config), int(row[0])
         entry.scheme = source.memory.get(key) or source.memory.setdefault(key, config.scheme_of(int(row[0])))
     if not (config and config.scheme and entry.scheme and entry.part == (entry.scheme.name or "object")):
@@ -212,6 +221,17 @@ def _split(dataset: Dataset, index: int) -> str:
     return SPLITS.get(dataset.columns[SPLIT][index].strip().lower(), "train") if SPLIT in dataset.columns else "train"
 
 
+def _classes(dataset: Dataset) -> list[str]:
+    """Those that were read keep their numbers, used or not, since a trained network knows them by these."""
+    own = list(dict.fromkeys(categories(dataset)))
+    listed = next((origin.text for origin in dataset.origins or () if origin.format == "yolo" and origin.text), "{}")
+    names = {int(number): name for number, name in json.loads(listed).items() if 0 <= int(number) < MOST_CLASSES}
+    unnamed = (name for name in set(own) - set(names.values()) if re.fullmatch("0|[1-9][0-9]{0,3}", name))
+    names = {int(name): name for name in unnamed} | names
+    numbered = [names.get(number, str(number)) for number in range(max(names, default=-1) + 1)]
+    return list(dict.fromkeys(numbered + own))
+
+
 def _index_text(dataset: Dataset) -> str:
     """Ultralytics requires `val`: with no such split, it is the training images."""
     scheme, splits = dataset.scheme, {_split(dataset, index) for index in range(len(dataset))}
@@ -219,7 +239,7 @@ def _index_text(dataset: Dataset) -> str:
     content: dict[str, Any] = {split: f"images/{split if split in splits else fallback}" for split in ("train", "val")}
     content |= {"test": "images/test"} if "test" in splits else {}
     content |= {"kpt_shape": [len(scheme), 3]} | ({"flip_idx": list(scheme.mirror)} if scheme.mirror else {})
-    names = dict(enumerate(dict.fromkeys(categories(dataset))))
+    names = dict(enumerate(_classes(dataset)))
     content |= {
         "names": names,
         "kpt_names": {number: list(scheme.names) for number in names},
@@ -252,6 +272,7 @@ FORMAT = Format(
         members=members,
         folder=lambda dataset, index: f"labels/{_split(dataset, index)}",
         text=_index_text,
+        classes=_classes,
     ),
     frame=IN_FRACTIONS,
     boxes_from_points=True,

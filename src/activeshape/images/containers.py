@@ -1,6 +1,8 @@
 """Pictures inside files that are no images: a video, a SLEAP package, a LabelMe file."""
 
 import io
+import subprocess
+import sys
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,8 @@ from ..limits import MAX_DATASET_POINTS
 from .names import VIDEO_SUFFIXES
 from .picture import Picture
 from .pillow import file_picture
+
+HDF5_SECONDS, HDF5_RATE = 15, 5e6  # the time to read a file in: this, and so many bytes a second
 
 
 class _Embedding(msgspec.Struct, rename="camel"):
@@ -37,10 +41,25 @@ def load_sleap(path: Path) -> Any:
         import sleap_io
     except ImportError as error:
         raise ActiveShapeError("reading SLEAP needs another package: pip install sleap-io") from error
+    _try_hdf5(path.absolute(), path.stat().st_mtime_ns)
     with h5py.File(path) as file:
         if sum(len(file.get(table, ())) for table in ("points", "pred_points")) > MAX_DATASET_POINTS:
             raise ActiveShapeError(f"expected at most {MAX_DATASET_POINTS:,} points, found more")
     return sleap_io.load_slp(str(path.absolute()), open_videos=False)
+
+
+@lru_cache(8)
+def _try_hdf5(path: Path, modified: int) -> None:
+    """Nothing in a process can interrupt the HDF5 library, so another one goes first."""
+    path.open("rb").close()  # a file that may not be read is not damaged
+    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_trial.py")), str(path)]
+    try:
+        subprocess.run(command, capture_output=True, check=True, timeout=HDF5_SECONDS + path.stat().st_size / HDF5_RATE)
+    except subprocess.TimeoutExpired as error:
+        raise ActiveShapeError("expected SLEAP labels, found a damaged file whose reading does not end") from error
+    except subprocess.CalledProcessError as error:
+        cause = error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "HDF5 crashed"
+        raise ActiveShapeError(f"expected SLEAP labels, found a file that cannot be decoded: {cause:.200}") from error
 
 
 @lru_cache(8)

@@ -11,10 +11,12 @@ from ..dataset import Dataset
 from ..geometry import in_frame, to_complex
 from ..scheme import Scheme
 from ..shape_model import ShapeModel
+from ..training.sides import flipped, reflected
 from .named import Named, measure_dataset
 from .naming import some_of
-from .sides import mirror_images, reflected
 from .splines import slid
+
+CORNER = 60  # degrees that a contour turns by. There, the chord between a point's neighbours is no tangent
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +63,13 @@ def measure(
     Args:
         reflect: flip the shapes that are mirror images of the rest, with a warning that names them.
         slide: whether semilandmarks slide. By default the scheme's do. If it names none, True slides every point that
-            lies inside a contour.
+            lies inside a contour and is no corner.
         without: points that are no part of the shape, such as the ends of a ruler.
     """
     kept = sorted(set(range(len(dataset.scheme))) - {dataset.scheme.index(point) for point in without})
     if not kept:
         raise ActiveShapeError("expected some points to be left for the shape, found none")
-    scheme = _with_sliders(_of_points(dataset.scheme, kept), slide)
+    scheme = _of_points(dataset.scheme, kept)
     if shape_model and len(shape_model.mean) != len(scheme):
         raise ActiveShapeError(f"expected the model's {len(shape_model.mean)} points, found shapes of {len(scheme)}")
     shapes = dataset.shapes.take(kept, 1)
@@ -79,14 +81,15 @@ def measure(
         spread[usable] = values
         return spread
 
-    flipped = mirror_images(shapes, given_mean) if reflect else np.zeros(len(shapes), bool)
-    if flipped.any():
-        warn(f"reflected {some_of(dataset, in_all_rows(flipped, False))}: each is a mirror image of the mean shape")
-    shapes, missing = reflected(shapes, flipped), np.isnan(shapes[..., 0])
+    mirrored = reflected(shapes, mean=given_mean) if reflect else np.zeros(len(shapes), bool)
+    if mirrored.any():
+        warn(f"reflected {some_of(dataset, in_all_rows(mirrored, False))}: each is a mirror image of the mean shape")
+    shapes, missing = flipped(shapes, mirrored), np.isnan(shapes[..., 0])
     model = shape_model or _learned(shapes, scheme)
     shapes = model.complete_all(shapes)
     unit = np.sqrt(len(scheme))
     sizes = to_complex(shapes).std(1) * unit
+    scheme = _with_sliders(scheme, slide, shapes)
     if scheme.semilandmarks:
         neighbours = scheme.neighbours()
         shapes = slid(shapes, {point: neighbours[point] for point in scheme.semilandmarks}, given_mean)
@@ -102,7 +105,7 @@ def measure(
         scores=offsets @ model.modes.reshape(-1, model.mean.size).T,
         variance_shares=variances / variances.sum(),
         estimated=in_all_rows(missing, False),
-        reflected=in_all_rows(flipped, False),
+        reflected=in_all_rows(mirrored, False),
         named=measure_dataset(dataset),
         scheme=scheme,
         shape_model=model,
@@ -112,7 +115,7 @@ def measure(
 def learn_shape_model(dataset: Dataset) -> ShapeModel:
     """The mean and modes of the shapes that have a size, all taken as of one side."""
     shapes = dataset.shapes[_usable(dataset.shapes)]
-    return _learned(reflected(shapes, mirror_images(shapes)), dataset.scheme)
+    return _learned(flipped(shapes, reflected(shapes)), dataset.scheme)
 
 
 def _learned(shapes: np.ndarray, scheme: Scheme) -> ShapeModel:
@@ -135,14 +138,20 @@ def _of_points(scheme: Scheme, kept: list[int]) -> Scheme:
     return replace(part, semilandmarks=tuple(point for point in part.neighbours() if point in sliders))
 
 
-def _with_sliders(scheme: Scheme, slide: bool | None) -> Scheme:
-    if slide is None or (slide and scheme.semilandmarks):
+def _with_sliders(scheme: Scheme, slide: bool | None, shapes: np.ndarray) -> Scheme:
+    if not slide:
+        return scheme if slide is None else replace(scheme, semilandmarks=())
+    if scheme.semilandmarks:
         return scheme
     starts = {contour[0] for contour in scheme.contours}  # a closed contour needs one fixed point
-    sliders = tuple(point for point in scheme.neighbours() if slide and point not in starts)
-    if slide and not sliders:
-        raise ActiveShapeError("expected a contour to slide along, found none: give one with --scheme")
-    return replace(scheme, semilandmarks=sliders)
+    points, sliders = to_complex(shapes), []
+    for point, (before, after) in scheme.neighbours().items():
+        turns = np.angle((points[:, after] - points[:, point]) * (points[:, point] - points[:, before]).conj(), True)
+        if point not in starts and np.median(abs(turns)) < CORNER:
+            sliders.append(point)
+    if not sliders:
+        raise ActiveShapeError("expected a smooth contour to slide along, found none: give one with --scheme")
+    return replace(scheme, semilandmarks=tuple(sliders))
 
 
 def _usable(shapes: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What an object looks like, in a few numbers that tell it from another; and cuts, where the whole picture changes."""
+"""What an object looks like, in a few numbers that tell it from another; and how much a whole picture changes."""
 
 import math
 
@@ -19,6 +19,7 @@ SAMPLES = 24  # across a frame
 CHANGED = 20  # grey levels
 CUT_SHARE, CUT_RISE = 0.35, 3.0  # the share of samples that a cut changes, and how many times the last frame's
 RELIT = 0.85  # the correlation of two frames that differ only by their light
+BLOCK, STIRRED = 8, 10  # pixels across; grey levels by which the mean of a block changes if something stirs in it
 
 
 class Appearance:
@@ -83,6 +84,25 @@ class Cuts:
         if self._share < max(CUT_SHARE, CUT_RISE * last_share):
             return False
         return cv2.matchTemplate(samples, last, cv2.TM_CCOEFF_NORMED).item() < RELIT
+
+
+class Stillness:
+    """Whether a frame is like one that was noted, so that a search would find nothing new in it."""
+
+    def __init__(self) -> None:
+        self._noted = np.empty(0, np.uint8)
+
+    def note(self, pixels: np.ndarray) -> None:
+        self._noted = self._blocks(pixels)
+
+    def holds(self, pixels: np.ndarray) -> bool:
+        blocks = self._blocks(pixels)
+        return blocks.shape == self._noted.shape and cv2.norm(blocks, self._noted, cv2.NORM_INF) <= STIRRED
+
+    @staticmethod
+    def _blocks(pixels: np.ndarray) -> np.ndarray:
+        size = tuple(max(side // BLOCK, 1) for side in pixels.shape[1::-1])
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
 @kernel

@@ -13,6 +13,7 @@ from ..fit import Fit
 from ..fitting.scene import Scene
 from ..images import ImageSource
 from ..model import Detector, Model, load_model
+from .appearance import Stillness
 from .identities import Identities
 from .steadying import Steadier
 
@@ -72,15 +73,19 @@ class Tracker:
         self._last: dict[int, Fit] = {}
         self._steadiers: dict[int, Steadier] = {}
         self._since_search = 0
+        self._stillness = Stillness()
 
     def update(self, frame: ImageSource) -> dict[int, Fit]:
         """The objects in the next frame, by id. Ids count up from 0, and every fit is `ok`."""
         scene = Scene(frame)
         self._since_search += 1
         found, doubtful = self._follow_all(scene)
-        if doubtful or self._search_is_due(len(found), math.prod(scene.size)):
-            self._search(scene, found)
         pixels = scene.grey if isinstance(frame, np.ndarray) and frame.ndim == 2 else scene.colour
+        is_due = doubtful or self._search_is_due(len(found), math.prod(scene.size))
+        if is_due or not (found or self._stillness.holds(pixels)):
+            self._search(scene, found)
+            if not found:
+                self._stillness.note(pixels)
         numbers = self._identities.assign(pixels, [fit for fit, _ in found])
         named = sorted(zip(numbers, found, strict=True))
         self._last = {number: fit for number, (fit, _) in named}
@@ -120,7 +125,7 @@ class Tracker:
         interval = self._search_every or min(max(pixels // PIXELS_SEARCHED_A_FRAME, LEAST_INTERVAL), GREATEST_INTERVAL)
         if len(self._identities) > followed:
             interval = min(interval, LEAST_INTERVAL)
-        return not followed or self._since_search >= interval
+        return self._since_search >= interval
 
     def _search(self, scene: Scene, found: list[_Found]) -> None:
         """Add what the finder sees to `found`, and mend the fits that have slipped."""

@@ -1,4 +1,7 @@
-"""A specimen's curves as points of its shape. They are known by their names: curve1_0, curve1_1 and so on."""
+"""A specimen's curves as points of its shape. They are known by their names: curve1_0, curve1_1 and so on.
+
+A curve that has a name of its own, as in StereoMorph, has curve_NAME_0 and so on.
+"""
 
 import re
 from collections import Counter
@@ -10,7 +13,7 @@ from ..._core.errors import warn
 from ...scheme import Scheme, check_point_count
 from ..base import Found, Source
 
-CURVE_POINT = re.compile(r"curve(\d+)_\d+")
+CURVE_POINT = re.compile(r"curve(\d+|_.+)_\d+")
 
 
 @lru_cache(16)
