@@ -27,7 +27,7 @@ class AuditSettings:
     foreign_error: float = 2.5  # usual errors: a shape with half of its points this far off,
     foreign_deviations: float = 4.0  # and this much less like the object than the rest, is another image's
     # Training starts again without a slip only if it is plain, and large enough to be felt among so many shapes.
-    trusted_error: float = 0.08  # the fits are usually this good, and a point has this much evidence
+    trusted_error: float = 0.06  # seven fits in ten are this good, and a point has this much evidence
     plain_evidence: float = 2.0  # beyond the least,
     felt_error: float = 0.12  # or a whole shape is this far off
     felt_point: float = 2.0  # its squared error, in usual ones, for each shape

@@ -55,7 +55,7 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
         slipped[row, pair] = True
     slipped[:, points:] = False
 
-    trusted = usual < SETTINGS.trusted_error
+    trusted = np.quantile(shape_errors, 0.7) < SETTINGS.trusted_error
     doubts = []
     for row in np.flatnonzero(slipped.any(1) | foreign).tolist():
         expected = examples.as_in_file(row, found[row])[:points]
