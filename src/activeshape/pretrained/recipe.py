@@ -67,7 +67,7 @@ def _chosen(model: Model, method: str, why: str) -> Model:
 
 
 def _unproven(cascade: Model) -> bool:
-    """A cascade of very few points fails now and then, too seldom for a few dozen images to show, unless it is exact."""
+    """Unless it is exact, a cascade of very few points fails now and then: too seldom for a few images to show."""
     return len(cascade.scheme) <= SETTINGS.few_points and _cost(cascade.training) > SETTINGS.flawless
 
 

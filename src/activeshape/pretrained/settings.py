@@ -71,7 +71,9 @@ class PretrainedSettings:
     first_resolutions: tuple[int, ...] = (14, 28, 56)  # at which the cascade may take over
     reaches: tuple[float, ...] = (0.07, 0.2, 1.0)  # in radii
     shared_images: int = 15  # a point seen in so many images has as much say in its weight as all points together
-    untested_weight: float = 0.6  # of the shape model and of the cascade, with no image to hold out
+    # With no image to hold out. One shape says little of how shapes vary, and only the finest stages are safe.
+    untested_conformity: float = 0.1
+    untested_share: float = 0.85
 
     # The judge
     lone_fading: float = 0.3  # one image supports its own points far better than another will: down to this share

@@ -33,7 +33,7 @@ def weigh_shape_model(
 ) -> list[TokenStage]:
     """A stage for each of the examples' subsets, from its profile."""
     trials, models = [trial for trial in trials if not trial.empty], examples.shape_models
-    conformity = np.full(profiles[0].point_count, SETTINGS.untested_weight)
+    conformity = np.full(profiles[0].point_count, SETTINGS.untested_conformity)
     if examples.held_out.any() and trials:
         pairs = [opinions(votes, profiles[0].keys, models[examples.subset_testing(i)]) for i, _, votes in trials]
         own, conformed = np.swapaxes(pairs, 0, 1)
@@ -63,7 +63,7 @@ def weigh_cascade(
 
     resolutions = [stage.resolution for stage in cascades[-1]]
     firsts = np.unique(np.searchsorted(resolutions[:-1], SETTINGS.first_resolutions)).tolist()
-    shares, first, reach = np.full(len(models[0].mean), SETTINGS.untested_weight), firsts[0], max(SETTINGS.reaches)
+    shares, first, reach = np.full(len(models[0].mean), SETTINGS.untested_share), firsts[-1], max(SETTINGS.reaches)
     if examples.held_out.any() and near:
         rows, starts = np.array([i for i, _ in near]), to_complex(np.array([start for _, start in near]))
         choices = [
