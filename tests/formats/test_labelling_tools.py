@@ -136,13 +136,16 @@ def test_yolo_classes_keep_their_numbers(put, tmp_path, names):
     assert list(yaml.safe_load(index.read_text())["names"].values()) == (names or ["0", "1", "2"])
 
 
-def test_an_imagej_table_of_several_images_or_slices(put, tmp_path):
+@pytest.mark.parametrize("page", ["Slice", "Frame"])
+def test_an_imagej_table_of_several_images_or_slices(put, tmp_path, page):
     import tifffile
 
     tifffile.imwrite(tmp_path / "s.tif", np.arange(5, dtype=np.uint8)[:, None, None] * np.full((30, 40), 20, np.uint8))
     put("a.png")
-    dataset = asm.read_dataset(put("Results.csv", " ,Label,X,Y,Slice\n1,a.png,1,2,1\n2,s.tif:b,3,4,3\n"))
+    dataset = asm.read_dataset(put("Results.csv", f" ,Label,X,Y,{page}\n1,a.png,1,2,1\n2,s.tif:b,3,4,3\n"))
     assert (dataset.shapes.tolist(), frames_of(dataset)) == ([[[1, 2]], [[3, 4]]], [0, 2])
+    with pytest.raises(asm.ActiveShapeError, match=r"line 2: .* hyperstack"):
+        asm.read_dataset(put("s.csv", f" ,X,Y,Ch,{page}\n1,1,2,1,2\n"))
 
 
 def test_cvat_skeletons_have_their_names_edges_boxes_and_attributes(put):

@@ -154,3 +154,11 @@ def test_missing_images_are_named_together_and_can_be_skipped(put):
         asm.read_dataset(path).image(0)
     dataset = asm.read_dataset(path, skip_bad=True)
     assert (dataset.shapes.tolist(), dataset.faults) == ([[[3, 4]]], {})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_image_written_again_keeps_no_earlier_object_and_others_keep_theirs(put, tmp_path):
+    dataset = asm.Dataset.from_arrays([put("a.png")] * 2 + [put("b.png")] * 2, np.arange(16).reshape(4, 2, 2))
+    asm.write_dataset(dataset, tmp_path / "out", "pts")
+    asm.write_dataset(dataset.subset([1]), tmp_path / "out", "pts")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.pts", "b#2.pts", "b.pts"]

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,3 +109,8 @@ def test_joining_adds_columns_and_replaces_none(table):
     with pytest.warns(asm.ActiveShapeWarning, match=r"no row for 1 of 3 \(two.Wing 3"):
         joined = specimens.joined(replace(DATASET, columns={"site": "xyz"}))
     assert joined.columns == {"site": tuple("xyz"), "sex": ("F", "F", ""), "site_joined": ("hill", "hill", "")}
+
+
+def test_a_name_is_found_however_its_accents_are_encoded(table):
+    dataset = replace(DATASET, sources=[Path("e\u0301.jpg")] * 3)
+    assert scaled(table("image,scale\n\u00c9.jpg,2\n"), dataset).tolist() == [2] * 3

@@ -6,6 +6,8 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from .._core.startup import load_numba_quickly
+
 
 def hold(lifeline: Connection) -> None:
     """End this process as soon as the parent's end of a pipe closes, which it also does after `kill -9`."""
@@ -20,3 +22,4 @@ def hold(lifeline: Connection) -> None:
     for stream in 1, 2:  # and so is the talking
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"))
+    load_numba_quickly()

@@ -18,18 +18,21 @@ from .job import Job, Outcome
 from .pictures import Pictures
 from .workers import Pending, Workers, without_library_threads
 
-LONG_BATCH = 100  # images
+SHORT_BATCH = 20  # images: fewer are left to the libraries' own threads too
+LONG_BATCH = 250  # fewer would be done before a process has paid for its start
 MOST_PROCESSES = 15  # each holds its own Numba, and a container may see far more cores than it has memory for
 
 _job: Job  # in a worker process
 
 
 @contextmanager
-def on_this_machine(job: Job, cores: int) -> Iterator[Workers]:
+def on_this_machine(job: Job, cores: int, images: int) -> Iterator[Workers]:
     with ExitStack() as cleanup:
+        if images >= SHORT_BATCH:
+            cleanup.enter_context(without_library_threads())
         pool = ThreadPoolExecutor(cores)
         try:
-            yield _Cores(job, cores, pool, cleanup)
+            yield _Cores(job, cores, pool, cleanup, images >= LONG_BATCH)
         finally:
             pool.shutdown(cancel_futures=True)  # before the processes are ended, so that none is writing a picture
 
@@ -37,18 +40,18 @@ def on_this_machine(job: Job, cores: int) -> Iterator[Workers]:
 class _Cores:
     chunk = 8
 
-    def __init__(self, job: Job, count: int, pool: ThreadPoolExecutor, cleanup: ExitStack) -> None:
+    def __init__(self, job: Job, count: int, pool: ThreadPoolExecutor, cleanup: ExitStack, is_long: bool) -> None:
         self._job, self._count, self._pool, self._cleanup = job, count, pool, cleanup
         self._idle: SimpleQueue[Executor] = SimpleQueue()
-        self._submitted = 0
+        self._lacks_processes = is_long
 
     def count(self) -> int:
         return self._count
 
     def submit(self, items: Sequence[Input]) -> Pending:
-        if self._submitted < LONG_BATCH <= self._submitted + len(items):
+        if self._lacks_processes:
+            self._lacks_processes = False
             self._spread_out(items[0])
-        self._submitted += len(items)
         return self._pool.submit(self._run, items).result
 
     def _spread_out(self, example: Input) -> None:
@@ -58,7 +61,6 @@ class _Cores:
 
         from .lifeline import hold
 
-        self._cleanup.enter_context(without_library_threads())
         context = multiprocessing.get_context("spawn")  # a fork would copy the threads' locks
         theirs, ours = context.Pipe(duplex=False)
         self._cleanup.callback(theirs.close)

@@ -150,7 +150,7 @@ class Batch:
 
     def _workers(self) -> AbstractContextManager[Workers]:
         if self.cluster is None:
-            return on_this_machine(self.job, self.cores or cores())
+            return on_this_machine(self.job, self.cores or cores(), len(self.inputs) - self.inputs.video_count)
         from .cluster import on_cluster
 
         return on_cluster(self.job, self.cluster, self.say)

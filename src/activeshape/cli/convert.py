@@ -65,7 +65,8 @@ def command(
     keep_empty = kind.verbatim and _is_of(kind.name, annotations, source_format, encoding)
     options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
     dataset = with_scale(read_annotations(annotations, source_format, images, scheme, only, encoding, **options), scale)
-    stems = {Path(dataset.name(index)).stem for index in range(len(dataset))} if folder.is_dir() else ()
+    images_named = [Path(dataset.name(index)) for index in range(len(dataset))] if folder.is_dir() else []
+    stems = {name for image in images_named for name in (image.stem, image.name)}
     replaced = [file for file in in_the_way if re.sub("#[0-9]+$", "", file.stem) in stems]
     protect_inputs([output, *replaced], annotations, dataset, scheme, scale)
     write_dataset(dataset, output, kind.name)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from .._core.startup import load_numba_quickly
 from .console import announcing_compilation, say
 from .overwriting import OverwriteOption, check_output
-from .startup import load_numba_quickly
 
 
 def command(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .._core.errors import ActiveShapeError, about
+from .._core.startup import load_numba_quickly
 from ..training.methods import METHODS
 from .annotations import (
     EncodingOption,
@@ -22,7 +23,6 @@ from .annotations import (
 )
 from .console import announcing_compilation, progress_bar, say
 from .overwriting import OverwriteOption, check_output, protect_inputs
-from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
     from ..dataset import Dataset

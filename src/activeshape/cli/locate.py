@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._core.errors import ActiveShapeError
+from .._core.startup import load_numba_quickly
 from .console import say
 from .overwriting import check_output, holds_something, protect_inputs
-from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
     from ..batch.job import Job

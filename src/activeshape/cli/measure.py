@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .._core.errors import ActiveShapeError, about, warn
+from .._core.startup import load_numba_quickly
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
@@ -23,7 +24,6 @@ from .annotations import (
 from .console import counted, say
 from .evaluate import UnitOption, check_page
 from .overwriting import OverwriteOption, check_output, protect_inputs
-from .startup import load_numba_quickly
 
 if TYPE_CHECKING:
     from ..dataset import Dataset

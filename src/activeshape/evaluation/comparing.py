@@ -10,6 +10,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset, indices_by
 from ..formats.base import FRACTIONS, SHIFTED
+from ..formats.lookup.finder import folded
 from ..formats.lookup.pairing import NAMELESS
 from ..formats.numbers import loose_number
 from ..images import file_and_page
@@ -102,7 +103,7 @@ def _pictures(dataset: Dataset) -> list[Picture]:
     pictures = []
     for row, source in enumerate(dataset.sources):
         file, page = file_and_page(source if isinstance(source, Path) else dataset.name(row))
-        parts = os.path.abspath(file).casefold().split(os.sep)  # noqa: PTH100, PTH206 - far quicker
+        parts = folded(os.path.abspath(file)).split(os.sep)  # noqa: PTH100, PTH206 - far quicker
         pictures.append((*parts, str(page)))
     return pictures
 

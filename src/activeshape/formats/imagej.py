@@ -17,7 +17,7 @@ from .tables.columns import from_header, names_image
 from .tables.reading import SAMPLE_ROWS, full_row
 from .tables.sniffing import possible_headers
 
-OF_ROWS = ("", "label", "slice")  # the headings of a row's number, its image and its page
+DIMENSIONS = ("ch", "slice", "frame")  # of a hyperstack
 SUMMARIES = {"mean", "sd", "min", "max", "total"}
 # ImageJ's own headings, in lower case.
 HEADINGS = {
@@ -64,22 +64,26 @@ def read(source: Source) -> Iterator[Entry]:
     axes, width = (columns["x"], columns["y"]), max(columns.values()) + 1
     sample = [row[axis] for _, row in rows[:SAMPLE_ROWS] for axis in axes if axis < len(row)]
     mark = decimal_mark(sample, delimiter) if "," in "".join(sample) else "."  # ImageJ writes three decimals
+    of_rows = "", "label", "slice" if "slice" in columns else "frame"  # a row's number, its image and its page
+    dimensions = columns.keys() & DIMENSIONS
     objects: dict[tuple[str, str], list[np.ndarray]] = {}
     for at, row in rows:
         with about(f"line {at}"):
             if not (row := full_row(row, max(axes) + 1, width, source)):
                 continue
             point = numbers([row[axis] for axis in axes], mark)
-        number, label, page = (row[columns[key]].strip() if key in columns else "" for key in OF_ROWS)
+        number, label, page = (row[columns[key]].strip() if key in columns else "" for key in of_rows)
         is_units = "" in columns and not number.isdigit() and np.isnan(point).all()
         if is_units or {number.lower(), label.lower()} & SUMMARIES:
             source.skip("rows of units, totals or means")
             continue
+        if len(dimensions) > 1 and any(row[columns[key]].strip() not in ("", "1") for key in dimensions - {"ch"}):
+            raise ActiveShapeError(f"line {at}: expected a stack of one dimension, found a hyperstack: split it first")
         image = label.partition(":")[0]  # the selection's own name may follow
         objects.setdefault((image if names_image(image) else "", page), []).append(point)
     if not objects:
         raise ActiveShapeError("expected rows of X and Y, found none")
-    source.notes.unkept |= {f"the column {key:.40} of single points" for key in columns.keys() - {"x", "y", *OF_ROWS}}
+    source.notes.unkept |= {f"the column {key:.40} of single points" for key in columns.keys() - {"x", "y", *of_rows}}
     for (image, page), points in objects.items():
         yield Entry(image, np.array(points), page=count(page, "a slice") - 1 if page.strip("0") else None)
 

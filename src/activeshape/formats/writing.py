@@ -1,6 +1,7 @@
 """From a Dataset to a file or a folder of files, saying whatever the format cannot hold."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -50,6 +51,7 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
             drafts.enter_context(replacing(index_file)).write_text(kind.index.text(dataset), "utf-8")
     present = () if single else visible_files(target)
     others = [file for file in present if file.suffix.lower() == kind.suffixes[0] and file not in files]
+    others = _without_surplus(others, files) if kind.file_for == "object" else others
     if not files:
         warn(f"{target}: not written, since there are no objects")
     elif others:
@@ -111,6 +113,17 @@ def _file_names(
         is_numbered = times > 1 or ("#" in name and kind.file_for == "object")
         files[within / f"{name}{f'#{times}' * is_numbered}{kind.suffixes[0]}"] = indices
     return files
+
+
+def _without_surplus(others: list[Path], files: Files) -> list[Path]:
+    """Remove an earlier photo#3.pts if photo.pts has been replaced, or the image would keep an object that has gone."""
+    kept = []
+    for file in others:
+        if file.with_stem(re.sub("(?<=.)#[0-9]+$", "", file.stem)) in files:
+            file.unlink()
+        else:
+            kept.append(file)
+    return kept
 
 
 def _finds_its_image(file: Path, image: Path) -> bool:

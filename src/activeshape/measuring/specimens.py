@@ -11,6 +11,7 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName
 from ..dataset import Dataset
 from ..formats.base import Source
+from ..formats.lookup.finder import folded
 from ..formats.notes import naming
 from ..formats.tables.cells import from_text, split_rows
 from ..formats.tables.columns import HEADINGS, names_image
@@ -45,7 +46,7 @@ class Specimens:
         """The dataset with these columns too, by each object's image or else its id. Those with no row are named."""
         keys = [self.key(dataset.name(row)) for row in range(len(dataset))]
         for row, name in enumerate(dataset.ids or ()):
-            keys[row] = keys[row] or (name.casefold() if name and name.casefold() in self.rows else None)
+            keys[row] = keys[row] or (folded(name) if name and folded(name) in self.rows else None)
         unlisted = np.array([key is None for key in keys])
         if unlisted.all():
             raise ActiveShapeError(f"expected a row for images such as {dataset.name(0)}, found none")
@@ -99,4 +100,4 @@ def _header(head: str) -> tuple[str, int, list[str], int]:
 
 
 def _parts(path: str) -> list[str]:
-    return [part for part in path.casefold().replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    return [part for part in folded(path).replace("\\", "/").split("/") if part not in ("", ".", "..")]

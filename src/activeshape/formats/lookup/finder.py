@@ -20,13 +20,14 @@ LONGEST_PATH = 4096
 DRIVE = re.compile("[A-Za-z]:/")
 
 
-def _key(name: str) -> str:
+def folded(name: str) -> str:
+    """What the ways to type and store one file name have in common."""
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
 def _keys(name: str) -> tuple[str, ...]:
     """An image also answers to its name without the extension."""
-    key = _key(name)
+    key = folded(name)
     return (key, key.rpartition(".")[0]) if key.endswith(IMAGE_SUFFIXES) else (key,)
 
 
@@ -111,7 +112,7 @@ class ImageFinder:
 
     def _named(self, folder: str, name: str, files: bool) -> list[str]:
         """The entry with exactly this name, or else all that differ only in letter case or by an image's extension."""
-        if not (alike := (self._listing(folder) or {}).get(_key(name))):
+        if not (alike := (self._listing(folder) or {}).get(folded(name))):
             return []
         alike = [entry for entry in alike if entry.is_dir() != files]
         exact = [entry for entry in alike if entry.name == name]
@@ -125,7 +126,7 @@ class ImageFinder:
         for path in visible_files(root := Path(self.images or "")):
             if path.parts[len(root.parts)] == EXPORTS and "images" in path.parts[len(root.parts) + 2 :]:
                 continue  # copies, for a format that needs its images beside it
-            parents = [_key(part) for part in path.parts[-DEEPEST - 1 : -1]]
+            parents = [folded(part) for part in path.parts[-DEEPEST - 1 : -1]]
             if parents and parents[-1] not in folders and (is_image(path) or path.suffix.lower() in VIDEO_SUFFIXES):
                 folders.add(parents[-1])
             for key, start in product(_keys(path.name), range(len(parents) + 1)):
@@ -135,10 +136,10 @@ class ImageFinder:
     def _anywhere(self, written: str, base: str) -> list[str]:
         """The files of this name under `images` whose folders agree best with those written."""
         files, folders = self._index
-        parents = [_key(part) for part in written.split("/")[-DEEPEST:]]
+        parents = [folded(part) for part in written.split("/")[-DEEPEST:]]
         # If the folder that is written is there, an image of the same name elsewhere is another image.
         starts = range(len(parents) + (parents[-1] not in folders))
-        return next(filter(None, (files.get((*parents[start:], _key(base))) for start in starts)), [])
+        return next(filter(None, (files.get((*parents[start:], folded(base))) for start in starts)), [])
 
 
 def _parent(folder: str) -> str:

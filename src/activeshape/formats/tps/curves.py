@@ -55,7 +55,8 @@ def reconcile(found: Found, whole: Source) -> None:
     if not blocks:
         return
     lengths = [tuple(map(len, blocks[id(entry.scheme)][1:])) if entry.scheme else () for entry in entries]
-    usual, is_ragged = Counter(lengths).most_common(1)[0][0], len(set(map(len, lengths))) > 1
+    counts, is_ragged = Counter(lengths), len(set(map(len, lengths))) > 1
+    usual = max(counts, key=lambda own: (counts[own], sum(own)))  # a tie goes to the finer
     changed = 0
     for entry, own in zip(entries, lengths, strict=True):
         count = len(entry.points) - sum(own)
