@@ -85,7 +85,13 @@ IN_SHEET = """async () => {
     await shown();
     sheet.scrollTop = sheet.scrollHeight / 2;
     await frame();
-    return { ...times, jump: await shown() };
+    times.jump = await shown();
+    const start = performance.now(), accept = document.getElementById("rest-accept");
+    document.querySelector("footer [data-command=rest]").click();
+    do await frame(); while (accept.disabled);
+    accept.click();
+    do await frame(); while (document.getElementById("saving").className !== "saved");
+    return { ...times, accepting: performance.now() - start };
 }"""
 
 
@@ -141,7 +147,8 @@ def contact_sheet(browser, folder, count=10_000):
     return (
         f"A contact sheet of {count:,} objects: taken in after {seconds:.1f} s, opens with every picture in "
         f"{times['opening'] / 1000:.2f} s, and fills {times['jump'] / 1000:.2f} s after a jump. "
-        f"Scrolling 25 px a frame, a frame takes {median:.0f} ms (99th percentile {slow:.0f})."
+        f"Scrolling 25 px a frame, a frame takes {median:.0f} ms (99th percentile {slow:.0f}). "
+        f"Accepting them all takes {times['accepting'] / 1000:.1f} s."
     )
 
 

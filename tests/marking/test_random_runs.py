@@ -59,7 +59,7 @@ class Run:
         """On a marker, just beside one, or anywhere."""
         shape = self.tab.shape()
         markers = shape[~np.isnan(shape[:, 0])] if len(shape) else []
-        if len(markers) and self.random.random() < 0.6:
+        if len(markers) and self.tab.texts("#editor") and self.random.random() < 0.6:
             at = self.tab.on_screen(self.random.choice(markers), pane=self.tab.script("return state.active"))
             return np.clip(at + np.array([self.random.choice([0, 0, 7, 30]), 0]), (250, 100), (980, 640))
         return np.array([self.random.uniform(250, 980), self.random.uniform(100, 640)])

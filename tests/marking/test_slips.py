@@ -141,6 +141,8 @@ def test_a_click_on_the_background_changes_nothing(taught, visit):
     assert tab.click(seen[2]).command("missing").click(NOWHERE).states()[2] == "missing"
     tab.press("d").command("empty").press("a").click(NOWHERE).click(seen[0]).shows(".standing", "No object")
     assert taught.read("images/2/marks")["marks"] == {"objects": [], "empty": True}
+    assert tab.command("empty").text(".standing") == "Predicted"
+    assert tab.press("s", "a", "s").text(".standing") == "Predicted" and taught.statuses()[1] == "unmarked"
 
 
 def test_a_near_click_and_a_short_drag_move_a_selected_ring(taught, visit):

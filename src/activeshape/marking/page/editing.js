@@ -6,7 +6,7 @@ import { edit } from "./edits.js";
 import { accepted, confirmed, hasPlace, isGuess, isSettled, isWorkedOn, placedAt, roundedPlace } from "./marks.js";
 import { withObjects, withoutLandmarks, withPoints } from "./marks.js";
 import { openNextToMark, selectOpen } from "./navigation.js";
-import { afterEdit, ask, guideFor, refit } from "./predictions.js";
+import { afterEdit, ask, fillBlanks, guideFor, refit } from "./predictions.js";
 import {
   activePane,
   imageStatus,
@@ -138,7 +138,10 @@ export async function accept() {
 
 export async function toggleEmpty() {
   const { sheet } = activePane();
-  if (sheet.content.empty) return edit("No object", [[sheet, withObjects(sheet.content, [])]]);
+  if (sheet.content.empty) {
+    edit("No object", [[sheet, withObjects(sheet.content, [])]]);
+    return fillBlanks(activePane());
+  }
   if (sheet.shown.objects.some(({ points }) => located(points).some(([, point]) => !isGuess(point)))) {
     return toast("This image has marks. Remove its objects first, or skip it.");
   }
@@ -148,7 +151,7 @@ export async function toggleEmpty() {
 }
 
 export function toggleSkipped(sheet) {
-  const { skipped, ...marks } = sheet.content;
+  const { skipped, ...marks } = sheet.shown;
   edit("Skip", [[sheet, skipped ? marks : { ...marks, skipped: true }]]);
 }
 
