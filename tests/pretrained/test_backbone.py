@@ -141,9 +141,9 @@ def load():
     return weights.load_backbone(lambda *notice: notices.append(notice)), notices
 
 
-def test_the_weights_are_downloaded_once_with_a_notice_and_again_if_damaged(hub, tmp_path):
+def test_the_weights_are_downloaded_once_with_a_notice_and_again_if_damaged(hub, tmp_path, capsys):
     backbone, notices = load()
-    assert backbone.width == WIDTH and "Apache-2.0" in notices[0][0] and len(notices) > 2
+    assert backbone.width == WIDTH and "Apache-2.0" in capsys.readouterr().err and len(notices) > 2
     assert load()[1] == []
     assert hub.requests == [f"/facebook/dinov2-small/resolve/{weights.REVISION}/model.safetensors"]
     next(tmp_path.rglob("*.safetensors")).write_bytes(b"damaged")

@@ -6,6 +6,7 @@ import http.client
 import json
 import math
 import os
+import sys
 import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,7 +24,8 @@ REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 FILE = "model.safetensors"
 SIZE = 88_249_960
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
-NOTICE = "Downloading DINOv2-small (Meta AI, Apache-2.0, 88 MB), once"
+NOTICE = "Downloading DINOv2-small (Meta AI, Apache-2.0, 88 MB) once, to {path}"
+ACTIVITY = "Downloading"
 FOLDER_VARIABLE = "ACTIVESHAPE_WEIGHTS"
 PATIENCE = 5  # seconds of silence from the server
 CHUNK = 1 << 18
@@ -112,6 +114,7 @@ def _download(path: Path, progress: Progress) -> None:
     try:
         if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "yes", "true"):
             raise ValueError("HF_HUB_OFFLINE is set")
+        print(NOTICE.format(path=path), file=sys.stderr)  # also where no progress is shown
         content = _fetch(address, progress)
         with replacing(path) as draft:
             draft.write_bytes(content)
@@ -123,12 +126,12 @@ def _download(path: Path, progress: Progress) -> None:
 
 
 def _fetch(address: str, progress: Progress) -> bytearray:
-    progress(NOTICE, 0)
+    progress(ACTIVITY, 0)
     content = bytearray()
     with urllib.request.urlopen(address, timeout=PATIENCE) as response:
         while len(content) <= SIZE and (chunk := response.read(CHUNK)):
             content += chunk
-            progress(NOTICE, min(len(content) / SIZE, 1))
+            progress(ACTIVITY, min(len(content) / SIZE, 1))
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise ValueError("what came is incomplete, or another file")
     return content
