@@ -137,6 +137,14 @@ def test_pictures_beside_the_images_replace_nothing_and_are_not_read_back(locate
     assert (photos / "fish0.png").read_bytes() == before
 
 
+@pytest.mark.parametrize("argument", ["photos", "photos/*"])
+def test_pictures_of_an_unread_kind_are_named(locate, photos, argument):
+    (photos / "fish0.NEF").touch(), (photos / "notes.pdf").touch()
+    outcome = locate(argument)
+    assert (outcome.status, len(table(outcome.out))) == (0, 6)
+    assert f"cannot be read: 1, such as {Path('photos/fish0.NEF')}" in outcome.err
+
+
 def box_around(shape):
     return [*shape.min(0).round(1), *np.ptp(shape, axis=0).round(1)]
 

@@ -139,6 +139,9 @@ def test_tracks_as_deeplabcut_writes_them(locate):
     assert individuals == ["individuals", *["individual0"] * 27, *["individual1"] * 27]
     assert [row.count("") for row in rows] == [0, 0, 0, 27, 27]
     assert_refused(locate("clip.mp4", "pair.mp4", "-o", "both.csv", "--format", "deeplabcut"), "expected a folder")
+    shutil.copy("clip.mp4", "clip.mov")
+    said = locate("clip.mp4", "clip.mov", "-o", "twins", "--format", "deeplabcut").err
+    assert f"clip.mov: its tracks are in {Path('twins/clip~2.csv')}" in said
 
 
 def test_measure_keeps_the_frame_time_and_id(locate):

@@ -64,7 +64,7 @@ def test_a_landmark_added_after_the_curves_leaves_them_curves(wings, tmp_path):
     dataset = replace(dataset, scheme=scheme, shapes=np.hstack([dataset.shapes, [[[5, 6]]]]))
     expected = SPECIMENS[0].replace("LM=2", "LM=3").replace("CURVES", "5.00000 24.00000\r\nCURVES")
     assert rewritten(dataset, tmp_path / "b.tps") == expected
-    assert "5 24\nCURVES=1\nPOINTS=2" in rewritten(replace(dataset, origins=None), tmp_path / "b.tps")
+    assert "5 24\nCURVES=1\nPOINTS=3" in rewritten(replace(dataset, origins=None), tmp_path / "b.tps")
 
 
 def test_a_scale_replaces_or_adds_one_line(wings, put, tmp_path):
@@ -77,7 +77,8 @@ def test_a_scale_replaces_or_adds_one_line(wings, put, tmp_path):
 
 def test_unequal_curves_are_resampled_or_left_out_and_said(wings, put, tmp_path):
     with pytest.warns(asm.ActiveShapeWarning) as said:
-        assert asm.read_dataset(wings).shapes[1, 2:].tolist() == [[1, 29], [3, 29]]
+        curves = asm.read_dataset(wings).shapes[:2, 2:].tolist()
+    assert curves == [[[1, 29], [2, 29], [3, 29]], [[1, 29], [2, 25], [3, 29]]]
     assert "resampled" in str(said[0].message) and "CHAIN=" in str(said[1].message)
     text = SPECIMENS[0] + "LM=2\r\n1 2\r\n3 4\r\nIMAGE=a.png\r\n"
     with pytest.warns(asm.ActiveShapeWarning, match="differ in how many"):

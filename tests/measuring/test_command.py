@@ -72,6 +72,19 @@ def test_locate_and_measure_state_the_same_values_and_uncertainties(drawn_model)
     assert "_given" not in outcome.out
 
 
+@pytest.mark.parametrize("command", ["measure a.csv -o b.csv", "convert a.csv b.csv"])
+def test_a_new_scale_leaves_no_length_in_the_old_one(drawn_model, command):
+    drawn_model.save("fish.asm")
+    run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "-o", "a.csv")
+    outcome = run(*command.split(), "--scale", 0.1)
+    assert "length" not in Path("b.csv").read_text() and "length, Y_axis" in outcome.err
+    outcome = run(*command.split(), "--scale", 0.1, "--scheme", "scheme.json", "--overwrite")
+    before, after = (table(Path(name).read_text()) for name in ("a.csv", "b.csv"))
+    for name in "length", "length_uncertainty":
+        np.testing.assert_allclose(column(after, name), column(before, name) / 10, rtol=0.01)
+    assert "pixels" not in Path("b.csv").read_text() and "left out" not in outcome.err
+
+
 def test_the_users_columns_are_carried_and_joined_and_none_is_lost():
     own = {"species": "aabbab", "length": "123456", "frame": "001122", "time": "004488", "object": "757575"}
     asm.write_dataset(replace(asm.read_dataset("fish.csv"), columns=own), "own.csv", "plain")
@@ -105,3 +118,12 @@ def test_a_mirror_image_is_named_and_marked_in_the_table():
 )
 def test_mistakes_get_one_line(options, cause):
     assert_refused(run("measure", "fish.csv", *options.split()), cause)
+
+
+def test_a_point_that_no_object_has_does_not_stop_the_rest(tmp_path):
+    (path := tmp_path / "a.csv").write_text("image,a_x,a_y,b_x,b_y,c_x,c_y\n1.png,0,0,6,8,,\n2.png,0,0,3,4,,\n")
+    (scheme := tmp_path / "s.json").write_text(
+        '{"names": ["a", "b", "c"], "measurements": {"d": {"distance": [0, 1]}}}'
+    )
+    outcome = run("measure", path, "--scheme", scheme)
+    assert [float(row["d"]) for row in table(outcome.out)] == [10, 5] and "the points c" in outcome.err

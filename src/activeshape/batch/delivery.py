@@ -1,6 +1,7 @@
 """From a batch's finished rows to the format that was asked for."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -93,6 +94,8 @@ def write_tracks(
     for (item, first_reading), (_, own) in zip(rows(), rows(), strict=True):
         ids = sorted({row.number for row in first_reading if row.ok}, key=int)
         path = target if target.suffix.lower() == ".csv" else target / f"{item.stem}.csv"
+        if re.search("~[0-9]+$", item.stem):
+            warn(f"{item.name}: its tracks are in {path}, since an earlier video has the same name")
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             file.writelines(_tracks(own, scheme, ids if len(ids) > 1 and not is_single else []))
 

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from .._core.errors import ActiveShapeError
+from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, in_natural_order, walk
 from ..images import is_image
-from ..images.names import VIDEO_SUFFIXES
+from ..images.names import UNREAD_SUFFIXES, VIDEO_SUFFIXES
 
 LIST_SUFFIXES = (".txt", ".lst")
 LONGEST_LINE = 4096
@@ -151,14 +151,29 @@ def _file(name: str, fault: str = "") -> Input:
     return Input(name, _EXTENSION.sub("", PurePath(name).name), fault)
 
 
-def _is_wanted(path: PathName) -> bool:
-    return os.fspath(path).lower().endswith(VIDEO_SUFFIXES) or is_image(path)
+class _Sieve:
+    """Lets images and videos through, and keeps count of the pictures that it cannot."""
+
+    def __init__(self) -> None:
+        self._count, self._first = 0, ""
+
+    def passes(self, path: PathName) -> bool:
+        if (name := os.fspath(path)).lower().endswith(UNREAD_SUFFIXES):
+            self._count, self._first = self._count + 1, self._first or name
+            return False
+        return name.lower().endswith(VIDEO_SUFFIXES) or is_image(path)
+
+    def report(self) -> None:
+        if self._count:
+            warn(f"passed over pictures of kinds that cannot be read: {self._count:,}, such as {self._first}")
 
 
 def _in_folder(folder: str, within: str = "") -> Iterator[Input]:
-    for name, fault in walk(folder, _is_wanted, follow_links=True):
+    sieve = _Sieve()
+    for name, fault in walk(folder, sieve.passes, follow_links=True):
         path = str(PurePath(folder, name))
         yield _file(path, fault) if fault else Input(path, within + _EXTENSION.sub("", name), is_named=False)
+    sieve.report()
 
 
 def _in_list(listing: str) -> Iterator[Input]:
@@ -179,8 +194,10 @@ def _in_list(listing: str) -> Iterator[Input]:
 
 
 def _matching(pattern: str) -> Iterator[Input]:
+    sieve = _Sieve()
     for name in in_natural_order(glob.iglob(pattern, recursive=True)):
         if Path(name).is_dir():
             yield from _in_folder(name, f"{PurePath(name).name}/".lstrip("./"))
-        elif _is_wanted(name):
+        elif sieve.passes(name):
             yield _file(name)._replace(is_named=False)
+    sieve.report()

@@ -122,6 +122,7 @@ def command(
         measured = None
         if output or report or not masks:
             shape_model = fitter.shape_model if fitter else None
+            left_out += [] if fitter else _unmarked(dataset, left_out)
             measured = measure(dataset, shape_model, reflect=reflect, slide=slide, without=left_out)
 
     files = [path for files in paths.values() for path in files]
@@ -145,6 +146,18 @@ def command(
         sys.stdout.writelines(table_lines(dataset, measured, modes))
     if measured:
         _sum_up(dataset, measured, modes)
+
+
+def _unmarked(dataset: "Dataset", left_out: list[int]) -> list[int]:
+    """The other points that no shape has. Nothing says where they lie, but the rest can still be measured."""
+    import numpy as np
+
+    absent = np.isnan(dataset.shapes[..., 0]).all(0)
+    points = [] if absent.all() else sorted(set(np.flatnonzero(absent).tolist()) - set(left_out))
+    if points:
+        names = ", ".join(dataset.scheme.names[point] for point in points)
+        warn(f"left out of size and shape, since no object has them: the points {names:.300}")
+    return points
 
 
 def _sum_up(dataset: "Dataset", measured: "Measurements", modes: int | None) -> None:

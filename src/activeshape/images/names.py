@@ -15,7 +15,11 @@ DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 IMAGE_SUFFIXES = ORDINARY_SUFFIXES + DICOM_SUFFIXES
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".3gp", ".ogv"),
-    *(".flv", ".mxf", ".h264"),
+    *(".flv", ".mxf", ".h264", ".h265", ".hevc", ".ts", ".m2t", ".vob", ".3g2", ".mjpeg", ".mjpg", ".dv", ".y4m"),
+)
+UNREAD_SUFFIXES = (  # of pictures that we know of and do not read: cameras' raw files, microscopes' and others
+    *(".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".ndpi"),
+    *(".avif", ".jp2", ".j2k", ".jxl", ".psd", ".exr", ".tga", ".nii", ".nii.gz", ".nrrd", ".mha"),
 )
 CONTAINER_SUFFIXES = (*VIDEO_SUFFIXES, ".slp", ".json")
 PAGED_SUFFIXES = (".tif", ".tiff", *DICOM_SUFFIXES)

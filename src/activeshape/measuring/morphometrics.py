@@ -150,7 +150,7 @@ def _with_sliders(scheme: Scheme, slide: bool | None, shapes: np.ndarray) -> Sch
         if point not in starts and np.median(abs(turns)) < CORNER:
             sliders.append(point)
     if not sliders:
-        raise ActiveShapeError("expected a smooth contour to slide along, found none: give one with --scheme")
+        raise ActiveShapeError("expected a contour to slide along, found none or only corners: see --scheme")
     return replace(scheme, semilandmarks=tuple(sliders))
 
 

@@ -4,12 +4,12 @@ Uncertainties are propagated to first order (the delta method) from the points' 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.errors import about
+from .._core.errors import about, warn
 from ..dataset import Dataset
 from ..fit import Fit
 from ..formats.numbers import numbers
@@ -118,10 +118,33 @@ def fit_cells(scheme: Scheme, fit: Fit, tolerance: float, scale: float | None) -
         return cells
     deviations = point_deviations(fit.confidence.round(3), tolerance)[None]
     named = measure_named(scheme, fit.present_points[None], None if scale is None else np.array([scale]), deviations)
-    for name, values in named.values.items():
-        cells += [f"{values[0]:.7g}", f"{named.uncertainties[name][0]:.3g}"]
+    cells += [column[0] for column in _columns(named).values()]
     notes = [named.notes[0], IN_PIXELS * (scale is None and has_lengths(scheme))]
-    return [*(cell.replace("nan", "") for cell in cells), "; ".join(filter(None, notes))]
+    return [*cells, "; ".join(filter(None, notes))]
+
+
+def remeasured(dataset: Dataset) -> Dataset:
+    """A dataset whose scales have changed, with `locate`'s measurements renewed or, if the scheme lacks them, gone."""
+    names = [name for name in dataset.columns if f"{name}_uncertainty" in dataset.columns]
+    if not names or TOLERANCE_COLUMN not in dataset.columns:
+        return dataset
+    named = measure_dataset(dataset)
+    if unknown := [name for name in names if name not in named.values]:
+        warn(f"left out {', '.join(unknown):.300}, as measured at another scale: pass their --scheme to measure anew")
+    stale, fresh = {*names, *(f"{name}_uncertainty" for name in names), NOTES_COLUMN}, _columns(named)
+    fresh |= {NOTES_COLUMN: named.notes} if fresh else {}
+    kept = {name: cells for name, cells in dataset.columns.items() if name not in stale}
+    return replace(dataset, columns=kept | {name: cells for name, cells in fresh.items() if name in stale})
+
+
+def _columns(named: Named) -> dict[str, list[str]]:
+    """As text, by their headings."""
+    columns = {}
+    for name, values in named.values.items():
+        columns[name] = [f"{value:.7g}".replace("nan", "") for value in values]
+        if name in named.uncertainties:
+            columns[f"{name}_uncertainty"] = [f"{value:.3g}".replace("nan", "") for value in named.uncertainties[name]]
+    return columns
 
 
 def _spread(quantity: Quantity, deviations: np.ndarray) -> np.ndarray:

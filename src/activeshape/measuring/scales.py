@@ -14,6 +14,7 @@ from ..formats.numbers import loose_number
 from ..geometry import radius
 from ..images import pixel_size
 from ..scheme import Scheme
+from .named import remeasured
 from .naming import some_of
 from .specimens import Specimens, plain, read_specimens
 
@@ -62,7 +63,8 @@ class Scales:
             warn(f"no scale for {some_of(dataset, missing)}")
         if other.any():
             warn(f"--scale is not used for {some_of(dataset, other)}: each has another scale of its own")
-        return replace(dataset, scales=None if missing.all() else scales)
+        scaled = replace(dataset, scales=None if missing.all() else scales)
+        return scaled if np.allclose(scales, own, 1e-6, 0, equal_nan=True) else remeasured(scaled)
 
 
 def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: str | None = None) -> Scales:
