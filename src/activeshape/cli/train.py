@@ -62,6 +62,8 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Learn a model from annotated images."""
+    from ..marking import is_project
+    from ..training.preparing import only_predictions
     from ..training.train import train
 
     check_output(output, overwrite)
@@ -70,6 +72,8 @@ def command(
         annotations, format, images, scheme, only, encoding, flip_y=flip_y, marked_on=marked_on, skip_bad=skip_bad
     )
     protect_inputs([output], annotations, dataset, scheme)
+    if is_project(annotations) and only_predictions(dataset):
+        raise ActiveShapeError(f"{annotations}: expected marks that a person checked, found only unchecked predictions")
     say(f"Training {method} on {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')}.")
     with announcing_compilation(), progress_bar() as show:
         model = train(

@@ -36,9 +36,15 @@ def labelled_shapes(dataset: Dataset, anchors: np.ndarray) -> np.ndarray:
     return shapes
 
 
+def only_predictions(dataset: Dataset) -> bool:
+    """Whether no point was set by a person."""
+    confidence = dataset.confidence
+    return confidence is not None and not (np.isnan(confidence) & np.isfinite(dataset.shapes[..., 0])).any()
+
+
 def unchecked(dataset: Dataset) -> np.ndarray:
     """A mask of the predictions among people's points, which are no labels. Predictions alone are taken as they are."""
-    if dataset.confidence is None or not (np.isnan(dataset.confidence) & np.isfinite(dataset.shapes[..., 0])).any():
+    if dataset.confidence is None or only_predictions(dataset):
         return np.zeros(dataset.shapes.shape[:2], bool)
     return np.isfinite(dataset.confidence)
 
