@@ -145,6 +145,15 @@ def test_pictures_of_an_unread_kind_are_named(locate, photos, argument):
     assert f"cannot be read: 1, such as {Path('photos/fish0.NEF')}" in outcome.err
 
 
+def test_a_lone_landmark_is_cropped_with_its_surroundings(locate, fish):
+    eyes = asm.Dataset.from_arrays(fish.sources, fish.shapes[:, 8:])
+    asm.train(eyes, method="cascade").save("eye.asm")
+    outcome = run("locate", "photos/fish0.png", "-m", "eye.asm", "--one", "--crop", "crops", "--crop-size", 32)
+    crop = asm.read_image("crops/fish0-crop0.png")
+    x, y = fish.shapes[0, 8].round().astype(int)
+    assert outcome.status == 0 and abs(int(crop[16, 16]) - int(fish.image(0)[y, x])) < 30 < np.ptp(crop)
+
+
 def box_around(shape):
     return [*shape.min(0).round(1), *np.ptp(shape, axis=0).round(1)]
 

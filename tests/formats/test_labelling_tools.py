@@ -70,6 +70,7 @@ def test_a_yolo_dataset_by_its_index_its_folder_or_one_split(put, tmp_path, layo
 def test_yolo_points_that_are_missing(put):
     put("a.png")
     for row in "0.25 0.2 2 0.1 0.1 0", "0.25 0.2 -1 -1", "0.25 0.2 0 0":
+        put("data.yaml", f"kpt_shape: [2, {len(row.split()) // 2}]")
         np.testing.assert_equal(asm.read_dataset(put("a.txt", f"0 0.5 0.5 1 1 {row}")).shapes, [[[10, 6], NONE]])
 
 
@@ -134,6 +135,28 @@ def test_yolo_classes_keep_their_numbers(put, tmp_path, names):
     asm.write_dataset(asm.read_dataset(tmp_path / "in"), index := tmp_path / "out/data.yaml")
     assert [line[0] for line in (tmp_path / "out/labels/train/a.txt").read_text().splitlines()] == ["2", "0"]
     assert list(yaml.safe_load(index.read_text())["names"].values()) == (names or ["0", "1", "2"])
+
+
+def test_yolo_predictions_are_no_labels(put):
+    put("a.png"), put("data.yaml", YOLO_INDEX)
+    dataset = asm.read_dataset(put("a.txt", "0 0.5 0.5 0.9 0.9 0.25 0.2 0.98 0 0 0.01\n"))
+    np.testing.assert_equal((dataset.shapes.tolist(), dataset.confidence.tolist()), ([[[10, 6], NONE]], [[0.98, 0.01]]))
+
+
+@pytest.mark.parametrize(
+    ("points", "cause"),
+    [("0.25 0.2 0.98 0.75 0.5 0.6", "data.yaml"), ("0.9 0.9 0.1 0.9", "data.yaml"), ("10 6 2 30 15 2", "fractions")],
+)
+def test_yolo_rows_that_could_be_misread_are_refused(put, points, cause):
+    with pytest.raises(asm.ActiveShapeError, match=cause):
+        asm.read_dataset(put("a.txt", f"0 0.5 0.5 0.9 0.9 {points}\n"))
+
+
+@pytest.mark.parametrize(("labels", "images"), [("aabb", ["a.png", "b.png"]), ("pqrs", ["c.png"])])
+def test_imagej_titles_need_no_extension(put, labels, images):
+    put("a.png"), put("b.png"), put("c.png")
+    dataset = asm.read_dataset(put("c.csv", " ,Label,X,Y\n" + "".join(f"1,{label},3,4\n" for label in labels)))
+    assert [source.name for source in dataset.sources] == images
 
 
 @pytest.mark.parametrize("page", ["Slice", "Frame"])

@@ -113,7 +113,7 @@ class Job:
         outcome = self.success(item, fits, pixel_size(path) if self.columns.scale else None, reason=reason)
         outcome.counts["images"] = 1
         try:
-            outcome.pictures = () if image is None else self.pictures.save(item, image, fits, self.model.mean_shape)
+            outcome.pictures = () if image is None else self.pictures.save(item, image, fits, self.model)
         except ActiveShapeError as error:
             return self.failure(item, own_fault(item, error))
         return outcome

@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from ..fit import Fit
+from ..geometry import to_matrix, transform
+from ..model import Model
 from ..pictures.crops import aligned_crop
 from ..pictures.drawing import draw_fits, save_picture
 from ..pictures.templates import Template, template_crop
@@ -39,7 +41,7 @@ class Pictures:
         return self.overlays and self.overlays / f"{item.stem}-overlay.mp4"
 
     def save(
-        self, item: Input, image: np.ndarray, fits: Mapping[int, Fit], mean_shape: np.ndarray, frame: int | None = None
+        self, item: Input, image: np.ndarray, fits: Mapping[int, Fit], model: Model, frame: int | None = None
     ) -> list[Path]:
         """Write those of an image, or of one frame or page, and return their files or folders."""
         pictures = {}
@@ -49,7 +51,7 @@ class Pictures:
             pictures[self.overlays / f"{item.stem}-overlay", suffix] = draw_fits(image, list(fits.values()), labels)
         for number, fit in fits.items():
             if self.crops and fit.ok:
-                pictures[self.crops / f"{item.stem}-crop{number}", ".png"] = self._crop(image, fit, mean_shape)
+                pictures[self.crops / f"{item.stem}-crop{number}", ".png"] = self._crop(image, fit, model)
         paths = [Path(f"{start}{suffix}") if frame is None else start for start, suffix in pictures]
         for path, picture in zip(paths, pictures.values(), strict=True):
             save_picture(picture, path if frame is None else path / f"{frame:06}.png")
@@ -89,12 +91,15 @@ class Pictures:
             while (file := file.parent) not in (self.overlays, self.crops):
                 file.rmdir()
 
-    def _crop(self, image: np.ndarray, fit: Fit, mean_shape: np.ndarray) -> np.ndarray:
+    def _crop(self, image: np.ndarray, fit: Fit, model: Model) -> np.ndarray:
         if fit.mirrored:  # so that all crops face one way
             image, fit = image[:, ::-1], replace(fit, points=fit.points * (-1, 1) + (image.shape[1] - 1, 0))
         if self.template:
             return template_crop(image, fit, self.template)
-        return aligned_crop(image, fit.points, mean_shape, size=self.crop_size)
+        if len(fit.points) == 1:  # which has no size or turn of its own
+            corners = transform(model.extent, to_matrix(*model.pose(fit.points)))
+            return aligned_crop(image, corners, model.extent, size=self.crop_size)
+        return aligned_crop(image, fit.points, model.mean_shape, size=self.crop_size)
 
     def _kinds(self) -> list[tuple[Path, re.Pattern[str]]]:
         return [(root, kind) for root, kind in ((self.overlays, OVERLAY), (self.crops, CROP)) if root]

@@ -69,7 +69,7 @@ def _of_video(job: Job, item: Input, video: Video) -> Iterator[Outcome]:
                 fits = {number: wanted.judged(fit) for number, fit in tracker.update(frame.pixels).items()}
                 fits = {number: fit for number, fit in fits.items() if fit.ok or wanted.one}
                 outcome = job.success(item, fits, None, frame.number, frame.time)
-                outcome.pictures = job.pictures.save(item, frame.pixels, fits, job.model.mean_shape, frame.number)
+                outcome.pictures = job.pictures.save(item, frame.pixels, fits, job.model, frame.number)
                 if overlay:
                     record(draw_fits(frame.pixels, list(fits.values()), list(map(str, fits))), frame.time or 0)
                     outcome.pictures.append(overlay)
@@ -91,7 +91,7 @@ def _of_stack(job: Job, item: Input) -> Iterator[Outcome]:
         ids = [0] if job.selection.one else identities.assign(pixels, found)
         fits = dict(sorted(zip(ids, found, strict=True)))
         outcome = job.success(item, fits, scale, number)
-        outcome.pictures = job.pictures.save(item, pixels, fits, job.model.mean_shape, number)
+        outcome.pictures = job.pictures.save(item, pixels, fits, job.model, number)
         yield _as_frame(outcome, number, length)
     if pages.error:
         yield job.failure(item, pages.error, pages.count)

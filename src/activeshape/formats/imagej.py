@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,8 @@ def read(source: Source) -> Iterator[Entry]:
     mark = decimal_mark(sample, delimiter) if "," in "".join(sample) else "."  # ImageJ writes three decimals
     of_rows = "", "label", "slice" if "slice" in columns else "frame"  # a row's number, its image and its page
     dimensions = columns.keys() & DIMENSIONS
+    at_label = columns.get("label", -1)
+    has_titles = _are_titles([row[at_label] for _, row in rows if 0 <= at_label < len(row)])
     objects: dict[tuple[str, str], list[np.ndarray]] = {}
     for at, row in rows:
         with about(f"line {at}"):
@@ -80,12 +83,18 @@ def read(source: Source) -> Iterator[Entry]:
         if len(dimensions) > 1 and any(row[columns[key]].strip() not in ("", "1") for key in dimensions - {"ch"}):
             raise ActiveShapeError(f"line {at}: expected a stack of one dimension, found a hyperstack: split it first")
         image = label.partition(":")[0]  # the selection's own name may follow
-        objects.setdefault((image if names_image(image) else "", page), []).append(point)
+        objects.setdefault((image if has_titles or names_image(image) else "", page), []).append(point)
     if not objects:
         raise ActiveShapeError("expected rows of X and Y, found none")
     source.notes.unkept |= {f"the column {key:.40} of single points" for key in columns.keys() - {"x", "y", *of_rows}}
     for (image, page), points in objects.items():
         yield Entry(image, np.array(points), page=count(page, "a slice") - 1 if page.strip("0") else None)
+
+
+def _are_titles(labels: list[str]) -> bool:
+    """Whether they come in runs, as several images' titles do, extension or none, and points' names do not."""
+    runs = [title for title, _ in groupby(label.partition(":")[0].strip() for label in labels) if title]
+    return 1 < len(runs) == len(set(runs)) <= len(labels) / 2
 
 
 def write(dataset: Dataset, target: Target) -> Iterator[str]:

@@ -44,6 +44,7 @@ INDEX_SUFFIXES = (".yaml", ".yml")
 LEVELS = 4  # data.yaml is looked for this many folders above a label file
 MOST_CLASSES = 10_000  # that keep their numbers
 MOST_ALIASES = 10  # each may double what a file stands for
+FURTHEST = 2  # a coordinate beyond this is no fraction of the image
 MARGIN = 0.1  # of the points' extent, on each side of a box that we make from them
 NO_LABELS = re.compile(r"(readme|license|classes|train|val|test)\b", re.I)  # text files that lie among them
 
@@ -102,21 +103,29 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     if config:
         count, width = config.kpt_shape
     else:
-        width = 3 if len(values) % 3 == 0 and np.isin(values[2::3], (0, 1, 2)).all() else 2
-        count = max(len(values) // width, 1)
+        count, width = max(len(values) // 3, 1), 3
+        if len(values) and not len(values) % 2 and (len(values) % 3 or not np.isin(values[2::3], (0, 1, 2)).all()):
+            raise ActiveShapeError(
+                "expected a data.yaml with the kpt_shape, found none: without it, these numbers could be points, "
+                "points with confidences, or an outline"
+            )
     check_point_count(count)
     if len(values) != count * width:
         expected = f"{5 + count * width} numbers: a class, a box and {count} points"
         raise ActiveShapeError(f"expected {expected}, found {len(row)}" + ": a box without points" * (len(row) == 5))
-    if not (0 <= row[0] < 1e6 and row[0] % 1 == 0 and (np.abs(row[1:5]) <= 2).all()):
+    if not (0 <= row[0] < 1e6 and row[0] % 1 == 0 and (np.abs(row[1:5]) <= FURTHEST).all()):
         raise ActiveShapeError(f"expected a class and a box in fractions of the image, found {written(row[:5], ' ')}")
     values = values.reshape(count, width)
-    if width == 3 and 1 in values[:, 2].tolist():
+    is_predicted = width == 3 and any(0 < visibility < 1 for visibility in values[:, 2].tolist())
+    if width == 3 and not is_predicted and 1 in values[:, 2].tolist():
         source.notes.unkept.add(HIDDEN_POINTS)
     points = values[:, :2].copy()
     is_missing = values[:, 2] <= 0 if width == 3 else (points < 0).any(1) | (points == 0).all(1)
-    points[is_missing] = np.nan
+    points[is_missing | (is_predicted & (points == 0).all(1))] = np.nan
+    if (far := abs(points) > FURTHEST).any():
+        raise ActiveShapeError(f"expected points in fractions of the image, found {points[far][0]:g}")
     entry = Entry("", points, part=str(int(row[0])))
+    entry.confidence = values[:, 2].clip(0, 1) if is_predicted else None
     if np.abs(row[1:5] - _made_box(points)).max() > 1e-8:
         entry.box = [*(row[1:3] - row[3:5] / 2), *row[3:5]]
     if config:
