@@ -95,6 +95,14 @@ def test_a_mirror_image_is_noticed_among_few_broad_shapes_or_many_triangles(coun
     assert np.flatnonzero(measured.reflected).tolist() == [1]
 
 
+@pytest.mark.filterwarnings("ignore:reflected")
+def test_sides_that_locate_has_seen_need_no_further_proof():
+    shapes = DATASET.shapes[:3, [0, 2, 6]] * [[[1, 1]], [[-1, 1]], [[1, 1]]]
+    dataset = asm.Dataset.from_arrays(["a.png"] * 3, shapes)
+    located = replace(dataset, columns={"side": ["original", "mirrored", "original"]})
+    assert [asm.measure(given).reflected.tolist() for given in (dataset, located)] == [[0, 0, 0], [0, 1, 0]]
+
+
 def arches(count=12):
     """One arch over a base point, with its ten inner points placed unevenly along it."""
     angles = np.linspace(0, np.pi, 12) + np.pad(np.random.default_rng(0).normal(0, 0.04, (count, 10)), ((0, 0), (1, 1)))

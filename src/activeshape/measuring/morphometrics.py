@@ -81,7 +81,8 @@ def measure(
         spread[usable] = values
         return spread
 
-    mirrored = reflected(shapes, mean=given_mean) if reflect else np.zeros(len(shapes), bool)
+    has_sides = "mirrored" in dataset.columns.get("side", ())  # as `locate` says
+    mirrored = reflected(shapes, has_sides, given_mean) if reflect else np.zeros(len(shapes), bool)
     if mirrored.any():
         warn(f"reflected {some_of(dataset, in_all_rows(mirrored, False))}: each is a mirror image of the mean shape")
     shapes, missing = flipped(shapes, mirrored), np.isnan(shapes[..., 0])
