@@ -14,7 +14,7 @@ from .._core.storage import storable
 from ..fit import Fit
 from ..fitting.protocols import Attempt
 from ..fitting.scene import Scene
-from ..geometry import to_points
+from ..geometry import to_complex, to_points
 from ..shape_model import ShapeModel
 from .backbone import PATCH, Backbone
 from .head import KERNEL, Head, Votes, falloff
@@ -106,13 +106,20 @@ class TokenFinder:
         while not proposals or proposals[-1].weight >= FAINT:
             centre, radius, weight = _strongest(centres, radii, heats.mean(1))
             votes = Votes(places, heats * falloff(centres - centre, GATHERING * radius)[:, None], step)
-            own, conformed = opinions(votes, self.keys, self.shape_model)
-            proposals.append(Proposal(weight, to_points(own + self.conformity * (conformed - own))))
             if weight > CROWDED:  # objects side by side: this one takes only the votes for its own points
+                votes = votes.favouring(self._expected(votes, centre), GATHERING * radius)
                 heats = heats * (abs(places - votes.peaks()) > max(KERNEL * step, GATHERING * radius / 2))
             else:
                 heats = heats * (abs(centres - centre) > CLAIMED * radius)[:, None]
+            own, conformed = opinions(votes, self.keys, self.shape_model)
+            proposals.append(Proposal(weight, to_points(own + self.conformity * (conformed - own))))
         return proposals
+
+    def _expected(self, votes: Votes, centre: complex) -> np.ndarray:
+        """The mean shape's keys around a centre, posed by one sure point, so that they are all of one object."""
+        mean, peaks = to_complex(self.shape_model.mean)[self.keys], votes.peaks()
+        surest = (votes.support(peaks, KERNEL * votes.step) * abs(mean)).argmax()
+        return centre + (peaks[surest] - centre) * mean / (mean[surest] or 1)
 
     def _read(self, scene: Scene, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Each token's heats, and its votes for the landmarks, the centre and the radius."""

@@ -72,9 +72,10 @@ def _unproven(cascade: Model) -> bool:
 
 
 def _is_better(record: TrainingRecord, other: TrainingRecord) -> bool:
-    """One miss more or less is chance, so the more exact of the two is forgiven one."""
+    """A miss or two is chance, so the more exact is forgiven them."""
     more_exact = (record.held_out_relative or np.inf) < (other.held_out_relative or np.inf)
-    return _cost(record) - more_exact * MISS / max(record.held_out_objects, 1) < _cost(other)
+    forgiven = SETTINGS.chance_misses / max(record.held_out_objects, SETTINGS.chance_objects)
+    return _cost(record) - more_exact * forgiven * MISS < _cost(other)
 
 
 def _cost(record: TrainingRecord) -> float:

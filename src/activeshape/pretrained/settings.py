@@ -70,6 +70,7 @@ class PretrainedSettings:
     trials: int = 128  # held-out windows
     first_resolutions: tuple[int, ...] = (14, 28, 56)  # at which the cascade may take over
     reaches: tuple[float, ...] = (0.07, 0.2, 1.0)  # in radii
+    caution: float = 0.05  # the share of the error that a step must save, as the best of many choices flatters it
     shared_images: int = 15  # a point seen in so many images has as much say in its weight as all points together
     # With no image to hold out. One shape says little of how shapes vary, and only the finest stages are safe.
     untested_conformity: float = 0.1
@@ -93,6 +94,8 @@ class PretrainedSettings:
     # `auto` holds a cascade of up to `few_points` to this held-out error, in radii
     few_points: int = 5
     flawless: float = 0.015
+    chance_misses: int = 2  # so many more misses than the other method has may be chance,
+    chance_objects: int = 24  # among this many objects or more
 
 
 SETTINGS = PretrainedSettings()

@@ -97,6 +97,7 @@ def _best_weights(
     """The least total error, and the share of its move that each point should make, shrunk towards that of all."""
     misses = starts + WEIGHTS[:, None, None] * moves - to_complex(examples.shapes[rows])
     costs = (np.minimum(abs(misses) / examples.sizes[rows, None], 4 * WRONG) * examples.known[rows]).sum(1)
+    costs *= 1 + SETTINGS.caution * WEIGHTS[:, None]
     shared, images = WEIGHTS[costs.sum(1).argmin()], examples.known[np.unique(rows)].sum(0)
     own_say = images / (images + SETTINGS.shared_images)
     return costs.sum(1).min(), shared + own_say * (WEIGHTS[costs.argmin(0)] - shared)
