@@ -299,11 +299,16 @@ class Model:
             absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
         fit = Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()), absent=absent)
         # Each point can look right while the shape is stretched over two objects.
-        if self.prior and pins is None and (excess := self.shape_model.strangeness(points) - STRANGE) > 0:
+        if self.prior and pins is None and (excess := self._strangeness(fit) - STRANGE) > 0:
             return doubted(
                 fit, min(STRANGE_EVIDENCE * excess, 100), "its shape is unlike any that the model has learned"
             )
         return fit
+
+    def _strangeness(self, fit: Fit) -> float:
+        """The guess at an absent point says nothing of the shape."""
+        partial = 0 < len(fit.absent) < len(fit.points) - 1
+        return self.shape_model.strangeness(self.shape_model.complete(fit.present_points) if partial else fit.points)
 
     def _pins(self, pinned: Pinned | None) -> np.ndarray | None:
         if pinned is None or not len(pinned):
