@@ -106,10 +106,7 @@ class HogDetector:
             for corner, columns, rows in _tiles(width, height, cell):
                 centre = corner + cell * complex(columns - 1, rows - 1) / 2
                 grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-                found = sorted(peaks(grid, self.templates, self.offsets, FAINT_PEAK).tolist(), reverse=True)
-                for rank, (score, turn, column, row) in enumerate(found):
-                    if rank >= FAINT_PEAKS and score < CLEAR_PEAK:
-                        break
+                for score, turn, column, row in _followed(peaks(grid, self.templates, self.offsets, FAINT_PEAK)):
                     poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
                     scores.append(score)
         return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
@@ -137,6 +134,12 @@ class HogDetector:
         last = self.corrections[-1]
         seen = last.look(pyramid, poses)
         return (seen @ last.weights[:, 4] + last.bias[4] + 0.5 + network.log_odds(seen) / ODDS_SPAN) / 2
+
+
+def _followed(found: np.ndarray) -> list[list[float]]:
+    """Of a tile's peaks, those to follow up, best first."""
+    count = max(FAINT_PEAKS, int(np.count_nonzero(found[:, 0] >= CLEAR_PEAK)))
+    return found[found[:, 0].argsort()[: -count - 1 : -1]].tolist()
 
 
 def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:

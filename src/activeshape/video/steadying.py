@@ -54,7 +54,7 @@ class Steadier:
         surprise = (abs(fitted - carried) / (SURPRISE * abs(a))) ** 4 + self._change(spots) ** 4
         self._gain = gain = (least + surprise) / (1 + surprise)
         self._points = carried + (fitted - carried) * gain
-        self._spots += (spots - self._spots) * np.float32(gain)[:, None]
+        self._spots += (spots - self._spots) * gain[:, None]
         self._pose, self._patch = (a, b), patch
         return to_points(self._points.copy())
 
@@ -69,8 +69,9 @@ class Steadier:
         """A row of pixels for each point, less their mean."""
         a, b = pose
         places = (((points - b) / a - self._corner) * DETAIL).astype(np.complex64)[:, None] + SPOT
-        places = places.view(np.float32).reshape(len(points), -1, 2)
-        spots = cv2.remap(np.float32(patch), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        spots = cv2.remap(
+            patch.astype(np.float32), places.real, places.imag, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
         return spots - (spots @ AVERAGE)[:, None]
 
     def _carry(self, patch: np.ndarray) -> np.ndarray:
