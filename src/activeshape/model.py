@@ -17,7 +17,7 @@ from .fit import Fit
 from .fitting.choosing import Prior, distinct, doubted, largest_first
 from .fitting.pins import Correction
 from .fitting.protocols import Finder, Judge, Stage
-from .fitting.restarts import Run, persist, unless_upside_down
+from .fitting.restarts import Run, persist, settled, unless_upside_down
 from .fitting.scene import Scene, View
 from .fitting.stages import run_stages
 from .fitting.starts import Placement, checked_box, checked_pins, checked_shape
@@ -57,6 +57,7 @@ class Model:
         both_sides: whether it locates mirror images of its object too.
         mirror_below: a fit that scores less is tried in the mirror too. 0 if the object looks like its mirror image.
         prior: where objects usually lie, and how many there are.
+        refit_below: a fit from a box whose mean confidence is less is tried again, smaller.
     """
 
     scheme: Scheme
@@ -71,6 +72,7 @@ class Model:
     both_sides: bool = False
     mirror_below: float = 0.0
     prior: Prior | None = None
+    refit_below: float = 0.0
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -82,6 +84,7 @@ class Model:
         counts |= {self.judge.point_count, self.correction.point_count, *(stage.point_count for stage in self.stages)}
         counts |= {len(self.prior.mean)} if self.prior else set()
         expect_within("mirror_below", self.mirror_below, 0, 1)
+        expect_within("refit_below", self.refit_below, 0, 1)
         expect_within("restarts", self.restarts, 0, 100, int)
         if len(counts) > 1 or not self.stages:
             raise ActiveShapeError(f"expected stages and parts with one number of points, found {sorted(counts)}")
@@ -275,7 +278,9 @@ class Model:
         """The fit from a start that the user gives. The pins are in the user's image."""
         run = self._runner(side.view(start, self.resolution), None if pins is None else side.inward(pins), keep_steps)
         if self.restarts and pins is None:
-            return persist(run, start, self.shape_model.mean, self.restarts)
+            mean = self.shape_model.mean
+            fit = persist(run, start, mean, self.restarts)
+            return settled(run, fit, mean, self.refit_below) if self.refit_below else fit
         return run(start)
 
     def _runner(self, view: View, pins: np.ndarray | None, keep_steps: bool) -> Run:

@@ -30,6 +30,7 @@ BUILT_IN = {
     "cascade.descriptor": ("oriented profile",),
     "cascade.stage": ("regression stage",),
     "confidence.judge": ("judge",),
+    "confidence.network": ("fit network",),
     "finding.detector": ("detector", "pose correction"),
     "finding.finder": ("finder",),
     "finding.network": ("network",),

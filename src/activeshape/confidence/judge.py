@@ -22,6 +22,7 @@ from ..kernels.jit import kernel
 from ..kernels.linear import Linear, apply
 from ..kernels.simd import LANES
 from .logistic import sigmoid
+from .network import FitNetwork
 
 WINDOW = (9, 1.3)  # the side and zoom of the HOG window on the whole object
 MATCH, PRESENCE = 0, 3  # among a critic's opinions. The x and y of the error lie between
@@ -42,6 +43,7 @@ class LinearJudge:
         tolerance: in radii of the shape.
         window_weights: from the window on the whole object to more of those log odds.
         presence_weights: (n, 2 * scales + 1) to the log odds that each point is there, if some may be absent.
+        network: from the descriptors to more of the fit's log odds, and to the points that are covered.
     """
 
     profiles: tuple[OrientedDescriptor, ...]
@@ -52,6 +54,7 @@ class LinearJudge:
     tolerance: float
     window_weights: np.ndarray | None = None
     presence_weights: np.ndarray | None = None
+    network: FitNetwork | None = None
 
     def __post_init__(self) -> None:
         count, features = self.point_count, FEATURES * len(self.profiles)
@@ -66,6 +69,9 @@ class LinearJudge:
             expect("the window's weights", self.window_weights, np.float32, WINDOW[0] ** 2 * LANES)
         if self.presence_weights is not None:
             expect("the weights of presence", self.presence_weights, np.float64, count, 2 * len(self.profiles) + 1)
+        if self.network is not None:
+            for profile in self.profiles:
+                self.network.expect(len(self.profiles), count, profile.length)
 
     @property
     def resolution(self) -> float:
@@ -78,15 +84,18 @@ class LinearJudge:
     def assess(self, view: View, points: np.ndarray) -> Verdict:
         assert view.scene is not None
         opinions = np.empty((len(self.profiles), len(points), LANES), np.float32)
-        for profile, critic, out in zip(self.profiles, self.critics, opinions, strict=True):
-            _criticise(profile.describe(view.pyramid, points), critic.weights, critic.scales, out)
-        odds = 0.0
+        seen = [profile.describe(view.pyramid, points) for profile in self.profiles]
+        for descriptors, critic, out in zip(seen, self.critics, opinions, strict=True):
+            _criticise(descriptors, critic.weights, critic.scales, out)
+        odds, uncovered = (0.0, None) if self.network is None else self.network.assess(seen)
         if self.window_weights is not None:
             pose = np.array([pose_of_mean(to_complex(self.profiles[0].mean), to_complex(points))])
-            odds = float(windows(view.pyramid, pose, *WINDOW)[0] @ self.window_weights)
+            odds += float(windows(view.pyramid, pose, *WINDOW)[0] @ self.window_weights)
         confidence, score, outside = _weigh(
             opinions, self.neighbours, self.point_weights, self.fit_weights, points, *view.scene.size, odds
         )
+        if uncovered is not None:
+            np.minimum(confidence, uncovered, out=confidence)
         absent: tuple[int, ...] = ()
         if (weights := self.presence_weights) is not None:
             presence = sigmoid((presence_features(opinions) * weights[:, :-1]).sum(1) + weights[:, -1])

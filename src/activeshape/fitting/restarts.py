@@ -15,6 +15,7 @@ HOPELESS = 0.002
 SURE_FROM_AFAR = 0.995  # from a poor start, a shape can settle half on the object and still score well
 SURE_WAY_UP = 0.99
 CONVINCING = 0.8  # what another start must score: of many tries at nothing, one may pass for ok
+TIGHTER = 0.85
 
 # Scale, degrees and shift in radii, likeliest first.
 OTHER_STARTS = (
@@ -34,6 +35,21 @@ def persist(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> Fit:
         fit, _ = _arrive(run, _moved(start, *change), mean)
         best = fit if fit.score > max(best.score, CONVINCING) else best
     return unless_upside_down(run, best, mean)
+
+
+def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
+    """From a loose box, a fit can be on the object with its outline still outside, and so unsure of many points.
+
+    While its mean confidence is under `least`, it starts again a little inside where it ended, as long as that helps.
+    """
+    for _ in range(3):
+        if not fit.ok or (confidence := fit.confidence.mean()) >= least:
+            break
+        again = run(_moved(align(mean, fit.points), TIGHTER, 0, 0))
+        if not again.ok or again.confidence.mean() <= confidence:
+            break
+        fit = again
+    return fit
 
 
 def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
