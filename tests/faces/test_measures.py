@@ -8,7 +8,7 @@ import activeshape as asm
 from activeshape import faces
 from activeshape.geometry import to_complex, to_points
 
-MODELS = ("face",)
+MODELS = "face", "face68"
 
 
 @pytest.fixture(scope="module", params=MODELS)

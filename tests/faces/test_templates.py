@@ -51,7 +51,7 @@ def test_an_unknown_template_and_one_for_other_points_are_refused():
         asm.template_crop(image, FIT, "ArcFace")
 
 
-@pytest.mark.parametrize("model", ["face"])
+@pytest.mark.parametrize("model", ["face", "face68"])
 def test_arcface_puts_the_eyes_where_its_networks_expect_them(portrait, model):
     fit = asm.locate(portrait, model)[0]
     eyes = np.array([fit[f"{side}_eye_outer"] + fit[f"{side}_eye_inner"] for side in ("left", "right")]) / 2

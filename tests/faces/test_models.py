@@ -1,0 +1,76 @@
+"""The bundled models, on a portrait that they have not learned from."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import activeshape as asm
+
+
+@pytest.fixture(scope="module", params=["face", "face68"])
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def image(portrait):
+    return asm.read_image(portrait)
+
+
+@pytest.fixture(scope="module")
+def ibug(image):
+    return asm.locate(image, "face68")[0].points
+
+
+def confidence(fit, part):
+    return fit.confidence[[part in point for point in fit.scheme.names]].mean()
+
+
+def test_each_is_small_and_carries_its_credit_and_terms(name):
+    training = asm.load_model(name).training
+    assert (Path(asm.__file__).with_name("models") / f"{name}.asm").stat().st_size <= 3_000_000
+    assert "FairFace" in training.credit
+    assert "MediaPipe" in training.credit
+    assert "CC BY 4.0" in training.terms
+
+
+def test_face68_is_in_ibugs_order_and_agrees_with_face(image, ibug):
+    (fit,) = asm.locate(image)
+    assert np.abs(ibug[36:42].mean(0) - fit["left_pupil"]).max() < 3
+    assert np.abs(ibug[42:48].mean(0) - fit["right_pupil"]).max() < 3
+    assert np.abs(ibug[[8, 30, 48]] - [fit["chin"], fit["nose_tip"], fit["left_mouth_corner"]]).max() < 6
+
+
+@pytest.mark.parametrize("shade", [30, 225])
+def test_a_masked_face_is_found_and_its_covered_points_are_unsure(name, image, ibug, shade):
+    masked = cv2.fillPoly(image.copy(), [ibug[[29, *range(2, 15)]].astype(np.int32)], shade)
+    (fit,) = asm.locate(masked, name)
+    assert np.abs(fit["left_eye_inner"] - ibug[39]).max() < 4
+    assert confidence(fit, "lip") < 0.3 < 0.7 < confidence(fit, "eye")
+    assert not fit.absent
+
+
+@pytest.mark.parametrize("scale", [0.7, 1.4, 1.6])
+def test_a_tight_or_loose_box_gives_the_same_points(name, image, scale):
+    (found,) = asm.locate(image, name)
+    side = 1.05 * found.box[2] * scale
+    fit = asm.load_model(name).fit(image, box=(*(found.points.mean(0) - side / 2), side, side))
+    assert np.abs(fit.points - found.points).mean() < 1.5
+
+
+def test_a_dim_face_and_a_small_one_are_found(name, image, ibug):
+    dim = (0.1 * image + np.random.default_rng(0).normal(0, 1.5, image.shape)).clip(0, 255).astype(np.uint8)
+    assert np.abs(asm.locate(dim, name)[0]["nose_tip"] - ibug[30]).max() < 6
+    small = cv2.resize(image, None, fx=1 / 7, fy=1 / 7, interpolation=cv2.INTER_AREA)
+    assert np.abs(asm.locate(small, name, min_size=22)[0]["nose_tip"] - ibug[30] / 7).max() < 2
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_an_overturned_face_is_right_or_not_found_and_rotation_finds_it(name, image, quarters):
+    turned = np.rot90(image, -quarters)
+    (found,) = asm.locate(turned, name, rotation=180)
+    roll = asm.faces.head_pose(found).roll - asm.faces.head_pose(asm.locate(image, name)[0]).roll
+    assert roll % 360 == pytest.approx(90 * quarters, abs=2)
+    assert all(np.abs(fit.points - found.points).mean() < 3 for fit in asm.locate(turned, name))

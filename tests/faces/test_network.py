@@ -1,0 +1,30 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import activeshape as asm
+from activeshape.confidence.network import FitNetwork
+from activeshape.kernels.linear import Linear
+
+
+def test_the_judges_network_agrees_with_plain_arithmetic():
+    rng = np.random.default_rng(0)
+    local, hidden, output = rng.normal(size=(6, 81, 8)), rng.normal(size=(1, 49, 16)), rng.normal(size=(1, 17, 4))
+    local, hidden = local / 9, hidden / 7
+    descriptors = rng.normal(size=(6, 80)).astype(np.float32)
+    codes = np.maximum(np.einsum("pi,pik->pk", descriptors, local[:, :-1]) + local[:, -1], 0)
+    units = np.maximum(codes.ravel() @ hidden[0, :-1] + hidden[0, -1], 0)
+    odds = units @ output[0, :-1] + output[0, -1]
+    network = FitNetwork(*(Linear.pack(layer, np.int8) for layer in (local, hidden, output)))
+    fit_odds, uncovered = network.assess(np.split(descriptors, 2))
+    assert fit_odds == pytest.approx(odds[0], abs=0.1)
+    assert uncovered == pytest.approx(1 / (1 + np.exp(-odds[1:])), abs=0.02)
+
+
+def test_a_network_of_another_size_is_refused():
+    judge, other = asm.load_model("face").judge, asm.load_model("face68").judge.network
+    own = judge.network
+    for part in {"local": other.local}, {"hidden": other.hidden}, {"output": other.output}:
+        with pytest.raises(asm.ActiveShapeError, match="expected"):
+            dataclasses.replace(judge, network=dataclasses.replace(own, **part))

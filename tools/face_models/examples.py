@@ -1,0 +1,70 @@
+"""Choosing the faces to learn from, and making examples of them."""
+
+import dataclasses
+
+import numpy as np
+from meshes import head_axes, labels, stored
+from photos import SCHEMES, Face, Photo, backdrop, photograph
+
+import activeshape as asm
+from activeshape._core.threads import thread_map
+from activeshape.cascade.recipe import Cascade
+from activeshape.faces import HeadPose
+from activeshape.fitting.starts import Placement
+from activeshape.geometry import radius
+from activeshape.training.examples import Examples
+from activeshape.training.preparing import prepare
+
+BACKDROPS = 300
+ODD_BOXES = 0.25  # the share that are far tighter or looser, as detectors differ
+BOX_SIDE, BOX_OFFSET = 3.1, (0, -0.37)  # of a usual detector's box, in radii of the 68 points and from their centre
+
+
+def chances(meshes: np.ndarray) -> np.ndarray:
+    """How likely each face is to be learned from: more if its pose or expression is rare, less if it is in doubt."""
+    faces, doubts = labels(meshes, asm.Scheme.load("ibug68"))
+
+    def span(a: int, b: int) -> np.ndarray:
+        return np.linalg.norm(faces[:, a] - faces[:, b], axis=1) / radius(faces)
+
+    axes = head_axes(meshes)
+    turn = np.degrees(np.arccos(axes[:, 2, 2] / np.linalg.norm(axes[:, 2], axis=1)))  # from facing the camera
+    shut = np.maximum(span(38, 40) / span(36, 39), span(43, 47) / span(42, 45)) < 0.15
+    rarity = 1 + np.interp(turn, (30, 50), (0, 2)) + 2 * shut + np.interp(span(62, 66), (0.25, 0.5), (0, 7))
+    usual_doubt = np.interp(turn, (15, 55), (0.023, 0.07))
+    odds = rarity * np.interp(doubts / usual_doubt, (1, 2.2), (1, 0))
+    return odds / odds.sum()
+
+
+def take_photos(paths: np.ndarray, meshes: np.ndarray, count: int) -> tuple[list[Photo], np.ndarray]:
+    """The photos, and which face each is of. A face comes twice only if its chance calls for that."""
+    rng = np.random.default_rng(0)
+    depths = np.concatenate([stored(scheme.name) for scheme in SCHEMES]) @ meshes[:, 0, :, 2:]
+    points = np.dstack([np.hstack([labels(meshes, scheme)[0] for scheme in SCHEMES]), depths])
+    yaws = [HeadPose.of(axes).yaw for axes in head_axes(meshes)]
+    faces = list(map(Face, paths, points, meshes[:, 0], yaws))
+    chosen = np.searchsorted(chances(meshes).cumsum(), (np.arange(count) + 0.5) / count)
+    backdrops = thread_map(lambda own: backdrop(paths, own), rng.spawn(BACKDROPS))
+    jobs = zip(chosen, rng.spawn(count), strict=True)
+    return thread_map(lambda job: photograph(faces[job[0]], backdrops, job[1]), jobs), chosen
+
+
+def boxes_around(faces: np.ndarray) -> np.ndarray:
+    rng, radii = np.random.default_rng(0), radius(faces)[:, None]
+    centres = faces.mean(1) + radii * rng.normal(BOX_OFFSET, 0.08, (len(faces), 2))
+    loose = rng.random(radii.shape) < ODD_BOXES
+    sides = radii * BOX_SIDE * np.exp(rng.normal(0, 0.06, radii.shape) + loose * rng.uniform(-0.35, 0.5, radii.shape))
+    return np.hstack([centres - sides / 2, sides, sides])
+
+
+def examples_of(photos: list[Photo], faces: np.ndarray, scheme: asm.Scheme) -> tuple[Examples, Placement]:
+    """With their mirror images. A point that lay outside its crop is not `known`, and a covered one is `hidden`."""
+    pictures, points, covered, cropped = zip(*photos, strict=True)
+    points, rows = np.array(points), SCHEMES[scheme]
+    dataset = asm.Dataset.from_arrays(
+        pictures, points[:, rows], boxes_around(points[:, :68]), scheme, faces.astype(str)
+    )
+    examples, placement = prepare(dataset, Cascade(finest=56), True, np.zeros(len(dataset), bool), lambda *_: None)
+    covered, cropped = (np.array(each)[:, rows] for each in (covered, cropped))
+    covered, cropped = (np.r_[each, each[:, scheme.mirror]] for each in (covered, cropped))
+    return dataclasses.replace(examples, known=~cropped, hidden=covered), placement

@@ -1,0 +1,78 @@
+"""The face finder: the usual one, with a network that learns from its own proposals (hard negative mining)."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from scenes import Picture, pictures
+from templates import learn_templates
+
+from activeshape.finding.confirming import LEAST_FIRST
+from activeshape.finding.detector import ODDS_SPAN, PoseCorrection, moved, moves_between
+from activeshape.finding.finder import PATIENCE, HogFinder
+from activeshape.finding.network import Network
+from activeshape.finding.settings import FinderSettings
+from activeshape.finding.training import learn_finders
+from activeshape.geometry import pose
+from activeshape.training.examples import Examples
+
+SETTINGS = FinderSettings(
+    most_windows=20_000,
+    off_object=0.35,
+    network_from=10**9,
+    steps=10_000,
+    minibatch=192,
+    learning_rate=3e-3,
+    weight_decay=0.15,
+    mixup=0.2,
+)
+ON_FACE = 0.22  # the largest move from a proposal to a face that it is on. One past `off_object` is on none
+ODDS_AT_LEAST_FIRST, ODDS_A_UNIT = 1.0, 25.0  # how the network's log odds become a proposal's score
+
+
+def linear_finder(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogFinder:
+    whole = dataclasses.replace(examples, folds=np.zeros_like(examples.folds))
+    (finder,) = learn_finders(whole, 30, rng, SETTINGS)
+    faces, faceless = (pictures(examples, backgrounds, counts, rng) for counts in ((40_000, 0, 0), (0, 0, 3600)))
+    detector = learn_templates(finder.detector, finder.mean, faces, faceless, rng)
+    return dataclasses.replace(finder, detector=detector, patience=PATIENCE)
+
+
+def mined_windows(
+    finder: HogFinder,
+    faces: Sequence[Picture],
+    searched: Sequence[tuple[Picture, np.ndarray]],
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Windows on faces, and on anything else: from the poses proposed in some pictures, and the true ones in others."""
+    look, right, wrong = finder.detector.corrections[-1].look, [], []
+    for face in faces:
+        truth = np.hstack(pose(finder.mean, face.shape))[None]
+        right.append(look(face.pyramid, moved(truth, rng.normal(0, 0.04, (1, 4)))))
+    for picture, poses in searched:
+        if picture.shape is None:
+            wrong.append(look(picture.pyramid, poses))
+        else:
+            moves = abs(moves_between(poses, np.hstack(pose(finder.mean, picture.shape)))).max(1)
+            right.append(look(picture.pyramid, poses[moves < ON_FACE][:2]))
+            wrong.append(look(picture.pyramid, poses[moves > SETTINGS.off_object]))
+    return np.concatenate(right), np.concatenate(wrong)
+
+
+def with_network(finder: HogFinder, network: Network) -> HogFinder:
+    detector = dataclasses.replace(finder.detector, network=_as_sole_score(network, finder.detector.corrections[-1]))
+    return dataclasses.replace(finder, detector=detector)
+
+
+def _as_sole_score(network: Network, last: PoseCorrection) -> Network:
+    """A detector averages its network's score with a linear one, which is low on every profile and mask.
+
+    So one more unit, which is always on, takes that out again.
+    """
+    always_on = 10
+    offset = 2 * (LEAST_FIRST - ODDS_AT_LEAST_FIRST / ODDS_A_UNIT) - 0.5
+    return Network(
+        np.c_[network.weights, -last.weights[:, 4], np.zeros(len(network.weights))].astype(np.float32),
+        np.float32([*network.biases, always_on - last.bias[4], 1]),
+        np.float32(ODDS_SPAN * np.r_[2 * network.votes / ODDS_A_UNIT, 1, offset - always_on]),
+    )

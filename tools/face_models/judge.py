@@ -1,0 +1,116 @@
+"""The judge's network, which learns from fits of what the finder likes best, and from fits that began far off."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from photos import SIDE
+from scenes import Picture
+
+from activeshape import Model
+from activeshape._core.threads import thread_rows
+from activeshape.confidence.logistic import sigmoid
+from activeshape.confidence.network import FitNetwork
+from activeshape.finding.confirming import SAME_START
+from activeshape.fitting.scene import View
+from activeshape.fitting.stages import run_stages
+from activeshape.geometry import radius, to_complex, to_points
+from activeshape.kernels.linear import Linear
+from activeshape.kernels.simd import LANES
+from activeshape.training.augmentation import jittered
+from activeshape.training.optimiser import Adam
+
+Trial = tuple[Picture, np.ndarray]  # and a start
+
+RIGHT, WRONG = 0.13, 0.22  # the mean error of a fit's visible points, in radii
+CAUTION = 1.0  # in log odds: a search meets more look-alikes for each face than these trials hold
+TOO_LARGE = 0.2  # the share of starts with the eyes right and the nose near the mouth, which can end a convincing fit
+COVER_WEIGHT = 3.0  # of all the points' losses together, against the fit's
+LEVELS = 250  # a descriptor's numbers lie within a half of 0, and are kept in a byte each
+UNITS, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 64, 7000, 128, 3e-3, 0.1, 0.15
+
+
+def proposed_trials(model: Model, searched: Sequence[tuple[Picture, np.ndarray]], most: int) -> list[Trial]:
+    """From the best few proposals in each picture."""
+    detector, mean, trials = model.finder.detector, to_complex(model.shape_model.mean), []
+    for picture, poses in searched:
+        poses = poses[np.argsort(-detector.network.log_odds(detector.corrections[-1].look(picture.pyramid, poses)))]
+        for _ in range(most):
+            if len(poses):
+                a, b = poses[0]
+                trials.append((picture, to_points(a * mean + b)))
+                poses = poses[abs(poses - (a, b)).sum(1) > 2 * SAME_START * abs(a)]
+    return trials
+
+
+def boxed_trial(model: Model, picture: Picture, rng: np.random.Generator) -> Trial:
+    """As from a user's box: mostly fair, sometimes poor, and upright whatever the picture holds."""
+    mean = model.shape_model.mean
+    if picture.shape is None:
+        return picture, jittered(mean * rng.uniform(15, 60) + SIDE / 2, rng, 2)
+    start = mean * radius(picture.shape) + picture.shape.mean(0)
+    if rng.random() < TOO_LARGE:
+        eyes = picture.shape[list(model.scheme.reference)].mean(0)
+        start = eyes + (picture.shape - eyes) * rng.uniform(1.2, 1.9) ** np.array([rng.uniform(0.3, 1), 1])
+        return picture, jittered(start, rng, 0.4)
+    return picture, jittered(start, rng, rng.choice([0.6, 3], p=[0.77, 0.23]))
+
+
+def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
+    """What the judge sees of each fit, as (trials, descriptors, length) int8, and what it should say.
+
+    That is how right the fit is, from 0 to 1, and then whether each point is visible.
+    """
+    profiles = model.judge.profiles
+    seen = np.empty((len(trials), len(profiles) * len(model.scheme), profiles[0].length), np.int8)
+    wanted = np.zeros((len(trials), 1 + len(model.scheme)), np.float32)
+
+    def fit(rows: slice) -> None:
+        for row, (picture, start) in enumerate(trials[rows], rows.start):
+            points = run_stages(model.stages, model.shape_model, View(picture.pyramid), start)
+            seen[row] = np.rint(LEVELS * np.concatenate([each.describe(picture.pyramid, points) for each in profiles]))
+            if picture.shape is not None:
+                distances = np.linalg.norm(points - picture.shape, axis=1) / radius(picture.shape)
+                error = np.average(distances, weights=picture.visible + 0.01)
+                wanted[row] = np.interp(error, (RIGHT, WRONG), (1, 0)), *picture.visible
+
+    thread_rows(fit, len(trials), 256)
+    return seen, wanted
+
+
+def learn_network(seen: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> FitNetwork:
+    """By logistic loss, with whole descriptors dropped at random so that no one part of a face decides."""
+    _, count, length = seen.shape
+    centre, spread = seen[::50].mean(0, dtype=np.float32)[:, None], np.float32(seen[::50].std(0).mean())
+    local = rng.standard_normal((count, length, LANES), np.float32) / math.sqrt(length)
+    hidden = rng.standard_normal((count, LANES, UNITS), np.float32) / math.sqrt(count * LANES)
+    output = rng.standard_normal((UNITS, wanted.shape[1]), np.float32) / math.sqrt(UNITS)
+    code_biases, unit_biases = np.zeros((count, 1, LANES), np.float32), np.zeros(UNITS, np.float32)
+    output_biases = np.zeros(wanted.shape[1], np.float32)
+    optimiser = Adam([local, code_biases, hidden, unit_biases, output, output_biases], WEIGHT_DECAY, warm_up=50)
+    flat_hidden = hidden.reshape(-1, UNITS)
+    for step in range(STEPS):
+        rows = rng.integers(len(seen), size=BATCH)
+        inputs = (seen[rows].astype(np.float32).swapaxes(0, 1) - centre) / spread
+        kept = np.float32(rng.random((count, BATCH, 1)) > DROPOUT) / np.float32(1 - DROPOUT)
+        codes = np.maximum(inputs @ local + code_biases, 0) * kept
+        flat_codes = codes.swapaxes(0, 1).reshape(BATCH, -1)
+        units = np.maximum(flat_codes @ flat_hidden + unit_biases, 0)
+        at_odds = np.float32(sigmoid(units @ output + output_biases) - wanted[rows])
+        at_odds[:, 1:] *= wanted[rows, :1] * COVER_WEIGHT / (wanted.shape[1] - 1)  # a wrong fit has no points to cover
+        at_units = at_odds @ output.T * (units > 0)
+        at_codes = (at_units @ flat_hidden.T).reshape(BATCH, count, LANES).swapaxes(0, 1) * (codes > 0) * kept
+        at_local, at_hidden = inputs.swapaxes(1, 2) @ at_codes, flat_codes.T @ at_units
+        gradients = at_local, at_codes.sum(1), at_hidden, at_units.sum(0), units.T @ at_odds, at_odds.sum(0)
+        optimiser.step(gradients, LEARNING_RATE * (1 - step / STEPS))
+    local = np.concatenate([local * LEVELS / spread, code_biases - centre @ local / spread], axis=1)
+    layers = local, np.vstack([flat_hidden, unit_biases])[None], np.vstack([output, output_biases])[None]
+    return FitNetwork(*(Linear.pack(layer, np.int8) for layer in layers))
+
+
+def scored_by(model: Model, network: FitNetwork) -> Model:
+    """The network alone scores a fit. The critics still say how exact each point is."""
+    weights = np.r_[np.zeros(len(model.judge.fit_weights) - 1), -CAUTION]
+    judge = dataclasses.replace(model.judge, fit_weights=weights, window_weights=None, network=network)
+    return dataclasses.replace(model, judge=judge)

@@ -1,0 +1,156 @@
+"""Rebuild the bundled face models from FairFace: python train.py FAIRFACE_FOLDER CACHE_FOLDER
+
+The folder holds `train/1.jpg` and so on, the 224-pixel crops with a padding of 0.25. The teacher's meshes are kept in
+the cache. Set MEDIAPIPE_PYTHON to an interpreter that has mediapipe==0.10.21. It takes about 10 GB of memory.
+"""
+
+import dataclasses
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import finder
+import judge
+import numpy as np
+from examples import examples_of, take_photos
+from head_axes import write_axis_weights
+from meshes import stored, training_faces
+from scenes import Picture, faceless, pictures
+from threadpoolctl import threadpool_limits
+
+import activeshape as asm
+from activeshape._core.threads import thread_map
+from activeshape.cascade.descriptor import OrientedDescriptor
+from activeshape.cascade.settings import CascadeSettings
+from activeshape.cascade.training import network_stages
+from activeshape.confidence.training import learn_judge
+from activeshape.finding.training import learn_network
+from activeshape.fitting.protocols import Judge, Stage
+from activeshape.fitting.scene import View
+from activeshape.fitting.stages import run_stages
+from activeshape.fitting.starts import Placement
+from activeshape.record import TrainingRecord
+from activeshape.training.correction import learn_correction
+from activeshape.training.examples import Examples
+
+BUNDLED = Path(asm.__file__).with_name("models")
+MODELS = {"face68": "ibug68", "face": "muct76"}
+CREDIT = (
+    "Images: FairFace, by Kimmo Kärkkäinen and Jungseock Joo (2021), https://github.com/joojs/fairface. "
+    "Landmarks: model-labelled by the face mesh of Google's MediaPipe."
+)
+TERMS = "Any use, with this credit. The model is under the MIT licence, FairFace CC BY 4.0, and MediaPipe Apache-2.0."
+
+PHOTOS, BACKGROUNDS = 28_000, 4000
+# Pictures with an upright face, an overturned one, and none: to search, and to fit from a box.
+SEARCHED, BOXED = (10_000, 22_000, 11_000), (54_000, 10_000, 8_000)
+DISAGREEMENT = 0.9  # of the teacher's with people, as the stages average some of its noise away
+CARDS = 0.18  # the share of the boxed faces that get a card in front
+RESOLUTIONS = 7, 10, 14, 20, 28, 40, 56
+REPEATED = {"ibug68": 3, "muct76": 0}  # last stages that run twice: a little more exact, and slower
+PRACTICE = 122 * 2048
+# The defaults make up for having few images, with disturbances that only blur what so many can teach.
+STAGE_SETTINGS = CascadeSettings(
+    stretch=0.03,
+    patch_turn=0.02,
+    covered_share=0.02,
+    novelty=0,
+    fresh_error=0.5,
+    fresh_warp=0.35,
+    fresh_variation=2,
+    longest_move=math.inf,
+    longest_fresh=math.inf,
+    most_variation=1,
+    epochs=1,
+    learning_rate=3e-3,
+    loss_smoothing=0.05,
+)
+
+
+def learn_stages(examples: Examples) -> list[Stage]:
+    """From all but the held-out fold, so that one set of stages serves as the model and as its test."""
+    known = examples.known & ~examples.held_out[:, None]
+    whole = dataclasses.replace(examples, known=known, absent=~known, folds=np.zeros_like(examples.folds))
+    descriptors = [OrientedDescriptor(examples.shape_model.mean, resolution) for resolution in RESOLUTIONS]
+    learned = network_stages(whole, descriptors, PRACTICE, np.random.default_rng(0), lambda *_: None, STAGE_SETTINGS)
+    stages = [stage for (stage,) in learned]
+    return stages + stages[len(stages) - REPEATED[examples.scheme.name] :]
+
+
+def learn_critics(examples: Examples, stages: list[Stage], found: np.ndarray) -> Judge:
+    """The usual judge, given the held-out fits. Confidence is about where a person would put a point, so the labels are
+    scattered as people's are about the teacher's.
+    """
+    rng, held = np.random.default_rng(0), examples.held_out
+    deviations = DISAGREEMENT * stored(f"{examples.scheme.name}_disagreement") * examples.sizes[:, None, None]
+    examples = dataclasses.replace(examples, shapes=rng.normal(examples.shapes, deviations))
+    errors = np.linalg.norm(found - examples.labels[held], axis=2) / examples.sizes[held, None]
+    return learn_judge(examples, [stages, stages], [], errors[~examples.hidden[held]], rng).judge
+
+
+def build(examples: Examples, placement: Placement, stages: list[Stage], backgrounds: Sequence[Picture]) -> asm.Model:
+    """The rest of a model. It does what `train` does, but with far more pictures for the finder and the judge."""
+    rng, held, shape_model = np.random.default_rng(0), np.flatnonzero(examples.held_out), examples.shape_model
+    found = np.array([run_stages(stages, shape_model, View(examples.pyramids[i]), examples.starts[i]) for i in held])
+    errors = np.where(examples.hidden[held], np.nan, np.linalg.norm(found - examples.labels[held], axis=2))
+
+    linear = finder.linear_finder(examples, backgrounds, rng)
+    searched = thread_map(
+        lambda picture: (picture, picture.proposals(linear.detector).poses),
+        pictures(examples, backgrounds, SEARCHED, rng),
+    )
+    faces = pictures(examples, backgrounds, (len(examples), 0, 0), rng)
+    network = learn_network(*finder.mined_windows(linear, faces, searched, rng), rng, finder.SETTINGS)
+    model = asm.Model(
+        scheme=examples.scheme,
+        shape_model=shape_model,
+        placement=placement,
+        stages=tuple(stages),
+        judge=learn_critics(examples, stages, found),
+        correction=learn_correction(shape_model.mean, found, examples.shapes[held]),
+        finder=finder.with_network(linear, network),
+        training=record(
+            len(examples.dataset), float(np.nanmean(errors)), float(np.nanmean(errors / examples.sizes[held, None]))
+        ),
+        restarts=12,
+        refit_below=0.9,
+    )
+    trials = judge.proposed_trials(model, searched, 2)
+    trials += [judge.boxed_trial(model, picture, rng) for picture in pictures(examples, backgrounds, BOXED, rng, CARDS)]
+    return judge.scored_by(model, judge.learn_network(*judge.outcomes(model, trials), rng))
+
+
+def record(shapes: int, error: float, relative: float) -> TrainingRecord:
+    return TrainingRecord(
+        method="cascade",
+        options={"finest": RESOLUTIONS[-1], "practice": PRACTICE, "network": True, "restarts": 12},
+        shapes=shapes,
+        seed=0,
+        rotation=None,
+        mirrored=True,
+        version=asm.__version__,
+        held_out_error=error,
+        held_out_relative=relative,
+        slips=(),
+        fingerprints=(),
+        credit=CREDIT,
+        terms=TERMS,
+    )
+
+
+@threadpool_limits.wrap(limits=1, user_api="blas")  # its threads would only fight ours
+def main(fairface: Path, cache: Path) -> None:
+    paths, meshes = training_faces(fairface, cache)
+    write_axis_weights(meshes)
+    photos, faces = take_photos(paths, meshes, PHOTOS)
+    backgrounds = thread_map(lambda rng: faceless(paths, rng), np.random.default_rng(1).spawn(BACKGROUNDS))
+    for name, scheme in MODELS.items():
+        examples, placement = examples_of(photos, faces, asm.Scheme.load(scheme))
+        model = build(examples, placement, learn_stages(examples), backgrounds)
+        model.save(BUNDLED / f"{name}.asm")
+        print(f"{name}: {model.training.outlook}")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
