@@ -36,6 +36,7 @@ Detector = Callable[[np.ndarray], Iterable[Box]]
 BUNDLED = ("face", "face68")
 MIRROR_HANDICAP = 1.0  # in log odds: a model of one side is seldom shown the other
 STRANGE, STRANGE_EVIDENCE = 3.0, 4.0  # usual distances from the mean shape, and the log odds lost for each further one
+FINE_REACH = 1.0  # radii beyond the points that such stages read
 FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
 
 
@@ -138,7 +139,8 @@ class Model:
         stages = [stage for stage in self.stages if stage.resolution >= FINE] or self.stages[-1:]
         side, start = self._side_of(Scene.of(image), points)
         pins = self._pins(pinned)
-        fit = self._run(stages, side.view(start, self.resolution), start, None if pins is None else side.inward(pins))
+        view = side.view(start, self.resolution, reach=FINE_REACH)
+        fit = self._run(stages, view, start, None if pins is None else side.inward(pins))
         return self._public(side.outward(fit))
 
     def locate(

@@ -87,10 +87,13 @@ class Scene:
             self._whole = self._enlarged(Pyramid.around(self._grey, corners, resolution, margin=0.0)), step
         return self._whole[0]
 
-    def view(self, points: np.ndarray, resolution: float, step: float = 1) -> "View":
-        """The surroundings of a shape, at `resolution` pixels a radius if pixels `step` wide allow that."""
+    def view(self, points: np.ndarray, resolution: float, step: float = 1, reach: float = MARGIN) -> "View":
+        """The surroundings of a shape, at `resolution` pixels a radius if pixels `step` wide allow that.
+
+        More than `reach` radii beyond the points, it may be black.
+        """
         if self._frame is not None:
-            return View(Pyramid.around(self._grey_near(points), points, resolution), self)
+            return View(Pyramid.around(self._grey_near(points, reach), points, resolution), self)
         self._decode(step)
         if self.reduction > 1:
             points = (points - (self.reduction - 1) / 2) / self.reduction
@@ -104,8 +107,8 @@ class Scene:
         """A fit in this scene, in the user's image."""
         return fit
 
-    def _grey_near(self, points: np.ndarray) -> np.ndarray:
-        """An image of the full size that is right as far as a pyramid around the points reaches, if no further.
+    def _grey_near(self, points: np.ndarray, reach: float) -> np.ndarray:
+        """An image of the full size that is right up to `reach` radii beyond the points, if no further.
 
         Making all of a video's frame grey would cost as much as a fit.
         """
@@ -114,7 +117,7 @@ class Scene:
         if not self._grey.size:
             self._grey = np.zeros(self._frame.shape[:2], np.uint8)
         left, top, width, height = cv2.boundingRect(points.clip(-1e8, 1e8).astype(np.float32))
-        pad = int(MARGIN * math.hypot(*cv2.meanStdDev(points[None])[1][:, 0])) + 16
+        pad = int(reach * math.hypot(*cv2.meanStdDev(points[None])[1][:, 0])) + 16
         rows = slice(max(top - pad, 0), max(top + height + pad, 0))
         columns = slice(max(left - pad, 0), max(left + width + pad, 0))
         if (part := self._frame[rows, columns]).size:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..fit import Fit
 from ..geometry import to_matrix, transform
-from ..kernels.pyramid import Pyramid
+from ..kernels.pyramid import MARGIN, Pyramid
 from .scene import Scene, View
 
 
@@ -37,8 +37,8 @@ class MovedScene(Scene):
     def pyramid(self, step: float) -> Pyramid:
         return self.original.pyramid(step).transformed(self._matrix)
 
-    def view(self, points: np.ndarray, resolution: float, step: float = 1) -> View:
-        pyramid = self.original.view(transform(points, self._inverse), resolution, step).pyramid
+    def view(self, points: np.ndarray, resolution: float, step: float = 1, reach: float = MARGIN) -> View:
+        pyramid = self.original.view(transform(points, self._inverse), resolution, step, reach).pyramid
         return View(pyramid.transformed(self._matrix), self)
 
     def inward(self, points: np.ndarray) -> np.ndarray:
