@@ -241,5 +241,6 @@ def test_however_it_is_stopped_and_its_inputs_change_a_run_ends_as_a_clean_one(
     assert resumed.status == clean.status
     found, expected = contents_of("resumed"), contents_of("clean")
     for contents in found, expected:
-        contents.pop(Path(f".{target}.journal"), None)
+        for record in f".{target}.journal", ".marked.jobs", ".crops.jobs":  # which hold the runs' histories
+            contents.pop(Path(record), None)
     assert found == expected
