@@ -59,6 +59,7 @@ class Model:
         mirror_below: a fit that scores less is tried in the mirror too. 0 if the object looks like its mirror image.
         prior: where objects usually lie, and how many there are.
         refit_below: a fit from a box whose mean confidence is less is tried again, smaller.
+        loose: whether its parts move so freely that a strange shape is no cause for doubt.
     """
 
     scheme: Scheme
@@ -74,6 +75,7 @@ class Model:
     mirror_below: float = 0.0
     prior: Prior | None = None
     refit_below: float = 0.0
+    loose: bool = False
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -306,7 +308,7 @@ class Model:
             absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
         fit = Fit(points, confidence, score, not reason, reason, self.scheme, tuple(steps or ()), absent=absent)
         # Each point can look right while the shape is stretched over two objects.
-        if self.prior and pins is None and (excess := self._strangeness(fit) - STRANGE) > 0:
+        if self.prior and not self.loose and pins is None and (excess := self._strangeness(fit) - STRANGE) > 0:
             return doubted(
                 fit, min(STRANGE_EVIDENCE * excess, 100), "its shape is unlike any that the model has learned"
             )

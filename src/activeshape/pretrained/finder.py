@@ -4,7 +4,7 @@ Each token on a landmark also says where its object's centre is, and how large t
 part of the file format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +19,14 @@ from ..shape_model import ShapeModel
 from .backbone import PATCH, Backbone
 from .head import KERNEL, Head, Votes, falloff
 from .profile import check_keys
-from .stage import opinions
+from .stage import opinions, tempered
 from .windows import MOST_TOKENS, Window, tiles
 
 FINEST_ZOOM = 8
 SMALLEST = 1.0  # in tokens: the least radius at which an object is seen well
 GATHERING = 0.6  # in radii: votes for centres this near are for one object
 CLAIMED = 1.2  # and those this near go to no other
+SAY_REACH = 1.0  # in radii: a start further from its fit was simply wrong
 # An object's weight is about 1 if it is seen plainly.
 FAINT = 0.04  # the least that is worth a fit
 PLAIN = 0.2  # the least that makes a closer search needless
@@ -47,6 +48,7 @@ class TokenFinder:
         head: its vectors lead to the `keys`, then to the centre in radii, and the last has the log of the radius as x.
         keys: the indices of the points that vote.
         conformity: how far a start goes from its votes towards where the shape model puts it.
+        say: how far each point of a fit goes back to its start. A plain spot may be placed best from afar.
         tokens: about how many a window has.
         zoom: how many windows along the image the training objects need.
         rotation: how many degrees either way it has learned.
@@ -57,6 +59,7 @@ class TokenFinder:
     keys: np.ndarray
     shape_model: ShapeModel
     conformity: np.ndarray
+    say: np.ndarray
     tokens: int
     zoom: int
     rotation: float
@@ -65,6 +68,7 @@ class TokenFinder:
         check_keys(self.keys, len(self.shape_model.mean))
         self.head.check(self.backbone.width, len(self.keys), len(self.keys) + 2)
         expect("the points' conformity", self.conformity, np.float64, len(self.shape_model.mean))
+        expect("the finder's say", self.say, np.float64, len(self.shape_model.mean))
         expect_within("a window's tokens", self.tokens, 16, MOST_TOKENS, int)
         expect_within("the finder's zoom", self.zoom, 1, FINEST_ZOOM, int)
         expect_within("the finder's rotation", self.rotation, 0, 180)
@@ -72,15 +76,23 @@ class TokenFinder:
     def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
         proposals = self._search(scene, smallest)
         least = max(FAINT, min(RIVAL * proposals[0].weight, PLAIN))
-        fits = [attempt(start, 1) for weight, start in proposals if weight >= least]
+        fits = [self._fit(attempt, start) for weight, start in proposals if weight >= least]
         return [fit for fit in fits if fit.ok]
 
     def best(self, scene: Scene, attempt: Attempt) -> Fit:
         first, *others = self._search(scene, None)
-        fit = attempt(first.start, 1)
+        fit = self._fit(attempt, first.start)
         if not fit.ok and others:
-            return max(fit, attempt(others[0].start, 1), key=lambda fit: fit.score)
+            return max(fit, self._fit(attempt, others[0].start), key=lambda fit: fit.score)
         return fit
+
+    def blend(self, start: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The points of a fit, after this finder has had its say."""
+        return points + to_points(self.say * tempered(to_complex(points), to_complex(start), SAY_REACH))
+
+    def _fit(self, attempt: Attempt, start: np.ndarray) -> Fit:
+        fit = attempt(start, 1)
+        return replace(fit, points=self.blend(start, fit.points))
 
     def _search(self, scene: Scene, smallest: float | None) -> list[Proposal]:
         """At least one proposal, strongest first. If nothing is plain to see, it looks twice as closely."""

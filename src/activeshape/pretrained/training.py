@@ -23,7 +23,7 @@ from .lessons import FeatureCache, Lesson, Lessons
 from .profile import TokenProfile
 from .settings import SETTINGS
 from .thrift import ThriftyModel
-from .weighing import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model
+from .weighing import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model, weigh_starts
 from .windows import Framing
 
 MOST_PAIRED = 24  # points among which the steadiest pair is sought
@@ -52,7 +52,9 @@ def build_on(
     heads = _learn_heads(examples, lessons.on_images(zoom, degrees), keys, True, rng, progress)
     tokens, rotation = SETTINGS.finder_side**2, max(degrees, SETTINGS.least_rotation)
     finders = [
-        TokenFinder(backbone, head, keys, stage.shape_model, stage.conformity, tokens, zoom, rotation)
+        TokenFinder(
+            backbone, head, keys, stage.shape_model, stage.conformity, np.zeros(len(mean)), tokens, zoom, rotation
+        )
         for head, stage in zip(heads, voting, strict=True)
     ]
 
@@ -61,6 +63,11 @@ def build_on(
     progress("Checking the heads", 0.7)
     refining = weigh_cascade(examples, groundwork.stages, rehearsals)
     rehearsals = [refine_rehearsal(examples, refining, rehearsal) for rehearsal in rehearsals]
+    finder = replace(finders[-1], say=weigh_starts(examples, rehearsals))
+    rehearsals = [
+        each._replace(shapes=finder.blend(np.reshape(each.starts, each.shapes.shape), each.shapes))
+        for each in rehearsals
+    ]
     fits = np.array(
         [refine_near(examples, refining, i, voting[examples.subset_testing(i)].place(votes)) for i, _, votes in trials]
     )
@@ -76,11 +83,12 @@ def build_on(
         stages=(voting[-1], refining[-1]),
         judge=judge,
         correction=learn_correction(mean, fits[on_objects], examples.shapes[[trials[k].example for k in on_objects]]),
-        finder=finders[-1],
+        finder=finder,
         training=replace(cascade.training, advice=advice(expected, examples), **held_out_fields(expected)),
         restarts=0,
         mirror_below=mirror_below or float(cascade.both_sides),
         prior=prior,
+        loose=bool(voting[-1].conformity.mean() < SETTINGS.loose),
     )
     if not _cascade_suffices(groundwork, model, rehearsals, scores):
         return model

@@ -1,4 +1,4 @@
-"""Weighing the shape model and the cascade, for each point, by what they do to held-out fits."""
+"""Weighing the shape model, the cascade and the finder, for each point, by what they do to held-out fits."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ..fitting.stages import run_stages
 from ..geometry import to_complex
 from ..training.examples import Examples
 from ..training.holdout import WRONG, Rehearsal
+from .finder import SAY_REACH
 from .head import Votes
 from .profile import TokenProfile
 from .settings import SETTINGS
@@ -47,12 +48,7 @@ def weigh_cascade(
     examples: Examples, cascades: Sequence[Sequence[Stage]], rehearsals: Sequence[Rehearsal]
 ) -> list[WeightedStages]:
     """The end of each subset's cascade, from where it best takes over the fits that were rehearsed without it."""
-    models, near = examples.shape_models, []
-    for rehearsal in rehearsals:
-        if len(rehearsal.shapes) and not rehearsal.mirrored:
-            errors = examples.errors(rehearsal.shapes, rehearsal.objects)
-            pairs = zip(rehearsal.objects, errors, strict=True)
-            near += [(i, rehearsal.shapes[row.argmin()]) for i, row in pairs if row.min() < 2 * WRONG]
+    models, near = examples.shape_models, [(i, shape) for i, _, shape in _near_fits(examples, rehearsals)]
 
     def refined(first: int) -> np.ndarray:
         ends = [
@@ -74,6 +70,25 @@ def weigh_cascade(
         _, shares, first, reach = min(choices, key=lambda choice: choice[0])
     pairs_of_parts = zip(cascades, models, strict=True)
     return [WeightedStages(tuple(cascade[first:]), model, shares, reach) for cascade, model in pairs_of_parts]
+
+
+def weigh_starts(examples: Examples, rehearsals: Sequence[Rehearsal]) -> np.ndarray:
+    """The `TokenFinder.say` in each point."""
+    if not (examples.held_out.any() and (near := _near_fits(examples, rehearsals))):
+        return np.zeros(examples.shapes.shape[1])
+    rows, starts, shapes = map(np.array, zip(*near, strict=True))
+    moves = tempered(to_complex(shapes), to_complex(starts), SAY_REACH)
+    return _best_weights(examples, rows, to_complex(shapes), moves)[1]
+
+
+def _near_fits(examples: Examples, rehearsals: Sequence[Rehearsal]) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    """Each example that a fit ended near, with the start and the end of the first such fit."""
+    near = []
+    for rehearsal in rehearsals:
+        for i, errors in zip(rehearsal.objects, examples.errors(rehearsal.shapes, rehearsal.objects), strict=True):
+            if len(hits := np.flatnonzero(errors < 2 * WRONG)) and not rehearsal.mirrored:
+                near.append((i, rehearsal.starts[hits[0]], rehearsal.shapes[hits[0]]))
+    return near
 
 
 def refine_near(examples: Examples, refining: Sequence[WeightedStages], i: int, points: np.ndarray) -> np.ndarray:

@@ -31,6 +31,7 @@ class Rehearsal(NamedTuple):
     mirrored: bool
     shapes: np.ndarray  # (fits, n, 2)
     pyramids: list[Pyramid]  # around each
+    starts: list[np.ndarray]  # of each
 
 
 class Outlook(NamedTuple):
@@ -88,7 +89,7 @@ def _rehearse_one(
     first = [stage for stage in stages if stage.resolution <= rough] or stages[:1]
     finest = max(stage.resolution for stage in stages)
     shapes: list[np.ndarray] = []
-    pyramids = []
+    pyramids, starts = [], []
     unsure = Fit(examples.shapes[0], np.zeros(len(examples.shapes[0])), 0.0, False, "rehearsed", examples.scheme)
 
     def attempt(start: np.ndarray, step: float) -> Fit:
@@ -99,11 +100,12 @@ def _rehearse_one(
         if len(stages) > len(first) and not is_mirrored and examples.errors(points[None], objects).min() < 2 * WRONG:
             points = run_stages(stages[len(first) :], examples.shape_model, scene.view(points, finest, step), points)
         shapes.append(points)
+        starts.append(start)
         pyramids.append(view.pyramid)
         return unsure
 
     finder.find(scene, attempt, None, smallest)
-    return Rehearsal(objects, is_mirrored, np.reshape(shapes, (-1, *examples.shapes.shape[1:])), pyramids)
+    return Rehearsal(objects, is_mirrored, np.reshape(shapes, (-1, *examples.shapes.shape[1:])), pyramids, starts)
 
 
 def learn_prior(examples: Examples, any_angle: bool, settings: TrainingSettings = SETTINGS) -> Prior:
