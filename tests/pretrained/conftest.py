@@ -19,7 +19,7 @@ def brief(tiny_backbone):
     def arrange(patch):
         patch.setattr(weights, "load_backbone", lambda progress: tiny_backbone)
         smaller = {"windows": 60, "tokens": 256, "components": 48, "slopes": 32, "hidden_units": 96}
-        for name, value in (smaller | {"steps": 500, "fold_steps": 250, "trials": 48, "sample": 2000}).items():
+        for name, value in (smaller | {"steps": 500, "fold_steps": 450, "trials": 48, "sample": 2000}).items():
             patch.setitem(vars(SETTINGS), name, value)
 
     return arrange

@@ -73,7 +73,7 @@ class PretrainedSettings:
     caution: float = 0.05  # the share of the error that a step must save, as the best of many choices flatters it
     shared_images: int = 15  # a point seen in so many images has as much say in its weight as all points together
     # With no image to hold out. One shape says little of how shapes vary, and only the finest stages are safe.
-    untested_conformity: float = 0.1
+    untested_conformity: float = 0.2
     untested_share: float = 0.85
 
     # The judge

@@ -51,10 +51,10 @@ def build_on(
     zoom, keys = _zoom(examples), _key_points(examples, SETTINGS.finder_keys)
     heads = _learn_heads(examples, lessons.on_images(zoom, degrees), keys, True, rng, progress)
     tokens, rotation = SETTINGS.finder_side**2, max(degrees, SETTINGS.least_rotation)
+    # A start need only be plausible, so the shape model has its way unless held-out images show otherwise.
+    conformity = voting[-1].conformity if examples.held_out.any() else np.ones(len(mean))
     finders = [
-        TokenFinder(
-            backbone, head, keys, stage.shape_model, stage.conformity, np.zeros(len(mean)), tokens, zoom, rotation
-        )
+        TokenFinder(backbone, head, keys, stage.shape_model, conformity, np.zeros(len(mean)), tokens, zoom, rotation)
         for head, stage in zip(heads, voting, strict=True)
     ]
 
@@ -86,9 +86,10 @@ def build_on(
         finder=finder,
         training=replace(cascade.training, advice=advice(expected, examples), **held_out_fields(expected)),
         restarts=0,
+        refit_below=0,
         mirror_below=mirror_below or float(cascade.both_sides),
         prior=prior,
-        loose=bool(voting[-1].conformity.mean() < SETTINGS.loose),
+        loose=bool(conformity.mean() < SETTINGS.loose),
     )
     if not _cascade_suffices(groundwork, model, rehearsals, scores):
         return model
