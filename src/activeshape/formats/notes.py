@@ -31,12 +31,14 @@ class Notes:
         skipped: counts of what is left out, by cause. They are told at once.
         unkept: what no dataset holds and no fit needs. It is told if the dataset is written.
         problems: of the first bad records.
+        remarks: warnings that are of use only if the reading succeeds.
     """
 
     skipped: Counter[str] = field(default_factory=Counter)
     unkept: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     problem_count: int = 0
+    remarks: list[str] = field(default_factory=list)
 
     def refuse(self, problem: str) -> None:
         """Note a bad record. The reading goes on, to find the others."""
@@ -58,6 +60,8 @@ class Notes:
             raise BadRecordsError(
                 *listed, f"{path}: {count:,} problems; --skip-bad goes on with the {good:,} good objects"
             )
+        for remark in self.remarks:
+            warn(remark)
         for problem in listed:
             warn(f"left out: {problem}")
         if +self.skipped:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._core.errors import ActiveShapeError, warn
+from ..._core.errors import ActiveShapeError
 from ...dataset import Dataset
 from ...images import file_and_page, image_layout
 from ...images.names import PAGE, VIDEO_SUFFIXES, is_dicom
@@ -54,7 +54,7 @@ def placed(
     stored = on_stored_pixels(entries, sources, shapes, moved, kind, whole.path, marked_on)
     sizes = {s: entry.size for s, entry in zip(sources, entries, strict=True) if entry.size and s in faults}
     if frame:
-        sizes = _assumed_sizes(faults, sizes, frame, whole.path, len(layouts))
+        sizes = _assumed_sizes(faults, sizes, frame, whole, len(layouts))
         extents = [size_of(layout, i in stored) if layout else sizes[sources[i]] for i, layout in enumerate(own)]
         gain, offset = _gain_and_offset(frame, extents)
         shapes *= gain
@@ -149,12 +149,12 @@ def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Lay
 
 
 def _assumed_sizes(
-    faults: dict[Path, str], stated: dict[Path, Size], frame: Frame, path: Path, readable: int
+    faults: dict[Path, str], stated: dict[Path, Size], frame: Frame, whole: Source, readable: int
 ) -> dict[Path, Size]:
     if assumed := [source for source in faults if source not in stated]:
-        warn(
-            f"{path}: {len(assumed):,} of {readable + len(faults):,} images cannot be read (first {assumed[0].name}), "
-            f"and without their size {frame.without_size}"
+        whole.notes.remarks.append(
+            f"{whole.path}: {len(assumed):,} of {readable + len(faults):,} images cannot be read "
+            f"(first {assumed[0].name}), and without their size {frame.without_size}"
         )
     return dict.fromkeys(assumed, frame.nominal_size) | stated
 
