@@ -17,6 +17,11 @@ from activeshape.geometry import radius
 NEIGHBOURS = 120
 RIDGE = 3e-4  # of each vertex's squared distance, so that far ones get little weight
 GAPING, GAPING_WEIGHT = 0.2, 40  # the lips' gap in eye spans, and what such rare faces count for at their inner edges
+# Every face set has these, and each marks them a little differently. Halfway to `muct76` they suit both sets.
+COMMON = [
+    *(f"{side}_{part}" for side in ("left", "right") for part in ("eye_outer", "eye_inner", "mouth_corner")),
+    *("nose_tip", "upper_lip_top", "lower_lip_bottom"),
+]
 NOSE = 1  # the vertex at its tip
 # A point on an eyelid is placed by the rim of its eye alone, so that the lids meet when the mesh's do.
 RIMS = {
@@ -85,6 +90,9 @@ def main(data: Path, cache: Path) -> None:
     wild, muct = Evidence.read(data / "300w", "ibug68", cache), Evidence.read(data / "muct", "muct76", cache)
     ibug68 = [weights_of(name, [wild]) for name in wild.scheme.names]
     muct76 = [weights_of(name, [muct, wild] if is_shared(name) else [muct]) for name in muct.scheme.names]
+    for name in COMMON:
+        i = wild.scheme.index(name)
+        ibug68[i] = (ibug68[i] + muct76[muct.scheme.index(name)]) / 2
     meshes = np.concatenate(np.load(cache / "300w.npy"))
     mean = mean_mesh(meshes[np.isfinite(meshes).all((1, 2))])
     weights = {"ibug68": np.float32(ibug68), "muct76": np.float32(muct76)}
