@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from functools import cached_property
 from itertools import chain, islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -30,6 +31,8 @@ OPTIONS = {
     "protocol_whitelist": "file",  # a playlist under a video's name leads to no address
     "fflags": "+sortdts",  # read AVI by its index: counting its chunks would shift all that follow a damaged one
 }
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 Timed = tuple[float, av.VideoFrame | None]
 
@@ -88,7 +91,7 @@ class VideoFile:
         if not self._path.is_file():
             raise ActiveShapeError(f"{self._path}: expected a video, found no such file")
         try:
-            container = av.open(f"file:{self._path}", container_options=dict(OPTIONS), metadata_errors="ignore")
+            container = av.open(f"file:{self._path}", container_options=dict(OPTIONS), **ANY_TAGS)
         except av.FFmpegError as error:
             found = f"one that cannot be read: {error.strerror}" if isinstance(error, OSError) else "a damaged or other"
             raise ActiveShapeError(f"{self._path}: expected a video, found {found} file") from error
@@ -109,7 +112,8 @@ class _Decoder:
         self._is_damaged = False
         self._latest = self._skipped_until = -math.inf  # the time of the latest packet; of the first after skipped ones
         self._reached, self._packet_count = 0.0, 0
-        stream.thread_type, stream.codec_context.thread_count = "AUTO", min(2 * cores() - 1, MOST_THREADS)
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = min(2 * cores() - 1, MOST_THREADS)
 
     def frames(self) -> Iterator[Timed]:
         """In the order shown, with None for each that is lost."""
@@ -177,6 +181,7 @@ class _Decoder:
         explained = math.inf
         with suppress(av.error.InvalidDataError, av.error.EOFError, IndexError):  # the rest is reported as cut short
             for packet in self._container.demux():
+                assert packet.stream is not None
                 is_video = packet.stream.index == self._stream.index
                 if packet.size and (is_video or self._kind in SKIPPING):
                     end = _seconds((packet.pts or packet.dts or 0) + (packet.duration or 0), packet.stream)
@@ -241,7 +246,7 @@ class _Screen:
         check_size(*self._size)
         self._reformatter = VideoReformatter()
         matrix = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self._transposed = abs(b) > abs(a)
         across, down = (c, b) if self._transposed else (a, d)
         self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get((across < 0, down < 0))
