@@ -5,12 +5,12 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ..fit import Fit
-from ..geometry import to_matrix, transform
+from ..geometry import inverse, to_matrix, transform
 from ..kernels.pyramid import MARGIN, Pyramid
+from ..warping import warped
 from .scene import Scene, View
 
 
@@ -19,7 +19,7 @@ class MovedScene(Scene):
 
     def __init__(self, original: Scene, matrix: np.ndarray, size: tuple[int, int]) -> None:
         self.original, self.size = original, size
-        self._matrix, self._inverse = matrix, cv2.invertAffineTransform(matrix)
+        self._matrix, self._inverse = matrix, inverse(matrix)
         self._features = {}
 
     @property
@@ -28,11 +28,11 @@ class MovedScene(Scene):
 
     @cached_property
     def grey(self) -> np.ndarray:
-        return self._warped(self.original.grey)
+        return warped(self.original.grey, self._inverse, self.size)
 
     @cached_property
     def colour(self) -> np.ndarray:
-        return self._warped(self.original.colour)
+        return warped(self.original.colour, self._inverse, self.size)
 
     def pyramid(self, step: float) -> Pyramid:
         return self.original.pyramid(step).transformed(self._matrix)
@@ -48,9 +48,6 @@ class MovedScene(Scene):
         points, *steps = (transform(shape, self._inverse) for shape in (fit.points, *fit.steps))
         flips = bool(np.linalg.det(self._matrix[:, :2]) < 0)
         return self.original.outward(replace(fit, points=points, steps=tuple(steps), mirrored=fit.mirrored != flips))
-
-    def _warped(self, pixels: np.ndarray) -> np.ndarray:
-        return cv2.warpAffine(pixels, self._matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
 
 
 def flip(width: float) -> np.ndarray:

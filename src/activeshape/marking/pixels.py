@@ -1,11 +1,12 @@
 """Images for the page and for the models."""
 
 import functools
+import io
 import json
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import Image
 from starlette.responses import FileResponse, Response
 
 from ..fitting.scene import Scene
@@ -46,9 +47,10 @@ def tile_response(path: Path, size: tuple[int, int], matrix: np.ndarray | None, 
         low, high = np.percentile(tile[::4, ::4], (1, 99))
         gain = min(255 / (high - low + 1), MOST_GAIN)
         middle = np.clip((low + high) / 2, gain * (high - low) / 2, 255 - gain * (high - low) / 2)
-        tile = cv2.addWeighted(tile, gain, tile, 0, middle - gain * (low + high) / 2)
-    content = cv2.imencode(".jpg", np.atleast_3d(tile)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
-    return Response(content.tobytes(), media_type="image/jpeg")
+        levels = middle + gain * (np.arange(256) - (low + high) / 2)
+        tile = levels.round().clip(0, 255).astype(np.uint8).take(tile)
+    Image.fromarray(tile).save(content := io.BytesIO(), "JPEG", quality=90)
+    return Response(content.getvalue(), media_type="image/jpeg")
 
 
 def scene_of(path: Path) -> Scene:

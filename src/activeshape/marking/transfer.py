@@ -3,15 +3,19 @@
 The points that both images have give the geometry. The patch around each carried point then refines its place.
 """
 
-import cv2
+from functools import cache
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..geometry import pose, to_complex, to_matrix, to_points
+from ..warping import halved, warped
 
 LEVELS = (50, 100, 200, 400)  # samples across the image, from the first search to the last
 PATCH = 8  # half the side of a patch, in samples
 SEARCH = 8  # how far a patch may slide, in samples
 RELUCTANCE = 0.2  # the correlation that a match at the edge of the search must gain over one at its middle
+SHADING = 4  # the sigma, in samples, of the blur that is taken out
 COMPANY = 32  # how far apart, in samples, points still tend to move together
 
 
@@ -57,19 +61,38 @@ def _detail(pyramid: list[np.ndarray], centre: complex, step: complex, half: int
     """A square of samples, `step` apart along its rows, less its shading. The pyramid grows as levels are needed."""
     level = int(np.clip(np.log2(abs(step)), 0, 12))
     while len(pyramid) <= level:
-        pyramid.append(cv2.pyrDown(pyramid[-1]))
+        pyramid.append(halved(pyramid[-1]))
     step, corner = complex(step) / 2**level, (centre - step * half * (1 + 1j)) / 2**level
-    matrix = to_matrix(step, corner)
-    flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (2 * half + 1,) * 2
-    samples = cv2.warpAffine(pyramid[level], matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE).astype("f4")
-    return samples - cv2.GaussianBlur(samples, (0, 0), 4)
+    side = 2 * half + 1
+    samples = warped(pyramid[level], to_matrix(step, corner), (side, side)).astype(float)
+    return samples - _blur(side) @ samples @ _blur(side).T
+
+
+@cache
+def _blur(side: int) -> np.ndarray:
+    """The matrix of a Gaussian blur, with the ends mirrored."""
+    weights = np.exp(-0.5 * (np.arange(-4 * SHADING, 4 * SHADING + 1) / SHADING) ** 2)
+    padded = np.pad(np.eye(side), ((4 * SHADING,), (0,)), "reflect")
+    return sliding_window_view(padded, len(weights), axis=0) @ (weights / weights.sum())
+
+
+def _correlations(patch: np.ndarray, area: np.ndarray) -> np.ndarray:
+    """Pearson's, of a square patch with each such part of a square area."""
+    side, wide = len(patch), np.zeros((len(patch), len(area)))
+    wide[:, :side] = patch - patch.mean()
+    # With rows of one length, a correlation in two dimensions is one along the rows laid end to end.
+    products = np.correlate(np.append(area, np.zeros(len(area) - 1)), wide.ravel()).reshape(-1, len(area))
+    count = len(products)
+    runs = np.tri(count, len(area), side - 1) - np.tri(count, len(area), -1)  # each row sums as many as the patch has
+    spreads = runs @ area**2 @ runs.T - (runs @ area @ runs.T) ** 2 / patch.size
+    return products[:, :count] / np.sqrt(np.maximum(spreads * np.vdot(wide, wide), 1e-6))
 
 
 def _best_shift(patch: np.ndarray, area: np.ndarray) -> tuple[complex, float]:
     """Where `patch` lies in `area`, from its middle and to a fraction of a sample, and its correlation there."""
     if min(patch.std(), area.std()) < 0.3:
         return 0, 0
-    correlation = cv2.matchTemplate(area, patch, cv2.TM_CCOEFF_NORMED)
+    correlation = _correlations(patch, area)
     offsets = np.arange(-SEARCH, SEARCH + 1)
     shifts = offsets + 1j * offsets[:, None]
     merit = correlation - RELUCTANCE * abs(shifts / SEARCH) ** 2

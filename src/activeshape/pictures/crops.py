@@ -1,12 +1,12 @@
 """Cutting objects out of images."""
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from .._core.errors import ActiveShapeError
-from ..geometry import similarity, transform
+from ..geometry import inverse, similarity, transform
 from ..images import ImageSource, read_colour
+from ..warping import warped
 
 LONGEST_SIDE = 8192
 
@@ -58,9 +58,9 @@ def framing(points: np.ndarray, size: int | tuple[int, int], margin: float) -> n
 def resample(pixels: np.ndarray, matrix: np.ndarray, size: int | tuple[int, int]) -> np.ndarray:
     """An 8-bit picture moved by a similarity. Only the part that shows is read, and it is filtered if it shrinks."""
     width, height = sides_of(size)
-    inverse = cv2.invertAffineTransform(matrix)
-    step = np.hypot(*inverse[0, :2])
-    corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), inverse)
+    to_image = inverse(matrix)
+    step = np.hypot(*to_image[0, :2])
+    corners = transform(np.array([(0, 0), (width, 0), (0, height), (width, height)]), to_image)
     reach = 6 * max(step, 1)  # of the two filters together
     bounds = np.clip([corners.min(0) - reach, corners.max(0) + reach], 0, pixels.shape[1::-1]).astype(int)
     (left, top), (right, bottom) = bounds
@@ -72,8 +72,8 @@ def resample(pixels: np.ndarray, matrix: np.ndarray, size: int | tuple[int, int]
         columns, rows = np.ceil(extent / step).astype(int).tolist()
         region = np.asarray(Image.fromarray(region).resize((columns, rows), Image.Resampling.LANCZOS, reducing_gap=3))
     pitch = extent / region.shape[1::-1]
-    to_image = np.r_[np.c_[np.diag(pitch), bounds[0] + (pitch - 1) / 2], [(0, 0, 1)]]
-    return cv2.warpAffine(region, matrix @ to_image, (width, height), flags=cv2.INTER_CUBIC)
+    to_region = (to_image - np.c_[np.zeros((2, 2)), bounds[0] + (pitch - 1) / 2]) / pitch[:, None]
+    return warped(region, to_region, (width, height), outside=0, cubic=True)
 
 
 def sides_of(size: int | tuple[int, int]) -> tuple[int, int]:

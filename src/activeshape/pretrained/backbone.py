@@ -11,14 +11,15 @@ Notes:
 import threading
 import weakref
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-import cv2
 import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
+from ..warping import cubic_weights
 from .graph import CONTRIB, Graph
 
 PATCH = 14  # pixels along a token
@@ -150,6 +151,11 @@ class Backbone:
             return _SESSIONS[key]
 
 
+@lru_cache(maxsize=256)
 def _stretching(before: int, after: int) -> np.ndarray:
     """The (after, before) matrix of cubic interpolation."""
-    return cv2.resize(np.eye(before, dtype=np.float32), (before, after), interpolation=cv2.INTER_CUBIC)
+    whole, fraction = np.divmod((np.arange(after) + 0.5) * before / after - 0.5, 1)
+    matrix = np.zeros((after, before), np.float32)
+    for offset, weights in enumerate(cubic_weights(fraction), -1):
+        matrix[np.arange(after), (whole.astype(int) + offset).clip(0, before - 1)] += weights
+    return matrix

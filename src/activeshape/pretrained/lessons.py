@@ -5,8 +5,8 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from .._core.threads import Progress, thread_map
 from ..fitting.scene import Scene
@@ -170,4 +170,4 @@ def _elsewhere(window: Window, scene: Scene, shapes: np.ndarray, rng: np.random.
 
 def _recoloured(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     curves = (np.arange(256)[:, None] / 255) ** np.exp(rng.normal(0, SETTINGS.gamma) + rng.normal(0, SETTINGS.tint, 3))
-    return cv2.LUT(pixels, (255 * curves).round().astype(np.uint8)[None])
+    return np.asarray(Image.fromarray(pixels).point((255 * curves.T).round().astype(int).ravel().tolist()))

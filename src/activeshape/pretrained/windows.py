@@ -7,13 +7,13 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
 from ..fitting.scene import Scene
 from ..geometry import pose_of_mean, to_complex
+from ..warping import halved, warped
 from .backbone import PATCH
 
 OUTSIDE = (124, 116, 104)  # the colour beyond an image's edge: the one that the backbone takes for zero
@@ -64,13 +64,7 @@ class Window(NamedTuple):
         origin, right, down = self.to_image((corner + np.array([0, 1, 1j])) / PATCH)
         halvings = max(math.floor(math.log2(abs(self.step) / PATCH) + 0.4), 0)
         matrix = np.array([right - origin, down - origin, origin]) / 2**halvings
-        return cv2.warpAffine(
-            _halved(scene, halvings),
-            np.array([matrix.real, matrix.imag]),
-            (width, height),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderValue=OUTSIDE,
-        )
+        return warped(_halved(scene, halvings), np.array([matrix.real, matrix.imag]), (width, height), OUTSIDE)
 
 
 @storable("framing")
@@ -124,4 +118,4 @@ def tiles(size: tuple[int, int], tokens: int, zoom: int) -> list[Window]:
 def _halved(scene: Scene, times: int) -> np.ndarray:
     if not times:
         return scene.colour
-    return scene.features(("halved", times), lambda: cv2.pyrDown(_halved(scene, times - 1)))
+    return scene.features(("halved", times), lambda: halved(_halved(scene, times - 1)))
