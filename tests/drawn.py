@@ -1,7 +1,7 @@
 """Drawn objects with known landmarks: a lopsided fish with an eye and a stripe."""
 
-import cv2
 import numpy as np
+from PIL import Image
 
 import activeshape as asm
 
@@ -17,17 +17,31 @@ def fish_shape(rng, centre=(120, 100), radius=40, degrees=0):
 
 
 def background(rng, width=240, height=200):
-    clouds = cv2.resize(rng.normal(70, 12, (8, 8)), (width, height), interpolation=cv2.INTER_CUBIC)
+    clouds = np.asarray(Image.fromarray(rng.normal(70, 12, (8, 8))).resize((width, height), Image.Resampling.BICUBIC))
     return (clouds + rng.normal(0, 2, clouds.shape)).clip(0, 255).astype(np.uint8)
 
 
 def draw_fish(image, shape):
-    """Draw in place, to a sixteenth of a pixel."""
-    fixed, size = (shape * 16).round().astype(np.int32), np.linalg.norm(shape[0] - shape[4])
-    cv2.fillPoly(image, [fixed[:8]], 190, cv2.LINE_AA, 4)
-    cv2.line(image, fixed[2].tolist(), fixed[7].tolist(), 120, max(1, round(size / 40)), cv2.LINE_AA, 4)
-    cv2.circle(image, fixed[8].tolist(), round(size * 0.6), 20, -1, cv2.LINE_AA, 4)
+    """Draw in place, with smooth edges."""
+    size = np.linalg.norm(shape[0] - shape[4])
+    (left, top), (right, bottom) = np.array([shape.min(0) - size / 10, shape.max(0) + size / 10], int).clip(0)
+    part = np.atleast_3d(image)[top : bottom + 2, left : right + 2]
+    # From each pixel to each point.
+    z = (shape @ [1, 1j])[:, None, None] - (left + np.arange(part.shape[1])) - 1j * (top + np.c_[: part.shape[0]])
+    z = z.astype(np.complex64)
+    starts, ends = z[:8], np.roll(z[:8], 1, axis=0)
+    inside = abs(np.angle(ends * starts.conj()).sum(0)) > np.pi
+    body, stripe = np.where(inside, 0, _distance(starts, ends).min(0)), _distance(z[2], z[7]) - size / 60
+    for distance, shade in (body, 190), (stripe, 120), (abs(z[8]) - size * 0.0375, 20):
+        cover = (1 - distance).clip(0, 1)[..., None]
+        part[:] = (cover * shade + (1 - cover) * part).round()
     return image
+
+
+def _distance(start, end):
+    """From 0 to a segment."""
+    way = end - start
+    return abs(start - (start / (way + 1e-9)).real.clip(-1, 0) * way)
 
 
 def drawn_dataset(count, seed=0):

@@ -6,6 +6,7 @@ from drawn import FISH, NAMES
 
 import activeshape as asm
 from activeshape.pictures import drawing
+from activeshape.pictures.strokes import draw_strokes
 
 SCHEME = asm.Scheme(names=NAMES, contours=((*range(8), 0),))
 FIT = asm.Fit(FISH * 100 + 200, np.array([0.0, *[1] * 8]), 1.0, True, "", SCHEME)
@@ -70,3 +71,22 @@ def test_pictures_are_saved_by_extension(tmp_path, suffix):
 def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(asm.ActiveShapeError, match=r"a\.txt: expected \.png"):
         asm.save_picture(BLACK, tmp_path / "a.txt")
+
+
+@pytest.mark.parametrize("radius", [0.65, 4.2])
+def test_strokes_are_their_plain_twin(radius):
+    slanting = np.random.default_rng(0).uniform(-20, 70, (30, 2, 2))
+    for ends in *slanting, [(3, 9), (40, 9)], [(9.5, 30), (9.5, 2)], [(20.3, 7.6)] * 2, [(-1e6, -1e6), (1e6, 1e6)]:
+        picture = np.full((40, 50, 3), 100, np.uint8)
+        draw_strokes(picture, np.array([ends], float), radius, (255, 100, 0))
+        start, end = np.array(ends) @ (1, 1j)
+        z = np.arange(50) + 1j * np.arange(40)[:, None] - start
+        distance = abs(z - (z / (end - start or 1)).real.clip(0, 1) * (end - start))
+        assert abs(picture - (100 + (radius + 0.5 - distance).clip(0, 1)[..., None] * (155, 0, -100))).max() <= 0.501
+
+
+@pytest.mark.parametrize("label", ["Åsa é", "魚 🐟", "two\nlines\0", "\udce9", "long " * 200])
+@pytest.mark.parametrize("side", [9, 400])
+def test_any_label_can_be_written_on_any_picture(label, side):
+    grey, away = np.full((side, side), 90, np.uint8), replace(FIT, points=FIT.points - 1000)
+    assert (asm.draw_fits(grey, [away], labels=[label]) != 90).any()

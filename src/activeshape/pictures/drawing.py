@@ -1,29 +1,31 @@
-"""Fits drawn on their images, with OpenCV alone so that an overlay costs no slow import."""
+"""Fits drawn on their images."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from .._core.errors import ActiveShapeError
+from .._core.errors import ActiveShapeError, printable
 from .._core.files import PathName, replacing
 from ..fit import Fit
 from ..geometry import transform
 from ..images import ImageSource, as_grey, read_colour
 from ..scheme import Scheme
 from .crops import framing, resample
+from .strokes import draw_strokes
 
 Colour = tuple[int, int, int]
 
 # Blue against orange and red stays apart for colour-blind eyes.
 SURE_COLOUR, UNSURE_COLOUR, FAILED_COLOUR = (40, 200, 255), (255, 160, 0), (255, 50, 70)
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
-FRACTION_BITS = 4
-CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16).view(float).reshape(-1, 2)  # OpenCV's own small circles are diamonds
+CIRCLE = np.exp(2j * np.pi * np.arange(65) / 64).view(float).reshape(-1, 2)
+CAPITALS = 0.75  # their height, as a share of the font's size
 
 
 def draw_fits(image: ImageSource, fits: Sequence[Fit], labels: Sequence[str] | None = None) -> np.ndarray:
@@ -100,46 +102,52 @@ def draw_shape(picture: np.ndarray, points: np.ndarray, scheme: Scheme, colour: 
 
 def draw_lines(picture: np.ndarray, lines: np.ndarray, colour: Colour, pen: float) -> None:
     """Draw (k, 2, 2) segments in place, leaving out those with a missing end."""
-    segments = _fixed(lines[np.isfinite(lines).all((1, 2))])
-    cv2.polylines(picture, list(segments), False, colour, max(1, int(0.7 * pen)), cv2.LINE_AA, FRACTION_BITS)
+    draw_strokes(picture, lines, max(0.65, 0.35 * pen + 0.2), colour)
 
 
 def draw_dots(picture: np.ndarray, points: np.ndarray, colours: Colour | np.ndarray, pen: float) -> None:
     """Draw points in place, rimmed with black where there is room so that they show on any ground."""
-    known = np.isfinite(points).all(1)
-    centres, fills = points[known, None], np.broadcast_to(colours, (len(points), 3))[known].tolist()
+    dots = np.stack([points, points], axis=1)
     if pen >= 1:
-        for rim in _fixed(centres + 2.1 * pen * CIRCLE):
-            cv2.fillConvexPoly(picture, rim, BLACK, cv2.LINE_AA, FRACTION_BITS)
-    for dot, fill in zip(_fixed(centres + 1.3 * pen * CIRCLE), fills, strict=True):
-        cv2.fillConvexPoly(picture, dot, fill, cv2.LINE_AA, FRACTION_BITS)
+        draw_strokes(picture, dots, 2.1 * pen + 0.5, BLACK)
+    draw_strokes(picture, dots, 1.3 * pen + 0.5, colours)
 
 
 def draw_ring(picture: np.ndarray, centre: np.ndarray, radius: float, colour: Colour, pen: float) -> None:
     """Draw a circle in place."""
-    x, y, size = _fixed(np.array([*centre, radius])).tolist()
-    cv2.circle(picture, (x, y), size, colour, max(1, round(pen)), cv2.LINE_AA, FRACTION_BITS)
+    corners = centre + radius * CIRCLE
+    draw_strokes(picture, np.stack([corners[:-1], corners[1:]], axis=1), 0.5 * pen + 0.3, colour)
 
 
 def draw_text(picture: np.ndarray, text: str, corner: tuple[float, float], height: float, colour: Colour) -> None:
     """Write on a black plate in place, from the bottom-left `corner`, moved if need be to stay in the picture."""
-    font, thickness, pad = cv2.FONT_HERSHEY_SIMPLEX, max(1, round(height / 12)), round(height / 3)
-    scale = cv2.getFontScaleFromHeight(font, round(height), thickness)
-    (width, rise), _ = cv2.getTextSize(text, font, scale, thickness)
-    x = int(max(pad, min(corner[0], picture.shape[1] - width - pad)))
-    y = int(max(rise + pad, min(corner[1], picture.shape[0] - pad)))
-    cv2.rectangle(picture, (x - pad, y - rise - pad), (x + width + pad, y + pad), BLACK, -1)
-    cv2.putText(picture, text, (x, y), font, scale, colour, thickness, cv2.LINE_AA)
+    plate, pad = _plate(text, round(height), colour), round(height / 3)
+    rows, columns = plate.shape[:2]
+    left = int(max(0, min(corner[0] - pad, picture.shape[1] - columns)))
+    top = int(max(0, min(corner[1] + pad, picture.shape[0]) - rows))
+    part = picture[top : top + rows, left : left + columns]
+    part[:] = plate[: part.shape[0], : part.shape[1]]
+
+
+@lru_cache(maxsize=32)  # a video has the same labels on frame after frame
+def _plate(text: str, height: int, colour: Colour) -> np.ndarray:
+    font, pad = ImageFont.truetype(_font_file(), height / CAPITALS), round(height / 3)
+    text = printable(text)
+    plate = Image.new("RGB", (round(font.getlength(text)) + 2 * pad, height + 2 * pad), BLACK)
+    ImageDraw.Draw(plate).text((pad, pad + height), text, colour, font, anchor="ls")
+    return np.asarray(plate)
+
+
+def _font_file() -> Path:
+    """Pillow's own font has no accents. Matplotlib's is found without the slow import of that package."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    return Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
 
 
 def _contours(points: np.ndarray, scheme: Scheme) -> np.ndarray:
     """(k, 2, 2) the segments of the scheme's contours."""
     return points[np.array([pair for contour in scheme.contours for pair in pairwise(contour)], int).reshape(-1, 2)]
-
-
-def _fixed(points: np.ndarray) -> np.ndarray:
-    """OpenCV's fixed-point coordinates, kept clear of overflow."""
-    return np.round(np.clip(points, -1e6, 1e6) * 2**FRACTION_BITS).astype(np.int32)
 
 
 def _sheet(pictures: list[np.ndarray], columns: int) -> np.ndarray:

@@ -34,7 +34,7 @@ def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _filled(ring: np.ndarray, width: int, height: int) -> np.ndarray:
-    """The even-odd rule along each row. OpenCV's fill takes in the pixels that an edge touches, inflating areas."""
+    """The even-odd rule along each row. A drawn polygon takes in the pixels that an edge touches, inflating areas."""
     (x0, y0), (x1, y1) = ring[:-1].T, ring[1:].T
     rows = np.arange(height)[:, None]
     row, edge = np.nonzero((y0 <= rows) != (y1 <= rows))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,6 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from ..evaluation import metrics
 from ..evaluation.agreement import Agreement
 from ..evaluation.report import Report
+from ..geometry import convex_hull
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -106,8 +106,7 @@ def mode_scatter(scores: np.ndarray, shares: np.ndarray, modes: tuple[int, int],
             *places.T, marker, markersize=size, markeredgewidth=0, color=colour(index), alpha=alpha, rasterized=many
         )
         if len(groups) > 1:
-            hull = places[cv2.convexHull(places.astype(np.float32), returnPoints=False).ravel().tolist()]
-            axes.fill(*hull.T, facecolor=(colour(index), 0.08), edgecolor=colour(index), linewidth=0.8)
+            axes.fill(*convex_hull(places).T, facecolor=(colour(index), 0.08), edgecolor=colour(index), linewidth=0.8)
     axes.set_aspect("equal", "datalim")
     return figure
 
