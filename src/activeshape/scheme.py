@@ -226,18 +226,24 @@ def _checked_names(given: Any) -> tuple[str, ...]:
 
 def propose_mirror(mean_shape: np.ndarray) -> tuple[int, ...] | None:
     """The mirror partners of an (n, 2) shape that is symmetric about a roughly vertical axis; None if it is not."""
-    from scipy.spatial import KDTree
-
     points = mean_shape - mean_shape.mean(0)
     size = np.sqrt((points**2).sum(1).mean())
     if not size > 0:
         return None
-    points = points / size
-    tree, flipped, itself = KDTree(points), -points[:, 0] + 1j * points[:, 1], np.arange(len(points))
+    z, itself = points @ (1, 1j) / size, np.arange(len(points))
+    table, few = np.array([z.real, z.imag, -(abs(z) ** 2) / 2]), itself[:: len(z) // 16 + 1]
+
+    def nearest(places: np.ndarray) -> np.ndarray:
+        rows = np.column_stack([places.real, places.imag, np.ones(len(places))])
+        return np.concatenate([(rows[at : at + 32] @ table).argmax(1) for at in range(0, len(rows), 32)])  # in cache
+
     best, least = None, 0.07  # RMS mismatch, in radii, above which the shape counts as asymmetric
     for turn in np.exp(1j * np.radians(np.arange(-40, 40.5, 0.5))):  # twice the tilt of the axis
-        distances, partners = tree.query((flipped * turn).view(float).reshape(-1, 2))
-        mismatch = np.sqrt((distances**2).mean())
+        flipped = -z.conj() * turn
+        if (nearest(flipped[nearest(flipped[few])]) != few).any():
+            continue  # a few points rule out most axes
+        partners = nearest(flipped)
+        mismatch = np.sqrt((abs(flipped - z[partners]) ** 2).mean())
         if mismatch < least and (partners[partners] == itself).all() and (partners != itself).any():
             best, least = tuple(partners.tolist()), mismatch
     return best

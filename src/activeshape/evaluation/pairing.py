@@ -9,6 +9,7 @@ from .._core.errors import ActiveShapeError, warn
 from ..dataset import Dataset
 from ..geometry import radius, to_complex
 from ..scheme import BUILT_IN, Scheme
+from .assignment import cheapest_pairs
 from .metrics import known_mean
 
 
@@ -69,13 +70,11 @@ def paired_objects(found: np.ndarray, truth: np.ndarray) -> dict[int, int]:
 
     A found shape whose centre is further off than its radius is elsewhere. One that lies head to tail is not.
     """
-    from scipy.optimize import linear_sum_assignment
-
     if not len(found):
         return {}
     offsets = to_complex(found) - to_complex(truth)[:, None]
     errors = known_mean(abs(offsets))
     reach = np.where((~np.isnan(found[..., 0])).sum(1) > 1, radius(found), np.inf)
     near = abs(known_mean(offsets)) <= reach
-    rows, columns = linear_sum_assignment(np.where(near, errors, 1 + errors[near].sum()))
-    return {row: column for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if near[row, column]}
+    pairs = cheapest_pairs(np.where(near, errors, 1 + errors[near].sum()))
+    return {row: column for row, column in pairs.items() if near[row, column]}
