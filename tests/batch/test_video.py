@@ -1,6 +1,7 @@
 import shutil
 import signal
 import struct
+import sys
 from pathlib import Path
 
 import cv2
@@ -193,3 +194,8 @@ def test_a_camera_that_is_not_there(locate, monkeypatch):
     closed = cv2.VideoCapture()
     monkeypatch.setattr(cv2, "VideoCapture", lambda index: closed)
     assert_refused(locate("0"), "camera 0")
+
+
+def test_a_camera_without_opencv_names_the_package(locate, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    assert_refused(locate("0"), "camera 0", "pip install opencv-python-headless")

@@ -8,6 +8,7 @@ from PIL import Image
 
 import activeshape as asm
 from activeshape.images import image_size, page_count, page_of, read_colour, read_deep, read_pages, tiff
+from activeshape.images.opening import opened
 
 FULL = GREY.copy()
 FULL[:20], FULL[-20:] = 0, 255  # so that stretching changes nothing
@@ -30,7 +31,6 @@ LAYOUTS = {
     "colour in floats": (COLOUR.astype(np.float32), {"photometric": "rgb"}),
     "a fourth band": (np.dstack([COLOUR, FULL]), {"photometric": "rgb", "extrasamples": ["unspecified"]}),
 }
-NEED_CODECS = {"32 bits", "signed bytes", "deep planes"}
 
 
 @pytest.fixture(params=["with codecs", "without"])
@@ -42,13 +42,9 @@ def has_codecs(request, monkeypatch):
 
 @pytest.mark.parametrize("compression", [None, "zlib", "lzw", "packbits"])
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_every_layout_is_the_same_picture_or_names_the_package(tmp_path, name, compression, has_codecs, capfd):
+def test_every_layout_is_the_same_picture(tmp_path, name, compression, has_codecs, capfd):
     samples, options = LAYOUTS[name]
     tifffile.imwrite(path := tmp_path / "a.tif", samples, compression=compression, **options)
-    if not has_codecs and compression in ("lzw", "packbits") and name in NEED_CODECS:
-        with pytest.raises(asm.ActiveShapeError, match="pip install imagecodecs"):
-            asm.read_image(path)
-        return
     assert np.array_equal(read_colour(path), COLOUR if samples.ndim == 3 else np.dstack([FULL] * 3))
     assert read_deep(path).shape == FULL.shape and capfd.readouterr().err == ""
 
@@ -97,3 +93,46 @@ def test_pages_that_are_cut_off_do_not_vanish_in_silence(tmp_path):
 def test_an_ordinary_image_does_not_wait_for_tifffile(put, monkeypatch):
     monkeypatch.setitem(sys.modules, "activeshape.images.tiff", None)
     assert asm.read_image(put("a.png")).shape == (30, 40)
+
+
+@pytest.mark.parametrize("pieces", [{"rowsperstrip": 7}, {"rowsperstrip": 99}, {"tile": (16, 32)}], ids=str)
+@pytest.mark.parametrize("planes", [None, "contig", "separate"])
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        *((t, {"compression": "lzw", "predictor": True, "byteorder": o}) for t in ("u2", "i4", "f4") for o in "<>"),
+        ("f8", {"compression": "zlib", "predictor": True}),
+        *(("u2", {"bitspersample": bits}) for bits in (10, 12, 14)),
+    ],
+    ids=str,
+)
+def test_deep_samples_need_no_codecs(tmp_path, monkeypatch, dtype, options, planes, pieces):
+    shape = {None: (37, 45), "contig": (37, 45, 3), "separate": (3, 37, 45)}[planes]
+    samples = np.random.default_rng(0).uniform(0, 2 ** options.get("bitspersample", 16), shape).astype(dtype)
+    colour = {"photometric": "rgb", "planarconfig": planes} if planes else {}
+    tifffile.imwrite(path := tmp_path / "a.tif", samples, **options, **colour, **pieces)
+    monkeypatch.setattr(tiff, "find_spec", lambda name: None)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with opened(path) as picture:
+        assert np.array_equal(picture.decode(), np.moveaxis(samples, 0, 2) if planes == "separate" else samples)
+
+
+@pytest.mark.parametrize("compression", ["lzw", "packbits"])
+def test_damaged_deep_samples_are_refused_or_read_in_silence(tmp_path, monkeypatch, compression, capfd):
+    tifffile.imwrite(path := tmp_path / "a.tif", DEEP, compression=compression)
+    monkeypatch.setattr(tiff, "find_spec", lambda name: None)
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for at in rng.integers(400, len(whole) - 200, 50):
+        path.write_bytes(whole[:at] + rng.bytes(200) + whole[at + 200 :])
+        try:
+            assert read_deep(path).shape == DEEP.shape
+        except asm.ActiveShapeError as error:
+            refused += "found damage" in str(error)
+    assert (refused or compression != "lzw") and capfd.readouterr().err == ""
+
+
+def test_a_rare_compression_names_the_package(tmp_path, monkeypatch):
+    tifffile.imwrite(path := tmp_path / "a.tif", DEEP, compression="jpeg2000")
+    monkeypatch.setattr(tiff, "find_spec", lambda name: None)
+    with pytest.raises(asm.ActiveShapeError, match="pip install imagecodecs"):
+        asm.read_image(path)

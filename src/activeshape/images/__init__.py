@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from os import PathLike
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -77,7 +76,7 @@ def read_colour(source: ImageSource) -> np.ndarray:
         pixels, _ = read_reduced(source, 1, colour=True)
     else:
         pixels = as_shown(_in_memory(source))
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
+    return np.stack([pixels] * 3, axis=2) if pixels.ndim == 2 else pixels.copy()
 
 
 def read_deep(path: PathName) -> np.ndarray:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
 import numpy as np
+from av.filter.graph import Graph
 from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
@@ -25,14 +25,15 @@ MOST_LOST = 100_000  # frames in one gap. A longer one is a broken timestamp
 MOST_B_FRAMES = 16  # in a row
 SKIPPING = ("matroska", "flv")  # containers whose readers pass over damage in silence
 PACKET_HEADER, CLUSTER_HEADER = 24, 64  # bytes that those may spend on them
-PROGRESSIVE = 1  # FFmpeg's field orders above it are interlaced
 END_MARGIN = 0.25  # seconds by which a whole file may fall short of its stated length
 OPTIONS = {
     "protocol_whitelist": "file",  # a playlist under a video's name leads to no address
     "fflags": "+sortdts",  # read AVI by its index: counting its chunks would shift all that follow a damaged one
 }
+VERSION = int(av.__version__.partition(".")[0])  # 15 on macOS 13 for Arm, which has no later wheel
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
-ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if VERSION < 19 else {}
+ONE_THREAD: dict[str, Any] = {"threads": 1} if VERSION > 15 else {}
 
 Timed = tuple[float, av.VideoFrame | None]
 
@@ -72,7 +73,10 @@ class VideoFile:
 
     @cached_property
     def _stamps(self) -> list[int]:
-        """The timestamp of each frame, if they can be told without decoding."""
+        """The timestamp of each frame, if they can be told without decoding more than the first."""
+        with self._open() as container, suppress(av.FFmpegError, IndexError, StopIteration):
+            if next(container.decode(_video_stream(container))).interlaced_frame:
+                return []  # each field may have a packet of its own
         with self._open() as container:
             return _Decoder(container, _video_stream(container)).stamps()
 
@@ -140,8 +144,8 @@ class _Decoder:
             raise ActiveShapeError(f"expected {stated:.2f} s of video, found {self._reached:.2f}: is it cut short?")
 
     def stamps(self) -> list[int]:
-        """Empty unless each packet is surely one frame, and has its time."""
-        if self._kind not in ("mov", "matroska") or self._stream.codec_context.field_order > PROGRESSIVE:
+        """Empty unless each packet has its time."""
+        if self._kind not in ("mov", "matroska"):
             return []
         stamps = [packet.pts for packet in self._packets() if not packet.is_discard]
         known = sorted({stamp for stamp in stamps if stamp is not None})
@@ -162,7 +166,9 @@ class _Decoder:
         for frame in self._decoded():
             stamp = frame.dts if is_avi and codec.name in ("h264", "hevc") else frame.pts
             seconds = _seconds(stamp, self._stream)
-            delay = min(seconds, codec.reorder_depth * self._step) if delay is None else delay
+            if delay is None:
+                depth = codec.reorder_depth if VERSION > 15 else 2 * codec.has_b_frames  # as x264 makes them
+                delay = min(seconds, depth * self._step)
             yield None if stamp is None else seconds - delay, frame
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
@@ -247,15 +253,27 @@ class _Screen:
         self._reformatter = VideoReformatter()
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
-        self._transposed = abs(b) > abs(a)
-        across, down = (c, b) if self._transposed else (a, d)
-        self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get((across < 0, down < 0))
+        transposed = abs(b) > abs(a)
+        across, down = (c, b) if transposed else (a, d)
+        turns = ["transpose"] * transposed + ["hflip"] * (across < 0) + ["vflip"] * (down < 0)
+        self._turner = _filters(turns, *self._size) if turns else None  # several times as quick as NumPy
 
     def show(self, frame: av.VideoFrame) -> np.ndarray:
-        pixels: np.ndarray = self._reformatter.reformat(frame, *self._size, "rgb24", threads=1).to_ndarray()
-        if self._transposed:
-            pixels = cv2.transpose(pixels)
-        return np.ascontiguousarray(pixels if self._flip is None else cv2.flip(pixels, self._flip))
+        frame = self._reformatter.reformat(frame, *self._size, "rgb24", **ONE_THREAD)
+        if self._turner:
+            self._turner.vpush(frame)
+            frame = self._turner.vpull()
+        return np.ascontiguousarray(frame.to_ndarray())
+
+
+def _filters(names: list[str], width: int, height: int) -> Graph:
+    """A chain of FFmpeg's filters for RGB frames."""
+    graph = Graph()
+    if ONE_THREAD:
+        graph.threads = 1
+    source = graph.add("buffer", video_size=f"{width}x{height}", pix_fmt="rgb24", time_base="1")
+    graph.link_nodes(source, *map(graph.add, names), graph.add("buffersink")).configure()
+    return graph
 
 
 def _video_stream(container: av.container.InputContainer) -> av.VideoStream:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -59,8 +58,7 @@ class Layout(NamedTuple):
     def shown(self, pixels: np.ndarray) -> np.ndarray:
         """The stored pixels, made square and turned upright."""
         if self.is_stretched:
-            pixels = pixels if pixels.dtype in (np.uint8, np.uint16, np.int16) else pixels.astype(np.float32)
-            pixels = cv2.resize(pixels, None, fx=self.stretch[0], fy=self.stretch[1])
+            pixels = _stretched(_stretched(pixels, 1, self.stretch[0]), 0, self.stretch[1])
         if not self.is_turned:
             return pixels
         across, down = self._steps
@@ -70,6 +68,17 @@ class Layout(NamedTuple):
     def _steps(self) -> tuple[int, int]:
         """-1 for each of x and y that runs backwards, once the axes have been swapped."""
         return -1 if self.orientation in (2, 3, 6, 7) else 1, -1 if self.orientation in (3, 4, 7, 8) else 1
+
+
+def _stretched(pixels: np.ndarray, axis: int, factor: float) -> np.ndarray:
+    """So many times as long, by linear interpolation. Whole numbers of up to 16 bits keep their type."""
+    if factor == 1:
+        return pixels
+    length = pixels.shape[axis]
+    places = ((np.arange(round(length * factor)) + 0.5) / factor - 0.5).clip(0, length - 1)
+    before, after = (pixels.take(side(places).astype(int), axis).astype(np.float32) for side in (np.floor, np.ceil))
+    mixed = before + (after - before) * (places % 1).astype(np.float32).reshape(-1, *[1] * (pixels.ndim - axis - 1))
+    return mixed.round().astype(pixels.dtype) if pixels.dtype in (np.uint8, np.uint16, np.int16) else mixed
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from functools import partial
 from importlib import import_module
 from typing import Any, BinaryIO
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -92,15 +91,13 @@ def _deep_ppm(image: Image.Image, file: BinaryIO, offset: int) -> np.ndarray:
 
 def _deep_png(image: Image.Image, file: BinaryIO) -> np.ndarray:
     """Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data with 16 levels."""
-    shallow = _stored_pixels(image)  # reports damage in words, where OpenCV prints to the terminal
-    deep = opencv_pixels(file)
-    return shallow if deep is None else deep
+    import av
 
-
-def opencv_pixels(file: BinaryIO, page: int = 0) -> np.ndarray | None:
-    """One page of a file in its own depth, as OpenCV decodes it; None if that cannot."""
+    shallow = _stored_pixels(image)  # reports damage in words
+    decoder = av.CodecContext.create("png", "r")
+    decoder.thread_count = 1
     file.seek(0)
-    _, pages = cv2.imdecodemulti(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED, range=(page, page + 1))
-    if not pages:
-        return None
-    return pages[0] if pages[0].ndim == 2 else pages[0][..., [2, 1, 0, 3][: pages[0].shape[2]]]
+    try:
+        return decoder.decode(av.Packet(file.read()))[0].to_ndarray()
+    except (av.FFmpegError, IndexError):
+        return shallow

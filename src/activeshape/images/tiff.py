@@ -1,6 +1,6 @@
 """TIFF, through tifffile, which gives the samples of any layout as they are stored.
 
-Without the large `imagecodecs` it knows few compressions. The libtiff in Pillow and OpenCV then reads ordinary files.
+Without the large `imagecodecs` it knows few compressions. Pillow then reads 8-bit files, and `tiff_samples` the others.
 """
 
 import logging
@@ -9,17 +9,16 @@ from functools import partial
 from importlib.util import find_spec
 from typing import BinaryIO
 
-import cv2
 import numpy as np
 import tifffile
 from PIL.TiffImagePlugin import COMPRESSION_INFO, TiffImageFile
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, PREDICTOR, SAMPLEFORMAT
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, SAMPLEFORMAT
 
 from .._core.errors import ActiveShapeError
 from ..limits import MAX_PIXELS
 from .headers import ORIENTATION
 from .picture import Layout, Picture
-from .pillow import image_picture, opencv_pixels
+from .pillow import image_picture
 from .pixels import inverted
 
 GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
@@ -52,35 +51,24 @@ def _pixels(file: BinaryIO, page: tifffile.TiffPage, layout: Layout) -> np.ndarr
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > page.parent.filehandle.size:
         raise ActiveShapeError("expected a whole image, found a file that is cut short")
     is_plain = page.photometric in GREY_OR_RGB and page.bitspersample in (8, 10, 12, 14, 16, 32, 64)
+    is_bytes = page.bitspersample == 8 and page.sampleformat == SAMPLEFORMAT.UINT
     if is_plain and _has_codec(page):
         samples = page.asarray(maxworkers=1)
-        return _meant(layout.shown(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples), page)
-    if not is_plain or (page.bitspersample == 8 and page.sampleformat == SAMPLEFORMAT.UINT):
-        if page.compression in COMPRESSION_INFO or not is_plain:  # palettes, CMYK, YCbCr and faxes too
-            file.seek(0)
-            image = TiffImageFile(file)
-            image.seek(page.index)
-            return image_picture(image).decode()
-    elif _opencv_knows(page):
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        try:
-            samples_read = opencv_pixels(file, page.index)
-        finally:
-            cv2.utils.logging.setLogLevel(level)
-        if samples_read is not None:
-            return _meant(samples_read, page)
-    raise ActiveShapeError("reading this TIFF, if it is not damaged, needs another package: pip install imagecodecs")
+    elif not is_plain or (is_bytes and page.compression in COMPRESSION_INFO):  # palettes, CMYK, YCbCr and faxes too
+        file.seek(0)
+        image = TiffImageFile(file)
+        image.seek(page.index)
+        return image_picture(image).decode()
+    else:
+        from .tiff_samples import page_samples  # it imports Numba
+
+        samples = page_samples(file, page)
+    return _meant(layout.shown(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples), page)
 
 
 def _has_codec(page: tifffile.TiffPage) -> bool:
     is_simple = page.predictor in (PREDICTOR.NONE, PREDICTOR.HORIZONTAL) and page.bitspersample % 8 == 0
     return (is_simple and page.compression in OWN_COMPRESSIONS) or find_spec("imagecodecs") is not None
-
-
-def _opencv_knows(page: tifffile.TiffPage) -> bool:
-    """It takes separate planes for interleaved ones, in silence."""
-    is_rgb = page.photometric == PHOTOMETRIC.RGB and page.planarconfig == PLANARCONFIG.CONTIG
-    return page.bitspersample > 8 and (page.samplesperpixel == 1 or is_rgb)
 
 
 def _meant(samples: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:

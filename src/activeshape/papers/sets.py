@@ -4,10 +4,11 @@ A folder holds a set as its publisher ships it, or else its images and an `index
 """
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
 from .._core.errors import ActiveShapeError
@@ -78,13 +79,7 @@ def _boxed(faces: Dataset) -> Dataset:
     """The faces that have a Viola-Jones box: like the thesis, we leave out those that the detector misses."""
     boxes = faces.boxes
     if boxes is None:
-        path = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
-        if not path.is_file():
-            raise ActiveShapeError(
-                f"expected OpenCV 4, for its Viola-Jones detector, found {cv2.__version__}: "
-                'pip install "opencv-python-headless<5"'
-            )
-        detector = cv2.CascadeClassifier(str(path))  # type: ignore[attr-defined,unused-ignore]
+        detector = _viola_jones()
         boxes = np.array([_detect(detector, faces.image(i), faces.shapes[i]) for i in range(len(faces))])
     found = np.isfinite(boxes).all(1)
     if not found.any():
@@ -92,7 +87,18 @@ def _boxed(faces: Dataset) -> Dataset:
     return replace(faces, boxes=boxes).subset(found)
 
 
-def _detect(detector: "cv2.CascadeClassifier", image: np.ndarray, shape: np.ndarray) -> np.ndarray:
+def _viola_jones() -> Any:
+    with suppress(ImportError):
+        import cv2
+
+        if (path := Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml").is_file():
+            return cv2.CascadeClassifier(str(path))  # type: ignore[attr-defined,unused-ignore]
+    raise ActiveShapeError(
+        'the Viola-Jones detector needs OpenCV 4, which is the extra `papers`: pip install "opencv-python-headless<5"'
+    )
+
+
+def _detect(detector: Any, image: np.ndarray, shape: np.ndarray) -> np.ndarray:
     """The largest detection that holds the marked face's centre, or NaN."""
     smallest, centre = min(image.shape) // 5, np.nanmean(shape, axis=0)
     boxes = np.reshape(detector.detectMultiScale(image, 1.1, 3, minSize=(smallest, smallest)), (-1, 4))

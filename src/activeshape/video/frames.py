@@ -6,7 +6,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from .._core.errors import ActiveShapeError
@@ -72,6 +71,12 @@ class _Camera:
     length = 0
 
     def __init__(self, index: int) -> None:
+        try:
+            import cv2
+        except ImportError as error:
+            raise ActiveShapeError(
+                f"camera {index} needs OpenCV, which is the extra `camera`: pip install opencv-python-headless"
+            ) from error
         level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # its lines would join our one
         self._capture = cv2.VideoCapture(index)
         cv2.utils.logging.setLogLevel(level)
@@ -80,6 +85,8 @@ class _Camera:
         self.rate = max(self._capture.get(cv2.CAP_PROP_FPS), 0)
 
     def pictures(self) -> Generator[tuple[float, np.ndarray], None, None]:
+        import cv2
+
         start = None
         try:
             while (pixels := self._capture.read()[1]) is not None:

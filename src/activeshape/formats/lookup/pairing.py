@@ -9,7 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
+from PIL import Image, ImageChops, ImageFilter
 
 from ..._core.errors import ActiveShapeError, warn
 from ...images import page_count, page_of, read_image
@@ -112,8 +112,8 @@ def _look_alike(first: Path, second: Path) -> bool:
     pictures = [read_image(path) for path in (first, second)]
     if pictures[0].shape != pictures[1].shape:
         return False
-    one, other = (cv2.blur(picture, (BLOCK, BLOCK)) for picture in pictures)
-    return cv2.absdiff(one, other).max() <= MOST_DIFFERENCE
+    one, other = (Image.fromarray(picture).filter(ImageFilter.BoxBlur((BLOCK - 1) / 2)) for picture in pictures)
+    return not any(ImageChops.difference(one, other).histogram()[MOST_DIFFERENCE + 1 :])
 
 
 def _tell_of_embedded(found: Found, lookups: list[Lookup], root: Path) -> None:
