@@ -255,7 +255,8 @@ class _Screen:
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         transposed = abs(b) > abs(a)
         across, down = (c, b) if transposed else (a, d)
-        turns = ["transpose"] * transposed + ["hflip"] * (across < 0) + ["vflip"] * (down < 0)
+        turns = ["transpose"] * transposed + ["hflip"] * (across < 0)
+        self._row_step = -1 if down < 0 else 1
         self._turner = _filters(turns, *self._size) if turns else None  # several times as quick as NumPy
 
     def show(self, frame: av.VideoFrame) -> np.ndarray:
@@ -263,7 +264,7 @@ class _Screen:
         if self._turner:
             self._turner.vpush(frame)
             frame = self._turner.vpull()
-        return np.ascontiguousarray(frame.to_ndarray())
+        return np.ascontiguousarray(frame.to_ndarray()[:: self._row_step])
 
 
 def _filters(names: list[str], width: int, height: int) -> Graph:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,9 +77,10 @@ class _Camera:
             raise ActiveShapeError(
                 f"camera {index} needs OpenCV, which is the extra `camera`: pip install opencv-python-headless"
             ) from error
-        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # its lines would join our one
+        log: Any = getattr(cv2.utils, "logging", cv2)  # where 4.12 has it, the last for macOS 13 on Intel
+        level = log.setLogLevel(0)  # its lines would join our one
         self._capture = cv2.VideoCapture(index)
-        cv2.utils.logging.setLogLevel(level)
+        log.setLogLevel(level)
         if not self._capture.isOpened():
             raise ActiveShapeError(f"camera {index}: expected a video, found none that can be opened")
         self.rate = max(self._capture.get(cv2.CAP_PROP_FPS), 0)
