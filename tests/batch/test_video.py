@@ -198,4 +198,4 @@ def test_a_camera_that_is_not_there(locate, monkeypatch):
 
 def test_a_camera_without_opencv_names_the_package(locate, monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
-    assert_refused(locate("0"), "camera 0", "pip install opencv-python-headless")
+    assert_refused(locate("0"), "camera 0", "pip install --prefer-binary opencv-python-headless")

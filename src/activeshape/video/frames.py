@@ -75,7 +75,8 @@ class _Camera:
             import cv2
         except ImportError as error:
             raise ActiveShapeError(
-                f"camera {index} needs OpenCV, which is the extra `camera`: pip install opencv-python-headless"
+                f"camera {index} needs OpenCV, which is the extra `camera`: "
+                "pip install --prefer-binary opencv-python-headless"
             ) from error
         log: Any = getattr(cv2.utils, "logging", cv2)  # where 4.12 has it, the last for macOS 13 on Intel
         level = log.setLogLevel(0)  # its lines would join our one
