@@ -74,28 +74,6 @@ def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
-def inverse(matrix: np.ndarray) -> np.ndarray:
-    """The 2 x 3 matrix that undoes another. If that one takes everything to a line, all goes to the origin."""
-    (a, b, x), (c, d, y) = matrix.tolist()
-    return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / (a * d - b * c or np.inf)
-
-
-def convex_hull(points: np.ndarray) -> np.ndarray:
-    """The corners of the hull of (n, 2) complete points, in order around it, by Quickhull."""
-    z = np.unique(to_complex(points))
-    corners, edges = [], [(z[-1], z[0], z), (z[0], z[-1], z)]
-    while edges:
-        start, end, others = edges.pop()
-        heights = ((others - start) * (end - start).conj()).imag
-        beyond = (heights > 0) & (others != end)
-        if beyond.any():
-            apex = others[beyond][heights[beyond].argmax()]
-            edges += [(apex, end, others[beyond]), (start, apex, others[beyond])]
-        else:
-            corners.append(start)
-    return to_points(np.array(corners))
-
-
 def in_frame(mean: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """The shapes in the frame of `mean`, with the pose of each taken out."""
     a, b = pose(mean, shapes)

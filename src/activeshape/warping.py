@@ -36,6 +36,12 @@ def warped(
     return out.reshape(height, width, *pixels.shape[2:])
 
 
+def inverse(matrix: np.ndarray) -> np.ndarray:
+    """The 2 x 3 matrix that undoes another. If that one takes everything to a line, all goes to the origin."""
+    (a, b, x), (c, d, y) = matrix.tolist()
+    return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / (a * d - b * c or np.inf)
+
+
 def halved(pixels: np.ndarray) -> np.ndarray:
     """Every other pixel, from the first, after Burt and Adelson's blur of 1 4 6 4 1 with the edges mirrored."""
     source = np.ascontiguousarray(np.atleast_3d(pixels)).view()

@@ -1,10 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from scipy import ndimage, spatial
+from scipy import ndimage
 
-from activeshape.geometry import convex_hull, inverse, to_matrix, transform
-from activeshape.warping import halved, warped
+from activeshape.geometry import to_matrix, transform
+from activeshape.warping import halved, inverse, warped
 
 NOISE = np.random.default_rng(0).integers(0, 256, (37, 52, 3), np.uint8)
 MATRICES = [to_matrix(0.7 + 0.4j, 3.3 - 9.6j), to_matrix(-1.3j, 20 + 50j), np.array([(-0.2, 0.1, 30), (0, 0.3, 9)])]
@@ -50,11 +50,3 @@ def test_halving_is_what_pretrained_models_were_shown(pixels):
 def test_an_inverse_undoes(matrix):
     points = np.array([(0, 0), (3.0, 1), (-2, 7)])
     assert transform(transform(points, matrix), inverse(matrix)) == pytest.approx(points)
-
-
-def test_the_hull_has_the_outermost_points_in_order():
-    points = np.random.default_rng(0).normal(size=(500, 2))
-    hull, expected = convex_hull(points)[::-1], points[spatial.ConvexHull(points).vertices]
-    assert any(np.array_equal(np.roll(hull, shift, 0), expected) for shift in range(len(hull)))
-    assert convex_hull(np.array([(0, 0), (1, 1), (2, 2), (1, 1)])).tolist() == [[0, 0], [2, 2]]
-    assert (convex_hull(np.ones((3, 2))) == 1).all()

@@ -5,7 +5,6 @@ import sys
 from dataclasses import replace
 
 import av
-import cv2
 import numpy as np
 import pytest
 import yaml
@@ -26,7 +25,6 @@ from formats.samples import (
 )
 
 import activeshape as asm
-from activeshape.formats import drawings
 
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
 NONE = [np.nan, np.nan]
@@ -288,11 +286,3 @@ def test_a_folder_with_yolo_files_among_others(put, tmp_path):
     assert asm.read_dataset(tmp_path, "yolo").shapes.tolist() == [SHAPE]
     put("a.pts", "4 5\n")
     assert asm.read_dataset(tmp_path).shapes.tolist() == [[[3, 4]]]
-
-
-def test_a_point_is_in_a_polygon_as_opencv_has_it_even_on_the_outline():
-    rng, points = np.random.default_rng(0), np.mgrid[:9, :9].reshape(2, -1).T.astype(float)
-    for count in list(range(1, 9)) * 10:
-        corners = rng.integers(9, size=(count, 2)).astype(np.float32)
-        expected = [cv2.pointPolygonTest(corners, point, False) >= 0 for point in points.tolist()]
-        assert drawings._inside(drawings.Drawn(drawings.POLYGON, "", corners), points).tolist() == expected

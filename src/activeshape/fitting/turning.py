@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from ..fit import Fit
-from ..geometry import inverse, to_matrix, transform
+from ..geometry import to_matrix, transform
 from ..kernels.pyramid import MARGIN, Pyramid
-from ..warping import warped
+from ..warping import inverse, warped
 from .scene import Scene, View
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..geometry import to_complex
+from ..polygons import in_polygon
 from .base import NO_POINTS, Entry, Source
 
 POINT, RECTANGLE, POLYGON = "point", "rectangle", "polygon"
@@ -72,11 +72,7 @@ def _of_kind(shapes: list[Drawn], kind: str) -> list[Drawn]:
 
 
 def _inside(outline: Drawn, points: np.ndarray) -> np.ndarray:
-    """By the even-odd rule. A point on the outline is inside it, and a missing one is inside any rectangle."""
+    """A missing point is inside any rectangle."""
     if outline.kind == RECTANGLE:
         return ~((points < outline.corners.min(0)) | (points > outline.corners.max(0))).any(1)
-    starts = to_complex(outline.corners) - to_complex(points)[:, None]
-    ends = np.roll(starts, -1, axis=1)
-    turns = starts.conj() * ends  # real and not positive if the point is on that edge
-    crossings = ((starts.imag > 0) != (ends.imag > 0)) & ((turns.imag > 0) == (ends.imag > 0))
-    return (crossings.sum(1) % 2 == 1) | ((turns.imag == 0) & (turns.real <= 0)).any(1)
+    return in_polygon(outline.corners, points)

@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from .._core.errors import ActiveShapeError
-from ..geometry import inverse, similarity, transform
+from ..geometry import similarity, transform
 from ..images import ImageSource, read_colour
-from ..warping import warped
+from ..warping import inverse, warped
 
 LONGEST_SIDE = 8192
 

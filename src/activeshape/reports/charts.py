@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from ..evaluation import metrics
 from ..evaluation.agreement import Agreement
 from ..evaluation.report import Report
-from ..geometry import convex_hull
+from ..polygons import convex_hull
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
