@@ -43,7 +43,7 @@ def pose(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def pose_of_mean(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
     """`pose` of a standardised mean in one complete shape, both complex, at a fraction of the cost."""
-    return complex(np.vdot(mean, points)) / len(points), complex(points.sum()) / len(points)
+    return complex(np.vdot(mean, points)) / len(points), complex(np.add.reduce(points)) / len(points)
 
 
 def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -104,7 +104,7 @@ def _standardised(points: np.ndarray) -> np.ndarray:
 @helper
 def frame_of(mean: np.ndarray, points: np.ndarray) -> tuple[float, float, float, float]:
     """For kernels: `pose` of a standardised mean in complete points, as a.real, a.imag, b.real, b.imag."""
-    count = len(points)
+    count = points.shape[0]
     cosine = sine = x = y = 0.0
     for i in range(count):
         cosine += mean[i, 0] * points[i, 0] + mean[i, 1] * points[i, 1]

@@ -19,7 +19,7 @@ from .fitting.pins import Correction
 from .fitting.protocols import Finder, Judge, Stage
 from .fitting.restarts import Run, persist, settled, unless_upside_down
 from .fitting.scene import Scene, View
-from .fitting.stages import run_stages
+from .fitting.stages import Stages
 from .fitting.starts import Placement, checked_box, checked_pins, checked_shape
 from .fitting.turning import mirrored, turned
 from .geometry import is_reflection, pose_of_mean, radius, to_complex, to_points
@@ -138,11 +138,10 @@ class Model:
 
     def refine(self, image: ImageSource | Scene, points: ArrayLike, pinned: Pinned | None = None) -> Fit:
         """Improve a shape that is already close, such as the last frame's or a corrected one: fine stages only."""
-        stages = [stage for stage in self.stages if stage.resolution >= FINE] or self.stages[-1:]
         side, start = self._side_of(Scene.of(image), points)
         pins = self._pins(pinned)
         view = side.view(start, self.resolution, reach=FINE_REACH)
-        fit = self._run(stages, view, start, None if pins is None else side.inward(pins))
+        fit = self._run(self._fine_stages, view, start, None if pins is None else side.inward(pins))
         return self._public(side.outward(fit))
 
     def locate(
@@ -197,8 +196,7 @@ class Model:
 
         For a shape of the other side, that is with the x of `mean_shape` negated.
         """
-        mean = to_complex(self.shape_model.mean)
-        mean = -mean.conj() if self._is_mirrored(points) else mean
+        mean = -self._mean.conj() if self._is_mirrored(points) else self._mean
         a, b = pose_of_mean(mean, to_complex(self.placement.anchored(points)))
         return a or 1, b
 
@@ -208,18 +206,18 @@ class Model:
 
     def plausible(self, fit: Fit) -> np.ndarray:
         """A shape like the fit, with its unsure points back near the mean: a start that cannot run away."""
-        mean, signs = to_complex(self.shape_model.mean), (-1 if fit.mirrored else 1, 1)
-        points = to_complex(self.placement.anchored(fit.points * signs))
+        mean, points = self._mean, to_complex(self.placement.anchored(_flipped(fit.points, fit.mirrored)))
         a, b = pose_of_mean(mean, points)
         offsets = (points - b) / (a or 1) - mean
         offsets[: len(fit.confidence)] *= np.minimum(2 * fit.confidence, 1)
-        return to_points((mean + self.shape_model.bounded(offsets)) * (a or 1) + b)[: len(fit.points)] * signs
+        shape = to_points((mean + self.shape_model.bounded(offsets)) * (a or 1) + b)
+        return _flipped(shape[: len(fit.points)], fit.mirrored)
 
     def corrected(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
         """The shape with its pins (n, 2, NaN where there is none) in place, and the other points following them."""
-        signs = (-1 if self._is_mirrored(points) else 1, 1)
-        whole = self.correction.apply(self.placement.anchored(points * signs), self.placement.anchored(pins * signs))
-        return whole[: len(points)] * signs
+        flip = self._is_mirrored(points)
+        whole = self.correction.apply(*(self.placement.anchored(_flipped(each, flip)) for each in (points, pins)))
+        return _flipped(whole[: len(points)], flip)
 
     def save(self, path: PathName) -> None:
         storage.write(self, path)
@@ -288,18 +286,27 @@ class Model:
         return run(start)
 
     def _runner(self, view: View, pins: np.ndarray | None, keep_steps: bool) -> Run:
-        return lambda start: self._run(self.stages, view, start, pins, keep_steps)
+        return lambda start: self._run(self._all_stages, view, start, pins, keep_steps)
+
+    @functools.cached_property
+    def _mean(self) -> np.ndarray:
+        return to_complex(self.shape_model.mean)
+
+    @functools.cached_property
+    def _all_stages(self) -> Stages:
+        return Stages(self.stages, self.shape_model)
+
+    @functools.cached_property
+    def _fine_stages(self) -> Stages:
+        return Stages(
+            [stage for stage in self.stages if stage.resolution >= FINE] or self.stages[-1:], self.shape_model
+        )
 
     def _run(
-        self,
-        stages: Sequence[Stage],
-        view: View,
-        start: np.ndarray,
-        pins: np.ndarray | None,
-        keep_steps: bool = False,
+        self, stages: Stages, view: View, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool = False
     ) -> Fit:
         steps = [start] if keep_steps else None
-        points = run_stages(stages, self.shape_model, view, start, pins, steps)
+        points = stages.run(view, start, pins, steps)
         if pins is not None:
             points = self.correction.apply(points, pins)
         confidence, score, reason, absent = self.judge.assess(view, points)
@@ -334,6 +341,10 @@ class Model:
             return fit
         steps = tuple(step[:count] for step in fit.steps)
         return replace(fit, points=fit.points[:count], confidence=fit.confidence[:count], steps=steps)
+
+
+def _flipped(points: np.ndarray, flip: bool) -> np.ndarray:
+    return points * (-1, 1) if flip else points
 
 
 def load_model(source: Model | PathName) -> Model:

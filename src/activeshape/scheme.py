@@ -15,6 +15,7 @@ import numpy as np
 from ._core.errors import ActiveShapeError
 from ._core.files import PathName
 from ._core.storage import storable
+from ._core.threads import one_blas_thread
 from .limits import MAX_POINTS, MAX_SCHEME_BYTES
 from .measurement import OF_POINTS, Measurement, checked_measurements, definitions
 
@@ -224,6 +225,7 @@ def _checked_names(given: Any) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
+@one_blas_thread
 def propose_mirror(mean_shape: np.ndarray) -> tuple[int, ...] | None:
     """The mirror partners of an (n, 2) shape that is symmetric about a roughly vertical axis; None if it is not."""
     points = mean_shape - mean_shape.mean(0)

@@ -1,5 +1,6 @@
 """The point distribution model: which shapes are plausible (Cootes et al. 1995)."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +9,9 @@ import numpy as np
 
 from ._core.checks import expect
 from ._core.storage import storable
+from ._core.threads import one_blas_thread
 from .geometry import frame_of, in_frame, pose, procrustes, to_complex, to_points
-from .kernels.jit import kernel
+from .kernels.jit import allocating_kernel, kernel
 
 PIN_WEIGHT = 20.0
 LEAST_MISFIT = 0.06  # in radii: even of a stiff object, a new view or specimen may differ by this
@@ -38,6 +40,7 @@ class ShapeModel:
         expect("the modes' deviations", self.deviations, np.float64, len(self.modes))
 
     @classmethod
+    @one_blas_thread
     def learn(cls, shapes: np.ndarray) -> "ShapeModel":
         """From (count, n, 2) shapes. Missing points are filled in from the model, which is then learned again."""
         shapes = np.asarray(shapes, np.float64)
@@ -61,6 +64,7 @@ class ShapeModel:
         explained = np.cumsum(self.deviations**2)
         return int(np.searchsorted(explained, min(variance, 1) * explained[-1])) + 1 if len(explained) else 0
 
+    @one_blas_thread
     def scores(self, points: np.ndarray) -> np.ndarray:
         """The (k,) coordinates of a shape along the modes, in the units of `deviations`."""
         return np.tensordot(self.modes, in_frame(self.mean, self.complete(points)) - self.mean)
@@ -105,12 +109,13 @@ class ShapeModel:
     def bounded(self, offsets: np.ndarray) -> np.ndarray:
         """Complex offsets from the mean, kept to the main modes and to three deviations along each."""
         modes, limits = self._main_modes
-        return (modes @ offsets.conj()).real.clip(-limits, limits) @ modes
+        scores = np.minimum(np.maximum(np.vecdot(modes, offsets.view(np.float64)), -limits), limits)
+        return np.einsum("k,kn->n", scores, modes).view(np.complex128)  # `@` would wake the threads of BLAS
 
     @cached_property
     def _main_modes(self) -> tuple[np.ndarray, np.ndarray]:
         count = self.mode_count(0.98)
-        return to_complex(self.modes[:count]), 3 * self.deviations[:count]
+        return self.modes[:count].reshape(count, self.mean.size), 3 * self.deviations[:count]
 
     @cached_property
     def closeness(self) -> np.ndarray:
@@ -119,6 +124,7 @@ class ShapeModel:
         return (np.exp(-0.5 * (distances / 0.6) ** 2) + 0.3 * np.exp(-0.5 * (distances / 0.15) ** 2)) / 1.3
 
     @cached_property
+    @one_blas_thread
     def covariance(self) -> np.ndarray:
         """(2n, 2n) of a new shape in the mean's frame: the modes, and smooth warps for what few examples miss."""
         modes = self.modes.reshape(len(self.modes), self.mean.size)
@@ -128,9 +134,11 @@ class ShapeModel:
 
     def complete(self, points: np.ndarray) -> np.ndarray:
         """The shape, or several that lack the same points, with each missing point in its likeliest place."""
+        return self._filled(points) if math.isnan(points.sum()) else points
+
+    @one_blas_thread
+    def _filled(self, points: np.ndarray) -> np.ndarray:
         known = ~np.isnan(to_complex(points)).reshape(-1, len(self.mean))[0]
-        if known.all():
-            return points
         a, b = pose(self.mean, points)
         offsets = (to_points((to_complex(points) - b) / a) - self.mean).reshape(-1, self.mean.size)
         # The pose of a part is not the pose of the whole, so leave it free.
@@ -151,6 +159,7 @@ class ShapeModel:
             whole[rows] = self.complete(shapes[rows])
         return whole
 
+    @one_blas_thread
     def bend(self, points: np.ndarray, pins: np.ndarray, reach: float) -> np.ndarray:
         """Move the pinned points (those not NaN in `pins`) into place, and the rest with them.
 
@@ -172,7 +181,7 @@ def _misfit(mean: np.ndarray, points: np.ndarray) -> float:
     return np.sqrt(max(spread / len(points) / (cosine * cosine + sine * sine) - 1, 0.0))
 
 
-@kernel
+@allocating_kernel
 def conform(
     points: np.ndarray,
     weights: np.ndarray,

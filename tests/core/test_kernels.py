@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage, special
 
 import activeshape as asm
+from activeshape.cascade import chain
 from activeshape.cascade import descriptor as oriented
-from activeshape.cascade import stage as regression
 from activeshape.confidence import judge as confidence
+from activeshape.finding import sliding
 from activeshape.finding.hog import windows
 from activeshape.fitting.scene import Scene, View
 from activeshape.geometry import pose, to_complex
@@ -91,14 +92,14 @@ def test_a_regression_stage(network, drawn_model):
     a, b = pose(stage.profile.mean, points)
     shape = ((to_complex(points) - b) / a - to_complex(stage.profile.mean)) * stage.resolution
     clues = unpacked(stage.local, stage.profile.describe(view, points)).T[: stage.clues]
-    clues[regression.LINEAR_CODES :] = clues[regression.LINEAR_CODES :].clip(0)
+    clues[chain.LINEAR_CODES :] = clues[chain.LINEAR_CODES :].clip(0)
     inputs = np.r_[shape.real, shape.imag, clues.ravel()]
     units = unpacked(stage.hidden, inputs[None])[0]
     assert bool(len(units)) == network
     units[: len(units) // 2] = units[: len(units) // 2].clip(0)
     x, y = unpacked(stage.output, np.r_[units, inputs[: 4 * len(points)]][None])[0, : points.size].reshape(2, -1)
     expected = to_complex(points) + a * (x + 1j * y) / stage.resolution
-    assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=1e-3)
+    assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=0.02)
 
 
 def test_the_judge(drawn_model):
@@ -123,14 +124,14 @@ def test_the_judge(drawn_model):
 @pytest.mark.parametrize(
     ("kernel", "instruction"),
     [
-        (oriented._describe, "sqrtps"),
-        (regression._move, "cvtdq2ps"),
-        (confidence._criticise, "cvtdq2ps"),
-        (pyramid._build, "psrl[wd]"),
+        (chain._run, "sqrtps"),
+        (chain._run, "pmaddwd|vpdpwssd"),
+        (sliding._peaks, "pmaddwd|vpdpwssd"),
+        (pyramid._halvings, "psrl[wd]"),
     ],
 )
 def test_kernels_use_vector_instructions_and_release_the_gil(kernel, instruction, drawn_model):
-    drawn_model.fit(IMAGE, start=SHAPE)
+    drawn_model.fit(IMAGE)
     fresh = numba.njit(kernel.signatures[0], **jit.OPTIONS)(kernel.py_func)  # cached code cannot be inspected
     assert re.search(instruction, fresh.inspect_asm(fresh.signatures[0]))
     assert kernel.targetoptions["nogil"]

@@ -17,9 +17,9 @@ def test_the_judges_network_agrees_with_plain_arithmetic():
     units = np.maximum(codes.ravel() @ hidden[0, :-1] + hidden[0, -1], 0)
     odds = units @ output[0, :-1] + output[0, -1]
     network = FitNetwork(*(Linear.pack(layer, np.int8) for layer in (local, hidden, output)))
-    fit_odds, uncovered = network.assess(np.split(descriptors, 2))
+    fit_odds, uncovered = network.assess(descriptors.reshape(2, 3, 80))
     assert fit_odds == pytest.approx(odds[0], abs=0.1)
-    assert uncovered == pytest.approx(1 / (1 + np.exp(-odds[1:])), abs=0.02)
+    assert uncovered == pytest.approx(odds[1:], abs=0.1)
 
 
 def test_a_network_of_another_size_is_refused():

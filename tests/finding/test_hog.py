@@ -4,7 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from activeshape.finding.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells, peaks
+import activeshape as asm
+from activeshape.finding.detector import CLEAR_PEAK
+from activeshape.finding.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells
+from activeshape.finding.sliding import Templates
+from activeshape.fitting.scene import Scene
 from activeshape.kernels.pyramid import Pyramid
 
 
@@ -38,19 +42,42 @@ def test_cells_match_the_plain_reference(seed, columns, rows):
     assert cells(pyramid, poses, columns, rows) ** 2 == pytest.approx(expected**2, abs=5e-3)
 
 
-@given(st.integers(0, 1000), st.integers(1, 5), st.integers(1, 12), st.integers(1, 4))
-def test_peaks_match_the_plain_reference(seed, fours, rows, count):
-    rng = np.random.default_rng(seed)
-    grid = rng.normal(size=(rows + SIDE - 1, 4 * fours + SIDE - 1, 8)).astype(np.float32)
-    templates, offsets = rng.normal(size=(count, LENGTH)).astype(np.float32), rng.normal(size=count).astype(np.float32)
+def plain_scores(grid, templates, offsets):
     maps = [signal.correlate(grid, template.reshape(SIDE, SIDE, 8), "valid")[..., 0] for template in templates]
-    maps = np.array(maps) + offsets[:, None, None]
+    return np.array(maps) + offsets[:, None, None]
+
+
+@given(st.integers(0, 1000), st.integers(1, 20), st.integers(1, 12), st.integers(1, 4))
+def test_peaks_match_the_plain_reference(seed, columns, rows, count):
+    """In values that 16 bits hold exactly, up to the largest that a cell can have."""
+    rng = np.random.default_rng(seed)
+    grid = np.float32(rng.integers(0, 444, (rows + SIDE - 1, columns + SIDE - 1, 8)) / 256)
+    templates, offsets = np.float32(rng.integers(-64, 65, (count, LENGTH)) / 64), rng.normal(size=count).astype("f4")
+    templates[0, 0] = 1
+    maps = plain_scores(grid, templates, offsets)
     best = maps.max(0)
     y, x = np.nonzero((best == ndimage.maximum_filter(best, 3)) & (best > 5))
     expected = np.column_stack([best[y, x], maps.argmax(0)[y, x], x, y])
-    assert peaks(grid, templates, offsets, 5.0) == pytest.approx(expected, abs=1e-2)
+    assert Templates(templates, offsets).peaks(grid, 5.0, promising=-np.inf) == pytest.approx(expected, abs=1e-2)
+
+
+def test_the_largest_cells_and_weights_do_not_overflow():
+    grid, templates = np.full((SIDE, SIDE, 8), np.sqrt(3), np.float32), np.ones((1, LENGTH), np.float32)
+    ((score, *_),) = Templates(templates, np.zeros(1, np.float32)).peaks(grid, 0.0)
+    assert score == pytest.approx(LENGTH * np.sqrt(3), rel=1e-3)
+
+
+@pytest.mark.parametrize("radius", [15, 21, 30, 60])
+def test_skipping_unpromising_places_loses_no_clear_peak(portrait, radius):
+    detector, scene = asm.load_model("face").finder.detector, Scene(portrait)
+    columns, rows = (3 * side // radius for side in scene.size)
+    grid = cells(scene.pyramid(1), np.array([[radius, complex(*scene.size) / 2]]), columns, rows)[0]
+    templates = Templates(detector.templates, detector.offsets)
+    every = templates.peaks(grid, CLEAR_PEAK, promising=-np.inf)
+    assert len(every)
+    assert np.array_equal(templates.peaks(grid, CLEAR_PEAK), every)
 
 
 def test_a_plateau_is_one_peak():
     grid, templates = np.ones((SIDE + 4, SIDE + 7, 8), np.float32), np.ones((1, LENGTH), np.float32)
-    assert len(peaks(grid, templates, np.zeros(1, np.float32), 0.0)) == 1
+    assert len(Templates(templates, np.zeros(1, np.float32)).peaks(grid, 0.0)) == 1

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from drawn import background, draw_fish, fish_shape
 
+from activeshape.fitting.scene import Scene
 from activeshape.video.steadying import Steadier
 
 FISH = fish_shape(np.random.default_rng(3), radius=60)
@@ -24,8 +25,8 @@ def test_a_blink_is_kept_while_the_other_points_stay_steady(drawn_model, lids):
     rng = np.random.default_rng(0)
     frames, shapes = zip(*(frame(lid, rng) for lid in [0] * 20 + lids + [0] * 5), strict=True)
     fits = shapes + rng.normal(0, 0.25, np.shape(shapes))
-    steadier = Steadier(drawn_model, frames[0], fits[0])
-    steady = np.array([fits[0], *map(steadier.update, frames[1:], fits[1:])])
+    steadier = Steadier(drawn_model, Scene(frames[0]), fits[0])
+    steady = np.array([fits[0], *map(steadier.update, map(Scene, frames[1:]), fits[1:])])
     errors, raw = (np.linalg.norm(points - shapes, axis=2)[20:] for points in (steady, fits))
     assert errors[:, EYE].max() < 0.8
     assert errors[:, :EYE].mean() < 0.6 * raw[:, :EYE].mean()

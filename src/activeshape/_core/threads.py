@@ -3,11 +3,12 @@
 import functools
 import math
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ContextDecorator, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,3 +51,42 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
 def thread_rows(function: Callable[[slice], Result], count: int, block: int = 128) -> list[Result]:
     """Call `function` on each block of `count` rows, for work that is too small to hand out row by row."""
     return thread_map(function, [slice(start, min(start + block, count)) for start in range(0, count, block)])
+
+
+class _OneBlasThread(ContextDecorator):
+    """Keeps NumPy's BLAS on the calling thread. Its own threads spin after each product, and ours do better.
+
+    BLAS has one setting for the whole process. So it is put back when the last thread leaves, and the cascade's
+    fits, which are too short to be worth that, make no product that is large enough to wake those threads.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._before: list[int] = []
+
+    @functools.cached_property
+    def _libraries(self) -> list[Any]:
+        import numpy  # noqa: F401 - which loads the library
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._before = [library.get_num_threads() for library in self._libraries]
+                self._set([1] * len(self._before))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._set(self._before)
+
+    def _set(self, counts: list[int]) -> None:
+        for library, count in zip(self._libraries, counts, strict=True):
+            library.set_num_threads(count)
+
+
+one_blas_thread = _OneBlasThread()

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .._core.errors import ActiveShapeError
-from .._core.threads import Progress
+from .._core.threads import Progress, one_blas_thread
 from ..cascade.recipe import Cascade
 from ..dataset import Dataset
 from ..training.cleaning import learn_audited
@@ -24,7 +23,7 @@ class Audit(NamedTuple):
     remark: str = ""
 
 
-@threadpool_limits.wrap(limits=1, user_api="blas")
+@one_blas_thread
 def audit(dataset: Dataset, progress: Progress) -> Audit:
     """Where the images cannot be used, the shapes alone are checked."""
     reason = f"there are over {MOST_SHAPES:,}. `train` checks any number"

@@ -8,14 +8,14 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from .._core.errors import ActiveShapeError
 from .inputs import Input
 from .job import Job, Outcome
 from .release import release
-from .workers import Pending, Workers, without_library_threads
+from .workers import Pending, Workers
 
 try:
     import dask
@@ -113,11 +113,6 @@ class _Carrier(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self.job = pickle.loads(self.pickled) if self.wanted == release() else None
-        self.cleanup = ExitStack()
-        self.cleanup.enter_context(without_library_threads())
-
-    def teardown(self, worker: Any) -> None:
-        self.cleanup.close()
 
 
 def _check_release(wanted: str) -> None:

@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from .._core.startup import load_numba_quickly
+from .._core.startup import start_lightly
 
 
 def hold(lifeline: Connection) -> None:
@@ -21,5 +21,4 @@ def hold(lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     for stream in 1, 2:  # and so is the talking
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"))
-    load_numba_quickly()
+    start_lightly()

@@ -16,10 +16,9 @@ from queue import Empty, SimpleQueue
 from .inputs import Input
 from .job import Job, Outcome
 from .pictures import Pictures
-from .workers import Pending, Workers, without_library_threads
+from .workers import Pending, Workers
 
-SHORT_BATCH = 20  # images: fewer are left to the libraries' own threads too
-LONG_BATCH = 250  # fewer would be done before a process has paid for its start
+LONG_BATCH = 250  # images: fewer would be done before a process has paid for its start
 MOST_PROCESSES = 15  # each holds its own Numba, and a container may see far more cores than it has memory for
 
 _job: Job  # in a worker process
@@ -28,8 +27,6 @@ _job: Job  # in a worker process
 @contextmanager
 def on_this_machine(job: Job, cores: int, images: int) -> Iterator[Workers]:
     with ExitStack() as cleanup:
-        if images >= SHORT_BATCH:
-            cleanup.enter_context(without_library_threads())
         pool = ThreadPoolExecutor(cores)
         try:
             yield _Cores(job, cores, pool, cleanup, images >= LONG_BATCH)

@@ -2,11 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Protocol
-
-import cv2
 
 from .inputs import Input
 from .job import Outcome
@@ -22,20 +19,6 @@ class Workers(Protocol):
     def count(self) -> int: ...
 
     def submit(self, items: Sequence[Input]) -> Pending: ...
-
-
-@contextmanager
-def without_library_threads() -> Iterator[None]:
-    """Once each core has an image, the threads of BLAS and OpenCV only get in the way."""
-    from threadpoolctl import threadpool_limits
-
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(before)
 
 
 def in_order(workers: Workers, items: Iterable[Input]) -> Iterator[tuple[Input, Outcome]]:

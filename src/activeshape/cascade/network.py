@@ -6,10 +6,11 @@ import numpy as np
 
 from ..kernels.linear import Linear
 from ..training.optimiser import Adam
+from .chain import LINEAR_CODES
 from .descriptor import OrientedDescriptor
 from .regression import Regression, Samples
 from .settings import SETTINGS, CascadeSettings
-from .stage import LINEAR_CODES, RegressionStage
+from .stage import RegressionStage
 
 # What each code and hidden unit is clipped at from below: zero for the rectified ones.
 _CODE_FLOOR = np.where(np.arange(SETTINGS.codes) < LINEAR_CODES, -np.inf, 0).astype(np.float32)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernels.cholesky import solve
 from ..kernels.linear import Linear
 from .descriptor import OrientedDescriptor
-from .ridge import solve
 from .stage import RegressionStage
 
 IMPUTATIONS = 6
@@ -69,7 +69,7 @@ class Regression(NamedTuple):
 def _imputed(inputs: np.ndarray, moves: np.ndarray, labelled: np.ndarray, gram: np.ndarray) -> np.ndarray:
     """The moves, with those of guessed points as the labelled ones predict them: expectation-maximisation."""
     tall = len(gram) == inputs.shape[1]
-    pseudoinverse = solve(gram.copy(), inputs.T) if tall else solve(gram.copy(), inputs).T
+    pseudoinverse = solve(gram, inputs.T) if tall else solve(gram, inputs).T
     for _ in range(IMPUTATIONS):
         usual = moves.mean(0)
         moves = np.where(labelled, moves, inputs @ (pseudoinverse @ (moves - usual)) + usual)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .._core.threads import thread_map, thread_rows
+from ..kernels.cholesky import solve
 from ..kernels.pyramid import Pyramid
 from .descriptor import OrientedDescriptor
 from .settings import SETTINGS
@@ -77,12 +77,4 @@ def local_weights(gram: np.ndarray, moments: np.ndarray, strength: float) -> np.
     even = np.eye(len(pooled), dtype=np.float32) * (pooled.diagonal().mean() + 1e-4 * counts.mean())
     penalty = np.float32(strength) * (SETTINGS.pooled_ridge * pooled + even)
     penalty[-1], penalty[:, -1], penalty[-1, -1] = 0, 0, 1e-2
-    return np.array([solve(own + penalty, wanted) for own, wanted in zip(gram, moments, strict=True)])
-
-
-def solve(symmetric: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """By Cholesky's method in single precision, several times quicker than NumPy's solve. Destroys `symmetric`."""
-    _, solution, failed = lapack.sposv(symmetric.T, right, lower=True, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("a regression is not positive definite")
-    return solution
+    return solve(gram + penalty, moments)

@@ -10,22 +10,19 @@ Notes:
     a shape prior. With many images a hidden layer runs beside the linear map.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from .._core.checks import expect_within
 from .._core.storage import storable
+from ..fitting.protocols import Stage
 from ..fitting.scene import View
-from ..geometry import frame_of
-from ..kernels.jit import kernel
-from ..kernels.linear import Linear, apply
-from ..kernels.simd import LANES
+from ..kernels.linear import Linear
+from .chain import Chain
 from .descriptor import OrientedDescriptor
-
-LINEAR_CODES = (
-    4  # part of the file format: a point's further codes are rectified, as is the first half of the hidden layer
-)
 
 
 @storable("regression stage")
@@ -66,52 +63,27 @@ class RegressionStage:
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:
-        profile, local, hidden, output = self.profile, self.local, self.hidden, self.output
-        points = _move(
-            points, profile.mean, float(profile.resolution), profile.describe(view.pyramid, points), self.clues,
-            local.weights, local.scales, hidden.weights, hidden.scales, output.weights, output.scales,
-        )  # fmt: skip
+        points = self._alone(view, points)
         if steps is not None:
             steps.append(points)
         return points
 
+    def joined(self, later: Sequence[Stage]) -> Callable[[View, np.ndarray], np.ndarray] | None:
+        """This stage and the later ones as one call, if they differ only in their resolution and weights."""
+        stages = [self, *(stage for stage in later if isinstance(stage, RegressionStage) and self._is_like(stage))]
+        if len(stages) <= len(later):
+            return None
+        profiles, local, hidden, output = zip(*((s.profile, s.local, s.hidden, s.output) for s in stages), strict=True)
+        return partial(_moved, Chain(profiles, local, self.clues, hidden, output))
 
-@kernel
-def _move(
-    points: np.ndarray,
-    mean: np.ndarray,
-    resolution: float,
-    descriptors: np.ndarray,
-    code_count: int,
-    local_weights: np.ndarray,
-    local_scales: np.ndarray,
-    hidden_weights: np.ndarray,
-    hidden_scales: np.ndarray,
-    output_weights: np.ndarray,
-    output_scales: np.ndarray,
-) -> np.ndarray:
-    count, units = len(points), hidden_weights.shape[1] * LANES
-    cosine, sine, x0, y0 = frame_of(mean, points)
-    cosine, sine = cosine / resolution, sine / resolution
-    area = cosine * cosine + sine * sine
-    codes = np.empty((count, local_weights.shape[1] * LANES), np.float32)
-    apply(local_weights, local_scales, descriptors, 0, codes)
+    def _is_like(self, other: "RegressionStage") -> bool:
+        shapes = [(s.clues, s.local.scales.shape, s.hidden.scales.shape, s.output.scales.shape) for s in (self, other)]
+        return self.profile.is_like(other.profile) and shapes[0] == shapes[1]
 
-    layer = np.empty(units + hidden_weights.shape[2], np.float32)  # the hidden units, the shape, then the codes
-    for k in range(len(layer) - 3, len(layer)):
-        layer[k] = 0  # padding
-    for i in range(count):
-        dx, dy = points[i, 0] - x0, points[i, 1] - y0
-        layer[units + i] = (cosine * dx + sine * dy) / area - mean[i, 0] * resolution
-        layer[units + count + i] = (cosine * dy - sine * dx) / area - mean[i, 1] * resolution
-        for k in range(code_count):
-            layer[units + (2 + k) * count + i] = codes[i, k] if k < LINEAR_CODES else max(codes[i, k], 0)
-    apply(hidden_weights, hidden_scales, layer, units, layer)
-    for k in range(units // 2):
-        layer[k] = max(layer[k], 0)
-    move, moved = np.empty(output_weights.shape[1] * LANES, np.float32), np.empty((count, 2))
-    apply(output_weights, output_scales, layer, 0, move)
-    for i in range(count):
-        moved[i, 0] = points[i, 0] + cosine * move[i] - sine * move[count + i]
-        moved[i, 1] = points[i, 1] + sine * move[i] + cosine * move[count + i]
-    return moved
+    @cached_property
+    def _alone(self) -> Callable[[View, np.ndarray], np.ndarray]:
+        return partial(_moved, Chain([self.profile], [self.local], self.clues, [self.hidden], [self.output]))
+
+
+def _moved(chain: Chain, view: View, points: np.ndarray) -> np.ndarray:
+    return chain.run(view.pyramid, points)[0]

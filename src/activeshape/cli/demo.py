@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .._core.startup import load_numba_quickly
+from .._core.startup import start_lightly
 from .console import announcing_compilation, say
 from .overwriting import OverwriteOption, check_output
 
@@ -18,7 +18,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Locate the landmarks on a public-domain portrait, and write them as a picture."""
-    load_numba_quickly()
+    start_lightly()
     from matplotlib import cbook
 
     from ..model import locate

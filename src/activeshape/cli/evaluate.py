@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .._core.errors import ActiveShapeError, about
-from .._core.startup import load_numba_quickly
+from .._core.startup import start_lightly
 from ..training.methods import METHODS
 from .annotations import (
     EncodingOption,
@@ -77,7 +77,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Measure the errors of models on annotated images, or of other sets of marks."""
-    load_numba_quickly()
+    start_lightly()
     import json
     from dataclasses import replace
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .._core.errors import ActiveShapeError
-from .._core.startup import load_numba_quickly
+from .._core.startup import start_lightly
 from .console import say
 from .overwriting import check_output, holds_something, protect_inputs
 
@@ -82,7 +82,7 @@ def command(
     if one and (max_objects or 1) > 1:
         raise ActiveShapeError("expected --one or --max-objects, found both")
 
-    load_numba_quickly()
+    start_lightly()
     from dataclasses import replace
 
     from ..batch.columns import Columns

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .._core.errors import ActiveShapeError, about, warn
-from .._core.startup import load_numba_quickly
+from .._core.startup import start_lightly
 from .annotations import (
     AnnotationsArgument,
     EncodingOption,
@@ -81,7 +81,7 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Tabulate named measurements, centroid size, mode scores and Procrustes coordinates, or write masks."""
-    load_numba_quickly()
+    start_lightly()
     from .._core.files import replacing
     from ..evaluation.pairing import in_model_scheme
     from ..measuring.masks import mask_paths, write_masks

@@ -6,20 +6,23 @@ here is part of the file format.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
+from ..cascade.chain import Chain
 from ..cascade.descriptor import OrientedDescriptor
 from ..finding.hog import windows
 from ..fit import OK
 from ..fitting.protocols import Verdict
 from ..fitting.scene import View
 from ..geometry import pose_of_mean, to_complex
+from ..kernels.intrinsics import after, maximum, minimum
 from ..kernels.jit import kernel
-from ..kernels.linear import Linear, apply
+from ..kernels.linear import Linear
 from ..kernels.simd import LANES
 from .logistic import sigmoid
 from .network import FitNetwork
@@ -27,6 +30,7 @@ from .network import FitNetwork
 WINDOW = (9, 1.3)  # the side and zoom of the HOG window on the whole object
 MATCH, PRESENCE = 0, 3  # among a critic's opinions. The x and y of the error lie between
 FEATURES = 4  # for each point and scale: its match, how far it wants to move, and its neighbours' two
+NO_LIMITS = np.empty(0, np.float32)
 
 
 @storable("judge")
@@ -59,8 +63,10 @@ class LinearJudge:
     def __post_init__(self) -> None:
         count, features = self.point_count, FEATURES * len(self.profiles)
         for profile, critic in zip(self.profiles, self.critics, strict=True):
-            if len(profile.mean) != count or critic.expect(np.int8, count, profile.length) != LANES:
-                raise ActiveShapeError(f"expected a judge of {count} points at every scale, found another size")
+            if not profile.is_like(self.profiles[0]) or critic.expect(np.int8, count, profile.length) != LANES:
+                raise ActiveShapeError(
+                    f"expected a judge of {count} points that is alike at every scale, found another"
+                )
         expect("the neighbours", self.neighbours, np.float32, count, count)
         expect("the points' weights", self.point_weights, np.float64, count, features + 1)
         expect("the fit's weights", self.fit_weights, np.float64, features + len(self.profiles) * count + 1)
@@ -83,19 +89,16 @@ class LinearJudge:
 
     def assess(self, view: View, points: np.ndarray) -> Verdict:
         assert view.scene is not None
-        opinions = np.empty((len(self.profiles), len(points), LANES), np.float32)
-        seen = [profile.describe(view.pyramid, points) for profile in self.profiles]
-        for descriptors, critic, out in zip(seen, self.critics, opinions, strict=True):
-            _criticise(descriptors, critic.weights, critic.scales, out)
-        odds, uncovered = (0.0, None) if self.network is None else self.network.assess(seen)
+        _, descriptors, opinions = self._chain.run(view.pyramid, points)
+        odds, most = (0.0, NO_LIMITS) if self.network is None else self.network.assess(descriptors)
         if self.window_weights is not None:
             pose = np.array([pose_of_mean(to_complex(self.profiles[0].mean), to_complex(points))])
             odds += float(windows(view.pyramid, pose, *WINDOW)[0] @ self.window_weights)
-        confidence, score, outside = _weigh(
-            opinions, self.neighbours, self.point_weights, self.fit_weights, points, *view.scene.size, odds
+        features, whole = read_features(opinions, self.neighbours)
+        confidence = np.empty(len(points))
+        score, outside = _weigh(
+            features, whole, self.point_weights, self.fit_weights, odds, most, points, *view.scene.size, confidence
         )
-        if uncovered is not None:
-            np.minimum(confidence, uncovered, out=confidence)
         absent: tuple[int, ...] = ()
         if (weights := self.presence_weights) is not None:
             presence = sigmoid((presence_features(opinions) * weights[:, :-1]).sum(1) + weights[:, -1])
@@ -105,6 +108,10 @@ class LinearJudge:
             return Verdict(confidence, 0.0, "most points are outside the image", absent)
         return Verdict(confidence, score, "" if score >= OK else "the image here does not look like the object", absent)
 
+    @cached_property
+    def _chain(self) -> Chain:
+        return Chain(self.profiles, self.critics)
+
 
 def presence_features(opinions: np.ndarray) -> np.ndarray:
     """(..., n, 2 * scales) from (..., scales, n, k) opinions."""
@@ -112,59 +119,59 @@ def presence_features(opinions: np.ndarray) -> np.ndarray:
     return chosen.reshape(*chosen.shape[:-2], -1)
 
 
-@kernel
-def _criticise(profiles: np.ndarray, weights: np.ndarray, scales: np.ndarray, out: np.ndarray) -> None:
-    apply(weights, scales, profiles, 0, out)
-
-
-@kernel
 def read_features(opinions: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (features, n) of each point and those of the whole shape, from the critics' (scales, n, 8) opinions.
 
     The whole shape's are the mean or the worst of each sign, then every match: some points tell more than others.
     """
-    scales, count = opinions.shape[0], opinions.shape[1]
-    features, whole = np.empty((FEATURES * scales, count), np.float32), np.zeros((FEATURES + count) * scales)
-    for scale in range(scales):
-        at = FEATURES * scale
-        for i in range(count):
-            features[at, i] = opinions[scale, i, 0]
-            features[at + 1, i] = math.sqrt(opinions[scale, i, 1] ** 2 + opinions[scale, i, 2] ** 2)
-        for i in range(count):
-            match = shift = np.float32(0)
-            for j in range(count):
-                match += neighbours[i, j] * features[at, j]
-                shift += neighbours[i, j] * features[at + 1, j]
-            features[at + 2, i], features[at + 3, i] = match, shift
-            whole[FEATURES * scales + scale * count + i] = features[at, i]
-            whole[at] += features[at, i] / count
-            whole[at + 1] += features[at + 1, i] / count
-            whole[at + 2] = match if i == 0 else min(whole[at + 2], match)
-            whole[at + 3] = max(whole[at + 3], shift)
+    scales, count, _ = opinions.shape
+    features, whole = np.empty((FEATURES * scales, count), np.float32), np.empty((FEATURES + count) * scales)
+    _read_features(opinions, neighbours, features, whole)
     return features, whole
 
 
 @kernel
+def _read_features(opinions: np.ndarray, neighbours: np.ndarray, features: np.ndarray, whole: np.ndarray) -> None:
+    scales, count = opinions.shape[0], opinions.shape[1]
+    for scale in range(scales):
+        at = FEATURES * scale
+        matches, shifts = after(features, at * count), after(features, (at + 1) * count)
+        mean_match, mean_shift, least_match, most_shift = 0.0, 0.0, math.inf, 0.0
+        for i in range(count):
+            opinion = after(opinions, (scale * count + i) * LANES)
+            match, shift = opinion[MATCH], math.hypot(opinion[1], opinion[2])
+            matches[i], shifts[i], whole[FEATURES * scales + scale * count + i] = match, shift, match
+            mean_match, mean_shift = mean_match + match / count, mean_shift + shift / count
+        for i in range(count):
+            match, shift, weights = np.float32(0), np.float32(0), after(neighbours, i * count)
+            for j in range(np.uint64(count)):
+                match, shift = match + weights[j] * matches[j], shift + weights[j] * shifts[j]
+            features[at + 2, i], features[at + 3, i] = match, shift
+            least_match, most_shift = minimum(least_match, match), maximum(most_shift, shift)
+        whole[at], whole[at + 1], whole[at + 2], whole[at + 3] = mean_match, mean_shift, least_match, most_shift
+
+
+@kernel
 def _weigh(
-    opinions: np.ndarray,
-    neighbours: np.ndarray,
+    features: np.ndarray,
+    whole: np.ndarray,
     point_weights: np.ndarray,
     fit_weights: np.ndarray,
+    odds: float,
+    most: np.ndarray,
     points: np.ndarray,
     width: int,
     height: int,
-    odds: float,
-) -> tuple[np.ndarray, float, int]:
-    features, whole = read_features(opinions, neighbours)
-    odds += fit_weights[-1]
-    for k in range(len(whole)):
+    confidence: np.ndarray,
+) -> tuple[float, int]:
+    """Write each point's confidence, from log odds of at `most` so much. Gives the score, and the points outside."""
+    for k in range(whole.size):
         odds += fit_weights[k] * whole[k]
-    score = 1 / (1 + math.exp(-odds))
-    confidence, outside = np.empty(len(points)), 0
-    for i in range(len(points)):
-        odds = point_weights[i, -1]
-        for k in range(len(features)):
-            odds += point_weights[i, k] * features[k, i]
-        confidence[i] = 1 / (1 + math.exp(-odds))
+    outside = 0
+    for i in range(confidence.size):
+        own = point_weights[i, -1]
+        for k in range(features.shape[0]):
+            own += point_weights[i, k] * features[k, i]
+        confidence[i] = 1 / (1 + math.exp(-(minimum(own, most[i]) if most.size else own)))
         outside += not (-1 < points[i, 0] < width and -1 < points[i, 1] < height)
-    return confidence, score, outside
+    return 1 / (1 + math.exp(-odds - fit_weights[-1])), outside

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..cascade.descriptor import OrientedDescriptor
-from ..cascade.ridge import FOLDS, cross_fit, describe_all, local_weights, solve
+from ..cascade.ridge import FOLDS, cross_fit, describe_all, local_weights
 from ..finding.hog import windows
 from ..fit import SURE
 from ..fitting.protocols import Judge, Stage
 from ..geometry import to_points
+from ..kernels.cholesky import solve
 from ..kernels.linear import Linear
 from ..training.examples import Examples
 from ..training.holdout import WRONG, Rehearsal

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
+from .._core.threads import one_blas_thread
 from ..dataset import Dataset, indices_by
 from ..formats.base import FRACTIONS, SHIFTED
 from ..formats.lookup.finder import folded
@@ -23,6 +24,7 @@ from .report import Report
 Picture = tuple[str, ...]  # the parts of its path in lower case, then its frame
 
 
+@one_blas_thread
 def compare(found: Dataset, truth: Dataset) -> Report:
     """How far one set of marks is from another. Objects pair by image and frame, and no image is read.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, about
 from .._core.files import PathName
-from .._core.threads import Progress, thread_map
+from .._core.threads import Progress, one_blas_thread, thread_map
 from ..dataset import Dataset
 from ..fit import Fit
 from ..fitting.scene import Scene
@@ -22,6 +22,7 @@ from .pairing import checked_truth, merged_scheme, paired_objects, shared_points
 from .report import Report
 
 
+@one_blas_thread
 def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | None = None) -> Report:
     """Fit every annotated object and compare the points that the model and the annotations share.
 
@@ -69,6 +70,7 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
     )
 
 
+@one_blas_thread
 def cross_validate(dataset: Dataset, folds: int = 5, progress: Progress | None = None, **options: Any) -> Report:
     """Evaluate each object with a model trained without it, its subject or its image. `options` go to `train`."""
     if folds < 2:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..fit import SURE, Fit
-from ..fitting.choosing import Ellipses
+from ..fitting.choosing import overlapping
 from ..fitting.protocols import Attempt
 from ..fitting.scene import Scene
 from ..geometry import pose_of_mean, to_complex, to_points
@@ -38,7 +38,7 @@ class Sweep:
     def __init__(self, scene: Scene, attempt: Attempt, detector: HogDetector, mean: np.ndarray, detail: float) -> None:
         self._scene, self._attempt, self._detector, self._detail = scene, attempt, detector, detail
         self._mean = to_complex(mean)
-        self._elongation = complex(self._mean @ self._mean) / len(mean)
+        self._elongation = np.array([self._mean @ self._mean / len(mean)])
         self._peaks = self.proposals = Proposals(np.empty((0, 2), complex), np.empty(0))
         self._places = self._taken = self._peaks.poses  # the poses of the fits that are ok, and of the sure ones
         self._step = math.inf
@@ -123,12 +123,10 @@ class Sweep:
         return np.array([pose_of_mean(self._mean, to_complex(fit.points))])
 
     def _uncovered(self, proposals: Proposals, objects: np.ndarray) -> Proposals:
-        return proposals.where(~self._covered(proposals.poses, objects)) if len(objects) else proposals
+        if len(objects) and len(proposals.poses):
+            return proposals.where(~self._covered(proposals.poses, objects))
+        return proposals
 
     def _covered(self, poses: np.ndarray, objects: np.ndarray) -> np.ndarray:
         """Whether each pose has its centre on one of the objects, or one of their centres on it."""
-        covered = np.zeros(len(poses), bool)
-        ellipses = Ellipses.of_poses(poses, self._elongation)
-        for first in range(0, len(objects), 64):  # a crowd at once would fill the memory
-            covered[ellipses.overlaps(Ellipses.of_poses(objects[first : first + 64], self._elongation))[0]] = True
-        return covered
+        return overlapping(poses, self._elongation, objects, self._elongation)

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
+from ..kernels.linear import Linear
 from ..kernels.pyramid import Pyramid
 from ..kernels.simd import LANES
-from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, peaks, windows
+from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, windows
 from .network import Network
+from .sliding import Templates
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
 # Every clear peak is followed up, and faint ones until a tile has this many.
@@ -65,8 +68,13 @@ class PoseCorrection:
         return windows(pyramid, poses, self.side, self.zoom)
 
     def apply(self, poses: np.ndarray, seen: np.ndarray) -> Proposals:
-        answers = seen @ self.weights + self.bias
-        return Proposals(moved(poses, np.tanh(answers[:, :4])), answers[:, 4])  # tanh bounds a wild move
+        answers = self.answer(seen)
+        return Proposals(moved(poses, np.tanh(answers[:, :4], dtype=float)), answers[:, 4])  # tanh bounds a wild move
+
+    @cached_property
+    def answer(self) -> Linear:
+        """From windows to the move, before it is bounded, and the score."""
+        return Linear.of(self.weights, self.bias)
 
 
 @storable("detector")
@@ -106,7 +114,7 @@ class HogDetector:
             for corner, columns, rows in _tiles(width, height, cell):
                 centre = corner + cell * complex(columns - 1, rows - 1) / 2
                 grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-                for score, turn, column, row in _followed(peaks(grid, self.templates, self.offsets, FAINT_PEAK)):
+                for score, turn, column, row in _followed(self._templates.peaks(grid, FAINT_PEAK)):
                     poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
                     scores.append(score)
         return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
@@ -114,8 +122,9 @@ class HogDetector:
     def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
         """The poses moved onto the objects near them. The hopeless drop out, but never all."""
         for correction in self.corrections:
-            proposals = correction.apply(poses, correction.look(pyramid, poses))
-            poses, scores = proposals.where(proposals.scores >= min(HOPELESS, proposals.scores.max()))
+            poses, scores = correction.apply(poses, correction.look(pyramid, poses))
+            if min(listed := scores.tolist()) < HOPELESS:
+                poses, scores = Proposals(poses, scores).where(scores >= min(HOPELESS, max(listed)))
         return Proposals(poses, scores if self.network is None else self._rate(self.network, pyramid, poses))
 
     def rejects(self, pyramid: Pyramid, pose: np.ndarray, least: float) -> bool:
@@ -130,10 +139,14 @@ class HogDetector:
         turned = self.correct(pyramid, np.column_stack([np.full(len(AROUND), -a), b + a * AROUND]))
         return bool(turned.scores.max() > score + TURNED_MARGIN)
 
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates(self.templates, self.offsets)
+
     def _rate(self, network: Network, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
         last = self.corrections[-1]
         seen = last.look(pyramid, poses)
-        return (seen @ last.weights[:, 4] + last.bias[4] + 0.5 + network.log_odds(seen) / ODDS_SPAN) / 2
+        return (last.answer(seen)[:, 4] + 0.5 + network.log_odds(seen) / ODDS_SPAN) / 2
 
 
 def _followed(found: np.ndarray) -> list[list[float]]:

@@ -1,11 +1,13 @@
 """A network of one hidden layer that tells the object from its look-alikes, which no linear score can."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._core.checks import expect
 from .._core.storage import storable
+from ..kernels.linear import Linear
 
 
 @storable("network")
@@ -23,4 +25,8 @@ class Network:
         expect("the network's votes", self.votes, np.float32, self.weights.shape[1])
 
     def log_odds(self, inputs: np.ndarray) -> np.ndarray:
-        return np.maximum(inputs @ self.weights + self.biases, 0) @ self.votes
+        return np.vecdot(self._layer(inputs, 0.0)[:, : len(self.votes)], self.votes)
+
+    @cached_property
+    def _layer(self) -> Linear:
+        return Linear.of(self.weights, self.biases)

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cascade.ridge import solve
 from ..geometry import pose
+from ..kernels.cholesky import solve
 from ..kernels.pyramid import Pyramid
 from ..training.examples import Examples
 from ..training.optimiser import Adam

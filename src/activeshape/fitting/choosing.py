@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,42 +10,41 @@ from .._core.checks import expect, expect_within
 from .._core.storage import storable
 from ..fit import OK, SURE, Fit
 from ..geometry import pose_of_mean, to_complex
+from ..kernels.intrinsics import minimum
+from ..kernels.jit import helper, kernel
 
 USUAL_DISTANCE = 9.5  # part of the file format: the squared distance within which 19 settings in 20 lie
 THINNEST = 0.95  # the most elongation that an ellipse has, so that even a line has a width
 
 
-class Ellipses(NamedTuple):
-    """What objects cover: ellipses whose outlines have the spread of their points. A round one is a circle."""
+def overlapping(poses: np.ndarray, elongations: np.ndarray, others: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Whether the object at each (a, b) pose has its centre on one of the others, or one of their centres on it.
 
-    centres: np.ndarray
-    radii: np.ndarray
-    elongations: np.ndarray  # complex: the mean of z * z over that of |z| * |z|, about the centre
+    An object covers the ellipse whose outline has the spread of its points. Its elongation is the mean of z * z over
+    its standardised shape, so 0 for a round one. One elongation may stand for all.
+    """
+    out = np.zeros(len(poses), bool)
+    _overlapping(*(numbers.view(np.float64) for numbers in (poses, elongations, others, theirs)), out)
+    return out
 
-    @classmethod
-    def of_shapes(cls, shapes: np.ndarray) -> "Ellipses":
-        z = to_complex(shapes)
-        centres = z.mean(1)
-        z = z - centres[:, None]
-        spreads = (abs(z) ** 2).mean(1) + 1e-12
-        return cls(centres, np.sqrt(spreads), (z * z).mean(1) / spreads)
 
-    @classmethod
-    def of_poses(cls, poses: np.ndarray, elongation: complex) -> "Ellipses":
-        a, b = poses.T
-        return cls(b, abs(a), elongation * a / a.conj())
+@helper
+def _contains(poses: np.ndarray, elongations: np.ndarray, i: int, dx: float, dy: float) -> bool:
+    cosine, sine, at = poses[i, 0], poses[i, 1], minimum(2 * i, elongations.size - 2)
+    x, y, area = cosine * dx + sine * dy, cosine * dy - sine * dx, cosine * cosine + sine * sine
+    along, aslant = THINNEST * elongations[at], THINNEST * elongations[at + 1]
+    reach = (1 - along * along - aslant * aslant) * area * area
+    return x * x + y * y - along * (x * x - y * y) - 2 * aslant * x * y < reach
 
-    def overlaps(self, others: "Ellipses") -> tuple[np.ndarray, np.ndarray]:
-        """The indices of the pairs in which one has its centre on the other."""
-        reach = 1.5 * np.maximum(self.radii[:, None], others.radii)  # no ellipse is longer
-        own, other = np.nonzero(abs(self.centres.real[:, None] - others.centres.real) < reach)
-        offsets = self.centres[own] - others.centres[other]
-        hits = self._contain(own, offsets) | others._contain(other, offsets)
-        return own[hits], other[hits]
 
-    def _contain(self, which: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        z, elongations = offsets / self.radii[which], THINNEST * self.elongations[which]
-        return abs(z) ** 2 - (elongations.conj() * z * z).real < 1 - abs(elongations) ** 2
+@kernel
+def _overlapping(
+    poses: np.ndarray, elongations: np.ndarray, others: np.ndarray, theirs: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(poses.shape[0]):
+        for j in range(others.shape[0]):
+            dx, dy = poses[i, 2] - others[j, 2], poses[i, 3] - others[j, 3]
+            out[i] |= _contains(poses, elongations, i, dx, dy) | _contains(others, theirs, j, dx, dy)
 
 
 @storable("prior")
@@ -109,13 +107,15 @@ def distinct(fits: Iterable[Fit], prior: Prior | None) -> list[Fit]:
     fits = sorted((fit for fit in fits if fit.ok), key=lambda fit: -fit.score)
     if len(fits) < 2:
         return fits
-    ellipses = Ellipses.of_shapes(np.array([fit.points for fit in fits]))
+    z = to_complex(np.array([fit.points for fit in fits]))
+    poses = np.column_stack([z.std(1) + 1e-6, z.mean(1)])
+    elongations = (((z - poses[:, 1:]) / poses[:, :1]) ** 2).mean(1)
     suppressed = np.zeros(len(fits), bool)
     kept: list[Fit] = []
     for number, fit in enumerate(fits):
         if suppressed[number]:
             continue
-        suppressed[ellipses.overlaps(Ellipses(*(field[[number]] for field in ellipses)))[0]] = True
+        suppressed |= overlapping(poses, elongations, poses[[number]], elongations[[number]])
         kept.append(doubted(fit, prior.another, "too unlike the object to be another") if kept and prior else fit)
     return [fit for fit in kept if fit.ok]
 

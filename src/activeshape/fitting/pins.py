@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.checks import expect
 from .._core.storage import storable
+from .._core.threads import one_blas_thread
 from ..geometry import pose, to_complex, to_points
 
 # Part of the file format, as a stored correction's answers depend on them. Variances are over the errors' mean one.
@@ -35,6 +36,7 @@ class Correction:
     def point_count(self) -> int:
         return len(self.mean)
 
+    @one_blas_thread
     def apply(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
         """The shape with its pinned points (those not NaN in `pins`) in place, and the others' likely errors undone."""
         held = np.isfinite(pins[:, 0])

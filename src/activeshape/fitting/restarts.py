@@ -43,10 +43,10 @@ def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
     While its mean confidence is under `least`, it starts again a little inside where it ended, as long as that helps.
     """
     for _ in range(3):
-        if not fit.ok or (confidence := fit.confidence.mean()) >= least:
+        if not fit.ok or (confidence := fit.confidence.sum()) >= least * len(mean):
             break
         again = run(_moved(align(mean, fit.points), TIGHTER, 0, 0))
-        if not again.ok or again.confidence.mean() <= confidence:
+        if not again.ok or again.confidence.sum() <= confidence:
             break
         fit = again
     return fit

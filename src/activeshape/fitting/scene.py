@@ -6,13 +6,12 @@ from functools import cached_property
 from os import PathLike
 from typing import Any, NamedTuple, TypeVar
 
-import cv2
 import numpy as np
 
 from ..fit import Fit
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
-from ..images.pixels import luminance
-from ..kernels.pyramid import MARGIN, Pyramid
+from ..images.pixels import check_size
+from ..kernels.pyramid import Pyramid, luminance
 
 Features = TypeVar("Features")
 
@@ -61,11 +60,6 @@ class Scene:
         self._decode(1)
         return self._grey
 
-    @property
-    def pixels_at_hand(self) -> np.ndarray:
-        """`grey`, but perhaps black away from the places that have been viewed."""
-        return self._grey if self._frame is not None and self._grey.size else self.grey
-
     @cached_property
     def colour(self) -> np.ndarray:
         """All of it, as uint8 RGB."""
@@ -87,17 +81,17 @@ class Scene:
             self._whole = self._enlarged(Pyramid.around(self._grey, corners, resolution, margin=0.0)), step
         return self._whole[0]
 
-    def view(self, points: np.ndarray, resolution: float, step: float = 1, reach: float = MARGIN) -> "View":
+    def view(self, points: np.ndarray, resolution: float, step: float = 1, reach: float = math.inf) -> "View":
         """The surroundings of a shape, at `resolution` pixels a radius if pixels `step` wide allow that.
 
-        More than `reach` radii beyond the points, it may be black.
+        More than `reach` radii beyond the points, it may be cut off.
         """
-        if self._frame is not None:
-            return View(Pyramid.around(self._grey_near(points, reach), points, resolution), self)
+        if self._frame is not None and not self._grey.size:  # making all of a frame grey would cost as much as a fit
+            return View(Pyramid.around(self._frame, points, resolution, reach=reach), self)
         self._decode(step)
         if self.reduction > 1:
             points = (points - (self.reduction - 1) / 2) / self.reduction
-        return View(self._enlarged(Pyramid.around(self._grey, points, resolution)), self)
+        return View(self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach)), self)
 
     def inward(self, points: np.ndarray) -> np.ndarray:
         """Points of the user's image, in this scene. They differ only in one that is mirrored or turned."""
@@ -107,34 +101,22 @@ class Scene:
         """A fit in this scene, in the user's image."""
         return fit
 
-    def _grey_near(self, points: np.ndarray, reach: float) -> np.ndarray:
-        """An image of the full size that is right up to `reach` radii beyond the points, if no further.
-
-        Making all of a video's frame grey would cost as much as a fit.
-        """
-        if self._frame is None or self.reduction == 1:
-            return self.grey
-        if not self._grey.size:
-            self._grey = np.zeros(self._frame.shape[:2], np.uint8)
-        left, top, width, height = cv2.boundingRect(points.clip(-1e8, 1e8).astype(np.float32))
-        pad = int(reach * math.hypot(*cv2.meanStdDev(points[None])[1][:, 0])) + 16
-        rows = slice(max(top - pad, 0), max(top + height + pad, 0))
-        columns = slice(max(left - pad, 0), max(left + width + pad, 0))
-        if (part := self._frame[rows, columns]).size:
-            luminance(part, out=self._grey[rows, columns])
-        return self._grey
-
     @cached_property
     def _frame(self) -> np.ndarray | None:
         """The source, if it is 8-bit RGB in memory. Up to four rows may be channels instead."""
         source = self._source
         is_rgb = isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.shape[2:] == (3,)
-        return source if isinstance(source, np.ndarray) and is_rgb and min(source.shape[:2]) > 4 else None
+        if isinstance(source, np.ndarray) and is_rgb and min(source.shape[:2]) > 4:
+            check_size(source.shape[1], source.shape[0])
+            return np.ascontiguousarray(source)
+        return None
 
     def _decode(self, step: float) -> None:
         if self.reduction <= max(step, 1) and self._grey.size:
             return
-        if self._path is None:
+        if self._frame is not None:
+            self._grey, self._reduction = luminance(self._frame), 1
+        elif self._path is None:
             self._grey, self._reduction = as_grey(self._source), 1
         else:
             self._grey, self._reduction = read_reduced(self._path, step if step > 1 and self.side**2 > SMALL else 1)

@@ -1,6 +1,7 @@
 """Running a model's stages, one after another."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -26,3 +27,22 @@ def run_stages(
             points = shape_model.bend(points, pins, reach=min(1, 10 / stage.resolution))
         points = stage.run(view, points, pins, steps)
     return points
+
+
+class Stages:
+    """`run_stages`, in one compiled call where the stages offer that and nothing is to happen between them."""
+
+    def __init__(self, stages: Sequence[Stage], shape_model: ShapeModel) -> None:
+        self._stages, self._shape_model = stages, shape_model
+
+    def run(
+        self, view: View, points: np.ndarray, pins: np.ndarray | None = None, steps: list[np.ndarray] | None = None
+    ) -> np.ndarray:
+        if pins is None and steps is None and self._joined:
+            return self._joined(view, points)
+        return run_stages(self._stages, self._shape_model, view, points, pins, steps)
+
+    @cached_property
+    def _joined(self) -> Callable[[View, np.ndarray], np.ndarray] | None:
+        first, *later = self._stages
+        return first.joined(later) if hasattr(first, "joined") else None

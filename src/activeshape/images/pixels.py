@@ -1,7 +1,7 @@
 """Bringing arrays of any usual type, range and layout to 8 bits."""
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from .._core.errors import ActiveShapeError
 from ..limits import MAX_PIXELS
@@ -43,9 +43,14 @@ def as_shown(pixels: np.ndarray) -> np.ndarray:
     return channels_last(colour)
 
 
-def luminance(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+def luminance(pixels: np.ndarray) -> np.ndarray:
     """The grey of an RGB image, by JPEG's weights, so that every encoding agrees. Grey passes through."""
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY, dst=out)
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.dtype == np.uint8:
+        return np.asarray(Image.fromarray(pixels).convert("L"))
+    grey = np.einsum("yxc,c->yx", pixels, np.array([0.299, 0.587, 0.114], np.float32))
+    return grey if pixels.dtype.kind == "f" else grey.round().astype(pixels.dtype)
 
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""How every kernel is compiled: on first use, cached, without the GIL."""
+"""How every kernel is compiled: on first use, cached, without the GIL.
+
+This file leans on Numba's internals, which is why `pyproject.toml` bounds its version.
+"""
 
 import functools
 import hashlib
@@ -12,7 +15,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import compiler
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,17 +31,60 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    dispatcher: Any = numba.njit(**OPTIONS)(function)
+def kernel(function: Function, allocates: bool = False) -> Function:
+    """Compile a function that Python calls. It makes no arrays, which spares counting references to them."""
+    dispatcher: Any = numba.njit(**OPTIONS, _nrt=allocates)(function)
     with suppress(RuntimeError):  # nowhere to write a cache
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
-def helper(function: Function) -> Function:
-    """Compile a function that only kernels call, which is quicker without a wrapper for Python."""
-    return cast(Function, numba.extending.register_jitable(**OPTIONS)(function))
+def helper(function: Function, allocates: bool = False) -> Function:
+    """Let kernels call a function. It is read once, and optimised only as a part of each.
+
+    Numba's `register_jitable` also makes machine code of it alone, and again for each depth that it is called from.
+    """
+
+    @functools.cache
+    def compiled(arguments: tuple[Any, ...]) -> Any:
+        flags, target = compiler.Flags(), cpu_target.target_context
+        cpu_target.options.parse_as_flags(flags, {**OPTIONS, "_nrt": allocates, "no_cpython_wrapper": True})
+        flags.no_compile, library = True, _Part(target.codegen(), function.__name__)
+        return compiler.compile_extra(cpu_target.typing_context, target, function, arguments, None, flags, {}, library)
+
+    class Typing(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: tuple[Any, ...], _: Any) -> Any:
+            return compiled(tuple(map(numba.types.unliteral, arguments))).signature
+
+    infer_global(function, numba.types.Function(Typing))
+
+    @numba.extending.lower_builtin(function, numba.types.VarArg(numba.types.Any))
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = compiled(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, values)
+
+    return function
+
+
+def allocating_kernel(function: Function) -> Function:
+    return kernel(function, allocates=True)
+
+
+def allocating_helper(function: Function) -> Function:
+    return helper(function, allocates=True)
+
+
+class _Part(JITCodeLibrary):
+    """Code that is only ever linked into other code."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _Cache(FunctionCache):

@@ -9,112 +9,97 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 8
-_INT = ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+from .intrinsics import FLOATS, INT, INTS, VectorType, address, holds, intrinsic, operation, spread
+from .intrinsics import LANES as LANES
+
 _FLAGS = ("contract", "nsz")
+_ESTIMATE = ("afn", "arcp", "reassoc", "ninf", *_FLAGS)
 
 Vector = Any  # exists only inside kernels
-intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers leave out the first argument
+vector = VectorType("float32x8", FLOATS)
 
 
-class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("float32x8")
+def _llvm(builder: Any, name: str, a: Any, flags: tuple[str, ...] = ()) -> Any:
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(FLOATS, [FLOATS]), f"llvm.{name}.v8f32")
+    return builder.call(function, [a], fastmath=flags)
 
 
-_vector = _VectorType()
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
-
-
-def _operation(function: Callable[..., Any], emit: Callable[..., Any], arity: int, result: Any = _vector) -> Any:
-    """Make `function` of `arity` vectors mean `emit(builder, *vectors)` inside kernels."""
-
-    def unary(a: Any) -> Any:
-        return result if a == _vector else None
-
-    def binary(a: Any, b: Any) -> Any:
-        return result if a == b == _vector else None
-
-    type_callable(function)(lambda _: unary if arity == 1 else binary)
-    lower_builtin(function, *[_VectorType] * arity)(lambda _, builder, __, vectors: emit(builder, *vectors))
-    return function
-
-
-def _llvm(builder: Any, name: str, vector: Any) -> Any:
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v8f32")
-    return builder.call(function, [vector])
-
-
-def _total(builder: Any, vector: Any) -> Any:
+def _reduced(builder: Any, a: Any, combine: Callable[[Any, Any], Any]) -> Any:
     for span in (4, 2, 1):
-        swapped = builder.shuffle_vector(vector, vector, _INTS([lane ^ span for lane in range(LANES)]))
-        vector = builder.fadd(vector, swapped)
-    return builder.extract_element(vector, _INT(0))
+        a = combine(a, builder.shuffle_vector(a, a, INTS([lane ^ span for lane in range(LANES)])))
+    return builder.extract_element(a, INT(0))
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
+operation(vector, vector, vector, name=operator.add)(lambda builder, a, b: builder.fadd(a, b, flags=_FLAGS))
+operation(vector, vector, vector, name=operator.sub)(lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS))
+operation(vector, vector, vector, name=operator.mul)(lambda builder, a, b: builder.fmul(a, b, flags=_FLAGS))
+operation(vector, vector, vector, name=operator.truediv)(lambda builder, a, b: builder.fdiv(a, b))
+operation(vector, vector, name=abs)(lambda builder, a: _llvm(builder, "fabs", a))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int, pointee: Any) -> Any:
-    """A pointer to `count` items of an array, from `index`."""
-    array = context.make_array(kind)(context, builder, array)
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, index, array.nitems)
-        cgutils.do_boundscheck(context, builder, builder.add(index, index.type(count - 1)), array.nitems)
-    return builder.bitcast(builder.gep(array.data, [index]), pointee.as_pointer())
+@operation(vector, vector)
+def sqrt(builder: Any, a: Any) -> Any:
+    return _llvm(builder, "sqrt", a)
 
 
-def _holds(array: Any, dtype: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == dtype and array.layout == "C"
+@operation(vector, vector)
+def floor(builder: Any, a: Any) -> Any:
+    return _llvm(builder, "floor", a)
 
 
-_operation(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FLAGS), 2)
-_operation(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS), 2)
-_operation(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FLAGS), 2)
-_operation(operator.truediv, lambda builder, a, b: builder.fdiv(a, b), 2)
-_operation(abs, lambda builder, a: _llvm(builder, "fabs", a), 1)
+@operation(vector, vector)
+def inverse_sqrt(builder: Any, a: Any) -> Any:
+    """Of positive numbers, to about six digits."""
+    return builder.fdiv(FLOATS([1.0] * LANES), _llvm(builder, "sqrt", a, _ESTIMATE), flags=_ESTIMATE)
 
-# Where `a` is NaN these two give `b`, so that clamping makes any coordinate safe.
-maximum = _operation(lambda a, b: None, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), 2)
-minimum = _operation(lambda a, b: None, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), 2)
-sqrt = _operation(lambda a: None, lambda builder, a: _llvm(builder, "sqrt", a), 1)
-total = _operation(lambda a: None, _total, 1, types.float32)
+
+@operation(types.float32, vector)
+def total(builder: Any, a: Any) -> Any:
+    return _reduced(builder, a, builder.fadd)
+
+
+@operation(types.float32, vector)
+def greatest(builder: Any, a: Any) -> Any:
+    return _reduced(builder, a, lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The `total` of each, twice over: a, a, b, b, c, c, d, d."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def fold(first: Any, second: Any, chosen: list[int], partner: int) -> Any:
+            halves = [INTS([lane ^ flip for lane in chosen]) for flip in (0, partner)]
+            return builder.fadd(*(builder.shuffle_vector(first, second, half) for half in halves))
+
+        ac, bd = (fold(*values[k::2], [0, 1, 2, 3, 8, 9, 10, 11], 4) for k in (0, 1))
+        mixed = fold(ac, bd, [0, 1, 8, 9, 4, 5, 12, 13], 2)
+        return fold(mixed, mixed, list(range(LANES)), 1)
+
+    return vector(*[vector] * 4), emit
 
 
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
     """One number in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _spread(builder, context.cast(builder, values[0], signature.args[0], types.float32))
-
-    return _vector(number), emit
+    return vector(types.float32), lambda _, builder, __, values: spread(builder, values[0])
 
 
 @intrinsic
 def lane_numbers(_: Any) -> Any:
     """0, 1, ... 7."""
-    return _vector(), lambda *_: _FLOATS([float(lane) for lane in range(LANES)])
+    return vector(), lambda *_: FLOATS([float(lane) for lane in range(LANES)])
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Eight items of a float32, int16 or int8 array."""
-    whole = _holds(array, types.int16) or _holds(array, types.int8)
-
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        stored = ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES) if whole else _FLOATS
-        vector = builder.load(_address(context, builder, array, values[0], values[1], LANES, stored), align=1)
-        return builder.sitofp(vector, _FLOATS) if whole else vector
+        return builder.load(address(context, builder, *values, LANES, FLOATS), align=4)
 
-    return (_vector(array, types.intp), emit) if whole or _holds(array, types.float32) else None
+    return (vector(array, types.intp), emit) if holds(array, types.float32) else None
 
 
 @intrinsic
@@ -122,18 +107,17 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
     """One item of an array in every lane, without the cost of allowing for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values[0], values[1], 1, ir.FloatType())
-        return _spread(builder, builder.load(address))
+        return spread(builder, builder.load(address(context, builder, *values, 1, ir.FloatType())))
 
-    return (_vector(array, types.intp), emit) if _holds(array, types.float32) else None
+    return (vector(array, types.intp), emit) if holds(array, types.float32) else None
 
 
 @intrinsic
-def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+def store(_: Any, array: Any, index: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[0], values[1], LANES, _FLOATS), align=4)
+        builder.store(values[2], address(context, builder, *values[:2], LANES, FLOATS), align=4)
 
-    return (types.void(array, types.intp, _vector), emit) if _holds(array, types.float32) else None
+    return (types.void(array, types.intp, vector), emit) if holds(array, types.float32) else None
 
 
 @intrinsic
@@ -142,42 +126,32 @@ def store_places(_: Any, places: Any, index: Any, width: Any, x: Any, y: Any) ->
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, index, width, x, y = values
-        column, row = builder.fptosi(x, _INTS), builder.fptosi(y, _INTS)
-        flat = builder.add(builder.mul(row, _spread(builder, builder.trunc(width, _INT))), column)
-        builder.store(flat, _address(context, builder, places, array, index, LANES, _INTS), align=4)
-        fractions = builder.fsub(x, builder.sitofp(column, _FLOATS)), builder.fsub(y, builder.sitofp(row, _FLOATS))
+        column, row = builder.fptosi(x, INTS), builder.fptosi(y, INTS)
+        flat = builder.add(builder.mul(row, spread(builder, builder.trunc(width, INT))), column)
+        builder.store(flat, address(context, builder, array, index, LANES, INTS), align=4)
+        fractions = builder.fsub(x, builder.sitofp(column, FLOATS)), builder.fsub(y, builder.sitofp(row, FLOATS))
         return context.make_tuple(builder, signature.return_type, fractions)
 
-    signature = types.UniTuple(_vector, 2)(places, types.intp, types.intp, _vector, _vector)
-    return (signature, emit) if _holds(places, types.uint32) else None
+    signature = types.UniTuple(vector, 2)(places, types.intp, types.intp, vector, vector)
+    return (signature, emit) if holds(places, types.uint32) else None
 
 
 @intrinsic
-def bilinear(_: Any, pixels: Any, start: Any, width: Any, places: Any, index: Any, across: Any, down: Any) -> Any:
-    """Interpolate a uint8 image that lies in `pixels` from `start`, at what `store_places` gave.
-
-    Needs 0 <= x < width - 1, and the same of y.
-    """
+def interpolated(_: Any, pixels: Any, places: Any, index: Any, across: Any) -> Any:
+    """Between the uint8 pixel at each of the places that `store_places` gave and the next pixel."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, start, width, stored, first, across, down = values
+        array, stored, first, fractions = values
+        # One 16-bit load brings both neighbours; gather instructions are slower than this on most processors.
+        pairs = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
+        offsets = address(context, builder, stored, first, LANES, INT)
+        for lane in range(LANES):
+            place = builder.zext(builder.load(builder.gep(offsets, [INT(lane)])), first.type)
+            pair = builder.load(address(context, builder, array, place, 2, ir.IntType(16)), align=1)
+            pairs = builder.insert_element(pairs, pair, INT(lane))
+        pairs = builder.zext(pairs, INTS)
+        left = builder.sitofp(builder.and_(pairs, INTS([255] * LANES)), FLOATS)
+        right = builder.sitofp(builder.lshr(pairs, INTS([8] * LANES)), FLOATS)
+        return builder.fadd(builder.fmul(builder.fsub(right, left), fractions, flags=_FLAGS), left, flags=_FLAGS)
 
-        def between(a: Any, b: Any, fraction: Any) -> Any:
-            return builder.fadd(builder.fmul(builder.fsub(b, a), fraction, flags=_FLAGS), a, flags=_FLAGS)
-
-        def along_row(origin: Any) -> Any:
-            # One 16-bit load brings both neighbours; gather instructions are slower than this on most processors.
-            pairs = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
-            for lane in range(LANES):
-                place = _address(context, builder, places, stored, builder.add(first, first.type(lane)), 1, _INT)
-                index = builder.add(origin, builder.zext(builder.load(place), origin.type))
-                address = _address(context, builder, pixels, array, index, 2, ir.IntType(16))
-                pairs = builder.insert_element(pairs, builder.load(address, align=1), _INT(lane))
-            pairs = builder.zext(pairs, _INTS)
-            left, right = builder.and_(pairs, _INTS([255] * LANES)), builder.lshr(pairs, _INTS([8] * LANES))
-            return between(builder.sitofp(left, _FLOATS), builder.sitofp(right, _FLOATS), across)
-
-        return between(along_row(start), along_row(builder.add(start, width)), down)
-
-    signature = _vector(pixels, types.intp, types.intp, places, types.intp, _vector, _vector)
-    return (signature, emit) if _holds(pixels, types.uint8) else None
+    return (vector(pixels, places, types.intp, vector), emit) if holds(pixels, types.uint8) else None

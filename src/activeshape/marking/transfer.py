@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .._core.threads import one_blas_thread
 from ..geometry import pose, to_complex, to_matrix, to_points
 from ..warping import halved, warped
 
@@ -19,6 +20,7 @@ SHADING = 4  # the sigma, in samples, of the blur that is taken out
 COMPANY = 32  # how far apart, in samples, points still tend to move together
 
 
+@one_blas_thread
 def by_geometry(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """`target` with each NaN point put where the shared points carry its counterpart in `source`.
 
@@ -35,6 +37,7 @@ def by_geometry(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     return to_points(np.where(np.isnan(w), carried, w))
 
 
+@one_blas_thread
 def transfer(source_image: np.ndarray, source: np.ndarray, target_image: np.ndarray, target: np.ndarray) -> np.ndarray:
     """`target` with each NaN point predicted from the whole shape `source`, by geometry and then appearance."""
     zoom = max(target_image.shape) / max(source_image.shape)  # all there is to go by until two points are shared

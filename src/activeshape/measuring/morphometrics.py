@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
+from .._core.threads import one_blas_thread
 from ..dataset import Dataset
 from ..geometry import in_frame, to_complex
 from ..scheme import Scheme
@@ -48,6 +49,7 @@ class Measurements:
     shape_model: ShapeModel
 
 
+@one_blas_thread
 def measure(
     dataset: Dataset,
     shape_model: ShapeModel | None = None,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.errors import about, warn
+from .._core.threads import one_blas_thread
 from ..dataset import Dataset
 from ..fit import Fit
 from ..formats.numbers import numbers
@@ -47,6 +48,7 @@ class Quantity(NamedTuple):
     gradient: np.ndarray
 
 
+@one_blas_thread
 def measure_named(
     scheme: Scheme, shapes: np.ndarray, scales: np.ndarray | None = None, deviations: np.ndarray | None = None
 ) -> Named:

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from .._core.threads import Progress
+from .._core.threads import Progress, one_blas_thread
 from ..dataset import Dataset
 from ..evaluation import metrics
 from ..fitting.scene import View
@@ -54,7 +53,7 @@ class Experiment:
             self._results[chosen] = self._run(chosen, " ".join([f"{self.name}:", method, *map(str, options.values())]))
         return self._results[chosen]
 
-    @threadpool_limits.wrap(limits=1, user_api="blas")
+    @one_blas_thread
     def _run(self, chosen: Recipe, label: str) -> Result:
         (stages,) = chosen.learn_stages(
             self.examples, np.random.default_rng(0), lambda _, done: self._progress(label, done)

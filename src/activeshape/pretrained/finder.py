@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
+from .._core.threads import one_blas_thread
 from ..fit import Fit
 from ..fitting.protocols import Attempt
 from ..fitting.scene import Scene
@@ -73,12 +74,14 @@ class TokenFinder:
         expect_within("the finder's zoom", self.zoom, 1, FINEST_ZOOM, int)
         expect_within("the finder's rotation", self.rotation, 0, 180)
 
+    @one_blas_thread
     def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
         proposals = self._search(scene, smallest)
         least = max(FAINT, min(RIVAL * proposals[0].weight, PLAIN))
         fits = [self._fit(attempt, start) for weight, start in proposals if weight >= least]
         return [fit for fit in fits if fit.ok]
 
+    @one_blas_thread
     def best(self, scene: Scene, attempt: Attempt) -> Fit:
         first, *others = self._search(scene, None)
         fit = self._fit(attempt, first.start)

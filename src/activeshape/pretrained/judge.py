@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
+from .._core.threads import one_blas_thread
 from ..confidence.logistic import sigmoid
 from ..fit import OK
 from ..fitting.protocols import Verdict
@@ -52,6 +53,7 @@ class TokenJudge:
     def point_count(self) -> int:
         return self.profile.point_count
 
+    @one_blas_thread
     def assess(self, view: View, points: np.ndarray) -> Verdict:
         assert view.scene is not None
         votes = self.profile.votes(*self.profile.look(view.scene, to_complex(points), SETTLED))

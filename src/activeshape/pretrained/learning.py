@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 
 from ..confidence.logistic import sigmoid
 from ..training.optimiser import Adam
@@ -62,8 +61,8 @@ def learn_projection(grids: Sequence[np.ndarray], positional: bool, rng: np.rand
     centre = sample.mean(0)
     sample -= centre
     count = min(SETTINGS.components, width)
-    variances, axes = scipy.linalg.eigh(sample.T @ sample / len(sample), subset_by_index=(width - count, width - 1))
-    variances, axes = variances[::-1].clip(1e-6), axes[:, ::-1]
+    variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+    variances, axes = variances[: -count - 1 : -1].clip(1e-6), axes[:, : -count - 1 : -1]
     gains = 1 / np.sqrt(variances + SETTINGS.whitening * variances.mean())
     gains *= INPUT_SPREAD / np.sqrt((variances * gains**2).mean())
     return Projection(centre, np.ascontiguousarray(axes * gains, np.float32), min(SETTINGS.slopes, count), positional)

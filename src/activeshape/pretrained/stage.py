@@ -10,6 +10,7 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
+from .._core.threads import one_blas_thread
 from ..fitting.protocols import Stage
 from ..fitting.scene import View
 from ..fitting.stages import run_stages
@@ -55,6 +56,7 @@ class TokenStage:
     def point_count(self) -> int:
         return self.profile.point_count
 
+    @one_blas_thread
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.checks import expect_within
 from .._core.storage import storable
-from ..kernels.jit import kernel
+from ..kernels.jit import allocating_kernel
 from ..kernels.simd import LANES, broadcast, load, splat, store
 from .dct_basis import dct_basis, zigzag
 from .patch import PatchProfile, patches
@@ -55,7 +55,7 @@ class DctProfile(PatchProfile):
         return y / (abs(y) + self.sigmoid * abs(y).mean(1, keepdims=True) + 1e-12)
 
 
-@kernel
+@allocating_kernel
 def _describe(picture: np.ndarray, places: np.ndarray, row_starts: np.ndarray, by_sum: float) -> np.ndarray:
     """The thesis's 8 x 8 patch: a vector holds the eight horizontal frequencies of one row."""
     length, width = row_starts[LANES], picture.shape[1]

@@ -11,7 +11,7 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
-from ..kernels.jit import helper, kernel
+from ..kernels.jit import allocating_kernel, helper
 from ..kernels.simd import LANES, Vector, broadcast, load, splat, sqrt, store, total
 from .base import Appearance, Matches, Profile
 from .rows import corner, run_length
@@ -137,7 +137,7 @@ def _filter_x(columns: np.ndarray, at: int, count: int, radius: int, filters: np
             store(out, k * _SPAN + y, response)
 
 
-@kernel
+@allocating_kernel
 def _jets(columns: np.ndarray, places: np.ndarray, along_x: np.ndarray, along_y: np.ndarray) -> np.ndarray:
     out, responses = np.empty((len(places), 2 * _HALF), np.float32), np.zeros((10, _SPAN), np.float32)
     first = 0
@@ -220,7 +220,7 @@ def _compare(jet: np.ndarray, model: np.ndarray, phases: bool, scratch: np.ndarr
     return total(sums), dx, dy
 
 
-@kernel
+@allocating_kernel
 def _match(jets: np.ndarray, starts: np.ndarray, bunches: np.ndarray, phases: bool) -> tuple[np.ndarray, np.ndarray]:
     costs, shifts = np.empty(len(jets), np.float32), np.empty((len(jets), 2), np.float32)
     scratch = np.empty(2 * _HALF, np.float32)

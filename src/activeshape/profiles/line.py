@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.checks import expect_within
 from .._core.storage import storable
-from ..kernels.jit import helper, kernel
+from ..kernels.jit import allocating_kernel, helper
 from ..kernels.simd import LANES, load, splat, store
 from .base import Profile
 from .rows import normalised, padded_rows
@@ -46,7 +46,7 @@ def _interpolate(picture: np.ndarray, x: float, y: float) -> float:
     return upper + down * (lower - upper)
 
 
-@kernel
+@allocating_kernel
 def _describe(picture: np.ndarray, places: np.ndarray, normals: np.ndarray, length: int) -> np.ndarray:
     rows, stride = padded_rows(len(places), length)
     line = np.zeros(_LONGEST_RUN + stride + 1, np.float32)

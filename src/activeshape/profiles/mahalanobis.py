@@ -7,7 +7,7 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
-from ..kernels.jit import kernel
+from ..kernels.jit import allocating_kernel
 from ..kernels.simd import LANES, broadcast, load, splat, total
 
 BAND = 2 * LANES  # rows of the whitening matrix that the kernel takes at once
@@ -74,7 +74,7 @@ def _whitening(rows: np.ndarray, shrinkage: float, subspace: float) -> tuple[np.
     return mean, np.asarray(np.linalg.qr(residual, mode="r"))
 
 
-@kernel
+@allocating_kernel
 def _distances(profiles: np.ndarray, starts: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> np.ndarray:
     length = profiles.shape[1]
     out = np.empty(len(profiles) + AT_ONCE, np.float32)

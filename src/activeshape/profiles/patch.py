@@ -7,7 +7,7 @@ import numpy as np
 from .._core.checks import expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
-from ..kernels.jit import kernel
+from ..kernels.jit import allocating_kernel
 from ..kernels.simd import LANES, broadcast, load, splat, store
 from .base import Profile
 from .rows import corner, normalised, padded_rows
@@ -59,7 +59,7 @@ class PatchProfile(Profile):
         return patches(picture, places, self.patch, self.sigmoid / self.patch**2, 1.0)
 
 
-@kernel
+@allocating_kernel
 def _correlate(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The picture as one long row, so the outermost pixels mean nothing."""
     width, out = picture.shape[1], np.empty_like(picture)
@@ -77,7 +77,7 @@ def _correlate(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return out
 
 
-@kernel
+@allocating_kernel
 def patches(picture: np.ndarray, places: np.ndarray, side: int, by_sum: float, by_itself: float) -> np.ndarray:
     """(m, side * side) squares of a picture, row by row, `normalised`."""
     rows, stride = padded_rows(len(places), side * side)

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ..kernels.jit import helper
+from ..kernels.jit import allocating_helper, helper
 from ..kernels.simd import LANES, load, splat, store, total
 
 
-@helper
+@allocating_helper
 def padded_rows(count: int, length: int) -> tuple[np.ndarray, int]:
     """A flat buffer and its stride, in whole vectors. Filled in order, a row may spill a vector into the next."""
     stride = -(-length // LANES) * LANES
     return np.empty(count * stride + LANES, np.float32), stride
 
 
-@helper
+@allocating_helper
 def normalised(rows: np.ndarray, count: int, length: int, by_sum: float, by_itself: float) -> np.ndarray:
     """(count, length) in the same buffer: each y of `padded_rows` becomes y / (by_sum Σ|y| + by_itself |y|).
 

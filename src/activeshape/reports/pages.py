@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from .._core.threads import thread_map
+from .._core.threads import one_blas_thread, thread_map
 from ..evaluation.report import Report, on_equal_terms
 from ..geometry import transform
 from ..measuring.naming import short_names
@@ -29,6 +29,7 @@ CLOSE_UP = 700  # pixels wide: twice what it is shown at
 MOST_PLOTS = 24  # of measurements: the table has them all
 
 
+@one_blas_thread
 def write_report(
     reports: Report | Mapping[str, Report],
     path: PathName,

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName, natural
+from .._core.threads import one_blas_thread
 from ..dataset import Dataset, indices_by
 from ..formats.tables.writing import extra_columns
 from ..measurement import units
@@ -24,6 +25,7 @@ SYMBOLS = "\N{BLACK CIRCLE}\N{BLACK UP-POINTING TRIANGLE}\N{BLACK SQUARE}"  # of
 NOT_GROUPS = ("id", "scale", "frame", "time", "object", "score", "reason", "measurement_notes", "left", "top")
 
 
+@one_blas_thread
 def write_shape_report(
     dataset: Dataset,
     measured: Measurements,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..kernels.jit import helper, kernel
+from ..kernels.jit import allocating_kernel, helper
 from ..profiles.base import Matches
 
 Score = Callable[[np.ndarray, np.ndarray], Matches]  # of places, and where each landmark's places start
@@ -43,7 +43,7 @@ class Candidates:
                 return best if shifts is None else best + self._shifts[chosen], central
 
 
-@kernel
+@allocating_kernel
 def _grids(points: np.ndarray, side: int, normals: np.ndarray, on_normal: bool) -> tuple[np.ndarray, np.ndarray]:
     """(n, columns, rows) costs, and each grid's first place and its direction down a column."""
     frames = np.empty((len(points), 4))
@@ -70,7 +70,7 @@ def _square(costs: np.ndarray, frames: np.ndarray, points: np.ndarray, i: int, s
     return left, top, left + width, top + height
 
 
-@kernel
+@allocating_kernel
 def _unscored(
     costs: np.ndarray,
     frames: np.ndarray,
@@ -102,7 +102,7 @@ def _unscored(
     return places[:count], cells[:count]
 
 
-@kernel
+@allocating_kernel
 def _cheapest(
     costs: np.ndarray, frames: np.ndarray, points: np.ndarray, window: int, cells: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, int]:

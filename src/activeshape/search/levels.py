@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..geometry import frame_of
-from ..kernels.jit import helper, kernel
+from ..kernels.jit import allocating_helper, allocating_kernel
 from ..kernels.pyramid import warp
 from ..kernels.simd import LANES, broadcast, load, store
 
@@ -17,7 +17,7 @@ PYRAMIDS = {
 UNFILTERED = np.zeros(0, np.float32)  # for the finest level
 
 
-@helper
+@allocating_helper
 def _reduce(finer: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
     stride, row = finer.shape[1], np.empty(finer.shape[1], np.float32)
     a, b, c, d, e = taps[0], taps[1], taps[2], taps[3], taps[4]
@@ -35,7 +35,7 @@ def _reduce(finer: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
             )
 
 
-@kernel
+@allocating_kernel
 def cut_level(
     pixels: np.ndarray,
     levels: np.ndarray,

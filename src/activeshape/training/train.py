@@ -5,12 +5,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from .. import __version__
 from .._core.checks import expect_within
 from .._core.errors import ActiveShapeError, warn
-from .._core.threads import Progress
+from .._core.threads import Progress, one_blas_thread
 from ..auditing.doubts import sentences
 from ..auditing.pairing import MISMATCH
 from ..dataset import Dataset
@@ -28,7 +27,7 @@ from .recipe import Groundwork, Recipe
 MOST_SLIPS = 1000  # in the record
 
 
-@threadpool_limits.wrap(limits=1, user_api="blas")  # our own threads do better, and give the same sums on any machine
+@one_blas_thread  # which also gives the same sums with any number of cores
 def train(
     dataset: Dataset,
     method: str | Recipe = "auto",

@@ -2,10 +2,11 @@
 
 import math
 
-import cv2
 import numpy as np
 
-from ..kernels.jit import kernel
+from ..fitting.scene import Scene
+from ..geometry import to_complex, to_matrix
+from ..kernels.jit import allocating_kernel
 from ..model import Model
 
 CELLS = 28**2  # in the grid that is laid over an object
@@ -31,10 +32,11 @@ class Appearance:
         low -= RIM * self._step
         self._corner = complex(*low)
         self._width, self._height = (np.ceil((high - low) / self._step).astype(int) + RIM).tolist()
-        outline = cv2.convexHull(((model.mean_shape - low) / self._step).round().astype(np.int32))
-        inside = np.zeros((self._height, self._width), np.uint8)
-        cv2.fillConvexPoly(inside, outline, 1)
-        cv2.polylines(inside, [outline], True, 1, max(1, round(MARGIN / self._step)))
+        # Within half the margin of the points' convex hull: no further than they are in any direction.
+        places = np.add.outer(1j * np.arange(self._height), np.arange(self._width)) * self._step + self._corner
+        directions = np.exp(2j * np.pi * np.arange(32) / 32)
+        furthest = (to_complex(model.mean_shape)[:, None] * directions).real.max(0)
+        inside = ((places[..., None] * directions).real < furthest + MARGIN / 2).all(2)
         # A few points in a line enclose nothing, and the object is then all that is around them.
         rows, columns = np.nonzero(inside[RIM:-RIM, RIM:-RIM] | (inside.sum() < CELLS / 4))
         around = np.argsort(np.arctan2(rows - rows.mean(), columns - columns.mean()))
@@ -49,7 +51,7 @@ class Appearance:
         return _describe(grid, self._sectors)
 
 
-@kernel
+@allocating_kernel
 def difference(look: np.ndarray, other: np.ndarray) -> float:
     """0 for the same look, and about 1 for two with nothing in common: 1 less the correlation, plus that of colour."""
     apart = np.zeros(SECTORS, np.float32)
@@ -70,42 +72,43 @@ class Cuts:
     """A cut changes much of the picture at once. A pan does so too, but frame after frame."""
 
     def __init__(self) -> None:
-        self._samples, self._share = np.empty(0, np.uint8), 0.0
+        self._samples, self._share = np.empty(0, np.int16), 0.0
 
     def is_before(self, pixels: np.ndarray) -> bool:
         """Whether there is one between the last frame that was given and this."""
         down, across = (max(side // SAMPLES, 1) for side in pixels.shape[:2])
         grid = pixels[down // 2 :: down, across // 2 :: across]
-        samples = (grid if grid.ndim == 2 else grid[..., 1]).flatten()
+        samples = (grid if grid.ndim == 2 else grid[..., 1]).astype(np.int16)
         last, last_share = self._samples, self._share
         same_size = samples.shape == last.shape
-        self._share = np.count_nonzero(cv2.absdiff(samples, last) > CHANGED) / samples.size if same_size else 0.0
+        self._share = np.count_nonzero(abs(samples - last) > CHANGED) / samples.size if same_size else 0.0
         self._samples = samples
         if self._share < max(CUT_SHARE, CUT_RISE * last_share):
             return False
-        return cv2.matchTemplate(samples, last, cv2.TM_CCOEFF_NORMED).item() < RELIT
+        new, old = samples - samples.mean(), last - last.mean()
+        return bool(np.vdot(new, old) <= RELIT * np.linalg.norm(new) * np.linalg.norm(old))
 
 
 class Stillness:
     """Whether a frame is like one that was noted, so that a search would find nothing new in it."""
 
     def __init__(self) -> None:
-        self._noted = np.empty(0, np.uint8)
+        self._noted = np.empty(0, np.float32)
 
-    def note(self, pixels: np.ndarray) -> None:
-        self._noted = self._blocks(pixels)
+    def note(self, scene: Scene) -> None:
+        self._noted = self._blocks(scene)
 
-    def holds(self, pixels: np.ndarray) -> bool:
-        blocks = self._blocks(pixels)
-        return blocks.shape == self._noted.shape and cv2.norm(blocks, self._noted, cv2.NORM_INF) <= STIRRED
+    def holds(self, scene: Scene) -> bool:
+        blocks = self._blocks(scene)
+        return blocks.shape == self._noted.shape and abs(blocks - self._noted).max() <= STIRRED
 
     @staticmethod
-    def _blocks(pixels: np.ndarray) -> np.ndarray:
-        size = tuple(max(side // BLOCK, 1) for side in pixels.shape[1::-1])
-        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    def _blocks(scene: Scene) -> np.ndarray:
+        matrix = to_matrix(BLOCK, (BLOCK - 1) * (0.5 + 0.5j))
+        return scene.pyramid(BLOCK).sample(matrix, *(max(side // BLOCK, 1) for side in scene.size))
 
 
-@kernel
+@allocating_kernel
 def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, width: int) -> np.ndarray:
     """(height, width, 3) the sum of 2 x 2 pixels spread over each cell. Beyond the frame, its edge goes on."""
     grid = np.zeros((height, width, 3), np.float32)
@@ -121,7 +124,7 @@ def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, 
     return grid
 
 
-@kernel
+@allocating_kernel
 def _describe(grid: np.ndarray, sectors: np.ndarray) -> np.ndarray:
     count = sectors.shape[1]
     look = np.zeros((SECTORS, count + 3), np.float32)

@@ -9,23 +9,25 @@ Points are complex numbers in this file, and a pose (a, b) takes the mean shape 
 
 import math
 
-import cv2
 import numpy as np
 
+from ..fitting.scene import Scene
 from ..geometry import to_complex, to_matrix, to_points
+from ..kernels.intrinsics import maximum, minimum
+from ..kernels.jit import allocating_helper, allocating_kernel, helper, kernel
+from ..kernels.simd import LANES, load, splat, store, total
 from ..model import Model
+from .flow import SPOT, flow_at, read_spot
 
 DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape
-WINDOW = 16
 LEAST_GAIN = 0.06  # of the new fit in the average
 
-# In radii: the flow of one point against the rest, and the fit's distance from the carried point, that are no noise.
-OWN_MOTION = 0.002
-SURPRISE = 0.06
+# In pixels of a patch: the flow of one point against the rest, and the fit's distance from the carried point, that
+# are no noise.
+OWN_MOTION = 0.002 * DETAIL
+SURPRISE = 0.06 * DETAIL
 
-SPOT = np.add.outer(1j * np.arange(-3, 4), np.arange(-3, 4)).ravel().astype(np.complex64)  # offsets from a point
-AVERAGE = np.full(len(SPOT), 1 / len(SPOT), np.float32)  # a product with this is quicker than `mean`
 # A spot has changed when its squared difference reaches this many times the noise, plus this share of its own variance.
 NOISE_MARGIN, CONTRAST_MARGIN = 4.0, 0.04
 NOISE_GROWTH = 1.25  # the most that its estimate rises in a frame, since every spot may change at once
@@ -33,93 +35,108 @@ LEAST_NOISE = 1.0  # in squared grey levels
 
 
 class Steadier:
-    """Follows one object of a model."""
+    """Follows one object of a model, in patches with its pose taken out, which leaves only small motions to measure."""
 
-    def __init__(self, model: Model, grey: np.ndarray, points: np.ndarray) -> None:
+    def __init__(self, model: Model, scene: Scene, points: np.ndarray) -> None:
         self._model = model
         self._corner = complex(*model.extent[0] - MARGIN)
-        self._size = ((np.ptp(model.extent, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
-        self._points, self._gain = to_complex(points).copy(), np.ones(len(points))
-        self._pose, self._patch = self._look(grey, self._points)
-        self._spots, self._noise = self._spots_at(self._patch, self._pose, self._points), math.inf
+        width, height = ((np.ptp(model.extent, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
+        self._size = (width // LANES + 2) * LANES, height
+        self._corners = np.array([0, 1j * height, self._size[0], complex(*self._size)])
+        self._patch, _, _, self._places = self._look(scene, points)
+        self._spots, self._noise = np.zeros((len(points), SPOT * SPOT), np.float32), math.inf
+        self._gains = np.ones(len(points))
+        _read_spots(self._patch, self._places, self._spots)
 
-    def update(self, grey: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def update(self, scene: Scene, points: np.ndarray) -> np.ndarray:
         """The steadied form of the next frame's fit."""
-        fitted = to_complex(points)
-        (a, b), patch = self._look(grey, fitted)
-        carried = self._carry(patch) * a + b
+        patch, step, origin, fitted = self._look(scene, points)
+        self._noise = _steady(self._patch, patch, fitted, self._noise, self._places, self._gains, self._spots)
+        self._patch = patch
+        return to_points(self._places * step + origin)
+
+    def _look(self, scene: Scene, points: np.ndarray) -> tuple[np.ndarray, complex, complex, np.ndarray]:
+        """The patch, the step and origin that take it to the image, and the points in it."""
+        a, b = self._model.pose(points)
+        step, origin = a / DETAIL, a * self._corner + b
+        corners = to_points(origin + step * self._corners)
+        view = scene.view(corners, abs(self._corners[-1]) / 2, reach=0.02)
+        patch = view.pyramid.sample(to_matrix(step, origin), *self._size)
+        return patch, step, origin, (to_complex(points) - origin) / step
+
+
+@kernel
+def _read_spots(patch: np.ndarray, places: np.ndarray, spots: np.ndarray) -> None:
+    for i in range(len(places)):
+        read_spot(patch, places[i], spots[i])
+
+
+@allocating_helper
+def _carry(before: np.ndarray, patch: np.ndarray, places: np.ndarray) -> None:
+    """Move the places by the flow that one similarity explains, and by their own where that is no noise."""
+    flows, weights = np.empty_like(places), np.empty(len(places))
+    mass, centre, shift, turn, spread = 0.0, 0j, 0j, 0j, 1e-12
+    for i in range(len(places)):
+        flow, found = flow_at(before, patch, places[i])
+        flows[i], weights[i] = flow if found else 0j, found + 1e-6
+        mass, centre, shift = mass + weights[i], centre + weights[i] * places[i], shift + weights[i] * flows[i]
+    centre, shift = centre / mass, shift / mass
+    for i in range(len(places)):
+        arm = places[i] - centre
+        turn, spread = turn + weights[i] * arm.conjugate() * (flows[i] - shift), spread + weights[i] * _squared(arm)
+    for i in range(len(places)):
+        shared = shift + (places[i] - centre) * turn / spread
+        own = (flows[i] - shared) * weights[i]
+        places[i] += shared + own * _squared(own) / (_squared(own) + OWN_MOTION * OWN_MOTION)
+
+
+@helper
+def _squared(z: complex) -> float:
+    return z.real * z.real + z.imag * z.imag
+
+
+@allocating_kernel
+def _steady(
+    before: np.ndarray,
+    patch: np.ndarray,
+    fitted: np.ndarray,
+    noise: float,
+    places: np.ndarray,
+    gains: np.ndarray,
+    usual: np.ndarray,
+) -> float:
+    """Bring the places, their gains and their `usual` spots up to date, and give the new estimate of the noise."""
+    count, area = usual.shape
+    _carry(before, patch, places)
+    spots, differences, variances = np.empty_like(usual), np.empty(count), np.empty(count)
+    for i in range(count):
+        read_spot(patch, places[i], spots[i])
+        difference = variance = splat(0)
+        for at in range(i * area, (i + 1) * area, LANES):
+            change = load(spots, at) - load(usual, at)
+            difference, variance = difference + change * change, variance + load(usual, at) * load(usual, at)
+        differences[i], variances[i] = total(difference) / area, total(variance) / area
+    noise = minimum(_lower_third(differences) + LEAST_NOISE, NOISE_GROWTH * noise)
+    for i in range(count):
+        # Each is 1 where it is more than noise and small shifts explain.
+        distance = _squared(fitted[i] - places[i]) / (SURPRISE * SURPRISE)
+        changed = differences[i] / (NOISE_MARGIN * noise + CONTRAST_MARGIN * variances[i])
+        surprise = distance * distance + changed * changed * changed * changed
         # Each point's average starts afresh when it takes a fit whole, as the gains 1, 1/2, 1/3... of a running mean.
-        least = np.maximum(self._gain / (1 + self._gain), LEAST_GAIN)
-        spots = self._spots_at(patch, (a, b), carried)
-        surprise = (abs(fitted - carried) / (SURPRISE * abs(a))) ** 4 + self._change(spots) ** 4
-        self._gain = gain = (least + surprise) / (1 + surprise)
-        self._points = carried + (fitted - carried) * gain
-        self._spots += (spots - self._spots) * gain[:, None]
-        self._pose, self._patch = (a, b), patch
-        return to_points(self._points.copy())
-
-    def _change(self, spots: np.ndarray) -> np.ndarray:
-        """How far each point's look has left its average, where 1 is more than noise and small shifts explain."""
-        differences = np.square(spots - self._spots) @ AVERAGE
-        quiet = float(np.sort(differences)[len(spots) // 3]) + LEAST_NOISE
-        self._noise = min(quiet, NOISE_GROWTH * self._noise)
-        return differences / (NOISE_MARGIN * self._noise + CONTRAST_MARGIN * (np.square(self._spots) @ AVERAGE))
-
-    def _spots_at(self, patch: np.ndarray, pose: tuple[complex, complex], points: np.ndarray) -> np.ndarray:
-        """A row of pixels for each point, less their mean."""
-        a, b = pose
-        places = (((points - b) / a - self._corner) * DETAIL).astype(np.complex64)[:, None] + SPOT
-        spots = cv2.remap(
-            patch.astype(np.float32), places.real, places.imag, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )
-        return spots - (spots @ AVERAGE)[:, None]
-
-    def _carry(self, patch: np.ndarray) -> np.ndarray:
-        """Where the last points are in the new patch, in the frame of the mean shape."""
-        a, b = self._pose
-        last = (self._points - b) / a
-        before = ((last - self._corner) * DETAIL).astype(np.complex64).view(np.float32).reshape(-1, 2)
-        after, found, _ = cv2.calcOpticalFlowPyrLK(
-            self._patch,
-            patch,
-            before,
-            before.copy(),
-            winSize=(WINDOW, WINDOW),
-            maxLevel=0,
-            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 0.03),
-        )
-        flow = (after - before).view(np.complex64)[:, 0] / DETAIL
-        flow = np.where(found[:, 0], flow, 0)
-        shared = _shared_flow(last, flow, found[:, 0] + 1e-6)
-        own = (flow - shared) * found[:, 0]
-        strength = abs(own) ** 2
-        return last + shared + own * strength / (strength + OWN_MOTION**2)
-
-    def _look(self, grey: np.ndarray, points: np.ndarray) -> tuple[tuple[complex, complex], np.ndarray]:
-        """The pose of a shape, and the object with that pose taken out, which leaves only small motions to measure."""
-        a, b = self._model.pose(to_points(points))
-        step, origin, (width, height) = a / DETAIL, a * self._corner + b, self._size
-        if (shrink := round(abs(step))) > 1:  # average first, or noise and fine detail would alias
-            corners = [origin + step * complex(x, y) for x in (0, width) for y in (0, height)]
-            left, right = _span([corner.real for corner in corners], grey.shape[1], shrink)
-            top, bottom = _span([corner.imag for corner in corners], grey.shape[0], shrink)
-            if right > left and bottom > top:
-                size = (right - left) // shrink, (bottom - top) // shrink
-                grey = cv2.resize(grey[top:bottom, left:right], size, interpolation=cv2.INTER_AREA)
-                step, origin = step / shrink, (origin - complex(left, top) + 0.5 + 0.5j) / shrink - 0.5 - 0.5j
-        matrix = to_matrix(step, origin)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return (a, b), cv2.warpAffine(grey, matrix, self._size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        gains[i] = (maximum(gains[i] / (1 + gains[i]), LEAST_GAIN) + surprise) / (1 + surprise)
+        places[i] += (fitted[i] - places[i]) * gains[i]
+        for at in range(i * area, (i + 1) * area, LANES):
+            store(usual, at, load(usual, at) + (load(spots, at) - load(usual, at)) * splat(gains[i]))
+    return noise
 
 
-def _shared_flow(points: np.ndarray, flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The part of the flow that one similarity explains."""
-    weights = weights / weights.sum()
-    centred = points - weights @ points
-    return weights @ flow + centred * np.vdot(centred * weights, flow) / (weights @ abs(centred) ** 2 + 1e-12)
-
-
-def _span(ends: list[float], length: int, multiple: int) -> tuple[int, int]:
-    """The pixels of a row or column from the least to the greatest end, as a whole number of blocks."""
-    start, stop = max(0, int(min(ends))), min(length, int(max(ends)) + 2 * multiple)
-    return start, start + (stop - start) // multiple * multiple
+@helper
+def _lower_third(values: np.ndarray) -> float:
+    """The greatest that has no more than a third of them under it. A sort would take a second to compile."""
+    found = 0.0
+    for value in values:
+        under = 0
+        for k in range(np.uint64(len(values))):
+            under += values[k] < value
+        found = maximum(value if under <= len(values) // 3 else 0.0, found)
+    return found

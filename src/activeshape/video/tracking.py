@@ -82,10 +82,10 @@ class Tracker:
         found, doubtful = self._follow_all(scene)
         pixels = scene.grey if isinstance(frame, np.ndarray) and frame.ndim == 2 else scene.colour
         is_due = doubtful or self._search_is_due(len(found), math.prod(scene.size))
-        if is_due or not (found or self._stillness.holds(pixels)):
+        if is_due or not (found or self._stillness.holds(scene)):
             self._search(scene, found)
             if not found:
-                self._stillness.note(pixels)
+                self._stillness.note(scene)
         numbers = self._identities.assign(pixels, [fit for fit, _ in found])
         named = sorted(zip(numbers, found, strict=True))
         self._last = {number: fit for number, (fit, _) in named}
@@ -141,9 +141,9 @@ class Tracker:
         """A copy of an object's points for the caller."""
         points = self._last[number].points.copy()
         if number in self._steadiers:
-            return self._steadiers[number].update(scene.pixels_at_hand, points)
+            return self._steadiers[number].update(scene, points)
         if self._steady:
-            self._steadiers[number] = Steadier(self.model, scene.pixels_at_hand, points)
+            self._steadiers[number] = Steadier(self.model, scene, points)
         return points
 
     def _mends(self, fit: Fit, followed: Fit) -> bool:

@@ -1,0 +1,121 @@
+"""What the kernels' vector types are built from, and a few scalar functions that compile at once.
+
+Numba's own `min`, `max` and `int` are compiled anew for each type that they are given, which adds up to a second of the
+first run. `minimum`, `maximum` and `math.floor` are not.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+LANES = 8
+INT = ir.IntType(32)
+FLOATS, INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(INT, LANES)
+DATA, ITEM_COUNT = 4, 2  # among the members of Numba's array
+
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # callers leave out the first argument
+
+
+class VectorType(types.Type):
+    """A Numba type for a vector of LLVM's."""
+
+    def __init__(self, name: str, layout: ir.VectorType) -> None:
+        super().__init__(name)
+        self.layout = layout
+
+
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.layout))
+
+
+def operation(result: Any, *arguments: Any, name: Any = None) -> Callable[[Callable[..., Any]], Any]:
+    """Define a function for kernels by what it emits, from an LLVM builder and arguments of just these types.
+
+    With a `name`, such as `operator.add`, it is one more meaning of that.
+    """
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def unary(a: Any) -> Any:
+            return result if (a,) == arguments else None
+
+        def binary(a: Any, b: Any) -> Any:
+            return result if (a, b) == arguments else None
+
+        type_callable(name or emit)(lambda _: unary if len(arguments) == 1 else binary)
+        lower_builtin(name or emit, *arguments)(lambda _, builder, __, values: emit(builder, *values))
+        return name or emit
+
+    return define
+
+
+def holds(array: Any, *dtypes: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype in dtypes and array.layout == "C"
+
+
+def address(context: Any, builder: Any, array: Any, index: Any, count: int, pointee: Any) -> Any:
+    """A pointer to `count` items of an array that is taken as flat, from `index`."""
+    if context.enable_boundscheck:
+        for end in index, builder.add(index, index.type(count - 1)):
+            cgutils.do_boundscheck(context, builder, end, builder.extract_value(array, ITEM_COUNT))
+    return builder.bitcast(builder.gep(builder.extract_value(array, DATA), [index]), pointee.as_pointer())
+
+
+def spread(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, INT(0))
+    return builder.shuffle_vector(first, first, INTS(None))
+
+
+def lanes(builder: Any, vector: Any, chosen: range) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(INT, len(chosen))(list(chosen)))
+
+
+def _flat(context: Any, builder: Any, kind: Any, data: Any, count: Any) -> Any:
+    array, size = context.make_array(kind)(context, builder), count.type(kind.dtype.bitwidth // 8)
+    context.populate_array(array, data=data, shape=[count], strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
+@intrinsic
+def after(_: Any, array: Any, index: Any) -> Any:
+    """`array.ravel()[index:]`. It does not keep the array alive, so use it on a kernel's arguments."""
+    flat = types.Array(array.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, count = (builder.extract_value(values[0], member) for member in (DATA, ITEM_COUNT))
+        return _flat(context, builder, flat, builder.gep(data, [values[1]]), builder.sub(count, values[1]))
+
+    return (flat(array, types.intp), emit) if array.layout == "C" else None
+
+
+def on_stack(dtype: Any, count: int) -> Callable[[], Any]:
+    """Make a function for kernels that gives a small array, which lasts until its caller returns."""
+    flat = types.Array(dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        data = cgutils.alloca_once(builder, context.get_data_type(dtype), size=count)
+        data.align = 32
+        return _flat(context, builder, flat, data, context.get_constant(types.intp, count))
+
+    return intrinsic(lambda _: (flat(), emit))
+
+
+def _choice(comparison: str) -> Callable[..., Any]:
+    def choose(typing: Any, a: Any, b: Any) -> Any:
+        kind = a if isinstance(a, VectorType) else typing.unify_types(types.unliteral(a), types.unliteral(b))
+
+        def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+            first = values[0].type
+            is_whole = isinstance(getattr(first, "element", first), ir.IntType)
+            compare = builder.icmp_signed if is_whole else builder.fcmp_ordered
+            return builder.select(compare(comparison, *values), *values)
+
+        return kind(kind, kind), emit
+
+    return intrinsic(choose)
+
+
+# Of two numbers or vectors. Where the first is NaN they give the second, so that clamping makes any coordinate safe.
+minimum, maximum = _choice("<"), _choice(">")

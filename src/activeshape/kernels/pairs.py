@@ -1,0 +1,149 @@
+"""Vectors of eight pairs of int16 for kernels, and their dot products: twice the work of float32 an instruction.
+
+They are plain LLVM, which picks the processor's own instructions: `pmaddwd` or `vpdpwssd` on x86, and `smlal` on Arm.
+Pairs add and subtract, and nothing checks for overflow. Arrays are indexed as in `simd`.
+"""
+
+import operator
+import platform
+import re
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from .intrinsics import FLOATS, INT, INTS, LANES, VectorType, address, holds, intrinsic, lanes, operation, spread
+from .simd import vector
+
+WORDS = 2 * LANES
+LARGEST = 32767
+_WORDS, _PRODUCTS = ir.VectorType(ir.IntType(16), WORDS), ir.VectorType(INT, WORDS)
+# x86 adds the two products of a pair as it makes them. Others do better to keep them apart until the end.
+_ADDS_PAIRS = platform.machine().lower() in ("x86_64", "amd64")
+_SHUFFLES = (r"\+ssse3", "llvm.x86.ssse3.pshuf.b.128"), ("^(aarch|arm)64", "llvm.aarch64.neon.tbl1.v16i8")
+_ROUNDER = 1.5 * 2**23  # adding it leaves a float32's nearest whole number in its lowest bits
+
+pairs = VectorType("int16x16", _WORDS)
+sums = VectorType("int32x8", INTS if _ADDS_PAIRS else _PRODUCTS)
+
+operation(pairs, pairs, pairs, name=operator.add)(lambda builder, a, b: builder.add(a, b))
+operation(pairs, pairs, pairs, name=operator.sub)(lambda builder, a, b: builder.sub(a, b))
+operation(sums, sums, sums, name=operator.add)(lambda builder, a, b: builder.add(a, b))
+
+
+def _products(builder: Any, a: Any, b: Any) -> Any:
+    return builder.mul(builder.sext(a, _PRODUCTS), builder.sext(b, _PRODUCTS))
+
+
+def _add_pairs(builder: Any, products: Any) -> Any:
+    return builder.add(*(lanes(builder, products, range(first, WORDS, 2)) for first in (0, 1)))
+
+
+def _rounded(builder: Any, a: Any) -> Any:
+    return builder.bitcast(builder.fadd(a, FLOATS([_ROUNDER] * LANES), flags=("contract",)), INTS)
+
+
+@operation(sums, pairs, pairs)
+def dot(builder: Any, a: Any, b: Any) -> Any:
+    """Of each pair with its like. Such sums add."""
+    return _add_pairs(builder, _products(builder, a, b)) if _ADDS_PAIRS else _products(builder, a, b)
+
+
+@operation(vector, sums)
+def floats(builder: Any, a: Any) -> Any:
+    return builder.sitofp(a if _ADDS_PAIRS else _add_pairs(builder, a), FLOATS)
+
+
+@operation(pairs, pairs, pairs)
+def high_product(builder: Any, a: Any, b: Any) -> Any:
+    """`a * b >> 16`."""
+    return builder.trunc(builder.lshr(_products(builder, a, b), _PRODUCTS([16] * WORDS)), _WORDS)
+
+
+@operation(pairs, vector, vector)
+def pair_up(builder: Any, first: Any, second: Any) -> Any:
+    """Both rounded."""
+    low = builder.and_(_rounded(builder, first), INTS([0xFFFF] * LANES))
+    return builder.bitcast(builder.or_(low, builder.shl(_rounded(builder, second), INTS([16] * LANES))), _WORDS)
+
+
+@intrinsic
+def no_sums(_: Any) -> Any:
+    return sums(), lambda *_: sums.layout(None)
+
+
+@intrinsic
+def load_pairs(_: Any, array: Any, index: Any) -> Any:
+    """Sixteen items of an int16 or int8 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = ir.VectorType(ir.IntType(array.dtype.bitwidth), WORDS)
+        return builder.sext(builder.load(address(context, builder, *values, WORDS, stored), align=1), _WORDS)
+
+    return (pairs(array, types.intp), emit) if holds(array, types.int16, types.int8) else None
+
+
+@intrinsic
+def broadcast_pair(_: Any, array: Any, index: Any) -> Any:
+    """Two items of an int16 array as every pair."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both = builder.load(address(context, builder, *values, 2, INT), align=2)
+        return builder.bitcast(spread(builder, both), _WORDS)
+
+    return (pairs(array, types.intp), emit) if holds(array, types.int16) else None
+
+
+@intrinsic
+def store_words(_: Any, array: Any, index: Any, a: Any) -> Any:
+    """In an int16 array: pairs as sixteen items, or a vector of floats, rounded, as eight."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        words = values[2]
+        if a == vector:
+            words = builder.trunc(_rounded(builder, words), ir.VectorType(ir.IntType(16), LANES))
+        builder.store(words, address(context, builder, *values[:2], words.type.count, words.type), align=2)
+
+    return (types.void(array, types.intp, a), emit) if holds(array, types.int16) and a in (pairs, vector) else None
+
+
+@intrinsic
+def pick_pairs(_: Any, pixels: Any, index: Any, offsets: Any) -> Any:
+    """Of the sixteen items of a uint8 array from `index`, those at these offsets."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sixteen = ir.VectorType(ir.IntType(8), WORDS)
+        items = builder.load(address(context, builder, *values[:2], WORDS, sixteen), align=1)
+        chosen = builder.and_(builder.trunc(values[2], sixteen), sixteen([WORDS - 1] * WORDS))
+        triple, _, features = context.codegen().magic_tuple()
+        # LLVM finds these two by itself only where the offsets change each time.
+        if name := next((name for sign, name in _SHUFFLES if re.search(sign, triple + features)), None):
+            shuffle = cgutils.get_or_insert_function(builder.module, ir.FunctionType(sixteen, [sixteen] * 2), name)
+            return builder.zext(builder.call(shuffle, [items, chosen]), _WORDS)
+        picked = sixteen(None)
+        for lane in map(INT, range(WORDS)):
+            item = builder.extract_element(items, builder.extract_element(chosen, lane))
+            picked = builder.insert_element(picked, item, lane)
+        return builder.zext(picked, _WORDS)
+
+    return (pairs(pixels, types.intp, pairs), emit) if holds(pixels, types.uint8) else None
+
+
+@intrinsic
+def store_luminance(_: Any, grey: Any, index: Any, rgb: Any, source: Any) -> Any:
+    """Of eight pixels, by JPEG's weights and just as Pillow rounds. Both arrays are uint8."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        stored, result = ir.VectorType(ir.IntType(8), 3 * LANES), ir.VectorType(ir.IntType(8), LANES)
+        colours = builder.load(address(context, builder, *values[2:], 3 * LANES, stored), align=1)
+        levels = INTS([1 << 15] * LANES)
+        for first, weights in enumerate([(19595, 19235), (19235, 7471)]):  # green's weight is too large for one word
+            chosen = _PRODUCTS([3 * pixel + first + second for pixel in range(LANES) for second in (0, 1)])
+            words = builder.zext(builder.shuffle_vector(colours, colours, chosen), _WORDS)
+            levels = builder.add(levels, _add_pairs(builder, _products(builder, words, _WORDS(weights * LANES))))
+        levels = builder.trunc(builder.lshr(levels, INTS([16] * LANES)), result)
+        builder.store(levels, address(context, builder, *values[:2], LANES, result), align=1)
+
+    fits = holds(grey, types.uint8) and holds(rgb, types.uint8)
+    return (types.void(grey, types.intp, rgb, types.intp), emit) if fits else None
