@@ -93,7 +93,7 @@ def test_blank_images_train_without_a_crash():
     ("dataset", "options", "message"),
     [
         (FISH, {"mirror": True}, "symmetric"),
-        (FISH, {"method": "forest"}, "cascade, classic"),
+        (FISH, {"method": "forest"}, "auto, cascade"),
         (FISH, {"trees": 3}, "found trees"),
         (FISH, {"finest": 0}, "finest"),
         (FISH, {"rotation": 400}, "rotation"),

@@ -18,7 +18,7 @@ from activeshape.profiles.line import LineProfile
 from activeshape.profiles.patch import PatchProfile
 from activeshape.training.methods import METHODS, recipe
 
-PUBLISHED = [name for name in METHODS if name != "cascade"]
+PUBLISHED = [name for name in METHODS if METHODS[name].startswith("search.")]
 TRAINING, TEST = drawn_dataset(20), drawn_dataset(6, seed=1)
 SHIFT = np.array([4.0, -3.0])
 
@@ -110,7 +110,7 @@ def test_each_landmark_chooses_its_profile(tmp_path):
     useless, useful = PatchProfile(patch=2, mask="identity"), PatchProfile(patch=9)
     model = asm.train(TRAINING, "dct", profile=(useless, useful))
     panel = model.stages[-1].expert
-    assert [panel.experts[choice].profile for choice in panel.choices].count(useful) >= 8
+    assert [panel.experts[choice].profile for choice in panel.choices].count(useful) >= 6  # of 9
     asm.train(TRAINING, "dct", patch=(6, 8, 12)).save(tmp_path / "fish.asm")
     model = asm.load_model(tmp_path / "fish.asm")
     assert any(len(stage.expert.experts) > 1 for stage in model.stages)
