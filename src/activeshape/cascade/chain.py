@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Chain:
         first, maps = profiles[0], [array for each in (local, hidden, output) for array in Linear.joined(each).paired()]
         bases, grey, channels = first.room()
         resolutions, count = np.array([profile.resolution for profile in profiles], float), len(first.mean)
-        self._arguments = first.mean, resolutions, bases, code_count, *maps
+        self._arguments: tuple[Any, ...] = first.mean, resolutions, bases, code_count, *maps
         kept = 1 if code_count else len(profiles)
         self._descriptors, self._codes = (kept, count, first.length), (kept, count, local[0].weights.shape[1] * LANES)
         # Once the points are described, the same room holds the move and the layer, and any map's inputs.
@@ -45,7 +46,8 @@ class Chain:
     def run(self, pyramid: Pyramid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The moved points; and if no look moves them, the descriptors and the codes of each look."""
         results = points.copy(), np.empty(self._descriptors, np.float32), np.empty(self._codes, np.float32)
-        _run(*pyramid, *self._arguments, np.empty(self._floats, np.float32), np.empty(self._words, np.int16), *results)
+        room = np.empty(self._floats, np.float32), np.empty(self._words, np.int16)
+        _run(*(*pyramid, *self._arguments, *room, *results))
         return results
 
 

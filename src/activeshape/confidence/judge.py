@@ -120,7 +120,7 @@ def presence_features(opinions: np.ndarray) -> np.ndarray:
 
 
 def read_features(opinions: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (features, n) of each point and those of the whole shape, from the critics' (scales, n, 8) opinions.
+    """The (features, n) of each point and those of the whole shape, from the critics' (scales, n, k) opinions.
 
     The whole shape's are the mean or the worst of each sign, then every match: some points tell more than others.
     """
@@ -138,16 +138,16 @@ def _read_features(opinions: np.ndarray, neighbours: np.ndarray, features: np.nd
         matches, shifts = after(features, at * count), after(features, (at + 1) * count)
         mean_match, mean_shift, least_match, most_shift = 0.0, 0.0, math.inf, 0.0
         for i in range(count):
-            opinion = after(opinions, (scale * count + i) * LANES)
+            opinion = after(opinions, (scale * count + i) * opinions.shape[2])
             match, shift = opinion[MATCH], math.hypot(opinion[1], opinion[2])
             matches[i], shifts[i], whole[FEATURES * scales + scale * count + i] = match, shift, match
             mean_match, mean_shift = mean_match + match / count, mean_shift + shift / count
         for i in range(count):
-            match, shift, weights = np.float32(0), np.float32(0), after(neighbours, i * count)
+            near, moving, weights = np.float32(0), np.float32(0), after(neighbours, i * count)
             for j in range(np.uint64(count)):
-                match, shift = match + weights[j] * matches[j], shift + weights[j] * shifts[j]
-            features[at + 2, i], features[at + 3, i] = match, shift
-            least_match, most_shift = minimum(least_match, match), maximum(most_shift, shift)
+                near, moving = near + weights[j] * matches[j], moving + weights[j] * shifts[j]
+            features[at + 2, i], features[at + 3, i] = near, moving
+            least_match, most_shift = minimum(least_match, near), maximum(most_shift, moving)
         whole[at], whole[at + 1], whole[at + 2], whole[at + 3] = mean_match, mean_shift, least_match, most_shift
 
 

@@ -24,7 +24,7 @@ def overlapping(poses: np.ndarray, elongations: np.ndarray, others: np.ndarray, 
     its standardised shape, so 0 for a round one. One elongation may stand for all.
     """
     out = np.zeros(len(poses), bool)
-    _overlapping(*(numbers.view(np.float64) for numbers in (poses, elongations, others, theirs)), out)
+    _overlapping(poses.view(float), elongations.view(float), others.view(float), theirs.view(float), out)
     return out
 
 

@@ -4,7 +4,7 @@ Numba's own `min`, `max` and `int` are compiled anew for each type that they are
 first run. `minimum`, `maximum` and `math.floor` are not.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -55,8 +55,9 @@ def holds(array: Any, *dtypes: Any) -> bool:
     return isinstance(array, types.Array) and array.dtype in dtypes and array.layout == "C"
 
 
-def address(context: Any, builder: Any, array: Any, index: Any, count: int, pointee: Any) -> Any:
-    """A pointer to `count` items of an array that is taken as flat, from `index`."""
+def address(context: Any, builder: Any, where: Sequence[Any], count: int, pointee: Any) -> Any:
+    """A pointer to `count` items, from an array that is taken as flat and an index."""
+    array, index = where
     if context.enable_boundscheck:
         for end in index, builder.add(index, index.type(count - 1)):
             cgutils.do_boundscheck(context, builder, end, builder.extract_value(array, ITEM_COUNT))

@@ -33,7 +33,7 @@ OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function, allocates: bool = False) -> Function:
     """Compile a function that Python calls. It makes no arrays, which spares counting references to them."""
-    dispatcher: Any = numba.njit(**OPTIONS, _nrt=allocates)(function)
+    dispatcher: Any = numba.njit(**OPTIONS | {"_nrt": allocates})(function)
     with suppress(RuntimeError):  # nowhere to write a cache
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
@@ -47,7 +47,8 @@ def helper(function: Function, allocates: bool = False) -> Function:
 
     @functools.cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags, target = compiler.Flags(), cpu_target.target_context
+        flags: Any = compiler.Flags()
+        target = cpu_target.target_context
         cpu_target.options.parse_as_flags(flags, {**OPTIONS, "_nrt": allocates, "no_cpython_wrapper": True})
         flags.no_compile, library = True, _Part(target.codegen(), function.__name__)
         return compiler.compile_extra(cpu_target.typing_context, target, function, arguments, None, flags, {}, library)

@@ -79,7 +79,7 @@ def load_pairs(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored = ir.VectorType(ir.IntType(array.dtype.bitwidth), WORDS)
-        return builder.sext(builder.load(address(context, builder, *values, WORDS, stored), align=1), _WORDS)
+        return builder.sext(builder.load(address(context, builder, values, WORDS, stored), align=1), _WORDS)
 
     return (pairs(array, types.intp), emit) if holds(array, types.int16, types.int8) else None
 
@@ -89,7 +89,7 @@ def broadcast_pair(_: Any, array: Any, index: Any) -> Any:
     """Two items of an int16 array as every pair."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        both = builder.load(address(context, builder, *values, 2, INT), align=2)
+        both = builder.load(address(context, builder, values, 2, INT), align=2)
         return builder.bitcast(spread(builder, both), _WORDS)
 
     return (pairs(array, types.intp), emit) if holds(array, types.int16) else None
@@ -103,7 +103,7 @@ def store_words(_: Any, array: Any, index: Any, a: Any) -> Any:
         words = values[2]
         if a == vector:
             words = builder.trunc(_rounded(builder, words), ir.VectorType(ir.IntType(16), LANES))
-        builder.store(words, address(context, builder, *values[:2], words.type.count, words.type), align=2)
+        builder.store(words, address(context, builder, values[:2], words.type.count, words.type), align=2)
 
     return (types.void(array, types.intp, a), emit) if holds(array, types.int16) and a in (pairs, vector) else None
 
@@ -114,7 +114,7 @@ def pick_pairs(_: Any, pixels: Any, index: Any, offsets: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         sixteen = ir.VectorType(ir.IntType(8), WORDS)
-        items = builder.load(address(context, builder, *values[:2], WORDS, sixteen), align=1)
+        items = builder.load(address(context, builder, values[:2], WORDS, sixteen), align=1)
         chosen = builder.and_(builder.trunc(values[2], sixteen), sixteen([WORDS - 1] * WORDS))
         triple, _, features = context.codegen().magic_tuple()
         # LLVM finds these two by itself only where the offsets change each time.
@@ -136,14 +136,14 @@ def store_luminance(_: Any, grey: Any, index: Any, rgb: Any, source: Any) -> Any
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         stored, result = ir.VectorType(ir.IntType(8), 3 * LANES), ir.VectorType(ir.IntType(8), LANES)
-        colours = builder.load(address(context, builder, *values[2:], 3 * LANES, stored), align=1)
+        colours = builder.load(address(context, builder, values[2:], 3 * LANES, stored), align=1)
         levels = INTS([1 << 15] * LANES)
         for first, weights in enumerate([(19595, 19235), (19235, 7471)]):  # green's weight is too large for one word
             chosen = _PRODUCTS([3 * pixel + first + second for pixel in range(LANES) for second in (0, 1)])
             words = builder.zext(builder.shuffle_vector(colours, colours, chosen), _WORDS)
             levels = builder.add(levels, _add_pairs(builder, _products(builder, words, _WORDS(weights * LANES))))
         levels = builder.trunc(builder.lshr(levels, INTS([16] * LANES)), result)
-        builder.store(levels, address(context, builder, *values[:2], LANES, result), align=1)
+        builder.store(levels, address(context, builder, values[:2], LANES, result), align=1)
 
     fits = holds(grey, types.uint8) and holds(rgb, types.uint8)
     return (types.void(grey, types.intp, rgb, types.intp), emit) if fits else None

@@ -75,7 +75,7 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             halves = [INTS([lane ^ flip for lane in chosen]) for flip in (0, partner)]
             return builder.fadd(*(builder.shuffle_vector(first, second, half) for half in halves))
 
-        ac, bd = (fold(*values[k::2], [0, 1, 2, 3, 8, 9, 10, 11], 4) for k in (0, 1))
+        ac, bd = (fold(values[k], values[k + 2], [0, 1, 2, 3, 8, 9, 10, 11], 4) for k in (0, 1))
         mixed = fold(ac, bd, [0, 1, 8, 9, 4, 5, 12, 13], 2)
         return fold(mixed, mixed, list(range(LANES)), 1)
 
@@ -97,7 +97,7 @@ def lane_numbers(_: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(address(context, builder, *values, LANES, FLOATS), align=4)
+        return builder.load(address(context, builder, values, LANES, FLOATS), align=4)
 
     return (vector(array, types.intp), emit) if holds(array, types.float32) else None
 
@@ -107,7 +107,7 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
     """One item of an array in every lane, without the cost of allowing for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return spread(builder, builder.load(address(context, builder, *values, 1, ir.FloatType())))
+        return spread(builder, builder.load(address(context, builder, values, 1, ir.FloatType())))
 
     return (vector(array, types.intp), emit) if holds(array, types.float32) else None
 
@@ -115,7 +115,7 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], address(context, builder, *values[:2], LANES, FLOATS), align=4)
+        builder.store(values[2], address(context, builder, values[:2], LANES, FLOATS), align=4)
 
     return (types.void(array, types.intp, vector), emit) if holds(array, types.float32) else None
 
@@ -128,7 +128,7 @@ def store_places(_: Any, places: Any, index: Any, width: Any, x: Any, y: Any) ->
         array, index, width, x, y = values
         column, row = builder.fptosi(x, INTS), builder.fptosi(y, INTS)
         flat = builder.add(builder.mul(row, spread(builder, builder.trunc(width, INT))), column)
-        builder.store(flat, address(context, builder, array, index, LANES, INTS), align=4)
+        builder.store(flat, address(context, builder, (array, index), LANES, INTS), align=4)
         fractions = builder.fsub(x, builder.sitofp(column, FLOATS)), builder.fsub(y, builder.sitofp(row, FLOATS))
         return context.make_tuple(builder, signature.return_type, fractions)
 
@@ -144,10 +144,10 @@ def interpolated(_: Any, pixels: Any, places: Any, index: Any, across: Any) -> A
         array, stored, first, fractions = values
         # One 16-bit load brings both neighbours; gather instructions are slower than this on most processors.
         pairs = ir.VectorType(ir.IntType(16), LANES)(ir.Undefined)
-        offsets = address(context, builder, stored, first, LANES, INT)
+        offsets = address(context, builder, (stored, first), LANES, INT)
         for lane in range(LANES):
             place = builder.zext(builder.load(builder.gep(offsets, [INT(lane)])), first.type)
-            pair = builder.load(address(context, builder, array, place, 2, ir.IntType(16)), align=1)
+            pair = builder.load(address(context, builder, (array, place), 2, ir.IntType(16)), align=1)
             pairs = builder.insert_element(pairs, pair, INT(lane))
         pairs = builder.zext(pairs, INTS)
         left = builder.sitofp(builder.and_(pairs, INTS([255] * LANES)), FLOATS)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.checks import expect_within
 from .._core.storage import storable
+from .._core.threads import one_blas_thread
 from ..kernels.jit import allocating_kernel
 from ..kernels.simd import LANES, broadcast, load, splat, store
 from .dct_basis import dct_basis, zigzag
@@ -51,7 +52,8 @@ class DctProfile(PatchProfile):
     def describe(self, picture: np.ndarray, places: np.ndarray, normals: np.ndarray | None) -> np.ndarray:
         if self.patch == LANES:
             return _describe(picture, places, self._row_starts, self.sigmoid / self.coefficients)
-        y = patches(picture, places, self.patch, 1.0, 0.0) @ self._basis_images.T
+        with one_blas_thread:
+            y = patches(picture, places, self.patch, 1.0, 0.0) @ self._basis_images.T
         return y / (abs(y) + self.sigmoid * abs(y).mean(1, keepdims=True) + 1e-12)
 
 
