@@ -61,7 +61,8 @@ for name, call in calls.items():
 
 
 def blas_threads():
-    return [library["num_threads"] for library in threadpool_info() if "numpy" in library["filepath"]]
+    """Of NumPy's own, where it brings one."""
+    return [library["num_threads"] for library in threadpool_info() if "numpy.libs" in library["filepath"]]
 
 
 @pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="reads /proc, and needs BLAS to have threads")

@@ -87,6 +87,8 @@ class _OneBlasThread(ContextDecorator):
     def _set(self, counts: list[int]) -> None:
         for library, count in zip(self._libraries, counts, strict=True):
             library.set_num_threads(count)
+            if hasattr(library, "clear_controlling_thread"):  # or no other thread could set it again
+                library.clear_controlling_thread()
 
 
 one_blas_thread = _OneBlasThread()

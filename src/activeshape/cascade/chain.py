@@ -47,7 +47,8 @@ class Chain:
         """The moved points; and if no look moves them, the descriptors and the codes of each look."""
         results = points.copy(), np.empty(self._descriptors, np.float32), np.empty(self._codes, np.float32)
         room = np.empty(self._floats, np.float32), np.empty(self._words, np.int16)
-        _run(*(*pyramid, *self._arguments, *room, *results))
+        arguments: tuple[Any, ...] = (*pyramid, *self._arguments, *room, *results)
+        _run(*arguments)
         return results
 
 

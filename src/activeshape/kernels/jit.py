@@ -33,7 +33,8 @@ OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function, allocates: bool = False) -> Function:
     """Compile a function that Python calls. It makes no arrays, which spares counting references to them."""
-    dispatcher: Any = numba.njit(**OPTIONS | {"_nrt": allocates})(function)
+    options: dict[str, Any] = {**OPTIONS, "_nrt": allocates}
+    dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # nowhere to write a cache
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
