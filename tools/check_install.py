@@ -91,7 +91,7 @@ def check_mark() -> None:
             files = re.findall(r'"(page/[\w.]+)', fetch("").decode())
             assert files and all(map(fetch, files))
             for _ in range(600):  # the model is loaded in the background
-                if objects := json.loads(fetch("api/find", b'{"image": 1}'))["objects"]:
+                if objects := json.loads(fetch("api/find", b'{"image": 1}')):
                     break
                 time.sleep(0.1)
             assert len(objects) == 1

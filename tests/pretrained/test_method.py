@@ -148,7 +148,7 @@ def test_a_point_that_is_often_missing_is_found_absent(briefly):
 
 
 def test_one_image_is_enough_and_a_cache_spares_its_passes(briefly, passes):
-    method, fish = recipe.Pretrained(cache=recipe.FeatureCache()), drawn_dataset(1)
+    method, fish = recipe.Pretrained(cache=recipe.FeatureCache()), drawn_dataset(1, seed=2)
     model, first = asm.train(fish, method), len(passes)
     assert asm.train(fish, method).training.options == model.training.options
     assert len(passes) - first < first / 4
