@@ -27,7 +27,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
         python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
@@ -42,6 +42,17 @@ jobs:
           python tools/check_install.py
       - run: python -m pip install ".[test]"
       - run: python -m pytest -n auto
+
+  wheels:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install packaging
+      - run: python tools/check_wheels.py
 
   newest:
     runs-on: ubuntu-latest
@@ -64,6 +75,10 @@ jobs:
       - name: Install every dependency at its lower bound
         run: |
           python -m pip install uv
-          uv pip compile pyproject.toml --extra cluster --extra dicom --extra heic --resolution lowest-direct -o oldest.txt
+          uv pip compile pyproject.toml --extra camera --extra cluster --extra dicom --extra heic --resolution lowest-direct -o oldest.txt
           uv pip install --system --constraint oldest.txt ".[test]"
       - run: python -m pytest -n auto
+      - name: Try the PyAV of macOS 13 on Arm
+        run: |
+          uv pip install --system "av==15.1.*"
+          python -m pytest tests/video/test_frames.py tests/batch/test_video.py tests/formats/test_images.py
