@@ -107,6 +107,8 @@ def test_an_ordinary_image_does_not_wait_for_tifffile(put, monkeypatch):
     ids=str,
 )
 def test_deep_samples_need_no_codecs(tmp_path, monkeypatch, dtype, options, planes, pieces):
+    if "bitspersample" in options:
+        pytest.importorskip("tifffile", "2026.3.3")  # to write the file
     shape = {None: (37, 45), "contig": (37, 45, 3), "separate": (3, 37, 45)}[planes]
     samples = np.random.default_rng(0).uniform(0, 2 ** options.get("bitspersample", 16), shape).astype(dtype)
     colour = {"photometric": "rgb", "planarconfig": planes} if planes else {}
