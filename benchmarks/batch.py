@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from annotated import load
-from peer_environments import on_one_core
+from peer_environments import start
 from PIL import Image
 
 from activeshape._core.threads import cores
@@ -27,9 +27,9 @@ class Cost(NamedTuple):
     cpu_seconds: float
 
 
-def measured(*arguments, start=subprocess.Popen):
+def measured(*arguments, one_core=False):
     began = time.perf_counter()
-    process = start([*COMMAND, *map(str, arguments)], **QUIET)
+    process = start([*COMMAND, *map(str, arguments)], one_core, **QUIET)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         raise SystemExit(f"activeshape {arguments[0]} failed")
@@ -69,7 +69,7 @@ def print_rates(images, scratch):
     listing = scratch / "images.txt"
     listing.write_text("\n".join(map(str, images)))
     arguments = "locate", listing, "-o", scratch / "rates.csv", "--overwrite"
-    costs = {"One core": measured(*arguments, start=on_one_core), f"{cores()} cores": measured(*arguments)}
+    costs = {"One core": measured(*arguments, one_core=True), f"{cores()} cores": measured(*arguments)}
     for name, processes in ("one worker with a thread a core", 1), ("a worker a core", cores()):
         with ExitStack() as stack:
             address = start_cluster(stack, scratch, processes)

@@ -38,13 +38,14 @@ def portraits(count):
     return [{"path": str(path)} for path in faces.sources], nine(faces)
 
 
-def large_photos(count, folder):
-    """Portraits enlarged to 24 megapixels, tinted and given grain so that they cost what a camera's files do."""
+def large_photos(count, folder, with_faces):
+    """Portraits or fossils, enlarged to 24 megapixels, tinted and given grain to cost what a camera's files do."""
     faces, scale, rng = spread(load("muct", "test"), count), 8.85, np.random.default_rng(0)
+    shown = faces if with_faces else spread(load("trilobites", "test", partial=True), count)
     cases = [{"path": str(folder / f"large-{index}.jpg")} for index in range(len(faces))]
     for index, case in enumerate(cases):
-        tinted = (faces.image(index)[..., None] * np.array([0.95, 0.85, 0.75])).astype(np.uint8)
-        large = cv2.resize(tinted, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        tinted = (shown.image(index)[..., None] * np.array([0.95, 0.85, 0.75])).astype(np.uint8)
+        large = cv2.resize(tinted, (round(480 * scale), round(640 * scale)), interpolation=cv2.INTER_CUBIC)
         Image.fromarray(cv2.add(large, rng.integers(0, 12, large.shape, np.uint8))).save(case["path"], quality=92)
     return cases, (nine(faces) + 0.5) * scale - 0.5
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -19,7 +20,6 @@ INSTALLS = {
     ],
     "mediapipe": [["mediapipe==0.10.21", "pillow"]],  # the last release that bundles its face mesh
 }
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
 class PeerError(Exception):
@@ -43,21 +43,31 @@ def python_of(name):
     return python
 
 
-def on_one_core(command, environment=(), **options):
-    """Start a process on the same single core as every other that is timed, where the system allows."""
-    if hasattr(os, "sched_setaffinity"):
+def start(command, one_core=True, environment=(), **options):
+    """Start a process with no setting of threads, as a user would. All that have `one_core` share the same one."""
+    if one_core and hasattr(os, "sched_setaffinity"):
         core = max(os.sched_getaffinity(0))
         options["preexec_fn"] = lambda: os.sched_setaffinity(0, {core})
-    return subprocess.Popen(command, env={**os.environ, **ONE_THREAD, **dict(environment)}, text=True, **options)
+    plain = {name: value for name, value in os.environ.items() if "_THREADS" not in name}
+    return subprocess.Popen(command, env={**plain, **dict(environment)}, text=True, **options)
+
+
+@contextmanager
+def busy_process():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 class Worker:
     """A running `peer_<name>.py`. Closing its input ends it."""
 
-    def __init__(self, name):
+    def __init__(self, name, one_core=True):
         self.name, self.log = name, tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         command = [python_of(name), HERE / f"peer_{name}.py"]
-        self.process = on_one_core(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log)
+        self.process = start(command, one_core, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self.log)
 
     def run(self, job, cases):
         try:

@@ -8,7 +8,6 @@ import dlib
 import numpy as np
 from annotated import load, spread
 from peer_environments import python_of
-from threadpoolctl import threadpool_limits
 
 import activeshape as asm
 
@@ -82,8 +81,6 @@ def print_recovery(images, rng):
 
 
 def print_speed(images, rng):
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
     turns = np.linspace(0, 2 * np.pi, FRAMES, endpoint=False)
     shifts = np.c_[320 + 30 * np.cos(turns), 120 + 15 * np.sin(turns)]
     cases = {"RGB": (True, None), "Grey": (False, None), "RGB, `max_objects=1`": (True, 1)}

@@ -8,7 +8,8 @@ Notes:
     convolutions gain nothing over the differences between a token's neighbours.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,12 @@ class Head:
     def __post_init__(self) -> None:
         expect("a head's hidden weights", self.hidden, np.float32, self.projection.length, None)
         expect("a head's output weights", self.output, np.float32, self.hidden.shape[1], None)
+
+    @classmethod
+    def mean_of(cls, heads: Sequence["Head"]) -> "Head":
+        """One wide head whose outputs are the mean of theirs. They share a projection."""
+        hidden, output = np.hstack([head.hidden for head in heads]), np.vstack([head.output for head in heads])
+        return replace(heads[0], hidden=hidden, output=output / len(heads))
 
     def check(self, width: int, heats: int, vectors: int) -> None:
         """Refuse a head that does not suit its backbone and its use."""

@@ -1,11 +1,10 @@
 """Learning the judge from held-out fits: of the heads' own windows, and of the rehearsals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.threads import thread_map
 from ..confidence.logistic import Logistic, sigmoid
 from ..confidence.settings import JudgeSettings
 from ..confidence.training import (
@@ -18,15 +17,13 @@ from ..confidence.training import (
     point_weights,
     presence_weights,
 )
-from ..fitting.turning import mirrored
-from ..geometry import to_complex
 from ..training.augmentation import jittered
 from ..training.examples import Examples
 from ..training.holdout import WRONG, Rehearsal
+from .head import Votes
 from .judge import FIT_FEATURES, POINT_FEATURES, TokenJudge, features
 from .profile import TokenProfile
 from .settings import SETTINGS
-from .stage import SETTLED
 from .weighing import Trial
 
 ASTRAY = 4  # the strength of the jitter that makes a wrong shape of a right one
@@ -46,9 +43,10 @@ def learn_judge(
     trials: Sequence[Trial],
     fits: np.ndarray,
     rehearsals: Sequence[Rehearsal],
+    seen: Mapping[bytes, Votes],
     rng: np.random.Generator,
 ) -> Judged:
-    """`fits` are the shapes that the stages made of the trials' votes."""
+    """`fits` are the shapes that the stages made of the trials' votes, and `seen` has the rehearsals' by start."""
     if not examples.held_out.any():
         fadings = rng.uniform(SETTINGS.lone_fading, 1, len(trials))
         trials = [
@@ -57,7 +55,7 @@ def learn_judge(
         ]
     plain = _of_trials(examples, profiles[-1], trials, fits)
     astray = _of_trials(examples, profiles[-1], trials[::4], jittered(fits[::4], rng, ASTRAY))
-    rehearsed = thread_map(lambda rehearsal: _of_rehearsal(examples, profiles, rehearsal), rehearsals)
+    rehearsed = [_of_rehearsal(examples, profiles[-1], rehearsal, seen) for rehearsal in rehearsals]
     supports = [np.exp(cases.of_fits[:, 0]) for cases in rehearsed]
     handed = is_handed(rehearsals, supports, JudgeSettings(handed_lead=SETTINGS.handed_lead))
 
@@ -91,12 +89,11 @@ def _of_trials(examples: Examples, profile: TokenProfile, trials: Sequence[Trial
     return Cases(*_stacked(read, profile), np.array(errors))
 
 
-def _of_rehearsal(examples: Examples, profiles: Sequence[TokenProfile], rehearsal: Rehearsal) -> Cases:
-    first = rehearsal.objects[0]
-    profile, scene = profiles[examples.subset_testing(first)], examples.scene(first)
-    scene = mirrored(scene) if rehearsal.mirrored else scene
-    votes = [profile.votes(*profile.look(scene, to_complex(points), SETTLED)) for points in rehearsal.shapes]
-    read = [features(profile, *each) for each in zip(votes, rehearsal.shapes, strict=True)]
+def _of_rehearsal(
+    examples: Examples, profile: TokenProfile, rehearsal: Rehearsal, seen: Mapping[bytes, Votes]
+) -> Cases:
+    pairs = zip(rehearsal.starts, rehearsal.shapes, strict=True)
+    read = [features(profile, seen[start.tobytes()], points) for start, points in pairs]
     errors = examples.errors(rehearsal.shapes, rehearsal.objects) + (np.inf if rehearsal.mirrored else 0)
     return Cases(*_stacked(read, profile), errors.min(0))
 

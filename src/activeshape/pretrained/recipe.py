@@ -79,9 +79,9 @@ def _is_better(record: TrainingRecord, other: TrainingRecord) -> bool:
 
 
 def _cost(record: TrainingRecord) -> float:
-    """The mean held-out error in radii, misses and wrong finds included."""
+    """The mean held-out error in radii, with failures. A misplaced fit is a miss and a wrong find, but one failure."""
     found, wrong = record.held_out_found or 0, record.held_out_wrong or 0
-    return found * (record.held_out_relative or 0) + (1 - found + wrong) * MISS
+    return found * (record.held_out_relative or 0) + max(1 - found, wrong) * MISS
 
 
 def _summary(record: TrainingRecord) -> str:

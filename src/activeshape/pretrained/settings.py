@@ -36,10 +36,8 @@ class PretrainedSettings:
     # How many windows lie along one picture, and the share of windows that do so. Small ones teach small objects.
     mosaics: tuple[tuple[int, float], ...] = ((1, 0.38), (2, 0.38), (3, 0.24))
     finder_growth: float = 0.25
-    finder_turns: tuple[float, float] = (
-        20,
-        60,
-    )  # degrees either way, if the objects have a way up: as far as they lean
+    # Degrees either way, if the objects have a way up: as far as they lean.
+    finder_turns: tuple[float, float] = (20, 60)
     least_rotation: float = 30  # which it then copes with
     no_way_up: float = 0.3  # the circular variance of the objects' direction from which they have none
     least_radius: float = 0.8  # no object is shrunk further
@@ -52,12 +50,12 @@ class PretrainedSettings:
 
     # The head
     hidden_units: int = 192
-    steps: int = 1500
+    steps: int = 800  # twice as many gain 1%, and less than averaging it with the heads of the folds
     fold_steps: int = 500  # of the heads that only test it
     batch: int = 384  # tokens
     background: float = 0.45  # how often a token far from every landmark is drawn, over the mean of the rest
     learning_rate: float = 6e-3
-    weight_decay: float = 0.3
+    weight_decay: float = 0.8
     warm_up: int = 30
     dropout: float = 0.2
     heat_spread: float = 0.5
@@ -85,9 +83,7 @@ class PretrainedSettings:
 
     # Running the cascade first
     thrifty_slack: float = 0.05  # one window is enough from a start that the cascade was sure of
-    stiff: float = (
-        0.25  # in radii: if shapes vary more, a sure cascade may have lost a part in a pose that it never saw
-    )
+    stiff: float = 0.25  # in radii: if shapes vary more, a sure cascade may have lost a part in a new pose
     least_sure: int = 8  # held-out objects of which it must have been sure,
     sure_share: float = 0.6  # the share of them all,
     as_good: float = 1.2  # and its error on those, at most, over this method's

@@ -8,6 +8,7 @@ import numpy as np
 from .._core.threads import Progress, thread_map
 from ..confidence.training import optional_points
 from ..fit import SURE
+from ..fitting.scene import View
 from ..geometry import pose, to_complex
 from ..model import Model
 from ..training.correction import learn_correction
@@ -16,17 +17,34 @@ from ..training.holdout import Rehearsal, advice, evenly, held_out_fields, outlo
 from ..training.recipe import Groundwork
 from .backbone import Backbone
 from .finder import FINEST_ZOOM, SMALLEST, TokenFinder
-from .head import Head
+from .head import Head, Votes
 from .judging import learn_judge
 from .learning import Targets, learn_head, learn_projection
 from .lessons import FeatureCache, Lesson, Lessons
 from .profile import TokenProfile
 from .settings import SETTINGS
+from .stage import SETTLED, TokenStage
 from .thrift import ThriftyModel
 from .weighing import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model, weigh_starts
 from .windows import Framing
 
 MOST_PAIRED = 24  # points among which the steadiest pair is sought
+
+
+class _Recording:
+    """A stage that keeps, by each start, the votes that a judge would see: a second look costs as much as the first."""
+
+    def __init__(self, stage: TokenStage, seen: dict[bytes, Votes]) -> None:
+        self._stage, self._seen = stage, seen
+        self.resolution, self.point_count = stage.resolution, stage.point_count
+
+    def run(
+        self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
+    ) -> np.ndarray:
+        assert view.scene is not None
+        profile, found = self._stage.profile, self._stage.run(view, points, pins, steps)
+        self._seen[points.tobytes()] = profile.votes(*profile.look(view.scene, to_complex(found), SETTLED))
+        return found
 
 
 def build_on(
@@ -59,7 +77,8 @@ def build_on(
     ]
 
     progress("Checking the heads", 0)
-    rehearsals = rehearse(examples, finders, [[stage] for stage in voting])
+    seen: dict[bytes, Votes] = {}
+    rehearsals = rehearse(examples, finders, [[_Recording(stage, seen)] for stage in voting])
     progress("Checking the heads", 0.7)
     refining = weigh_cascade(examples, groundwork.stages, rehearsals)
     rehearsals = [refine_rehearsal(examples, refining, rehearsal) for rehearsal in rehearsals]
@@ -71,7 +90,7 @@ def build_on(
     fits = np.array(
         [refine_near(examples, refining, i, voting[examples.subset_testing(i)].place(votes)) for i, _, votes in trials]
     )
-    judge, scores, mirror_below = learn_judge(examples, profiles, trials, fits, rehearsals, rng)
+    judge, scores, mirror_below = learn_judge(examples, profiles, trials, fits, rehearsals, seen, rng)
     progress("Checking the heads", 1)
     if prior := cascade.prior:
         doubts = {name: SETTINGS.prior_share * getattr(prior, name) for name in ("anywhere", "elsewhere", "another")}
@@ -168,7 +187,8 @@ def _learn_heads(
         steps = SETTINGS.steps if number == len(examples.subsets) - 1 else SETTINGS.fold_steps
         return learn_head(projection, inputs, targets, np.flatnonzero(examples.subsets[number][owners]), steps, rng)
 
-    return thread_map(lambda job: learn(*job), enumerate(rng.spawn(len(examples.subsets))))
+    heads = thread_map(lambda job: learn(*job), enumerate(rng.spawn(len(examples.subsets))))
+    return [*heads[:-1], Head.mean_of(heads)]
 
 
 def _cascade_suffices(
