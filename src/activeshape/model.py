@@ -176,7 +176,10 @@ class Model:
         smallest = None if min_size is None else min_size / max(np.ptp(self.extent[:, 0]), 1)
         fits = self._find(scene, max_objects, smallest, rotation)
         chosen = distinct(fits, self.prior)
-        if self.both_sides or any(fit.score < self.mirror_below for fit in chosen):
+        doubtful = [float(radius(fit.points)) for fit in chosen if fit.score < self.mirror_below]
+        if doubtful and not self.both_sides:  # only a mirror image of about their size could take their place
+            smallest = max(smallest or 0, min(doubtful) / 2)
+        if doubtful or self.both_sides:
             chosen = distinct(fits + self._find(mirrored(scene), max_objects, smallest, rotation), self.prior)
         chosen = [fit for fit in chosen if self.both_sides or not fit.mirrored]
         return [self._public(fit) for fit in largest_first(chosen, max_objects)]

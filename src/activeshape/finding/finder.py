@@ -79,15 +79,18 @@ class HogFinder:
             sweep.correct()
             sweep.confirm(FAIR, PATIENCE + len(sweep.found))
 
+        def is_wanted(radii: list[float]) -> bool:
+            unlikely = self.any_size and smallest is None and sweep.smallest_radius > CROWD * radii[0]
+            return not unlikely and radii[0] * SCALE_SLACK >= large_enough()
+
         for radii in routine:
             if radii[0] * SCALE_SLACK > large_enough():
                 scan(radii, routine[-1][-1])
         settle()
         for radii in extra:
-            unlikely = self.any_size and smallest is None and sweep.smallest_radius > CROWD * radii[0]
-            if unlikely or large_enough() > radii[0] * SCALE_SLACK:
+            if not is_wanted(radii):
                 break
-            scan(radii, radii[-1])
+            scan(radii, min(later[-1] for later in extra if is_wanted(later)))
             settle()
         if not sweep.sure_radii:
             sweep.confirm(FAINT, self.patience)

@@ -1,6 +1,7 @@
 """What a fit sees of an image: grey pixels at the detail that it needs, colour, and features computed once."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from os import PathLike
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..fit import Fit
+from ..geometry import to_matrix, to_points
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
 from ..images.pixels import check_size
 from ..kernels.pyramid import Pyramid, luminance
@@ -16,6 +18,7 @@ from ..kernels.pyramid import Pyramid, luminance
 Features = TypeVar("Features")
 
 SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
+REMEMBERED = 8  # views of a colour frame, which were costly to make grey
 
 
 class Scene:
@@ -30,6 +33,7 @@ class Scene:
         self._grey: np.ndarray = np.empty((0, 0), np.uint8)
         self._reduction: float = math.inf
         self._whole: tuple[Pyramid, float] | None = None
+        self._latest: deque[Pyramid] = deque(maxlen=REMEMBERED)
         self._features: dict[Hashable, Any] = {}
 
     @classmethod
@@ -87,11 +91,20 @@ class Scene:
         More than `reach` radii beyond the points, it may be cut off.
         """
         if self._frame is not None and not self._grey.size:  # making all of a frame grey would cost as much as a fit
-            return View(Pyramid.around(self._frame, points, resolution, reach=reach), self)
+            self._latest.append(Pyramid.around(self._frame, points, resolution, reach=reach))
+            return View(self._latest[-1], self)
         self._decode(step)
         if self.reduction > 1:
             points = (points - (self.reduction - 1) / 2) / self.reduction
         return View(self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach)), self)
+
+    def sample(self, step: complex, origin: complex, width: int, height: int) -> np.ndarray:
+        """A float32 grey picture whose pixel z is the image at `step * z + origin`."""
+        corners = [origin + step * complex(x, y) for x in (0, width - 1) for y in (0, height - 1)]
+        pyramid = next((pyramid for pyramid in self._latest if pyramid.shows(corners, abs(step))), None)
+        if pyramid is None:
+            pyramid = self.view(to_points(np.array(corners)), math.hypot(width, height) / 2, reach=0.02).pyramid
+        return pyramid.sample(to_matrix(step, origin), width, height)
 
     def inward(self, points: np.ndarray) -> np.ndarray:
         """Points of the user's image, in this scene. They differ only in one that is mirrored or turned."""

@@ -91,6 +91,20 @@ def after(_: Any, array: Any, index: Any) -> Any:
     return (flat(array, types.intp), emit) if array.layout == "C" else None
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an item that will soon be read. The index need not be inside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        item = builder.bitcast(builder.gep(builder.extract_value(values[0], DATA), [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [item.type, INT, INT, INT])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [item, *map(INT, (0, 3, 1))]
+        )
+
+    return types.void(array, types.intp), emit
+
+
 def on_stack(dtype: Any, count: int) -> Callable[[], Any]:
     """Make a function for kernels that gives a small array, which lasts until its caller returns."""
     flat = types.Array(dtype, 1, "C")

@@ -1,12 +1,13 @@
 """The part of an image around one object, at every scale that a model reads."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numba import types
 
-from .intrinsics import after, maximum, minimum, on_stack
+from .intrinsics import after, maximum, minimum, on_stack, prefetch
 from .jit import allocating_kernel, helper, kernel
 from .pairs import WORDS, dot, floats, pair_up, pick_pairs, store_luminance
 from .simd import LANES, floor, interpolated, lane_numbers, load, splat, store, store_places
@@ -60,10 +61,16 @@ class Pyramid(NamedTuple):
         """The same pixels, as if the image had been warped by a 2 x 3 matrix: mirrored, for one."""
         return Pyramid(self.pixels, _transformed(self.levels, np.ascontiguousarray(matrix, np.float64)))
 
+    def shows(self, places: Iterable[complex], step: float) -> bool:
+        """Whether these complex places lie on it, and it is fine enough for such a step. It must be upright."""
+        _, width, height, scale, _, left, _, _, top = self.levels[0].tolist()
+        inside = (0 <= z.real * scale + left <= width - 1 and 0 <= z.imag * scale + top <= height - 1 for z in places)
+        return (scale == 1 or 2 * step * scale > LONGEST_STEP) and all(inside)
+
     def sample(self, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
         """A float32 picture whose pixel (x, y) is the image at `matrix @ (x, y, 1)`. Edges are repeated."""
         out = np.empty((height, -(-width // LANES) * LANES), np.float32)
-        _sample(self.pixels, self.levels, tuple(np.asarray(matrix, np.float64).ravel()), out)
+        _sample(self.pixels, self.levels, tuple(np.asarray(matrix, np.float64).ravel().tolist()), out)
         return out[:, :width]
 
 
@@ -88,7 +95,9 @@ def _luminance(rgb: np.ndarray, column: int, row: int, out: np.ndarray) -> None:
     for y in range(out.shape[0]):
         for step in range(0, width, LANES):
             x = minimum(step, width - LANES)
-            store_luminance(out, y * width + x, rgb, 3 * ((row + y) * rgb.shape[1] + column + x))
+            at = 3 * ((row + y) * rgb.shape[1] + column + x)
+            store_luminance(out, y * width + x, rgb, at)
+            prefetch(rgb, at + 3 * 4 * rgb.shape[1])  # a new frame is in no cache, and its rows are far apart
 
 
 @allocating_kernel

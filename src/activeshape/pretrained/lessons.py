@@ -70,6 +70,8 @@ class Lessons:
             strength = SETTINGS.rough if rng.random() < SETTINGS.rough_share else 1
             shape = self._shapes[i]
             errors = SETTINGS.point_noise * shape.std() * rng.uniform(0, 1.5) * _noise(rng, len(shape))
+            if (absent := self._examples.absent[i]).any() and rng.random() < SETTINGS.stray_share:
+                shape = np.where(absent, shape[~absent].mean(), shape)
             window = _disturbed(framing.around(shape + errors), strength, rng)
             if empty := rng.random() < SETTINGS.empty_share:
                 window, scene = _elsewhere(window, scene, self._shapes[self._examples.companions[i]], rng)

@@ -25,6 +25,7 @@ class PretrainedSettings:
     skew: float = 0.04
     rough_share: float = 0.15  # of windows, which are off by `rough` times as much, as after a poor start
     rough: float = 2.5
+    stray_share: float = 0.5  # which leave out the absent points, as a fit may put those anywhere
     empty_share: float = 0.08  # which lie on no object
     gamma: float = 0.2
     tint: float = 0.05

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from ..fitting.scene import Scene
-from ..geometry import to_complex, to_matrix, to_points
+from ..geometry import to_complex, to_points
 from ..kernels.intrinsics import maximum, minimum
 from ..kernels.jit import allocating_helper, allocating_kernel, helper, kernel
 from ..kernels.simd import LANES, load, splat, store, total
@@ -42,7 +42,6 @@ class Steadier:
         self._corner = complex(*model.extent[0] - MARGIN)
         width, height = ((np.ptp(model.extent, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
         self._size = (width // LANES + 2) * LANES, height
-        self._corners = np.array([0, 1j * height, self._size[0], complex(*self._size)])
         self._patch, _, _, self._places = self._look(scene, points)
         self._spots, self._noise = np.zeros((len(points), SPOT * SPOT), np.float32), math.inf
         self._gains = np.ones(len(points))
@@ -59,9 +58,7 @@ class Steadier:
         """The patch, the step and origin that take it to the image, and the points in it."""
         a, b = self._model.pose(points)
         step, origin = a / DETAIL, a * self._corner + b
-        corners = to_points(origin + step * self._corners)
-        view = scene.view(corners, abs(self._corners[-1]) / 2, reach=0.02)
-        patch = view.pyramid.sample(to_matrix(step, origin), *self._size)
+        patch = scene.sample(step, origin, *self._size)
         return patch, step, origin, (to_complex(points) - origin) / step
 
 
