@@ -91,7 +91,9 @@ def test_a_tile_shows_its_object_upright_under_its_marks_and_opens_it(folder, sh
     )
 
 
-def test_imported_predictions_stand_until_the_model_does_better(folder, shapes, drawn_model):
+@pytest.mark.parametrize("well_known", [False, True])
+def test_imported_predictions_stand_until_the_model_does_better(folder, shapes, drawn_model, monkeypatch, well_known):
+    monkeypatch.setattr("activeshape.marking.knowledge.WELL_KNOWN", 5 if well_known else 6)
     sources = [folder / f"fish_{number}.png" for number in range(1, 7)]
     predicted, confidence = shapes + 5, np.full((6, 9), 0.5)
     predicted[5, 0], confidence[5, 0] = shapes[5, 0].round(), 0.9
@@ -111,5 +113,5 @@ def test_imported_predictions_stand_until_the_model_does_better(folder, shapes, 
 
         assert gap(correct(1), predicted[5]) < 0.001
         improved = correct(2, 3, 4, 5)
-        assert gap(improved, shapes[5]) < 3 and gap(improved[0], predicted[5, 0]) == 0
+        assert gap(improved, shapes[5]) < 3 and (gap(improved[0], predicted[5, 0]) > 0) == well_known
         assert client.statuses()[5] == "unmarked" and len(read_project(folder)) == 5

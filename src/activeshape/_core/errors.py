@@ -1,8 +1,11 @@
 """What the product raises and warns."""
 
+import contextlib
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 
 
 class ActiveShapeError(Exception):
@@ -14,11 +17,14 @@ class ActiveShapeWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Issue an ActiveShapeWarning."""
-    warnings.warn(message, ActiveShapeWarning, stacklevel=3)
+    """Issue an ActiveShapeWarning, at the line of the user's program that led to it."""
+    inside = str(Path(__file__).parents[1]), contextlib.__file__
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    level = next((level for level, file in enumerate(files, 1) if not file.startswith(inside)), 1)
+    warnings.warn(message, ActiveShapeWarning, stacklevel=level)
 
 
-@contextmanager
+@contextlib.contextmanager
 def about(subject: object) -> Iterator[None]:
     """Put a file's name, or a place in it, before the message of any ActiveShapeError in the block."""
     try:

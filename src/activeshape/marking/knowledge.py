@@ -1,5 +1,6 @@
 """What has been learned so far, and how that is weighed against a starting model and imported predictions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from ..geometry import radius
 from .labels import Label
-from .marks import ANY, CHECKED, coordinates
+from .marks import ANY, CHECKED, coordinates, having
 from .prediction import Predictor
 
 TRIAL_SHAPES = 20  # on which the starting model is compared with the project's own
 FEWEST_TRIALS = 5  # objects that must be checked before imported predictions can lose
+WELL_KNOWN = 8  # checked examples of a landmark, after which even its sure imported predictions can
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Knowledge:
         starter: the model that the project was started with.
         starter_leads: whether the starter is still the more accurate.
         imports_lead: whether imported predictions are.
+        well_known: the landmarks of which `own` has had many checked examples.
         examples: for each landmark, an accepted object that has it.
         several: whether an image may hold several objects.
         problem: why the latest marks, or some of them, could not be learned from.
@@ -34,6 +37,7 @@ class Knowledge:
     starter: Predictor | None = None
     starter_leads: bool = True
     imports_lead: bool = True
+    well_known: frozenset[str] = frozenset()
     examples: dict[str, Label] = field(default_factory=dict)
     several: bool = True
     problem: str = ""
@@ -67,3 +71,8 @@ def error_of_imports(labels: Sequence[Label], ids: Sequence[str]) -> float:
     offsets = (coordinates(x.item.points, ids) - coordinates(x.record.points, ids, ["predicted"]) for x in labels)
     gaps = [each for each in (np.linalg.norm(offset, axis=1) for offset in offsets) if not np.isnan(each).all()]
     return float(np.nanmean(gaps)) if len(gaps) >= FEWEST_TRIALS else 0.0
+
+
+def well_known(labels: Sequence[Label]) -> frozenset[str]:
+    counts = Counter(landmark for label in labels for landmark in having(label.item.points, CHECKED))
+    return frozenset(landmark for landmark, count in counts.items() if count >= WELL_KNOWN)

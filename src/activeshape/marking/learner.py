@@ -16,7 +16,7 @@ import msgspec
 from .._core.errors import ActiveShapeError, warn
 from ..fitting.scene import Scene
 from ..images import image_size
-from .knowledge import Knowledge, error_of, error_of_imports
+from .knowledge import Knowledge, error_of, error_of_imports, well_known
 from .labels import Label, all_labels, placed, to_dataset
 from .landmarks import Landmarks
 from .marks import ANY, FINISHED, coordinates
@@ -218,6 +218,7 @@ class Learner:
             own=Predictor(model, ids),
             starter_leads=bool(starter and (error is None or error_of(starter, labels) < error)),
             imports_lead=error is None or error_of_imports(labels, ids) < error,
+            well_known=well_known(labels),
         )
 
     def _queue_predictions(self) -> None:

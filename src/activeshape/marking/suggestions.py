@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from .._core.errors import ActiveShapeError
 from ..fitting.scene import Scene
 from .knowledge import Knowledge
-from .marks import SETTLED, Marks, Object, Points, having, is_complete, object_sureness
+from .marks import SETTLED, Marks, Object, Point, Points, having, is_complete, object_sureness
 from .pixels import scene_of
 from .prediction import Guide, Sources, completed, find
 from .store import Sheet, Store
 
-SURE = 0.8  # the confidence from which the page draws a ring white
+CONFIDENT = 0.8  # the confidence from which the page draws a ring white
 
 
 class Suggestion(NamedTuple):
@@ -102,7 +102,12 @@ def kept_points(item: Object, knowledge: Knowledge) -> Points:
 def _improved(item: Object, knowledge: Knowledge, sources: Sources, scene: Scene) -> Object:
     kept = kept_points(item, knowledge)
     if item.imported:
-        # People correct the worst first, so ours may have beaten the imported model only where that was unsure.
-        least = 0 if knowledge.imports_lead else SURE
-        kept = kept | {id: p for id, p in item.points.items() if p.confidence is not None and p.confidence >= least}
+        kept = kept | {id: point for id, point in item.points.items() if _stands(id, point, knowledge)}
     return replace(item, points=item.points | completed(sources, scene, kept, item.points, gently=False))
+
+
+def _stands(landmark: str, imported: Point, knowledge: Knowledge) -> bool:
+    """People correct the worst first, so ours may have beaten the imported model only where that was unsure."""
+    if imported.confidence is None:
+        return False
+    return knowledge.imports_lead or (imported.confidence >= CONFIDENT and landmark not in knowledge.well_known)
