@@ -1,10 +1,12 @@
 """Training with default options, then `locate`, on objects that bend, turn or stand in clutter.
 
-python benchmarks/varied.py [--method cascade] [SET ...]      about a CPU minute a set
+python benchmarks/varied.py [--method cascade] [SET ...]      a CPU minute or two a set
 """
 
 import argparse
+import resource
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from annotated import load
@@ -15,40 +17,60 @@ SETS = ("cats", "trilobites", "gauges", "reaching", "openfield", "incisors", "gl
 RIGHT, WORST = 25, 50  # in % of an object's radius
 
 
-def errors(fits, shapes):
-    """(shapes, fits) mean distances over the labelled points, in % of their radius."""
-    distances = np.linalg.norm([fit.points for fit in fits] - shapes[:, None], axis=3)
-    return 100 * np.nanmean(distances, axis=2) / np.sqrt(np.nanvar(shapes, axis=1).sum(1))[:, None]
+def distances(fits, shapes):
+    """(shapes, fits) means over the labelled points, in pixels."""
+    return np.nanmean(np.linalg.norm([fit.points for fit in fits] - shapes[:, None], axis=3), axis=2)
 
 
 def measure(model, test):
-    """The mean error of each object's nearest fit, the right and the wrong ok fits for 100 objects, and CPU ms."""
-    nearest, right, wrong, seconds = [], 0, 0, []
+    """Each object's nearest fit's error in % and in pixels, right and wrong ok fits for 100 objects, and CPU ms."""
+    nearest, pixels, right, wrong, seconds = [], [], 0, 0, []
     for objects in test.by_image():
-        image, start = test.sources[objects[0]], time.process_time()
+        image, shapes, start = test.sources[objects[0]], test.shapes[objects], time.process_time()
         found = model.locate(image)
         seconds.append(time.process_time() - start)
-        table = errors(found or [model.fit(image)], test.shapes[objects])
+        apart = distances(found or [model.fit(image)], shapes)
+        table = 100 * apart / np.sqrt(np.nanvar(shapes, axis=1).sum(1))[:, None]
         nearest += list(table.min(1).clip(max=WORST))
+        pixels += list(apart.min(1))
         matched = len(set(table.argmin(1)[table.min(1) <= RIGHT])) if found else 0
         right, wrong = right + matched, wrong + len(found) - matched
-    return np.mean(nearest), 100 * right / len(test), 100 * wrong / len(test), 1000 * np.mean(seconds)
+    return np.mean(nearest), np.mean(pixels), 100 * right / len(test), 100 * wrong / len(test), 1000 * np.mean(seconds)
+
+
+def row(name, method, copies):
+    training, start = load(name, "train", partial=True), time.process_time()
+    training = training.subset(list(range(len(training))) * copies)
+    model = asm.train(training, method)
+    seconds, gigabytes = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    error, pixels, right, wrong, ms = measure(model, load(name, "test", partial=True))
+    figures = f"{error:.1f} | {pixels:.1f} | {right:.0f} | {wrong:.0f} | {seconds:.0f} | {gigabytes:.1f} | {ms:.0f}"
+    return f"| {name} | {len(training)} | {model.training.method} | {figures} |"
+
+
+def print_one_skull():
+    training, test = load("skulls", "train"), load("skulls", "test").subset(range(40))
+    for method in "cascade", "pretrained":
+        models = [asm.train(training.subset([index]), method) for index in (0, 50, 100)]
+        found = [[model.fit(source).points for source in test.sources] for model in models]
+        errors = 0.25 * np.linalg.norm(found - test.shapes, axis=3).mean((1, 2))
+        print(f"{method}, from one skull: {errors.mean():.2f} mm, the mean of {errors.round(2)}", flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--method", default="auto")
+    parser.add_argument("--copies", type=int, default=1, help="of each training object, to see how the cost grows")
+    parser.add_argument("--one-skull", action="store_true")
     arguments = parser.parse_args()
-    print("| Set | Objects | Method | Error | Right | Wrong | Training, CPU s | An image, CPU ms |")
-    print("|---|--:|---|--:|--:|--:|--:|--:|")
+    if arguments.one_skull:
+        return print_one_skull()
+    print("| Set | Objects | Method | Error, % | px | Right | Wrong | Training, CPU s | GB | An image, CPU ms |")
+    print("|---|--:|---|--:|--:|--:|--:|--:|--:|--:|")
     for name in arguments.sets:
-        training, start = load(name, "train", partial=True), time.process_time()
-        model = asm.train(training, arguments.method)
-        seconds = time.process_time() - start
-        error, right, wrong, ms = measure(model, load(name, "test", partial=True))
-        figures = f"{error:.1f} | {right:.0f} | {wrong:.0f} | {seconds:.0f} | {ms:.0f}"
-        print(f"| {name} | {len(training)} | {model.training.method} | {figures} |", flush=True)
+        with ProcessPoolExecutor(1) as process:  # with a peak of memory of its own, as Linux reports it
+            print(process.submit(row, name, arguments.method, arguments.copies).result(), flush=True)
 
 
 if __name__ == "__main__":
