@@ -2,8 +2,13 @@ import cv2
 import numpy as np
 import pytest
 from drawn import background, draw_fish, fish_shape
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
 
 from activeshape.fitting.scene import Scene
+from activeshape.kernels.jit import kernel
+from activeshape.video.flow import flow_at
 from activeshape.video.steadying import Steadier
 
 FISH = fish_shape(np.random.default_rng(3), radius=60)
@@ -30,3 +35,22 @@ def test_a_blink_is_kept_while_the_other_points_stay_steady(drawn_model, lids):
     errors, raw = (np.linalg.norm(points - shapes, axis=2)[20:] for points in (steady, fits))
     assert errors[:, EYE].max() < 0.8
     assert errors[:, :EYE].mean() < 0.6 * raw[:, :EYE].mean()
+
+
+@kernel
+def flow_in(before, later, place):
+    return flow_at(before, later, place)
+
+
+@given(st.floats(-1.5, 1.5), st.floats(-1.5, 1.5), st.floats(12, 55), st.floats(12, 45))
+def test_flow_finds_a_shift(dx, dy, x, y):
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 300, (80, 100)), 2.5)
+    before, later = (np.float32(ndimage.shift(texture, by)[10:-10, 10:-10]) for by in ((0, 0), (dy, dx)))
+    flow, found = flow_in(before, later, complex(x, y))
+    assert found and abs(flow - complex(dx, dy)) < 0.1
+
+
+@pytest.mark.parametrize("place", [40 + 30j, -1e9j, 1e9 + 1e9j, complex("nan")])
+def test_a_flat_picture_shows_no_flow_on_it_or_off_it(place):
+    flat = np.full((60, 80), 9, np.float32)
+    assert flow_in(flat, flat, place) == (0, False)

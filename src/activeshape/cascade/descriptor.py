@@ -191,7 +191,7 @@ def describe_into(
     # Where the patches overlap, one picture serves them all. Both ways read the same grid, so they agree.
     column, row = math.floor(left) - 1, math.floor(top) - 1
     width, height = _picture(span, math.floor(right) + 1 - column, math.floor(bottom) + 1 - row)
-    shared = width * height + LANES <= grey.size
+    shared = width * height * LANES + BLOCK * WORDS <= channels.size
     if not shared:
         width, height = _picture(span, 0, 0)
     store(grey, width * height, splat(0))
