@@ -19,7 +19,7 @@ def write_clip(path, frames, times=None, rate=30, codec="libx264", aspect=None, 
     layout |= {"cluster_time_limit": "300"} if str(path).endswith(".mkv") else {}
     with av.open(str(path), "w", container_options=layout) as container:
         stream = container.add_stream(codec, rate, {"g": "10", "sc_threshold": "0", **options})
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
