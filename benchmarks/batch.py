@@ -106,7 +106,9 @@ def main():
             print_memory(faces.sources[0], faces.shapes[0], Path(folder))
         else:
             print_start_up(portraits.sources[0])
-            print_rates([*faces.sources, *portraits.sources], Path(folder))
+            images = [*faces.sources, *portraits.sources]
+            copies = [shutil.copyfile(image, f"{folder}/{n}{image.suffix}") for n, image in enumerate(images * 4)]
+            print_rates(copies, Path(folder))
 
 
 if __name__ == "__main__":
