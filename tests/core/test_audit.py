@@ -120,3 +120,12 @@ def test_train_and_inspect_list_every_doubt_worst_first_with_pictures(tmp_path):
     for text in inspected, run("train", tmp_path / "fish.csv", "-o", tmp_path / "fish.asm", "--method", "cascade").err:
         assert text.index("point tail_top is far") < text.index("point snout is far")
     assert (tmp_path / "audit.html").read_text().count("data:image/jpeg") == 2
+
+
+def test_real_shapes_of_other_images_are_left_out_though_they_spoil_every_fit(data):
+    skulls = asm.read_dataset(data / "skulls" / "index.csv", only="train")
+    rows, spoiled = np.linspace(0, len(skulls) - 1, 20).round().astype(int), np.arange(1, 20, 4)
+    shapes = skulls.shapes[rows]
+    shapes[spoiled] = shapes[spoiled + 1] + 0.5  # so that they are no mere copies
+    with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 5,"):
+        asm.train(replace(skulls.subset(rows), shapes=shapes), "cascade")

@@ -55,18 +55,17 @@ def likely_slips(examples: Examples, found: np.ndarray, rng: np.random.Generator
         slipped[row, pair] = True
     slipped[:, points:] = False
 
-    trusted = np.quantile(shape_errors, 0.7) < SETTINGS.trusted_error
+    # A few foreign shapes spoil every fit a little, and their own say nothing of the model.
+    fair = ~foreign if 3 * foreign.sum() <= count else slice(None)
+    trusted = np.quantile(shape_errors[fair], 0.7) < SETTINGS.trusted_error
     doubts = []
     for row in np.flatnonzero(slipped.any(1) | foreign).tolist():
         expected = examples.as_in_file(row, found[row])[:points]
         if foreign[row]:
             finding = _foreign_finding(examples, row, expected, copies)
-            felt = (shape_errors[row] / usual) ** 2 > SETTINGS.felt_shape * count and shape_errors[
-                row
-            ] > SETTINGS.felt_error
-            doubts.append(
-                Doubt(row, (), finding, shape_errors[row] + abs(errors[row]).max(), bool(felt and trusted), expected)
-            )
+            felt = shape_errors[row] > max(usual * np.sqrt(SETTINGS.felt_shape * count), SETTINGS.felt_error)
+            distance = shape_errors[row] + abs(errors[row]).max()
+            doubts.append(Doubt(row, (), finding, distance, bool(felt and (trusted or row in copies)), expected))
         else:
             odd = np.flatnonzero(slipped[row]).tolist()
             felt = (abs(errors[row, odd]).max() / usual) ** 2 > SETTINGS.felt_point * max(count, 20)
