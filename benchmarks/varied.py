@@ -9,12 +9,13 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from annotated import load
+from annotated import load, spread
 
 import activeshape as asm
 
 SETS = ("cats", "trilobites", "gauges", "reaching", "openfield", "incisors", "gluetubes")
 RIGHT, WORST = 25, 50  # in % of an object's radius
+MOST_TESTED = 70
 
 
 def distances(fits, shapes):
@@ -38,12 +39,12 @@ def measure(model, test):
     return np.mean(nearest), np.mean(pixels), 100 * right / len(test), 100 * wrong / len(test), 1000 * np.mean(seconds)
 
 
-def row(name, method, copies):
-    training, start = load(name, "train", partial=True), time.process_time()
-    training = training.subset(list(range(len(training))) * copies)
+def row(name, method, count):
+    training, test = (spread(load(name, split, partial=True), count) for split in ("train", "test"))
+    start = time.process_time()
     model = asm.train(training, method)
     seconds, gigabytes = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    error, pixels, right, wrong, ms = measure(model, load(name, "test", partial=True))
+    error, pixels, right, wrong, ms = measure(model, spread(test, MOST_TESTED))
     figures = f"{error:.1f} | {pixels:.1f} | {right:.0f} | {wrong:.0f} | {seconds:.0f} | {gigabytes:.1f} | {ms:.0f}"
     return f"| {name} | {len(training)} | {model.training.method} | {figures} |"
 
@@ -61,7 +62,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--copies", type=int, default=1, help="of each training object, to see how the cost grows")
+    parser.add_argument("--count", type=int, default=1000, help="the most objects to train on")
     parser.add_argument("--one-skull", action="store_true")
     arguments = parser.parse_args()
     if arguments.one_skull:
@@ -70,7 +71,7 @@ def main():
     print("|---|--:|---|--:|--:|--:|--:|--:|--:|--:|")
     for name in arguments.sets:
         with ProcessPoolExecutor(1) as process:  # with a peak of memory of its own, as Linux reports it
-            print(process.submit(row, name, arguments.method, arguments.copies).result(), flush=True)
+            print(process.submit(row, name, arguments.method, arguments.count).result(), flush=True)
 
 
 if __name__ == "__main__":
