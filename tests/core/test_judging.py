@@ -1,6 +1,7 @@
 """A wrong fit is never ok: other sides, parts, look-alikes, absent points, and what training says to expect."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,8 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
+from activeshape.cascade.recipe import Cascade
 from activeshape.fitting.choosing import distinct, largest_first
 from activeshape.geometry import radius, transform
+from activeshape.training.holdout import Rehearsal, as_found
+from activeshape.training.preparing import prepare
 from activeshape.training.sides import reflected
 
 FISH, UNSEEN = drawn_dataset(16), drawn_dataset(8, seed=1)
@@ -212,3 +216,16 @@ def test_real_objects_are_found_and_their_mirror_images_are_not(data, name, coun
         [fit] = model.locate(test.image(i))
         assert error(fit, test.shapes[i]) < 0.1
         assert model.locate(test.image(i)[:, ::-1]) == []
+
+
+@pytest.mark.parametrize(("reported", "expected"), [([0], [0.99, 0, 0.2]), ([1, 2], [0.99, 0.7, 0.2])])
+def test_the_held_out_figure_counts_only_the_wrong_fits_that_a_search_would_report(reported, expected):
+    examples, _ = prepare(drawn_dataset(4), Cascade(), False, np.zeros(4, bool), lambda *_: None)
+    shapes = examples.shapes[0] + np.array([0, 60, -60])[:, None, None]
+    rehearsal = Rehearsal(np.array([0]), False, shapes, [], list(shapes + 1))
+
+    def find(scene, attempt, *_):
+        return [fit for fit in (attempt(rehearsal.starts[k], 1) for k in reported) if fit.ok]
+
+    finders = [SimpleNamespace(find=find)] * len(examples.subsets)
+    assert as_found(examples, finders, rehearsal, np.array([0.99, 0.7, 0.2]), None).tolist() == expected

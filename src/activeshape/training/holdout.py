@@ -108,6 +108,30 @@ def _rehearse_one(
     return Rehearsal(objects, is_mirrored, np.reshape(shapes, (-1, *examples.shapes.shape[1:])), pyramids, starts)
 
 
+def as_found(
+    examples: Examples, finders: Sequence[Finder], rehearsal: Rehearsal, chances: np.ndarray, prior: Prior | None
+) -> np.ndarray:
+    """A rehearsal's scores, but 0 for the wrong fits that a real search would not report.
+
+    That one stops sooner, since some of its fits are sure, and its finder may veto others. So it is run on these fits.
+    """
+    objects = rehearsal.objects
+    wrong = (chances >= OK) & (examples.errors(rehearsal.shapes, objects).min(0) > WRONG)
+    if rehearsal.mirrored or not wrong.any():
+        return chances
+    scene, starts = examples.scene(objects[0]), np.array(rehearsal.starts)
+
+    def attempt(start: np.ndarray, step: float) -> Fit:
+        distances = abs(starts - start).max((1, 2)) / radius(start)
+        points, chance = rehearsal.shapes[distances.argmin()], chances[distances.argmin()] * (distances.min() < WRONG)
+        fit = Fit(points, points[:, 0], float(chance), chance >= OK, "", examples.scheme)
+        return prior.weigh(fit, scene.size) if prior and fit.ok else fit
+
+    found = finders[examples.subset_testing(objects[0])].find(scene, attempt, None, None)
+    reported = [any(np.array_equal(fit.points, shape) for fit in found) for shape in rehearsal.shapes]
+    return chances * (~wrong | reported)
+
+
 def learn_prior(examples: Examples, any_angle: bool, settings: TrainingSettings = SETTINGS) -> Prior:
     """Evidence grows with the images that agree, by Laplace's rule of succession."""
     mean = examples.shape_model.mean

@@ -20,7 +20,7 @@ from ..shape_model import ShapeModel
 from . import methods
 from .cleaning import learn_audited, usable
 from .correction import learn_correction
-from .holdout import advice, held_out_fields, learn_prior, outlook, rehearse
+from .holdout import advice, as_found, held_out_fields, learn_prior, outlook, rehearse
 from .preparing import labelled_shapes
 from .recipe import Groundwork, Recipe
 
@@ -79,6 +79,10 @@ def train(
     judge, scores, mirror_below = recipe.learn_judge(examples, stages, rehearsals, errors[fair], rng)
     # Faces come in any number and place, whatever the portraits that they are learned from.
     prior = None if dataset.scheme.detector == "face" else learn_prior(examples, any_angle=rotation is not None)
+    scores = [
+        as_found(examples, finders, rehearsal, chances, prior)
+        for rehearsal, chances in zip(rehearsals, scores, strict=True)
+    ]
     expected = outlook(examples, rehearsals, scores, prior)
     report("Checking", 1)
 
