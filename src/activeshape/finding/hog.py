@@ -29,8 +29,8 @@ FLAT = 20.0  # the energy of a cell that holds only noise
 POOLED_UNIT = 8 * UNIT  # rows are pooled in eighths
 STRIP = 14  # rows of cells whose pixels are made at once, and stay in the cache
 
-# Until glibc has seen a block this large freed, it gives a scan's few megabytes back to the system after each image, and
-# getting them again takes a sixth of the search. The block is never touched, so it costs no memory.
+# Until glibc has seen a block this large freed, it gives a scan's few megabytes back to the system after each image,
+# and getting them again takes a sixth of the search. The block is never touched, so it costs no memory.
 np.empty(8 << 20, np.uint8)
 
 
