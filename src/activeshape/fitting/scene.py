@@ -18,7 +18,7 @@ from ..kernels.pyramid import Pyramid, luminance
 Features = TypeVar("Features")
 
 SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
-REMEMBERED = 8  # views of a colour frame, which were costly to make grey
+REMEMBERED = 8  # views, which `sample` may use again
 
 
 class Scene:
@@ -91,12 +91,14 @@ class Scene:
         More than `reach` radii beyond the points, it may be cut off.
         """
         if self._frame is not None and not self._grey.size:  # making all of a frame grey would cost as much as a fit
-            self._latest.append(Pyramid.around(self._frame, points, resolution, reach=reach))
-            return View(self._latest[-1], self)
-        self._decode(step)
-        if self.reduction > 1:
-            points = (points - (self.reduction - 1) / 2) / self.reduction
-        return View(self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach)), self)
+            pyramid = Pyramid.around(self._frame, points, resolution, reach=reach)
+        else:
+            self._decode(step)
+            if self.reduction > 1:
+                points = (points - (self.reduction - 1) / 2) / self.reduction
+            pyramid = self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach))
+        self._latest.append(pyramid)
+        return View(pyramid, self)
 
     def sample(self, step: complex, origin: complex, width: int, height: int) -> np.ndarray:
         """A float32 grey picture whose pixel z is the image at `step * z + origin`."""
