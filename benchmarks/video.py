@@ -19,7 +19,7 @@ def write_clip(path, face, size, count):
     """A face that circles, in H.264 as cameras write it."""
     with av.open(path, "w") as container:
         stream = container.add_stream("h264", 30, {"preset": "veryfast"})
-        (stream.width, stream.height), zoom = size, size[1] / len(face)
+        (stream.codec_context.width, stream.codec_context.height), zoom = size, size[1] / len(face)
         for turn in np.arange(count) / 20:
             matrix = np.array([[zoom, 0, size[0] / 8 + 20 * np.cos(turn)], [0, zoom, 10 * np.sin(turn)]])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.warpAffine(face, matrix, size), "rgb24")))
