@@ -10,7 +10,7 @@ import sys
 def start_lightly() -> None:
     """Call before NumPy is imported, and only in a process of our own."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin as they start, and are never used
-    gc.set_threshold(50_000)  # its import makes a great many objects, and no garbage
+    gc.set_threshold(50_000)  # Numba's import makes a great many objects, and no garbage
     atexit.register(gc.freeze)  # nor need they be collected just before the process ends
     # Where SciPy is installed, Numba imports all of scipy.linalg only to learn whether np.correlate may use BLAS.
     probe = "scipy.linalg.cython_blas"

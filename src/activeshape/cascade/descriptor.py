@@ -71,16 +71,8 @@ class OrientedDescriptor:
         """(n, length) float32."""
         out = np.empty((len(points), self.length), np.float32) if out is None else out
         bases, grey, channels = self.room()
-        _describe(
-            *pyramid,
-            points,
-            self.mean,
-            float(self.resolution),
-            bases,
-            np.empty(grey, np.float32),
-            np.empty(channels, np.int16),
-            out,
-        )
+        room = np.empty(grey, np.float32), np.empty(channels, np.int16)
+        _describe(*pyramid, points, self.mean, float(self.resolution), bases, *room, out)
         return out
 
     def is_like(self, other: "OrientedDescriptor") -> bool:

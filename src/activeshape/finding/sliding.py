@@ -14,14 +14,13 @@ from ..kernels.pairs import WORDS, dot, floats, load_pairs, no_sums, store_words
 from ..kernels.simd import LANES, Vector, greatest, load, splat, store, totals
 from .hog import LENGTH, SIDE
 
-STEPS = (
-    4096  # in a cell's 1 and in the largest weight. No cell is over the root of 3, so a window's sums fit in 32 bits
-)
+# In a cell's 1 and in the largest weight. No cell is over the root of 3, so a window's sums fit in 32 bits.
+STEPS = 4096
 RUN = 8  # columns, of which the four of one colour are scored together
 # The most that each lane of a run may hold. Read from further on, it leaves out the places beyond a row's end too.
 OWN_LANES = np.array([np.inf, -np.inf] * 4 + [-np.inf] * 8, np.float32)
-PROMISING = 0.38  # every clear peak among a thousand had a neighbour that scored more,
-SLOPE = 0.25  # and no peak was this much over its best neighbour
+PROMISING = 0.38  # each of 360 clear peaks of faces had a neighbour that scored more
+SLOPE = 0.25  # where all places score little, those within this of the best are promising too
 
 
 class Templates:

@@ -4,7 +4,7 @@ Averaging a point over time lags behind its motion. Here the last points are fir
 between the two frames, which is far less noisy than a fit, and only what the new fit still disagrees by is averaged.
 Flow misses a part that is small and fast, or that changes its look, as an eyelid does. So the pixels around each point
 are averaged too, and where the new ones differ from them by more than noise, the new fit is taken as it is.
-Points are complex numbers in this file, and a pose (a, b) takes the mean shape to the image by a * z + b.
+Points are complex numbers in this file.
 """
 
 import math
