@@ -4,7 +4,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .kernels.jit import helper, kernel
+from .kernels.jit import helper, kernel, read_only
 
 Number = TypeVar("Number", float, np.ndarray)
 
@@ -44,8 +44,7 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
 
 def halved(pixels: np.ndarray) -> np.ndarray:
     """Every other pixel, from the first, after Burt and Adelson's blur of 1 4 6 4 1 with the edges mirrored."""
-    source = np.ascontiguousarray(np.atleast_3d(pixels)).view()
-    source.flags.writeable = False  # or the kernel would be compiled once for each kind
+    source = read_only(np.ascontiguousarray(np.atleast_3d(pixels)))
     height, width, channels = source.shape
     out = np.empty(((height + 1) // 2, (width + 1) // 2, channels), np.uint8)
     rows, columns = (np.pad(np.arange(side), 2, "reflect") for side in (height, width))

@@ -79,6 +79,13 @@ def allocating_helper(function: Function) -> Function:
     return helper(function, allocates=True)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view for a kernel, which would otherwise be compiled once for writable arrays and once for the rest."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
 class _Part(JITCodeLibrary):
     """Code that is only ever linked into other code."""
 

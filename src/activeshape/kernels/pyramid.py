@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 
 from .intrinsics import after, maximum, minimum, on_stack, prefetch
-from .jit import allocating_kernel, helper, kernel
+from .jit import allocating_kernel, helper, kernel, read_only
 from .pairs import WORDS, dot, floats, pair_up, pick_pairs, store_luminance
 from .simd import LANES, floor, interpolated, lane_numbers, load, splat, store, store_places
 
@@ -50,11 +50,11 @@ class Pyramid(NamedTuple):
         pixels, whole = np.empty(spare + size, np.uint8), width * height if levels[0, 3] == 1 else 0
         if image.ndim == 3:
             grey = pixels[:whole].reshape(height, width) if whole else np.empty((height, width), np.uint8)
-            _luminance(_read_only(image), x, y, grey)
+            _luminance(read_only(image), x, y, grey)
             image, x, y = grey, 0, 0
         elif whole:
             pixels[:whole].reshape(height, width)[:] = image[y : y + height, x : x + width]
-        _halvings(_read_only(image), x, y, width, height, pixels[whole:])
+        _halvings(read_only(image), x, y, width, height, pixels[whole:])
         return cls(pixels[spare:].copy() if spare else pixels, levels[:kept])
 
     def transformed(self, matrix: np.ndarray) -> "Pyramid":
@@ -77,15 +77,8 @@ class Pyramid(NamedTuple):
 def luminance(rgb: np.ndarray) -> np.ndarray:
     """The grey of a C-contiguous uint8 image of eight pixels or more, as Pillow gives it, in a fraction of the time."""
     grey = np.empty(rgb.shape[:2], np.uint8)
-    _luminance(_read_only(rgb.reshape(1, -1, 3)), 0, 0, grey.reshape(1, -1))
+    _luminance(read_only(rgb.reshape(1, -1, 3)), 0, 0, grey.reshape(1, -1))
     return grey
-
-
-def _read_only(image: np.ndarray) -> np.ndarray:
-    """Or a kernel would be compiled once for each kind."""
-    view = image.view()
-    view.setflags(write=False)
-    return view
 
 
 @kernel
