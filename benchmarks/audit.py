@@ -10,7 +10,7 @@ import numpy as np
 from annotated import load, spread
 
 import activeshape as asm
-from activeshape.auditing.audit import audit
+from activeshape.training.audit import audit
 
 SETS = "wings", "hands", "skulls", "chests", "imm"
 

@@ -12,7 +12,7 @@ import numpy as np
 from annotated import load, spread
 
 import activeshape as asm
-from activeshape.evaluation.metrics import roc_area
+from activeshape.analysis.evaluation.metrics import roc_area
 from activeshape.geometry import radius, transform
 
 PUPILS, EYE_CORNERS = (31, 36), (36, 45)

@@ -14,7 +14,7 @@ import numpy as np
 from annotated import load
 
 import activeshape as asm
-from activeshape.reports.tables import agreement_rows
+from activeshape.analysis.reports.tables import agreement_rows
 
 SETS = ("wings", "hands", "skulls", "chests", "imm", "cats", "openfield")
 

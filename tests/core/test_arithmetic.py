@@ -9,12 +9,12 @@ from PIL import Image
 from scipy import ndimage
 
 import activeshape as asm
-from activeshape.cascade.descriptor import OrientedDescriptor
-from activeshape.fitting.choosing import THINNEST, overlapping
-from activeshape.fitting.scene import Scene
-from activeshape.kernels.cholesky import solve
-from activeshape.kernels.linear import Linear
-from activeshape.kernels.pyramid import Pyramid, luminance
+from activeshape._core.kernels.cholesky import solve
+from activeshape._core.kernels.linear import Linear
+from activeshape._core.kernels.pyramid import Pyramid, luminance
+from activeshape.learners.oriented.descriptor import OrientedDescriptor
+from activeshape.model.choosing import THINNEST, overlapping
+from activeshape.model.scene import Scene
 
 FISH = drawn_dataset(1, seed=5)
 IMAGE, SHAPE = FISH.image(0), FISH.shapes[0]
@@ -73,7 +73,7 @@ def test_colour_gives_pillows_grey_and_the_same_pyramid(seed, width, height):
     assert np.array_equal(luminance(rgb), grey)
     for resolution in 2, 100:
         of_colour, of_grey = (Pyramid.around(image, points, resolution, margin=0.3) for image in (rgb, grey))
-        assert all(map(np.array_equal, of_colour, of_grey))
+        assert all(map(np.array_equal, of_colour, of_grey, strict=False))
 
 
 @given(st.floats(0, 40), st.floats(0, 40), st.floats(0.5, 6))

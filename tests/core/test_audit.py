@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.auditing.screening import screen
+from activeshape.training.auditing.screening import screen
 
 FISH, UNSEEN = drawn_dataset(20), drawn_dataset(8, seed=1)
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.cascade.recipe import Cascade
-from activeshape.fitting.choosing import distinct, largest_first
 from activeshape.geometry import radius, transform
-from activeshape.training.holdout import Rehearsal, as_found
+from activeshape.geometry.sides import reflected
+from activeshape.learners.cascade.recipe import Cascade
+from activeshape.learners.common.holdout import Rehearsal, as_found
+from activeshape.model.choosing import distinct, largest_first
 from activeshape.training.preparing import prepare
-from activeshape.training.sides import reflected
 
 FISH, UNSEEN = drawn_dataset(16), drawn_dataset(8, seed=1)
 

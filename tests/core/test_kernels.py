@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage, special
 
 import activeshape as asm
-from activeshape.cascade import chain
-from activeshape.cascade import descriptor as oriented
-from activeshape.confidence import judge as confidence
-from activeshape.finding import sliding
-from activeshape.finding.hog import windows
-from activeshape.fitting.scene import Scene, View
+from activeshape._core.kernels import jit, pyramid
+from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
-from activeshape.kernels import jit, pyramid
-from activeshape.kernels.pyramid import Pyramid
+from activeshape.learners.confidence import judge as confidence
+from activeshape.learners.detection import sliding
+from activeshape.learners.detection.hog import windows
+from activeshape.learners.oriented import chain
+from activeshape.learners.oriented import descriptor as oriented
+from activeshape.model.scene import Scene, View
 from activeshape.profiles.dct_basis import zigzag
 
 FISH = drawn_dataset(1, seed=5)

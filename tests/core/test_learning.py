@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.cascade.network import StageNetwork
-from activeshape.cascade.regression import Regression, Samples
-from activeshape.cascade.ridge import covariances, local_weights
-from activeshape.cascade.settings import SETTINGS
-from activeshape.finding.training import network_gradients
-from activeshape.training.folds import assign_folds
-from activeshape.training.optimiser import Adam
+from activeshape.learners.cascade.network import StageNetwork
+from activeshape.learners.cascade.regression import Regression, Samples
+from activeshape.learners.cascade.settings import SETTINGS
+from activeshape.learners.common.folds import assign_folds
+from activeshape.learners.common.optimiser import Adam
+from activeshape.learners.detection.training import network_gradients
+from activeshape.learners.oriented.ridge import covariances, local_weights
 
 
 def test_adam_follows_its_paper():

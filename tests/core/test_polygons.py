@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 from scipy import spatial
 
-from activeshape.polygons import convex_hull, in_polygon
+from activeshape.geometry.polygons import convex_hull, in_polygon
 
 
 def test_the_hull_has_the_outermost_points_in_order():

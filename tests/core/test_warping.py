@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 from activeshape.geometry import to_matrix, transform
-from activeshape.warping import halved, inverse, warped
+from activeshape.geometry.warping import halved, inverse, warped
 
 NOISE = np.random.default_rng(0).integers(0, 256, (37, 52, 3), np.uint8)
 MATRICES = [to_matrix(0.7 + 0.4j, 3.3 - 9.6j), to_matrix(-1.3j, 20 + 50j), np.array([(-0.2, 0.1, 30), (0, 0.3, 9)])]

@@ -30,7 +30,7 @@ def confidence(fit, part):
 
 def test_each_is_small_and_carries_its_credit_and_terms(name):
     training = asm.load_model(name).training
-    assert (Path(asm.__file__).with_name("models") / f"{name}.asm").stat().st_size <= 3_000_000
+    assert (Path(asm.__file__).parent / "model" / "bundled" / f"{name}.asm").stat().st_size <= 3_000_000
     assert "FairFace" in training.credit
     assert "MediaPipe" in training.credit
     assert "CC BY 4.0" in training.terms

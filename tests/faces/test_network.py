@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import activeshape as asm
-from activeshape.confidence.network import FitNetwork
-from activeshape.kernels.linear import Linear
+from activeshape._core.kernels.linear import Linear
+from activeshape.learners.confidence.network import FitNetwork
 
 
 def test_the_judges_network_agrees_with_plain_arithmetic():

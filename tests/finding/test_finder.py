@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import activeshape as asm
-from activeshape.finding.detector import moved, moves_between
-from activeshape.fitting import scene as scene_module
 from activeshape.geometry import radius
 from activeshape.images import read_reduced
+from activeshape.learners.detection.detector import moved, moves_between
+from activeshape.model import scene as scene_module
 
 
 def scene(*fish, size=(640, 480), seed=0):

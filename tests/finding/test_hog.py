@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 import activeshape as asm
-from activeshape.finding.detector import CLEAR_PEAK
-from activeshape.finding.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells
-from activeshape.finding.sliding import Templates
-from activeshape.fitting.scene import Scene
-from activeshape.kernels.pyramid import Pyramid
+from activeshape._core.kernels.pyramid import Pyramid
+from activeshape.learners.detection.detector import CLEAR_PEAK
+from activeshape.learners.detection.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells
+from activeshape.learners.detection.sliding import Templates
+from activeshape.model.scene import Scene
 
 
 def plain_cells(pyramid, a, b, columns, rows):

@@ -5,10 +5,10 @@ import pytest
 from drawn import background, draw_fish, drawn_dataset, fish_shape
 
 import activeshape as asm
-from activeshape.cascade.recipe import Cascade
-from activeshape.finding import training
-from activeshape.fitting.choosing import distinct
-from activeshape.fitting.scene import Scene
+from activeshape.learners.cascade.recipe import Cascade
+from activeshape.learners.detection import training
+from activeshape.model.choosing import distinct
+from activeshape.model.scene import Scene
 
 
 class WithNetwork(Cascade):

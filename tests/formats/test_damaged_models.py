@@ -11,7 +11,7 @@ from drawn import drawn_dataset
 from formats.damage import EFFORT, damaged_bytes, damaged_tree
 
 import activeshape as asm
-from activeshape.limits import MAX_MODEL_BYTES
+from activeshape._core.limits import MAX_MODEL_BYTES
 
 
 def damaged_array(content, rng):

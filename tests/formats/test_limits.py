@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import activeshape as asm
-from activeshape import limits
+from activeshape._core import limits
 from activeshape.formats import matching, reading
 
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))

@@ -5,8 +5,8 @@ import pytest
 from drawn import FISH
 
 import activeshape as asm
-from activeshape.limits import MAX_POINTS
-from activeshape.scheme import BUILT_IN, Scheme, propose_mirror
+from activeshape._core.limits import MAX_POINTS
+from activeshape.model.scheme import BUILT_IN, Scheme, propose_mirror
 
 
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if Scheme.load(name).detector == "face"])

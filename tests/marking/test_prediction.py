@@ -13,12 +13,12 @@ from marking.projects import IDS, landmarks, marks, points, serving
 from tiny import tiny_tensors
 
 import activeshape as asm
-from activeshape.fitting.scene import Scene
 from activeshape.marking import prediction
 from activeshape.marking.marks import SETTLED, Points, coordinates, having
 from activeshape.marking.starting import adopt_model
 from activeshape.marking.thorough import ThoroughLearner
 from activeshape.marking.transfer import by_geometry, transfer
+from activeshape.model.scene import Scene
 from activeshape.pretrained.recipe import Pretrained
 from activeshape.pretrained.weights import backbone_from
 

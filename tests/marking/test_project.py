@@ -21,7 +21,7 @@ import activeshape as asm
 from activeshape.marking import PROJECT_FILE, is_project, read_project
 from activeshape.marking.landmarks import Landmarks, from_scheme, to_scheme
 from activeshape.marking.store import Store
-from activeshape.scheme import BUILT_IN
+from activeshape.model.scheme import BUILT_IN
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.spatial import procrustes
 
 import activeshape as asm
-from activeshape.measuring import splines
-from activeshape.training.sides import reflected
+from activeshape.analysis.measuring import splines
+from activeshape.geometry.sides import reflected
 
 DATASET = drawn_dataset(20)
 

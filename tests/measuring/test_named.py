@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
+from activeshape.analysis.measuring.named import fit_cells, fit_headings, measure_named, point_deviations
 from activeshape.geometry import to_complex, to_points
-from activeshape.measuring.named import fit_cells, fit_headings, measure_named, point_deviations
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import activeshape as asm
-from activeshape.measuring.scales import in_another_unit, read_scales
-from activeshape.measuring.specimens import read_specimens
+from activeshape.analysis.measuring.scales import in_another_unit, read_scales
+from activeshape.analysis.measuring.specimens import read_specimens
 
 SHAPES = np.array([[(0, 0), (3, 4), (9, 1)], [(0, 0), (6, 8), (9, 1)], [(0, 0), (0, 20), (9, 1)]], float)
 SCHEME = asm.Scheme(names=("a", "b", "c"))

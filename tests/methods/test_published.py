@@ -11,9 +11,9 @@ from command import assert_refused, run
 from drawn import background, drawn_dataset
 
 import activeshape as asm
+from activeshape._core.kernels.pyramid import Pyramid
 from activeshape._core.threads import thread_map
-from activeshape.fitting.scene import View
-from activeshape.kernels.pyramid import Pyramid
+from activeshape.model.scene import View
 from activeshape.profiles.line import LineProfile
 from activeshape.profiles.patch import PatchProfile
 from activeshape.training.methods import METHODS, recipe

@@ -9,7 +9,7 @@ from PIL import Image
 
 import activeshape as asm
 from activeshape import metrics
-from activeshape.papers import sets
+from activeshape.analysis.papers import sets
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cannot hold")
 

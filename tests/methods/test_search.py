@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import activeshape as asm
-from activeshape.fitting.scene import View
+from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import procrustes, to_complex, to_points
-from activeshape.kernels.pyramid import Pyramid
-from activeshape.search.candidates import Candidates
-from activeshape.search.levels import PYRAMIDS, UNFILTERED, cut_level
-from activeshape.search.normals import neighbours_of, normals_at
+from activeshape.learners.search.candidates import Candidates
+from activeshape.learners.search.levels import PYRAMIDS, UNFILTERED, cut_level
+from activeshape.learners.search.normals import neighbours_of, normals_at
+from activeshape.model.scene import View
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (256, 256), np.uint8)
 SQUARE = np.array([(-1, 0), (0, -1), (1, 0), (0, 1)], float)

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.fitting.scene import Scene
 from activeshape.geometry import to_complex
+from activeshape.learners.common import holdout
+from activeshape.model.scene import Scene
 from activeshape.pretrained import recipe, weights
 from activeshape.pretrained.backbone import PATCH, Backbone
 from activeshape.pretrained.head import HEAT_BIAS
@@ -18,7 +19,6 @@ from activeshape.pretrained.settings import SETTINGS
 from activeshape.pretrained.stage import posterior
 from activeshape.pretrained.thrift import ThriftyModel
 from activeshape.pretrained.windows import Window, tiles
-from activeshape.training import holdout
 
 NEW = drawn_dataset(4, seed=9)
 IMAGE, SHAPE = NEW.image(0), NEW.shapes[0]

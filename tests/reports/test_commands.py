@@ -61,7 +61,7 @@ def test_folds_are_trained_with_all_of_a_models_settings(files, monkeypatch):
         records.append((model := asm.train(*arguments, **options)).training)
         return model
 
-    monkeypatch.setattr("activeshape.evaluation.evaluating.train", train)
+    monkeypatch.setattr("activeshape.analysis.evaluation.evaluating.train", train)
     assert run("evaluate", "fish.asm", "fish.json", "--folds", 2).status == 0
     assert [(record.rotation, record.options["window"]) for record in records] == [(45, (5, 3))] * 2
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.evaluation.report import on_equal_terms
+from activeshape.analysis.evaluation.report import on_equal_terms
 from activeshape.geometry import align, radius
-from activeshape.training.folds import assign_folds
+from activeshape.learners.common.folds import assign_folds
 
 SCHEME = asm.Scheme(names=NAMES, reference=(0, 4))
 SHAPE = FISH * 30 + 100

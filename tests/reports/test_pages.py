@@ -9,9 +9,9 @@ from drawn import NAMES, drawn_dataset
 from PIL import Image
 
 import activeshape as asm
+from activeshape.analysis.reports import pages
+from activeshape.analysis.reports.inspection import write_inspection
 from activeshape.pictures.drawing import FAILED_COLOUR
-from activeshape.reports import pages
-from activeshape.reports.inspection import write_inspection
 
 MARKUP = '<img src=x onerror="document.title=1"> $x^$ {{ 7 }} 翅'
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import activeshape as asm
 from activeshape.images.clips import VideoFile
-from activeshape.video.encoding import writing_video
+from activeshape.images.encoding import writing_video
 
 VARYING = [n / 30 for n in range(30)] + [1 + n / 5 for n in range(15)]
 

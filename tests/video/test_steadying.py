@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from activeshape.fitting.scene import Scene
-from activeshape.kernels.jit import kernel
-from activeshape.video.flow import flow_at
-from activeshape.video.steadying import Steadier
+from activeshape._core.kernels.jit import kernel
+from activeshape.model.scene import Scene
+from activeshape.model.tracking.flow import flow_at
+from activeshape.model.tracking.steadying import Steadier
 
 FISH = fish_shape(np.random.default_rng(3), radius=60)
 EYE = 8
@@ -31,7 +31,7 @@ def test_a_blink_is_kept_while_the_other_points_stay_steady(drawn_model, lids):
     frames, shapes = zip(*(frame(lid, rng) for lid in [0] * 20 + lids + [0] * 5), strict=True)
     fits = shapes + rng.normal(0, 0.25, np.shape(shapes))
     steadier = Steadier(drawn_model, Scene(frames[0]), fits[0])
-    steady = np.array([fits[0], *map(steadier.update, map(Scene, frames[1:]), fits[1:])])
+    steady = np.array([fits[0], *map(steadier.update, map(Scene, frames[1:]), fits[1:], strict=False)])
     errors, raw = (np.linalg.norm(points - shapes, axis=2)[20:] for points in (steady, fits))
     assert errors[:, EYE].max() < 0.8
     assert errors[:, :EYE].mean() < 0.6 * raw[:, :EYE].mean()

@@ -8,11 +8,11 @@ from photos import SCHEMES, Face, Photo, backdrop, photograph
 
 import activeshape as asm
 from activeshape._core.threads import thread_map
-from activeshape.cascade.recipe import Cascade
 from activeshape.faces import HeadPose
-from activeshape.fitting.starts import Placement
 from activeshape.geometry import radius
-from activeshape.training.examples import Examples
+from activeshape.learners.cascade.recipe import Cascade
+from activeshape.learners.common.examples import Examples
+from activeshape.model.starts import Placement
 from activeshape.training.preparing import prepare
 
 BACKDROPS = 300
@@ -42,7 +42,7 @@ def take_photos(paths: np.ndarray, meshes: np.ndarray, count: int) -> tuple[list
     depths = np.concatenate([stored(scheme.name) for scheme in SCHEMES]) @ meshes[:, 0, :, 2:]
     points = np.dstack([np.hstack([labels(meshes, scheme)[0] for scheme in SCHEMES]), depths])
     yaws = [HeadPose.of(axes).yaw for axes in head_axes(meshes)]
-    faces = list(map(Face, paths, points, meshes[:, 0], yaws))
+    faces = list(map(Face, paths, points, meshes[:, 0], yaws, strict=False))
     chosen = np.searchsorted(chances(meshes).cumsum(), (np.arange(count) + 0.5) / count)
     backdrops = thread_map(lambda own: backdrop(paths, own), rng.spawn(BACKDROPS))
     jobs = zip(chosen, rng.spawn(count), strict=True)

@@ -7,14 +7,14 @@ import numpy as np
 from scenes import Picture, pictures
 from templates import learn_templates
 
-from activeshape.finding.confirming import LEAST_FIRST
-from activeshape.finding.detector import ODDS_SPAN, PoseCorrection, moved, moves_between
-from activeshape.finding.finder import PATIENCE, HogFinder
-from activeshape.finding.network import Network
-from activeshape.finding.settings import FinderSettings
-from activeshape.finding.training import learn_finders
 from activeshape.geometry import pose
-from activeshape.training.examples import Examples
+from activeshape.learners.common.examples import Examples
+from activeshape.learners.detection.confirming import LEAST_FIRST
+from activeshape.learners.detection.detector import ODDS_SPAN, PoseCorrection, moved, moves_between
+from activeshape.learners.detection.finder import PATIENCE, HogFinder
+from activeshape.learners.detection.network import Network
+from activeshape.learners.detection.settings import FinderSettings
+from activeshape.learners.detection.training import learn_finders
 
 SETTINGS = FinderSettings(
     most_windows=20_000,

@@ -9,17 +9,17 @@ from photos import SIDE
 from scenes import Picture
 
 from activeshape import Model
+from activeshape._core.kernels.linear import Linear
+from activeshape._core.kernels.simd import LANES
 from activeshape._core.threads import thread_rows
-from activeshape.confidence.logistic import sigmoid
-from activeshape.confidence.network import FitNetwork
-from activeshape.finding.confirming import SAME_START
-from activeshape.fitting.scene import View
-from activeshape.fitting.stages import run_stages
 from activeshape.geometry import radius, to_complex, to_points
-from activeshape.kernels.linear import Linear
-from activeshape.kernels.simd import LANES
-from activeshape.training.augmentation import jittered
-from activeshape.training.optimiser import Adam
+from activeshape.learners.common.augmentation import jittered
+from activeshape.learners.common.optimiser import Adam
+from activeshape.learners.confidence.logistic import sigmoid
+from activeshape.learners.confidence.network import FitNetwork
+from activeshape.learners.detection.confirming import SAME_START
+from activeshape.model.scene import View
+from activeshape.model.stages import run_stages
 
 Trial = tuple[Picture, np.ndarray]  # and a start
 

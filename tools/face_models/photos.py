@@ -16,7 +16,7 @@ from warps import lid_lowered, turned
 
 from activeshape import Scheme
 from activeshape.geometry import radius, transform
-from activeshape.training.augmentation import clutter
+from activeshape.learners.common.augmentation import clutter
 
 SIDE = 232
 RADIUS = 50  # of the face, in pixels

@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     meshes: np.ndarray
 
     @classmethod
-    def read(cls, folder: Path, scheme_name: str, cache: Path) -> "Evidence":
+    def read(cls, folder: Path, scheme_name: str, cache: Path) -> Evidence:
         faces = asm.read_dataset(folder / "index.csv", scheme=scheme_name, only="train")
         scheme, sides = faces.scheme, np.array([max(faces.size(i)) for i in range(len(faces))])
         meshes = np.concatenate(meshes_of(faces.sources, cache / f"{folder.name}.npy")[..., :2].swapaxes(0, 1))

@@ -9,13 +9,13 @@ import numpy as np
 from covers import smooth_noise
 from photos import SIDE, backdrop, degraded
 
-from activeshape.finding.detector import HogDetector, Proposals
-from activeshape.finding.finder import SCALE_STEP, SMALLEST_FACE
-from activeshape.fitting.scene import Scene
+from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import transform
-from activeshape.kernels.pyramid import Pyramid
-from activeshape.training.augmentation import covered
-from activeshape.training.examples import Examples
+from activeshape.learners.common.augmentation import covered
+from activeshape.learners.common.examples import Examples
+from activeshape.learners.detection.detector import HogDetector, Proposals
+from activeshape.learners.detection.finder import SCALE_STEP, SMALLEST_FACE
+from activeshape.model.scene import Scene
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789    ")
 
@@ -27,7 +27,7 @@ class Picture(NamedTuple):
     shape: np.ndarray | None = None
     visible: np.ndarray | None = None
 
-    def turned(self, degrees: float, rng: np.random.Generator) -> "Picture":
+    def turned(self, degrees: float, rng: np.random.Generator) -> Picture:
         """And scaled and shifted a little, against the finder's grid."""
         matrix = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), degrees, 2 ** rng.uniform(-0.25, 0.25))
         matrix[:, 2] += rng.uniform(-12, 12, 2)

@@ -10,11 +10,11 @@ import numpy as np
 from scenes import Picture
 
 from activeshape._core.threads import thread_map
-from activeshape.confidence.logistic import sigmoid
-from activeshape.finding.detector import CLEAR_PEAK, HogDetector, moved
-from activeshape.finding.hog import windows
 from activeshape.geometry import pose, to_complex
-from activeshape.training.optimiser import Adam
+from activeshape.learners.common.optimiser import Adam
+from activeshape.learners.confidence.logistic import sigmoid
+from activeshape.learners.detection.detector import CLEAR_PEAK, HogDetector, moved
+from activeshape.learners.detection.hog import windows
 
 VIEWS = (
     (-20, 0),

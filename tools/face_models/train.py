@@ -21,20 +21,20 @@ from threadpoolctl import threadpool_limits
 
 import activeshape as asm
 from activeshape._core.threads import thread_map
-from activeshape.cascade.descriptor import OrientedDescriptor
-from activeshape.cascade.settings import CascadeSettings
-from activeshape.cascade.training import network_stages
-from activeshape.confidence.training import learn_judge
-from activeshape.finding.training import learn_network
-from activeshape.fitting.protocols import Judge, Stage
-from activeshape.fitting.scene import View
-from activeshape.fitting.stages import run_stages
-from activeshape.fitting.starts import Placement
-from activeshape.record import TrainingRecord
-from activeshape.training.correction import learn_correction
-from activeshape.training.examples import Examples
+from activeshape.learners.cascade.settings import CascadeSettings
+from activeshape.learners.cascade.training import network_stages
+from activeshape.learners.common.correction import learn_correction
+from activeshape.learners.common.examples import Examples
+from activeshape.learners.confidence.training import learn_judge
+from activeshape.learners.detection.training import learn_network
+from activeshape.learners.oriented.descriptor import OrientedDescriptor
+from activeshape.model.protocols import Judge, Stage
+from activeshape.model.record import TrainingRecord
+from activeshape.model.scene import View
+from activeshape.model.stages import run_stages
+from activeshape.model.starts import Placement
 
-BUNDLED = Path(asm.__file__).with_name("models")
+BUNDLED = Path(asm.__file__).parent / "model" / "bundled"
 MODELS = {"face68": "ibug68", "face": "muct76"}
 CREDIT = (
     "Images: FairFace, by Kimmo Kärkkäinen and Jungseock Joo (2021), https://github.com/joojs/fairface. "

@@ -52,7 +52,7 @@ def in_natural_order(names: Iterable[str]) -> Iterator[str]:
             yield os.fsdecode(name)
 
 
-def scratch_database() -> "closing[sqlite3.Connection]":
+def scratch_database() -> closing[sqlite3.Connection]:
     """An unnamed database, which spills into a temporary file."""
     import sqlite3
 

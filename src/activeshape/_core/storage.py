@@ -17,9 +17,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..limits import MAX_MODEL_BYTES
 from .errors import ActiveShapeError
 from .files import PathName, replacing
+from .limits import MAX_MODEL_BYTES
 
 FORMAT_VERSION = 1
 Part = TypeVar("Part", bound=type)
@@ -27,18 +27,18 @@ Part = TypeVar("Part", bound=type)
 _CLASSES: dict[str, type] = {}
 # Where each built-in kind is defined. A module is imported only when a file names one of its kinds.
 BUILT_IN = {
-    "cascade.descriptor": ("oriented profile",),
-    "cascade.stage": ("regression stage",),
-    "confidence.judge": ("judge",),
-    "confidence.network": ("fit network",),
-    "finding.detector": ("detector", "pose correction"),
-    "finding.finder": ("finder",),
-    "finding.network": ("network",),
-    "fitting.choosing": ("prior",),
-    "fitting.pins": ("correction",),
-    "fitting.starts": ("placement",),
-    "kernels.linear": ("linear maps",),
-    "model": ("model",),
+    "learners.oriented.descriptor": ("oriented profile",),
+    "learners.cascade.stage": ("regression stage",),
+    "learners.confidence.judge": ("judge",),
+    "learners.confidence.network": ("fit network",),
+    "learners.detection.detector": ("detector", "pose correction"),
+    "learners.detection.finder": ("finder",),
+    "learners.detection.network": ("network",),
+    "model.choosing": ("prior",),
+    "model.pins": ("correction",),
+    "model.starts": ("placement",),
+    "_core.kernels.linear": ("linear maps",),
+    "model.model": ("model",),
     "pretrained.backbone": ("backbone", "quantised layer", "transformer block"),
     "pretrained.finder": ("token finder",),
     "pretrained.head": ("token head", "token projection"),
@@ -52,11 +52,11 @@ BUILT_IN = {
     "profiles.line": ("line profile",),
     "profiles.mahalanobis": ("mahalanobis",),
     "profiles.patch": ("patch profile",),
-    "record": ("training record",),
-    "scheme": ("scheme",),
-    "search.experts": ("expert", "panel of experts"),
-    "search.stage": ("search", "search settings"),
-    "shape_model": ("shape model",),
+    "model.record": ("training record",),
+    "model.scheme": ("scheme",),
+    "learners.search.experts": ("expert", "panel of experts"),
+    "learners.search.stage": ("search", "search settings"),
+    "geometry.shape_model": ("shape model",),
 }
 _MODULES = {kind: f"activeshape.{module}" for module, kinds in BUILT_IN.items() for kind in kinds}
 

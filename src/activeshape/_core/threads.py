@@ -39,7 +39,7 @@ def _quotas(root: Path) -> list[int]:
     return quotas
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The results in the order of the items."""
     pool = ThreadPoolExecutor(cores())
     try:
@@ -48,7 +48,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         pool.shutdown(cancel_futures=True)
 
 
-def thread_rows(function: Callable[[slice], Result], count: int, block: int = 128) -> list[Result]:
+def thread_rows[Result](function: Callable[[slice], Result], count: int, block: int = 128) -> list[Result]:
     """Call `function` on each block of `count` rows, for work that is too small to hand out row by row."""
     return thread_map(function, [slice(start, min(start + block, count)) for start in range(0, count, block)])
 

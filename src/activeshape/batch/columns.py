@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import faces
-from ..fit import Fit
+from ..analysis.measuring.named import fit_cells, fit_headings
 from ..formats import results
 from ..formats.tables.cells import csv_row
-from ..measuring.named import fit_cells, fit_headings
-from ..model import Model
+from ..model.fit import Fit
+from ..model.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,12 +11,12 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import replacing
-from ..dataset import Dataset
 from ..formats import write_dataset
 from ..formats.results import LEADING
 from ..formats.tables.cells import csv_row, from_text
 from ..images import image_size
-from ..scheme import Scheme
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme
 from .inputs import Input
 
 TRACKS = "deeplabcut tracks"  # in place of the name of a format
@@ -116,5 +116,5 @@ def _tracks(rows: Iterable[Row], scheme: Scheme, ids: list[str]) -> Iterator[str
 def _has_size(image: str) -> bool:
     try:
         return Path(image).is_file() and bool(image_size(image))
-    except (ActiveShapeError, OSError):
+    except ActiveShapeError, OSError:
         return False

@@ -122,7 +122,7 @@ def stamp_of(path: PathName) -> str:
     """Changes when a file is edited or replaced. Empty if there is no such file."""
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 

@@ -8,11 +8,11 @@ from math import isnan, nan
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError
-from ..fit import Fit
-from ..fitting.scene import Scene
+from ..analysis.measuring.scales import Scales
 from ..images import page_count, pixel_size
-from ..measuring.scales import Scales
-from ..model import Model
+from ..model.fit import Fit
+from ..model.model import Model
+from ..model.scene import Scene
 from .columns import Columns, encoded
 from .inputs import Input, stamp_of
 from .pictures import Pictures

@@ -67,7 +67,7 @@ class _Cores:
                     process = self._cleanup.enter_context(ProcessPoolExecutor(1, context, hold, (theirs,)))
                     preparation = starter.submit(process.submit, _prepare, self._job, example).result()
                     preparation.add_done_callback(partial(self._enlist, process))
-        except (OSError, NotImplementedError):
+        except OSError, NotImplementedError:
             pass  # where there can be no processes, the threads carry on
         finally:
             self._cleanup.callback(ours.close)  # last in, so first out: the pools then have nothing to wait for

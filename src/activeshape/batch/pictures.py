@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..fit import Fit
 from ..geometry import to_matrix, transform
-from ..model import Model
+from ..model.fit import Fit
+from ..model.model import Model
 from ..pictures.crops import aligned_crop
 from ..pictures.drawing import draw_fits, save_picture
 from ..pictures.templates import Template, template_crop

@@ -89,7 +89,7 @@ class Batch:
                 return False
         try:
             return not self.target.is_csv or all(_is_of(item, next(own)) for item, own in self._rows(self.target.path))
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             return False
 
     def _record(

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..fit import Fit
-from ..fitting.scene import Scene
-from ..model import Model
+from ..model.fit import Fit
+from ..model.model import Model
+from ..model.scene import Scene
 
 NOTHING = "nothing found"
 

@@ -7,17 +7,17 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby, takewhile
 
 from .._core.errors import ActiveShapeError
-from ..fitting.scene import Scene
 from ..images import page_count, pixel_size, read_pages
+from ..images.video import Frame, Video, damage
+from ..model.scene import Scene
+from ..model.tracking.identities import Identities
+from ..model.tracking.tracker import PATIENCE, Tracker
 from ..pictures.drawing import draw_fits
-from ..video.frames import Frame, Video, damage
-from ..video.identities import Identities
-from ..video.tracking import PATIENCE, Tracker
 from .inputs import Input
 from .job import Job, Outcome, own_fault
 
 
-def outcomes(job: Job, item: Input) -> Generator[Outcome, None, None]:
+def outcomes(job: Job, item: Input) -> Generator[Outcome]:
     """One for each frame, and a last one with the error if the input breaks off."""
     try:
         if item.boxes is not None:
@@ -55,7 +55,7 @@ def _of_video(job: Job, item: Input, video: Video) -> Iterator[Outcome]:
         source = stack.enter_context(closing(video.frames()))
         frames = _UntilBroken(stack.enter_context(_until_interrupted(source)) if item.is_camera else source)
         if overlay := job.pictures.video_path(item):
-            from ..video.encoding import writing_video
+            from ..images.encoding import writing_video
 
             record = stack.enter_context(writing_video(overlay, video.rate))
         for _, run in groupby(frames, lambda frame: frame.pixels is None):

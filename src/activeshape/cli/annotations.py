@@ -8,7 +8,7 @@ import typer
 from .._core.errors import ActiveShapeError
 
 if TYPE_CHECKING:
-    from ..dataset import Dataset
+    from ..model.dataset import Dataset
 
 AnnotationsArgument = Annotated[
     Path, typer.Argument(metavar="ANNOTATIONS", help="A landmark file, a folder of them, or a marking project.")
@@ -59,11 +59,11 @@ def read_annotations(
     only: str | None = None,
     encoding: str | None = None,
     **options: Any,
-) -> "Dataset":
+) -> Dataset:
     """`read_dataset`, but a folder is taken as a marking project if it holds one and no format is named."""
     from ..formats import read_dataset
     from ..marking import is_project, read_project
-    from ..scheme import Scheme
+    from ..model.scheme import Scheme
 
     if format is not None or not is_project(path):
         return read_dataset(path, format, images, scheme, only, encoding, **options)
@@ -75,7 +75,7 @@ def read_annotations(
     return dataset if scheme is None else dataset.with_scheme(Scheme.load(scheme))
 
 
-def with_scale(dataset: "Dataset", scale: str | None) -> "Dataset":
-    from ..measuring.scales import read_scales
+def with_scale(dataset: Dataset, scale: str | None) -> Dataset:
+    from ..analysis.measuring.scales import read_scales
 
     return dataset if scale is None else read_scales(scale, dataset.scheme).apply(dataset)

@@ -21,7 +21,7 @@ def command(
     start_lightly()
     from matplotlib import cbook
 
-    from ..model import locate
+    from ..model.model import locate
     from ..pictures.drawing import draw_fits, save_picture
 
     picture = output or Path("activeshape-demo.png")

@@ -25,9 +25,9 @@ from .console import announcing_compilation, progress_bar, say
 from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
-    from ..dataset import Dataset
-    from ..evaluation.report import Report
-    from ..model import Model
+    from ..analysis.evaluation.report import Report
+    from ..model.dataset import Dataset
+    from ..model.model import Model
 
 UnitOption = Annotated[
     str | None, typer.Option("--unit", metavar="NAME", help="What the scale measures in.  [default: mm for DICOM]")
@@ -81,11 +81,11 @@ def command(
     import json
     from dataclasses import replace
 
-    from ..evaluation.comparing import compare
-    from ..evaluation.report import on_equal_terms, read_limit
-    from ..measuring.scales import unit_name
-    from ..model import BUNDLED, load_model
-    from ..reports import tables
+    from ..analysis.evaluation.comparing import compare
+    from ..analysis.evaluation.report import on_equal_terms, read_limit
+    from ..analysis.measuring.scales import unit_name
+    from ..analysis.reports import tables
+    from ..model.model import BUNDLED, load_model
 
     *names, annotations = arguments
     check_page(report, overwrite)
@@ -125,7 +125,7 @@ def command(
         parts = [["", *reports], *tables.summary_rows(reports, unit)], tables.agreement_rows(reports, unit)
         print(tables.protocol(reports), *map(tables.aligned_text, filter(None, parts)), sep="\n\n")
     if report:
-        from ..reports.pages import write_report
+        from ..analysis.reports.pages import write_report
 
         short = {Path(name).name: result for name, result in reports.items()}
         shown = short if len(short) == len(reports) else reports
@@ -145,16 +145,16 @@ def _is_landmarks(name: str) -> bool:
     """Model files are zip archives, under any name."""
     import zipfile
 
-    from ..model import BUNDLED
+    from ..model.model import BUNDLED
 
     if name in (*METHODS, *BUNDLED) or name.lower().endswith(".asm"):
         return False
     return Path(name).exists() and not zipfile.is_zipfile(name)
 
 
-def _report(model: "Model | str", dataset: "Dataset", folds: int | None) -> "Report":
-    from ..evaluation.evaluating import cross_validate, evaluate
-    from ..evaluation.pairing import in_model_scheme
+def _report(model: Model | str, dataset: Dataset, folds: int | None) -> Report:
+    from ..analysis.evaluation.correspondence import in_model_scheme
+    from ..analysis.evaluation.evaluating import cross_validate, evaluate
 
     with progress_bar() as progress, announcing_compilation():
         if isinstance(model, str):

@@ -55,9 +55,9 @@ def command(
     """Describe a model or annotations, list the points, name doubtful labels, and draw it all."""
     from zipfile import is_zipfile
 
-    from ..auditing.doubts import Doubt, sentences, without
-    from ..model import BUNDLED, load_model
-    from ..reports import facts, tables
+    from ..analysis.reports import facts, tables
+    from ..model.model import BUNDLED, load_model
+    from ..training.auditing.doubts import Doubt, sentences, without
 
     if output:
         check_output(output, overwrite)
@@ -71,7 +71,7 @@ def command(
         points, rows = dataset.scheme, facts.of_dataset(dataset)
     protect_inputs([output], source, scheme, dataset)
     if dataset is not None and audit:
-        from ..auditing import audit as auditing
+        from ..training import audit as auditing
 
         with announcing_compilation(), progress_bar() as show:
             doubts, remark = auditing.audit(dataset, show)
@@ -82,8 +82,8 @@ def command(
         say("To draw the numbered points, the shape modes and doubtful labels, add -o FILE.html")
         return
 
-    from ..measuring.morphometrics import learn_shape_model
-    from ..reports.inspection import pictured, write_inspection
+    from ..analysis.measuring.morphometrics import learn_shape_model
+    from ..analysis.reports.inspection import pictured, write_inspection
 
     shown = []
     if dataset is not None:

@@ -85,6 +85,7 @@ def command(
     start_lightly()
     from dataclasses import replace
 
+    from ..analysis.measuring.scales import read_scales
     from ..batch.columns import Columns
     from ..batch.delivery import TRACKS
     from ..batch.job import Job
@@ -96,8 +97,7 @@ def command(
     from ..faces.points import face_scheme
     from ..formats import output_format
     from ..formats.boxes import read_boxes
-    from ..measuring.scales import read_scales
-    from ..model import BUNDLED, load_model
+    from ..model.model import BUNDLED, load_model
     from ..pictures.templates import Template
     from .locating import run_and_report
 
@@ -154,7 +154,7 @@ def command(
     raise typer.Exit(1 if tally["failed"] else 0)
 
 
-def _settings(job: "Job", format: str, files: dict[str, str | Path | None]) -> dict[str, str]:
+def _settings(job: Job, format: str, files: dict[str, str | Path | None]) -> dict[str, str]:
     """What a resumed run must share with the one that it finishes, by the name that the user is told."""
     from ..batch.release import release
 
@@ -169,7 +169,7 @@ def _settings(job: "Job", format: str, files: dict[str, str | Path | None]) -> d
     }
 
 
-def _protect(batch: "Batch", suffixes: tuple[str, ...], *files: str | Path | None) -> None:
+def _protect(batch: Batch, suffixes: tuple[str, ...], *files: str | Path | None) -> None:
     from itertools import chain
 
     from .._core.files import visible_files
@@ -182,7 +182,7 @@ def _protect(batch: "Batch", suffixes: tuple[str, ...], *files: str | Path | Non
     protect_inputs(chain(outputs, pictures), *files, *batch.arguments, (item.name for item in batch.inputs))
 
 
-def _is_left_to_do(batch: "Batch", target: "Target", may_be_folder: bool) -> bool:
+def _is_left_to_do(batch: Batch, target: Target, may_be_folder: bool) -> bool:
     """Refuse to lose a result, whole or partial, unasked, and to call one finished that its inputs have outgrown."""
     from ..batch.delivery import TRACKS
 

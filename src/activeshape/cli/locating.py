@@ -15,7 +15,7 @@ REMARKS = {
 }
 
 
-def run_and_report(batch: "Batch") -> Counter[str]:
+def run_and_report(batch: Batch) -> Counter[str]:
     # Rows on a terminal are their own progress, and a bar would be drawn through them.
     wanted = sys.stderr.isatty() and (batch.target is not None or not sys.stdout.isatty())
     try:

@@ -49,14 +49,14 @@ def command(
     from ..marking.importing import adopt_dataset
     from ..marking.server import Server
     from ..marking.starting import adopt_model, adopt_scheme, is_unnamed, open_project
-    from ..scheme import Scheme
+    from ..model.scheme import Scheme
 
     dataset = starter = None
     if annotations is not None:
         options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": True}
         dataset = read_annotations(annotations, format, folder, scheme, **options)  # type: ignore[arg-type]
     if model is not None:
-        from ..model import load_model  # slow to import, so only when needed
+        from ..model.model import load_model  # slow to import, so only when needed
 
         starter = load_model(model)
     sources = [source for source in dataset.sources if isinstance(source, Path)] if dataset else []
@@ -87,7 +87,7 @@ def command(
             server.run()
 
 
-def _tell(intake: "Intake", folder: Path) -> None:
+def _tell(intake: Intake, folder: Path) -> None:
     predicted = f" ({intake.predicted:,} as predictions to review)" * bool(intake.predicted)
     taken = f"{counted(intake.taken, 'image')}{predicted}"
     say(f"Took in the annotations of {taken}; {intake.kept:,} already had marks and keep them.")

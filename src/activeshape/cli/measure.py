@@ -26,8 +26,8 @@ from .evaluate import UnitOption, check_page
 from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
-    from ..dataset import Dataset
-    from ..measuring.morphometrics import Measurements
+    from ..analysis.measuring.morphometrics import Measurements
+    from ..model.dataset import Dataset
 
 
 def command(
@@ -83,13 +83,13 @@ def command(
     """Tabulate named measurements, centroid size, mode scores and Procrustes coordinates, or write masks."""
     start_lightly()
     from .._core.files import replacing
-    from ..evaluation.pairing import in_model_scheme
-    from ..measuring.masks import mask_paths, write_masks
-    from ..measuring.morphometrics import measure
-    from ..measuring.scales import read_scales, unit_name
-    from ..measuring.specimens import read_specimens
-    from ..measuring.writing import table_lines
-    from ..model import load_model
+    from ..analysis.evaluation.correspondence import in_model_scheme
+    from ..analysis.measuring.masks import mask_paths, write_masks
+    from ..analysis.measuring.morphometrics import measure
+    from ..analysis.measuring.scales import read_scales, unit_name
+    from ..analysis.measuring.specimens import read_specimens
+    from ..analysis.measuring.writing import table_lines
+    from ..model.model import load_model
 
     if output:
         if output.suffix.lower() != ".csv":
@@ -130,7 +130,7 @@ def command(
     for path in files:
         check_output(path, overwrite)
     if measured and report:
-        from ..reports.shapes import write_shape_report
+        from ..analysis.reports.shapes import write_shape_report
 
         title = f"Shapes of {annotations.resolve().name}"
         write_shape_report(dataset, measured, report, title, group, unit or unit_name(dataset))
@@ -148,7 +148,7 @@ def command(
         _sum_up(dataset, measured, modes)
 
 
-def _unmarked(dataset: "Dataset", left_out: list[int]) -> list[int]:
+def _unmarked(dataset: Dataset, left_out: list[int]) -> list[int]:
     """The other points that no shape has. Nothing says where they lie, but the rest can still be measured."""
     import numpy as np
 
@@ -160,12 +160,12 @@ def _unmarked(dataset: "Dataset", left_out: list[int]) -> list[int]:
     return points
 
 
-def _sum_up(dataset: "Dataset", measured: "Measurements", modes: int | None) -> None:
+def _sum_up(dataset: Dataset, measured: Measurements, modes: int | None) -> None:
     import numpy as np
 
-    from ..measuring.named import has_lengths
-    from ..measuring.naming import some_of
-    from ..measuring.scales import in_another_unit
+    from ..analysis.measuring.named import has_lengths
+    from ..analysis.measuring.naming import some_of
+    from ..analysis.measuring.scales import in_another_unit
 
     if len(shares := measured.variance_shares[:modes][:5]):
         say("Variance: " + ", ".join(f"pc{mode} {share:.1%}" for mode, share in enumerate(shares, 1)))

@@ -12,7 +12,7 @@ from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 
 if TYPE_CHECKING:
-    from ..dataset import Dataset
+    from ..model.dataset import Dataset
 
     Read = PathName | Iterator[PathName] | Dataset | None
 
@@ -39,7 +39,7 @@ def holds_something(path: Path) -> bool:
     return any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size > 0
 
 
-def protect_inputs(outputs: Iterable[PathName | None], *inputs: "Read") -> None:
+def protect_inputs(outputs: Iterable[PathName | None], *inputs: Read) -> None:
     """Refuse to replace a file that the command reads, under any name or link, whatever --overwrite says.
 
     A dataset stands for its landmark files and images. None, and a name that is no file's, are passed over.
@@ -52,7 +52,7 @@ def protect_inputs(outputs: Iterable[PathName | None], *inputs: "Read") -> None:
             raise ActiveShapeError(f"{at_risk[identity]}: expected another file to write to, found one that is read")
 
 
-def _paths(inputs: Iterable["Read"]) -> Iterator[PathName]:
+def _paths(inputs: Iterable[Read]) -> Iterator[PathName]:
     from ..images import file_and_page
 
     for given in inputs:
@@ -69,7 +69,7 @@ def _identity(path: PathName) -> tuple[int, int | str] | None:
     """What all the names of one file share, or None if there is no such file."""
     try:
         status = Path(path).stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None

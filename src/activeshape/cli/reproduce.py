@@ -26,8 +26,8 @@ def command(
         given = " and ".join(name for name, folder in (("--muct", muct), ("--bioid", bioid), ("--imm", imm)) if folder)
         raise ActiveShapeError(f"expected --muct with --bioid, or --imm, or all three, found {given or 'none'}")
 
-    from ..papers import sets
-    from ..papers.tables import reproduce
+    from ..analysis.papers import sets
+    from ..analysis.papers.tables import reproduce
 
     with announcing_compilation(), progress_bar() as show:
         show("Reading the sets", None)

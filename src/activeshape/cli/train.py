@@ -24,7 +24,7 @@ from .console import announcing_compilation, counted, progress_bar, say
 from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.model import Model
 
 
 def command(
@@ -91,12 +91,12 @@ def _setting(text: str) -> tuple[str, Any]:
         raise ActiveShapeError(f"--set: expected NAME=VALUE, found {text!r}")
     try:
         parsed = ast.literal_eval(value.capitalize())
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         parsed = tuple(word.strip() for word in value.split(",")) if "," in value else value
     return name.replace("-", "_"), tuple(parsed) if isinstance(parsed, list) else parsed
 
 
-def _describe(model: "Model") -> None:
+def _describe(model: Model) -> None:
     record = model.training
     if record.mirrored:
         say("Mirrored copies were used too.")

@@ -1,6 +1,6 @@
 """A face's measures as the columns of a table."""
 
-from ..fit import Fit
+from ..model.fit import Fit
 from .openness import Openness, openness
 from .pose import HeadPose, head_pose
 

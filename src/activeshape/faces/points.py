@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.errors import ActiveShapeError
-from ..fit import Fit
-from ..scheme import Scheme
+from ..model.fit import Fit
+from ..model.scheme import Scheme
 
 Face = Fit | ArrayLike
 

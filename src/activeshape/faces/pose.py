@@ -31,7 +31,7 @@ class HeadPose(NamedTuple):
     roll: float
 
     @classmethod
-    def of(cls, rotation: np.ndarray) -> "HeadPose":
+    def of(cls, rotation: np.ndarray) -> HeadPose:
         """From the 3 x 3 matrix whose columns are the head's axes, with x right, y down and z away from the camera."""
         (_, down_x, _), (_, down_y, _), (across_z, down_z, back_z) = rotation.tolist()
         yaw, pitch = math.atan2(across_z, back_z), math.atan2(-down_z, math.hypot(across_z, back_z))

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
-from ..limits import MAX_LINE
-from ..scheme import Scheme
+from .._core.limits import MAX_LINE
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme
 from .base import IN_FRACTIONS, Entry, Format, Holds, Source, Target
 from .edges import contours_of
 from .numbers import count, loose_number

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
-from ..limits import MAX_ANNOTATION_BYTES, MAX_LINE
-from ..scheme import Scheme
+from .._core.limits import MAX_ANNOTATION_BYTES, MAX_LINE
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme
 from .notes import Notes
 
 HEAD_BYTES = 1 << 18
@@ -110,7 +110,7 @@ class Source:
     notes: Notes = field(default_factory=Notes)
     memory: dict[Any, Any] = field(default_factory=dict)
 
-    def at(self, path: Path) -> "Source":
+    def at(self, path: Path) -> Source:
         return Source(path, self.encoding, self.only, self.keep_empty, self.notes, self.memory)
 
     def skip(self, what: str, count: int = 1) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from .._core.errors import ActiveShapeError, about, warn
-from ..fitting.starts import checked_box
+from ..model.starts import checked_box
 from . import own_csv
 from .base import Entry, Source
-from .lookup.finder import ImageFinder
+from .lookup.image_files import ImageFinder
 from .lookup.pairing import paired
 from .lookup.placing import placed
 from .notes import naming

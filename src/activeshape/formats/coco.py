@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset, indices_by
-from ..scheme import Scheme
+from ..model.dataset import Dataset, indices_by
+from ..model.scheme import Scheme
 from .base import (
     CATEGORY,
     HIDDEN_POINTS,

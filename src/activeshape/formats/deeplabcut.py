@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset, indices_by
 from ..images.names import VIDEO_SUFFIXES
-from ..scheme import Scheme
+from ..model.dataset import Dataset, indices_by
+from ..model.scheme import Scheme
 from .base import Entry, Format, Holds, Source, Target
 from .numbers import decimal_mark, numbers
 from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows

@@ -9,9 +9,9 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
-from ..dataset import Dataset, indices_by
-from ..limits import MAX_OBJECTS, MAX_POINTS
-from ..scheme import Scheme, check_point_count
+from .._core.limits import MAX_OBJECTS, MAX_POINTS
+from ..model.dataset import Dataset, indices_by
+from ..model.scheme import Scheme, check_point_count
 from .base import NO_POINTS, SHOWN, STORED, Entry, Format, Holds, Source, Target, bounding_box, given_box
 from .numbers import loose_number, numbers
 from .trees import parse_xml, stated_size

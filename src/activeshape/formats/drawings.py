@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..polygons import in_polygon
+from ..geometry.polygons import in_polygon
 from .base import NO_POINTS, Entry, Source
 
 POINT, RECTANGLE, POLYGON = "point", "rectangle", "polygon"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from ..scheme import Scheme
+from ..model.scheme import Scheme
 from .base import Source
 
 

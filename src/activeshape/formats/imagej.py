@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.errors import ActiveShapeError, about
-from ..dataset import Dataset
+from .._core.limits import MAX_LINE, MAX_POINT_TABLE_BYTES
 from ..images import IMAGE_SUFFIXES
-from ..limits import MAX_LINE, MAX_POINT_TABLE_BYTES
+from ..model.dataset import Dataset
 from .base import STORED, Entry, Format, Holds, Source, Target
 from .numbers import count, decimal_mark, numbers, point_rows
 from .tables.cells import csv_row, split_rows

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..dataset import Dataset
+from ..model.dataset import Dataset
 from .base import Entry, Format, Holds, Source, Target, given_box
 from .drawings import Drawn, drawn_objects
 from .trees import Name, cell, point_array, read_json, stated_size, to_json

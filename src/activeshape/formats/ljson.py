@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
-from ..scheme import Scheme
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme
 from .base import Entry, Format, Holds, Source, Target
 from .edges import contours_of, edges_of
 from .trees import point_array, read_json, to_json
@@ -34,7 +34,7 @@ class Group(msgspec.Struct):
     version: Literal[2, 3] = 2
     landmarks: Landmarks | None = None
     labels: list[Label] | None = None
-    groups: "dict[str, Group] | None" = None
+    groups: dict[str, Group] | None = None
 
 
 def read(source: Source) -> Iterator[Entry]:

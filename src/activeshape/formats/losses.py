@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..scheme import Scheme
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme
 from .base import Format, Holds, Size
 from .matching import completed
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, about
 from .._core.files import natural
-from ..limits import MAX_DATASET_POINTS
-from ..scheme import BUILT_IN, Scheme, check_point_count, only_numbers
+from .._core.limits import MAX_DATASET_POINTS
+from ..model.scheme import BUILT_IN, Scheme, check_point_count, only_numbers
 from .base import Entry, Found, Source
 from .edges import edges_of
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..dataset import Dataset
-from ..scheme import Scheme
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme
 from .base import Entry, Format, Holds, Source, Target
 from .numbers import marking_missing
 from .tables import reading

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..limits import MAX_LINE
+from .._core.limits import MAX_LINE
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "."}
 _GROUPED = {

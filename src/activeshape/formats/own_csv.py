@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..dataset import Dataset, indices_by
 from ..images import file_and_page
+from ..model.dataset import Dataset, indices_by
 from .base import SHOWN, Entry, Format, Holds, Source, Target
 from .tables import reading
 from .tables.cells import csv_row

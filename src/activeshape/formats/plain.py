@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..dataset import Dataset
+from ..model.dataset import Dataset
 from .base import Format, Target
 from .tables.cells import csv_row
 from .tables.reading import read

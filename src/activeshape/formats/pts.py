@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
-from ..limits import MAX_LINE
+from .._core.limits import MAX_LINE
+from ..model.dataset import Dataset
 from .base import Entry, Format, Holds, Source, Target
 from .numbers import count, point_rows, written_rows
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..dataset import Dataset, Origin
-from ..limits import MAX_COORDINATE, MAX_DATASET_POINTS, MAX_OBJECTS, MAX_POINTS
-from ..scheme import Scheme
+from .._core.limits import MAX_COORDINATE, MAX_DATASET_POINTS, MAX_OBJECTS, MAX_POINTS
+from ..model.dataset import Dataset, Origin
+from ..model.scheme import Scheme
 from .base import NO_POINTS, SHOWN, SPLIT, STORED, Entry, Format, Found, Source
-from .lookup.finder import ImageFinder
+from .lookup.image_files import ImageFinder
 from .lookup.pairing import paired
 from .lookup.placing import Placed, placed
 from .matching import matched

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName, natural, visible_files
 from .base import Format, Source
-from .lookup.finder import ImageFinder
+from .lookup.image_files import ImageFinder
 from .notes import ENCODING_ADVICE, naming
 from .registry import READABLE, indexed_by, named_format, usual_format, with_suffix
 

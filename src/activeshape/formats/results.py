@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..fit import Fit
-from ..scheme import Scheme
+from ..model.fit import Fit
+from ..model.scheme import Scheme
 from .tables.cells import csv_row
 
 LEADING = ("image", "frame", "object", "ok", "score")

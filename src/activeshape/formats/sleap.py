@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..images.containers import load_sleap
-from ..scheme import Scheme
+from ..model.scheme import Scheme
 from .base import Entry, Format, Source
 from .edges import contours_of
 from .trees import stated_size
@@ -18,7 +18,7 @@ from .trees import stated_size
 def read(source: Source) -> list[Entry]:
     try:
         return list(_entries(load_sleap(source.path), source))
-    except (ActiveShapeError, FileNotFoundError, PermissionError):
+    except ActiveShapeError, FileNotFoundError, PermissionError:
         raise
     except Exception as error:  # HDF5 and sleap-io raise nearly every kind of exception on damaged data
         cause = " ".join(str(error).split())

@@ -8,9 +8,9 @@ from math import isclose, isnan
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
-from ..limits import MAX_COORDINATE, MAX_POINT_TABLE_BYTES
-from ..scheme import Scheme, check_point_count
+from .._core.limits import MAX_COORDINATE, MAX_POINT_TABLE_BYTES
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme, check_point_count
 from .base import NO_POINTS, SHOWN, Entry, Format, Found, Holds, Source, Target
 from .numbers import loose_number, numbers, written
 from .tps.curves import resampled

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..limits import MAX_NESTING, MAX_TREE_BYTES
+from .._core.limits import MAX_NESTING, MAX_TREE_BYTES
 from .base import Size, Source
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _BARE_AMPERSAND = re.compile(rb"&(?!#?\w+;|\0)")  # imglab does not escape file names
 
 
-def read_json(source: Source, kind: type[T]) -> T:
+def read_json[T](source: Source, kind: type[T]) -> T:
     content = source.text(MAX_TREE_BYTES).encode()
     if _depth(content) > MAX_NESTING and _depth(re.sub(_STRING, b"", content, flags=re.S)) > MAX_NESTING:
         raise ActiveShapeError(f"expected JSON nested at most {MAX_NESTING} deep, found deeper")
@@ -32,7 +32,7 @@ def read_json(source: Source, kind: type[T]) -> T:
     return decoded(content, kind)
 
 
-def decoded(content: Any, kind: type[T]) -> T:
+def decoded[T](content: Any, kind: type[T]) -> T:
     """JSON, or a msgspec.Raw part of it, as a type. A number may be written as text."""
     try:
         return msgspec.json.decode(content, type=kind, strict=False)

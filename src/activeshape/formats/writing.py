@@ -11,10 +11,10 @@ from typing import Any
 
 from .._core.errors import ActiveShapeError, about, warn
 from .._core.files import PathName, replacing, visible_files
-from ..dataset import Dataset, Origin
 from ..images import IMAGE_SUFFIXES
+from ..model.dataset import Dataset, Origin
 from .base import Format, Holds, Size, Target, categories
-from .lookup.finder import ImageFinder
+from .lookup.image_files import ImageFinder
 from .lookup.namer import image_names
 from .lookup.placing import unplaced
 from .lookup.saving import copied_images, saved_images

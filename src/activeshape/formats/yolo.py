@@ -18,9 +18,9 @@ import yaml
 
 from .._core.errors import ActiveShapeError, about
 from .._core.files import visible_files
-from ..dataset import Dataset
-from ..limits import MAX_LINE, MAX_NESTING, MAX_POINT_TABLE_BYTES
-from ..scheme import Scheme, check_point_count
+from .._core.limits import MAX_LINE, MAX_NESTING, MAX_POINT_TABLE_BYTES
+from ..model.dataset import Dataset
+from ..model.scheme import Scheme, check_point_count
 from .base import (
     CATEGORY,
     HIDDEN_POINTS,

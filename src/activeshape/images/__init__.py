@@ -10,7 +10,7 @@ from PIL import Image
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..limits import MAX_PIXELS
+from .._core.limits import MAX_PIXELS
 from .headers import quick_layout
 from .names import IMAGE_SUFFIXES, PAGED_SUFFIXES, file_and_page, is_dicom, is_image, page_of
 from .opening import opened, opened_pages

@@ -50,7 +50,7 @@ class VideoFile:
         seconds = _seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
         self.length = round(seconds * self.rate)
 
-    def pictures(self) -> Generator[tuple[float, np.ndarray | None], None, None]:
+    def pictures(self) -> Generator[tuple[float, np.ndarray | None]]:
         """The time and the RGB pixels of each frame; None for those of a damaged one."""
         with self._open() as container, about(self._path):
             stream, screen = _video_stream(container), None

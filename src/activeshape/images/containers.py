@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from .._core.errors import ActiveShapeError
-from ..limits import MAX_DATASET_POINTS
+from .._core.limits import MAX_DATASET_POINTS
 from .names import VIDEO_SUFFIXES
 from .picture import Picture
 from .pillow import file_picture

@@ -53,7 +53,7 @@ def _pixel_sides(content: Any) -> tuple[float, float] | None:
     for tag in "PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing":
         try:
             down, across = map(float, _holder(content, "PixelMeasuresSequence").get(tag))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             continue
         if 0 < down < math.inf and 0 < across < math.inf:
             return across, down

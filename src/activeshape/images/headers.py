@@ -8,7 +8,7 @@ import struct
 from contextlib import suppress
 
 from .._core.files import PathName
-from ..limits import MAX_PIXELS
+from .._core.limits import MAX_PIXELS
 from .picture import Layout
 
 ORIENTATION = 274  # the tag, in EXIF and TIFF

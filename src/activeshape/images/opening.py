@@ -7,7 +7,7 @@ from itertools import islice
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..limits import MAX_IMAGE_BYTES
+from .._core.limits import MAX_IMAGE_BYTES
 from .names import file_and_page, is_contained, starts_dicom
 from .picture import Picture
 from .pillow import file_picture

@@ -98,5 +98,5 @@ class Picture:
         check_size(*self.layout.size)
 
     @classmethod
-    def of(cls, pixels: np.ndarray) -> "Picture":
+    def of(cls, pixels: np.ndarray) -> Picture:
         return cls(Layout((pixels.shape[1], pixels.shape[0])), lambda: pixels)

@@ -99,5 +99,5 @@ def _deep_png(image: Image.Image, file: BinaryIO) -> np.ndarray:
     file.seek(0)
     try:
         return decoder.decode(av.Packet(file.read()))[0].to_ndarray()
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         return shallow

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from .._core.errors import ActiveShapeError
-from ..limits import MAX_PIXELS
+from .._core.limits import MAX_PIXELS
 
 WHITES = (255, 1023, 4095, 16383, 65535)  # of 8, 10, 12, 14 and 16 bits
 SAMPLE = 50_000  # pixels, at least, from which outliers are told

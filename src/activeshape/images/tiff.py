@@ -15,7 +15,7 @@ from PIL.TiffImagePlugin import COMPRESSION_INFO, TiffImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, SAMPLEFORMAT
 
 from .._core.errors import ActiveShapeError
-from ..limits import MAX_PIXELS
+from .._core.limits import MAX_PIXELS
 from .headers import ORIENTATION
 from .picture import Layout, Picture
 from .pillow import image_picture

@@ -9,7 +9,7 @@ import tifffile
 from tifffile import COMPRESSION, FILLORDER, PREDICTOR
 
 from .._core.errors import ActiveShapeError
-from ..kernels.jit import kernel
+from .._core.kernels.jit import kernel
 
 COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.LZW, COMPRESSION.PACKBITS, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
 PREDICTORS = (PREDICTOR.NONE, PREDICTOR.HORIZONTAL, PREDICTOR.FLOATINGPOINT)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
 from .._core.files import natural
-from ..scheme import BUILT_IN, Scheme, propose_mirror
+from ..model.scheme import BUILT_IN, Scheme, propose_mirror
 from . import exporting, prediction
 from .knowledge import Knowledge
 from .labels import NO_RECORD, own_scale
@@ -132,7 +132,7 @@ class Api:
     def start(self, choice: Named) -> Json:
         """Only built-in schemes and the bundled model: the page cannot name a file."""
         if choice.name == "face":
-            from ..model import load_model
+            from ..model.model import load_model
 
             adopt_model(self.store, load_model("face"), "face")
         elif choice.name in BUILT_IN:

@@ -14,11 +14,11 @@ import msgspec
 
 from .._core.errors import ActiveShapeError, ActiveShapeWarning
 from .._core.files import replacing
-from ..dataset import Dataset
 from ..formats import FORMATS, write_dataset
 from ..formats.base import Format, Holds
 from ..formats.losses import losses
 from ..formats.tables.cells import csv_row
+from ..model.dataset import Dataset
 from .folder import inside
 from .importing import digest_of, imported_object
 from .labels import Label, accepted_labels, not_accepted, placed, to_dataset

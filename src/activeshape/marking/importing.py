@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..dataset import Dataset, Origin, indices_by
 from ..formats import FORMATS
+from ..model.dataset import Dataset, Origin, indices_by
 from .folder import path_from
 from .marks import Object, Point, Points, having, status
 from .records import Record

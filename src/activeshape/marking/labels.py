@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
-from ..dataset import Dataset
 from ..images import file_and_page, pixel_size
+from ..model.dataset import Dataset
 from .folder import image_names, inside, respelled
 from .landmarks import Landmarks
 from .marks import ANY, CHECKED, SETTLED, Object, Points, coordinates, having

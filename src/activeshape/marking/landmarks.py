@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._core.errors import ActiveShapeError
-from ..scheme import Scheme, check_point_count
+from ..model.scheme import Scheme, check_point_count
 from .marks import Plain, Positive
 
 

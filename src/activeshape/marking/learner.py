@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from .._core.errors import ActiveShapeError, warn
-from ..fitting.scene import Scene
 from ..images import image_size
+from ..model.scene import Scene
 from .knowledge import Knowledge, error_of, error_of_imports, well_known
 from .labels import Label, all_labels, placed, to_dataset
 from .landmarks import Landmarks
@@ -26,7 +26,7 @@ from .suggestions import Suggestions
 from .thorough import ThoroughLearner
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.model import Model
 
 PREDICTIONS_AT_ONCE = 25  # the page hears of so many at a time
 FEWEST_TO_JUDGE = 5  # objects; from fewer, a poor model is no reason for a download and a minute of work
@@ -146,7 +146,7 @@ class Learner:
     def _load_starter(self) -> None:
         if self.knowledge.starter or not (ids := self.store.setting("starter_ids")):
             return
-        from ..model import load_model
+        from ..model.model import load_model
 
         with tempfile.TemporaryDirectory() as scratch:
             (file := Path(scratch) / "starter.asm").write_bytes(self.store.setting("starter"))
@@ -202,14 +202,14 @@ class Learner:
         if self._wants_thorough:
             self._thorough.teach(dataset, lambda model: self._take_thorough(model, labels, ids))
 
-    def _take_thorough(self, model: "Model", labels: Sequence[Label], ids: list[str]) -> None:
+    def _take_thorough(self, model: Model, labels: Sequence[Label], ids: list[str]) -> None:
         """Unless it is no longer wanted, or is a cascade like the newer one that we have."""
         own = self.knowledge.own
         if self._wants_thorough and own and own.ids == ids and not (_is_quick(model) and _is_quick(own.model)):
             self._adopt(model, labels, ids)
             self.notify()
 
-    def _adopt(self, model: "Model", labels: Sequence[Label], ids: list[str]) -> None:
+    def _adopt(self, model: Model, labels: Sequence[Label], ids: list[str]) -> None:
         starter, error = self.knowledge.starter, model.training.held_out_error
         if error is not None:
             earlier = [entry for entry in self.store.setting("errors", []) if entry[0] < len(labels)]
@@ -245,7 +245,7 @@ class Learner:
             self._predicted += len(self._unpredicted) % PREDICTIONS_AT_ONCE == 0
 
 
-def _is_quick(model: "Model") -> bool:
+def _is_quick(model: Model) -> bool:
     return model.training.method == "cascade"
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
-from ..limits import MAX_COORDINATE
+from .._core.limits import MAX_COORDINATE
 
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Chance = Annotated[float, Meta(ge=0, le=1)]

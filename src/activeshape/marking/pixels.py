@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 from starlette.responses import FileResponse, Response
 
-from ..fitting.scene import Scene
 from ..images import file_and_page, image_size, read_deep, read_reduced, shown_range
 from ..images.opening import opened
+from ..model.scene import Scene
 from ..pictures.crops import framing, resample
 
 MOST_GAIN = 3  # more would show only noise

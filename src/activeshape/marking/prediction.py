@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..fit import Fit
-from ..fitting.scene import Scene
 from ..geometry import align, radius
+from ..model.fit import Fit
+from ..model.scene import Scene
 from .marks import ANY, SETTLED, Object, Point, Points, coordinates, having
 from .transfer import transfer
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.model import Model
 
 FARTHEST_POINT = 1e6  # pixels from the corner
 STEADY = 0.2  # radii; a refit that would move a point this far moves it half as far
@@ -25,7 +25,7 @@ STARTS = 12  # landmarks that a click is tried as
 class Predictor(NamedTuple):
     """A model, and the landmark that each of its points is."""
 
-    model: "Model"
+    model: Model
     ids: Sequence[str]
 
 
@@ -98,7 +98,7 @@ def _object(sources: Sources, scene: Scene, fit: Fit) -> Object:
     return Object(False, completed(sources, scene, points, {}), doubtful=not fit.ok)
 
 
-def _refit(model: "Model", scene: Scene, pins: np.ndarray, start: np.ndarray, gently: bool) -> Fit:
+def _refit(model: Model, scene: Scene, pins: np.ndarray, start: np.ndarray, gently: bool) -> Fit:
     """The fit through `pins`, from the shape `start`. Either may have NaN points."""
     held = ~np.isnan(pins[:, 0])
     pinned = {int(i): pins[i] for i in np.flatnonzero(held)}

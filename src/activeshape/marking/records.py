@@ -1,6 +1,6 @@
 """What a project remembers of the files that it took in, to know them again and to give them back as they were."""
 
-from ..dataset import Origin
+from ..model.dataset import Origin
 from .marks import Plain, Points
 
 

@@ -19,8 +19,8 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from .._core.errors import ActiveShapeError, printable
+from .._core.limits import MAX_REQUEST_BYTES
 from ..geometry import to_matrix
-from ..limits import MAX_REQUEST_BYTES
 from .address import listening, token_for
 from .api import Api
 from .guard import Guard

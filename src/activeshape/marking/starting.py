@@ -13,14 +13,14 @@ from .._core.errors import ActiveShapeError
 from .._core.files import PathName, natural
 from ..images import file_and_page, page_count, page_of
 from ..images.names import PAGED_SUFFIXES
-from ..scheme import BUILT_IN, Scheme
+from ..model.scheme import BUILT_IN, Scheme
 from .folder import image_names, path_from
 from .landmarks import Landmarks, from_scheme, id_for
 from .records import Import
 from .store import Store, is_project
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.model import Model
 
 PLACEHOLDER = re.compile(r"(point_|curve\d+_)?[0-9]+")  # as TPS files and the page name points
 
@@ -104,7 +104,7 @@ def _paired(names: Sequence[str], landmarks: Landmarks) -> tuple[str, ...]:
     return tuple(present.get(name, "") for name in names)
 
 
-def adopt_model(store: Store, model: "Model", origin: PathName) -> None:
+def adopt_model(store: Store, model: Model, origin: PathName) -> None:
     """Keep a copy of the model in the project, to predict with until the project's own does better."""
     with tempfile.TemporaryDirectory() as scratch, store.writing():
         model.save(file := Path(scratch) / "starter.asm")

@@ -11,7 +11,7 @@ import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..scheme import Scheme
+from ..model.scheme import Scheme
 from .folder import inside, respelled
 from .landmarks import NO_LANDMARKS, Landmarks, to_scheme
 from .marks import NO_MARKS, Marks, Plain, Status, status

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
-from ..fitting.scene import Scene
+from ..model.scene import Scene
 from .knowledge import Knowledge
 from .marks import SETTLED, Marks, Object, Point, Points, having, is_complete, object_sureness
 from .pixels import scene_of

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .._core.errors import ActiveShapeError
-from ..dataset import Dataset
+from ..model.dataset import Dataset
 
 if TYPE_CHECKING:
-    from ..model import Model
+    from ..model.model import Model
 
 Delivery = Callable[["Model"], None]
 
@@ -44,7 +44,7 @@ class ThoroughLearner:
             dataset, deliver = lesson
             try:
                 deliver(self._train(dataset))
-            except (ActiveShapeError, InterruptedError):
+            except ActiveShapeError, InterruptedError:
                 pass  # the quick model stands, and reports whatever is wrong with the marks
             except Exception:
                 traceback.print_exc()
@@ -56,7 +56,7 @@ class ThoroughLearner:
             self._change.notify_all()
         return lesson
 
-    def _train(self, dataset: Dataset) -> "Model":
+    def _train(self, dataset: Dataset) -> Model:
         from ..pretrained.recipe import Auto, FeatureCache
         from ..training.train import train
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .._core.threads import one_blas_thread
 from ..geometry import pose, to_complex, to_matrix, to_points
-from ..warping import halved, warped
+from ..geometry.warping import halved, warped
 
 LEVELS = (50, 100, 200, 400)  # samples across the image, from the first search to the last
 PATCH = 8  # half the side of a patch, in samples

@@ -5,8 +5,8 @@ from PIL import Image
 
 from .._core.errors import ActiveShapeError
 from ..geometry import similarity, transform
+from ..geometry.warping import inverse, warped
 from ..images import ImageSource, read_colour
-from ..warping import inverse, warped
 
 LONGEST_SIDE = 8192
 

@@ -12,10 +12,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .._core.errors import ActiveShapeError, printable
 from .._core.files import PathName, replacing
-from ..fit import Fit
 from ..geometry import transform
 from ..images import ImageSource, as_grey, read_colour
-from ..scheme import Scheme
+from ..model.fit import Fit
+from ..model.scheme import Scheme
 from .crops import framing, resample
 from .strokes import draw_strokes
 

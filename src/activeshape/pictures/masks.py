@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..scheme import Scheme
+from ..model.scheme import Scheme
 
 
 def closed_contours(scheme: Scheme) -> list[tuple[int, ...]]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..kernels.jit import helper, kernel
+from .._core.kernels.jit import helper, kernel
 
 
 def draw_strokes(picture: np.ndarray, ends: np.ndarray, radius: float, colours: tuple[int, ...] | np.ndarray) -> None:

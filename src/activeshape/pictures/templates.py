@@ -9,9 +9,9 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..fit import Fit
 from ..images import ImageSource, read_colour
-from ..scheme import Scheme
+from ..model.fit import Fit
+from ..model.scheme import Scheme
 from .crops import matrix_onto, resample, sides_of
 
 
@@ -31,7 +31,7 @@ class Template:
         sides_of(self.size)
         try:
             places = np.array([*self.points.values()], float)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             places = np.empty(0)
         if places.shape[1:] != (2,) or not np.isfinite(places).all() or (places == places[0]).all():
             raise ActiveShapeError(
@@ -39,7 +39,7 @@ class Template:
             )
 
     @classmethod
-    def load(cls, source: "Template | PathName") -> "Template":
+    def load(cls, source: Template | PathName) -> Template:
         """By the name "arcface" or "dlib", or from a JSON file. A template is returned as it is."""
         if isinstance(source, Template):
             return source

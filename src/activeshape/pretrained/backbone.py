@@ -19,7 +19,7 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
-from ..warping import cubic_weights
+from ..geometry.warping import cubic_weights
 from .graph import CONTRIB, Graph
 
 PATCH = 14  # pixels along a token
@@ -50,7 +50,7 @@ class Dense:
         expect("a layer's bias", self.bias, np.float32, self.weights.shape[1])
 
     @classmethod
-    def quantise(cls, weights: np.ndarray, bias: np.ndarray) -> "Dense":
+    def quantise(cls, weights: np.ndarray, bias: np.ndarray) -> Dense:
         scales = abs(weights).max(0) / LARGEST_WEIGHT + 1e-20
         rounded = np.ascontiguousarray((weights / scales).round(), np.int8)
         return cls(rounded, scales.astype(np.float32), bias.astype(np.float32))

@@ -12,11 +12,11 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
-from ..fit import Fit
-from ..fitting.protocols import Attempt
-from ..fitting.scene import Scene
 from ..geometry import to_complex, to_points
-from ..shape_model import ShapeModel
+from ..geometry.shape_model import ShapeModel
+from ..model.fit import Fit
+from ..model.protocols import Attempt
+from ..model.scene import Scene
 from .backbone import PATCH, Backbone
 from .head import KERNEL, Head, Votes, falloff
 from .profile import check_keys

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
-from ..confidence.logistic import sigmoid
+from ..learners.confidence.logistic import sigmoid
 
 POSITIONS = 4  # inputs that say where in its window a token lies
 HEAT_BIAS = -5.0  # in log odds: few tokens lie on any one landmark
@@ -77,7 +77,7 @@ class Head:
         expect("a head's output weights", self.output, np.float32, self.hidden.shape[1], None)
 
     @classmethod
-    def mean_of(cls, heads: Sequence["Head"]) -> "Head":
+    def mean_of(cls, heads: Sequence[Head]) -> Head:
         """One wide head whose outputs are the mean of theirs. They share a projection."""
         hidden, output = np.hstack([head.hidden for head in heads]), np.vstack([head.output for head in heads])
         return replace(heads[0], hidden=hidden, output=output / len(heads))
@@ -114,7 +114,7 @@ class Votes(NamedTuple):
             points = (weights * self.places).sum(0) / weights.sum(0)
         return points
 
-    def favouring(self, points: np.ndarray, reach: float | np.ndarray) -> "Votes":
+    def favouring(self, points: np.ndarray, reach: float | np.ndarray) -> Votes:
         """With less weight for the votes that are far from these points. Its tail is long, so a strong one survives."""
         return self._replace(weights=self.weights * falloff(self.places - points, reach))
 

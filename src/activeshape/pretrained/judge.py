@@ -7,11 +7,11 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
-from ..confidence.logistic import sigmoid
-from ..fit import OK
-from ..fitting.protocols import Verdict
-from ..fitting.scene import View
 from ..geometry import to_complex
+from ..learners.confidence.logistic import sigmoid
+from ..model.fit import OK
+from ..model.protocols import Verdict
+from ..model.scene import View
 from .head import KERNEL, Votes
 from .profile import TokenProfile
 from .stage import SETTLED

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..confidence.logistic import Logistic, sigmoid
-from ..confidence.settings import JudgeSettings
-from ..confidence.training import (
+from ..learners.common.augmentation import jittered
+from ..learners.common.examples import Examples
+from ..learners.common.holdout import WRONG, Rehearsal
+from ..learners.confidence.logistic import Logistic, sigmoid
+from ..learners.confidence.settings import JudgeSettings
+from ..learners.confidence.training import (
     Judged,
     fit_quality,
     is_handed,
@@ -17,9 +20,6 @@ from ..confidence.training import (
     point_weights,
     presence_weights,
 )
-from ..training.augmentation import jittered
-from ..training.examples import Examples
-from ..training.holdout import WRONG, Rehearsal
 from .head import Votes
 from .judge import FIT_FEATURES, POINT_FEATURES, TokenJudge, features
 from .profile import TokenProfile

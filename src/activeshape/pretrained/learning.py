@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..confidence.logistic import sigmoid
-from ..training.optimiser import Adam
+from ..learners.common.optimiser import Adam
+from ..learners.confidence.logistic import sigmoid
 from .head import HEAT_BIAS, POSITIONS, Head, Projection
 from .settings import SETTINGS
 
@@ -25,7 +25,7 @@ class Targets(NamedTuple):
     vector_weights: np.ndarray
 
     @classmethod
-    def of_landmarks(cls, places: np.ndarray, shapes: np.ndarray, unknown: np.ndarray) -> "Targets":
+    def of_landmarks(cls, places: np.ndarray, shapes: np.ndarray, unknown: np.ndarray) -> Targets:
         """For tokens at complex `places`, from (objects, n) shapes with NaN for the points that are not to be seen.
 
         The heat of each point in view sums to 1. Points that are `unknown` may be anywhere.
@@ -38,7 +38,7 @@ class Targets(NamedTuple):
         counted = np.broadcast_to(~unknown, heats.shape).astype(np.float32)
         return cls(heats, counted, vectors.astype(np.complex64), weights)
 
-    def with_centres(self, places: np.ndarray, shapes: np.ndarray) -> "Targets":
+    def with_centres(self, places: np.ndarray, shapes: np.ndarray) -> Targets:
         """Two more vectors, from (objects, n) complete shapes: to the nearest one's centre in radii, and its size."""
         nearest = abs(shapes[:, None] - places[:, None]).min(2).argmin(0)
         centres, radii = shapes.mean(1)[nearest], shapes.std(1)[nearest]

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from .._core.threads import Progress, thread_map
-from ..fitting.scene import Scene
 from ..geometry import to_complex
-from ..training.augmentation import clutter
-from ..training.examples import Examples
+from ..learners.common.augmentation import clutter
+from ..learners.common.examples import Examples
+from ..model.scene import Scene
 from .backbone import PATCH, Backbone
 from .settings import SETTINGS
 from .windows import Framing, Window, tiles

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
-from ..fitting.scene import Scene
+from ..model.scene import Scene
 from .backbone import Backbone
 from .head import Head, Votes
 from .windows import Framing, Window

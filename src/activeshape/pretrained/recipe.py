@@ -6,12 +6,11 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.threads import Progress
-from ..auditing.pairing import MISMATCH
-from ..cascade.recipe import Cascade
-from ..model import Model
-from ..record import TrainingRecord
-from ..training.holdout import WRONG
-from ..training.recipe import Groundwork
+from ..learners.cascade.recipe import Cascade
+from ..learners.common.holdout import WRONG
+from ..learners.recipe import Groundwork
+from ..model.model import Model
+from ..model.record import MISMATCH, TrainingRecord
 from . import weights
 from .lessons import FeatureCache
 from .settings import SETTINGS

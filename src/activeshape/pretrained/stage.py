@@ -11,12 +11,12 @@ from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
-from ..fitting.protocols import Stage
-from ..fitting.scene import View
-from ..fitting.stages import run_stages
 from ..geometry import to_complex, to_points
-from ..model import FINE
-from ..shape_model import ShapeModel
+from ..geometry.shape_model import ShapeModel
+from ..model.model import FINE
+from ..model.protocols import Stage
+from ..model.scene import View
+from ..model.stages import run_stages
 from .head import KERNEL, Votes, falloff, pooled
 from .profile import TokenProfile
 from .windows import Window

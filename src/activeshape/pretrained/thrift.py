@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from .._core.errors import ActiveShapeError
 from .._core.storage import storable
-from ..fit import SURE, Fit
-from ..fitting.scene import Scene
 from ..images import ImageSource
-from ..model import Model
+from ..model.fit import SURE, Fit
+from ..model.model import Model
+from ..model.scene import Scene
 
 EXACT = 0.85  # the mean confidence of a fit that the backbone would not improve
 
@@ -29,7 +29,7 @@ class ThriftyModel(Model):
             raise ActiveShapeError(f"expected a first model of {len(self.scheme)} points, found {self.first}")
 
     @classmethod
-    def of(cls, model: Model, first: Model) -> "ThriftyModel":
+    def of(cls, model: Model, first: Model) -> ThriftyModel:
         return cls(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=first)
 
     def fit(self, image: ImageSource | Scene, *args: Any, **options: Any) -> Fit:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.threads import Progress, thread_map
-from ..confidence.training import optional_points
-from ..fit import SURE
-from ..fitting.scene import View
 from ..geometry import pose, to_complex
-from ..model import Model
-from ..training.correction import learn_correction
-from ..training.examples import Examples
-from ..training.holdout import Rehearsal, advice, evenly, held_out_fields, outlook, rehearse
-from ..training.recipe import Groundwork
+from ..learners.common.correction import learn_correction
+from ..learners.common.examples import Examples
+from ..learners.common.holdout import Rehearsal, advice, evenly, held_out_fields, outlook, rehearse
+from ..learners.confidence.training import optional_points
+from ..learners.recipe import Groundwork
+from ..model.fit import SURE
+from ..model.model import Model
+from ..model.scene import View
 from .backbone import Backbone
 from .finder import FINEST_ZOOM, SMALLEST, TokenFinder
 from .head import Head, Votes

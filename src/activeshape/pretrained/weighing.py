@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.threads import thread_map
-from ..fitting.protocols import Stage
-from ..fitting.scene import View
-from ..fitting.stages import run_stages
 from ..geometry import to_complex
-from ..training.examples import Examples
-from ..training.holdout import WRONG, Rehearsal
+from ..learners.common.examples import Examples
+from ..learners.common.holdout import WRONG, Rehearsal
+from ..model.protocols import Stage
+from ..model.scene import View
+from ..model.stages import run_stages
 from .finder import SAY_REACH
 from .head import Votes
 from .profile import TokenProfile

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
-from ..fitting.scene import Scene
 from ..geometry import pose_of_mean, to_complex
-from ..warping import halved, warped
+from ..geometry.warping import halved, warped
+from ..model.scene import Scene
 from .backbone import PATCH
 
 OUTSIDE = (124, 116, 104)  # the colour beyond an image's edge: the one that the backbone takes for zero
@@ -49,7 +49,7 @@ class Window(NamedTuple):
         skewed = (places - self.centre) / self.step
         return (skewed - self.skew * skewed.conj()) / (1 - abs(self.skew) ** 2)
 
-    def distance(self, other: "Window") -> float:
+    def distance(self, other: Window) -> float:
         """About how far apart the two windows' corners are, as a share of this one's side."""
         side = math.sqrt(self.rows * self.columns)
         other_side = other.step * math.sqrt(other.rows * other.columns)

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from .._core.checks import expect_within
+from .._core.kernels.jit import allocating_kernel
+from .._core.kernels.simd import LANES, broadcast, load, splat, store
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
-from ..kernels.jit import allocating_kernel
-from ..kernels.simd import LANES, broadcast, load, splat, store
 from .dct_basis import dct_basis, zigzag
 from .patch import PatchProfile, patches
 from .rows import corner, normalised, padded_rows, run_length

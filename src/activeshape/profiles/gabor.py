@@ -10,9 +10,9 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
+from .._core.kernels.jit import allocating_kernel, helper
+from .._core.kernels.simd import LANES, Vector, broadcast, load, splat, sqrt, store, total
 from .._core.storage import storable
-from ..kernels.jit import allocating_kernel, helper
-from ..kernels.simd import LANES, Vector, broadcast, load, splat, sqrt, store, total
 from .base import Appearance, Matches, Profile
 from .rows import corner, run_length
 

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from .._core.checks import expect_within
+from .._core.kernels.jit import allocating_kernel, helper
+from .._core.kernels.simd import LANES, load, splat, store
 from .._core.storage import storable
-from ..kernels.jit import allocating_kernel, helper
-from ..kernels.simd import LANES, load, splat, store
 from .base import Profile
 from .rows import normalised, padded_rows
 

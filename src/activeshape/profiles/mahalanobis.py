@@ -6,9 +6,9 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
+from .._core.kernels.jit import allocating_kernel
+from .._core.kernels.simd import LANES, broadcast, load, splat, total
 from .._core.storage import storable
-from ..kernels.jit import allocating_kernel
-from ..kernels.simd import LANES, broadcast, load, splat, total
 
 BAND = 2 * LANES  # rows of the whitening matrix that the kernel takes at once
 AT_ONCE = 5  # candidates that it takes at once: with BAND, ten of the sixteen vector registers
@@ -38,7 +38,7 @@ class Mahalanobis:
         expect("the whitening weights", self.weights, np.float32, int(columns), BAND)
 
     @classmethod
-    def learn(cls, profiles: list[np.ndarray], shrinkage: float, subspace: float = 0.0) -> "Mahalanobis":
+    def learn(cls, profiles: list[np.ndarray], shrinkage: float, subspace: float = 0.0) -> Mahalanobis:
         """With a `subspace`, the distance is from a profile to its reconstruction there (thesis, section 2.1.6)."""
         columns, bands = [], []
         for rows in profiles:

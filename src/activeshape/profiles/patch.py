@@ -6,9 +6,9 @@ import numpy as np
 
 from .._core.checks import expect_within
 from .._core.errors import ActiveShapeError
+from .._core.kernels.jit import allocating_kernel
+from .._core.kernels.simd import LANES, broadcast, load, splat, store
 from .._core.storage import storable
-from ..kernels.jit import allocating_kernel
-from ..kernels.simd import LANES, broadcast, load, splat, store
 from .base import Profile
 from .rows import corner, normalised, padded_rows
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..kernels.jit import allocating_helper, helper
-from ..kernels.simd import LANES, load, splat, store, total
+from .._core.kernels.jit import allocating_helper, helper
+from .._core.kernels.simd import LANES, load, splat, store, total
 
 
 @allocating_helper

@@ -7,21 +7,21 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.threads import Progress, thread_rows
-from ..auditing.doubts import Doubt, sentences, without
-from ..auditing.pairing import labels_match
-from ..auditing.screening import check_units, screen
-from ..auditing.settings import SETTINGS
-from ..auditing.slips import likely_slips
-from ..dataset import Dataset
-from ..fitting.protocols import Stage
-from ..fitting.scene import View
-from ..fitting.stages import run_stages
-from ..fitting.starts import Placement
-from .augmentation import jittered
-from .examples import Examples
+from ..geometry.sides import reflected
+from ..learners.common.augmentation import jittered
+from ..learners.common.examples import Examples
+from ..learners.recipe import Recipe
+from ..model.dataset import Dataset
+from ..model.protocols import Stage
+from ..model.scene import View
+from ..model.stages import run_stages
+from ..model.starts import Placement
+from .auditing.doubts import Doubt, sentences, without
+from .auditing.label_errors import likely_slips
+from .auditing.mismatch import labels_match
+from .auditing.screening import check_units, screen
+from .auditing.settings import SETTINGS
 from .preparing import prepare, unchecked
-from .recipe import Recipe
-from .sides import reflected
 
 
 class Staged(NamedTuple):

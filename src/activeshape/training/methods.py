@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Any
 from .._core.errors import ActiveShapeError
 
 if TYPE_CHECKING:
-    from .recipe import Recipe
+    from ..learners.recipe import Recipe
 
 # Named here and imported on use, so that listing them costs nothing.
 METHODS = {
     "auto": "pretrained.recipe.Auto",
-    "cascade": "cascade.recipe.Cascade",
+    "cascade": "learners.cascade.recipe.Cascade",
     "pretrained": "pretrained.recipe.Pretrained",
-    "classic": "search.recipes.Classic",
-    "multires": "search.recipes.Multires",
-    "stacked": "search.recipes.Stacked",
-    "pca": "search.recipes.Pca",
-    "dct": "search.recipes.Dct",
-    "gabor": "search.recipes.Gabor",
+    "classic": "learners.search.recipes.Classic",
+    "multires": "learners.search.recipes.Multires",
+    "stacked": "learners.search.recipes.Stacked",
+    "pca": "learners.search.recipes.Pca",
+    "dct": "learners.search.recipes.Dct",
+    "gabor": "learners.search.recipes.Gabor",
 }
 
 
-def recipe(name: str, **options: Any) -> "Recipe":
+def recipe(name: str, **options: Any) -> Recipe:
     """The method of this name, with some of its options set."""
     if name not in METHODS:
         raise ActiveShapeError(f"expected a method among {', '.join(METHODS)}, found {name!r}")

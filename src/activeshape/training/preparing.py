@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.errors import ActiveShapeError
+from .._core.kernels.pyramid import Pyramid
 from .._core.threads import Progress, thread_map
-from ..dataset import Dataset
-from ..fitting.starts import Placement
-from ..fitting.turning import flip
 from ..geometry import align, to_complex, to_points
-from ..kernels.pyramid import Pyramid
-from ..shape_model import ShapeModel
-from .examples import Examples
-from .folds import assign_folds
-from .recipe import Recipe
-from .settings import SETTINGS
+from ..geometry.shape_model import ShapeModel
+from ..learners.common.examples import Examples
+from ..learners.common.folds import assign_folds
+from ..learners.common.settings import SETTINGS
+from ..learners.recipe import Recipe
+from ..model.dataset import Dataset
+from ..model.starts import Placement
+from ..model.turning import flip
 
 
 def anchors_for(dataset: Dataset) -> np.ndarray:

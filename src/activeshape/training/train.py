@@ -10,19 +10,18 @@ from .. import __version__
 from .._core.checks import expect_within
 from .._core.errors import ActiveShapeError, warn
 from .._core.threads import Progress, one_blas_thread
-from ..auditing.doubts import sentences
-from ..auditing.pairing import MISMATCH
-from ..dataset import Dataset
-from ..model import Model
-from ..record import TrainingRecord, fingerprint
-from ..scheme import propose_mirror
-from ..shape_model import ShapeModel
+from ..geometry.shape_model import ShapeModel
+from ..learners.common.correction import learn_correction
+from ..learners.common.holdout import advice, as_found, held_out_fields, learn_prior, outlook, rehearse
+from ..learners.recipe import Groundwork, Recipe
+from ..model.dataset import Dataset
+from ..model.model import Model
+from ..model.record import MISMATCH, TrainingRecord, fingerprint
+from ..model.scheme import propose_mirror
 from . import methods
+from .auditing.doubts import sentences
 from .cleaning import learn_audited, usable
-from .correction import learn_correction
-from .holdout import advice, as_found, held_out_fields, learn_prior, outlook, rehearse
 from .preparing import labelled_shapes
-from .recipe import Groundwork, Recipe
 
 MOST_SLIPS = 1000  # in the record
 

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from ..._core.files import PathName, replacing
-from ...dataset import Dataset, Origin
+from ...model.dataset import Dataset, Origin
 from ..base import Format, Holds
-from .finder import DRIVE, ImageFinder, signpost
+from .image_files import DRIVE, ImageFinder, signpost
 from .pairing import NAMELESS
 
 

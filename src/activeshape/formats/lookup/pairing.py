@@ -15,7 +15,7 @@ from ..._core.errors import ActiveShapeError, warn
 from ...images import page_count, page_of, read_image
 from ...images.names import CONTAINER_SUFFIXES, PAGE
 from ..base import Entry, Format, Found
-from .finder import DRIVE, ImageFinder, signposted
+from .image_files import DRIVE, ImageFinder, signposted
 
 NAMELESS = "expected the name of an image, found none"
 BLOCK, MOST_DIFFERENCE = 8, 6  # pixels, grey levels: saving as JPEG changes no such block's mean by more

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...dataset import Dataset
 from ...images import file_and_page, image_layout
 from ...images.names import PAGE, VIDEO_SUFFIXES, is_dicom
 from ...images.picture import Layout
+from ...model.dataset import Dataset
 from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Format, Found, Frame, Holds, Size, Source
 from .evidence import on_stored_pixels, size_of, sizes_agree
 

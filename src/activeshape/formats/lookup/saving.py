@@ -9,9 +9,9 @@ from PIL import Image
 
 from ..._core.errors import ActiveShapeError
 from ..._core.files import replacing
-from ...dataset import Dataset
 from ...images import file_and_page, read_reduced
 from ...images.pixels import as_shown
+from ...model.dataset import Dataset
 from ..base import Format, Holds
 
 COPIED_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")  # every program reads these; other images are saved as PNG

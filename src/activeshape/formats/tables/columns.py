@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..._core.errors import ActiveShapeError
 from ..._core.files import natural
 from ...images import IMAGE_SUFFIXES
-from ...scheme import Scheme, only_numbers
+from ...model.scheme import Scheme, only_numbers
 from .cells import from_text
 
 # For each role its headings, best first, in lower case and without punctuation.

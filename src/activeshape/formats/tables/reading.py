@@ -8,8 +8,8 @@ from operator import itemgetter
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...limits import MAX_DATASET_POINTS
-from ...scheme import Scheme, only_numbers
+from ..._core.limits import MAX_DATASET_POINTS
+from ...model.scheme import Scheme, only_numbers
 from ..base import Entry, Source
 from ..numbers import decimal_mark, number, numbers
 from .cells import HEAD_ROWS, from_text, split_rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...dataset import Dataset
+from ...model.dataset import Dataset
 from ..base import Holds
 from ..numbers import written
 

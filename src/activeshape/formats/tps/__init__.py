@@ -2,7 +2,7 @@
 
 import re
 
-from ...scheme import Scheme, only_numbers
+from ...model.scheme import Scheme, only_numbers
 from ..base import Y_UP, Format, Holds
 from .curves import blocks_of, reconcile
 from .reading import read

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..._core.errors import warn
-from ...scheme import Scheme, check_point_count
+from ...model.scheme import Scheme, check_point_count
 from ..base import Found, Source
 
 CURVE_POINT = re.compile(r"curve(\d+|_.+)_\d+")
@@ -65,7 +65,7 @@ def reconcile(found: Found, whole: Source) -> None:
             whole.skip("curves, since specimens differ in how many they have", len(own))
         elif own != usual and len(own) == len(usual):
             landmarks, *curves = np.split(entry.points, np.cumsum((count, *own[:-1])))
-            entry.points = np.concatenate([landmarks, *map(resampled, curves, usual)])
+            entry.points = np.concatenate([landmarks, *map(resampled, curves, usual, strict=False)])
             entry.scheme = curved_scheme((count, *usual))
             changed += 1
     if changed:

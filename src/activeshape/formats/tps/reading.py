@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...limits import MAX_POINTS
-from ...scheme import check_point_count
+from ..._core.limits import MAX_POINTS
+from ...model.scheme import check_point_count
 from ..base import SHOWN, Entry, Source
 from ..numbers import count, loose_number, point_rows, without_comments
 from .curves import curved_scheme

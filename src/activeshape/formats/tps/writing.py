@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...dataset import Dataset
+from ...model.dataset import Dataset
 from ..base import Target, cells_of
 from ..numbers import marking_missing, without_comments, written_rows
 from .curves import blocks_of, resampled

@@ -1,0 +1,235 @@
+"""The part of an image around one object, at every scale that a model reads."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numba import types
+
+from .intrinsics import after, maximum, minimum, on_stack, prefetch
+from .jit import allocating_kernel, helper, kernel, read_only
+from .pairs import WORDS, dot, floats, pair_up, pick_pairs, store_luminance
+from .simd import LANES, floor, interpolated, lane_numbers, load, splat, store, store_places
+
+MARGIN = 2.0  # how far the pyramid extends beyond the points, in radii of the shape
+LONGEST_STEP = 1.5  # in pixels of a level: sampling it more sparsely would alias
+LEAST = LANES  # pixels along a region
+LEVEL, MOST_LEVELS = 9, 20  # numbers in a level's row; rows
+RUN = 512  # pixels that go through each step of a warp together
+WHOLE = 2**14  # the sum of two neighbours' shares
+
+_places, _downs = on_stack(types.uint32, RUN), on_stack(types.float32, RUN)
+
+
+class Pyramid(NamedTuple):
+    """Halvings of a region, packed for kernels. All that it takes and gives is in the image's own coordinates.
+
+    Attributes:
+        pixels: uint8, the levels one after another, finest first.
+        levels: a row a level: its start in `pixels`, width, height, and the 2 x 3 matrix from the image to it.
+    """
+
+    pixels: np.ndarray
+    levels: np.ndarray
+
+    @classmethod
+    def around(
+        cls, image: np.ndarray, points: np.ndarray, resolution: float, margin: float = MARGIN, reach: float = math.inf
+    ) -> Pyramid:
+        """The region around complete `points`, with no more detail than `resolution` pixels a radius needs.
+
+        The image is C-contiguous grey or RGB. With a `reach` in radii, it is the same pyramid cut down to about that.
+        """
+        if min(image.shape[:2]) < LEAST:
+            image = np.pad(
+                image, [(0, max(LEAST - side, 0) * (axis < 2)) for axis, side in enumerate(image.shape)], "edge"
+            )
+        levels, (rows, columns) = np.empty((MOST_LEVELS, LEVEL)), image.shape[:2]
+        x, y, width, height, kept, size, spare = _plan(points, float(resolution), margin, reach, columns, rows, levels)
+        pixels, whole = np.empty(spare + size, np.uint8), width * height if levels[0, 3] == 1 else 0
+        if image.ndim == 3:
+            grey = pixels[:whole].reshape(height, width) if whole else np.empty((height, width), np.uint8)
+            _luminance(read_only(image), x, y, grey)
+            image, x, y = grey, 0, 0
+        elif whole:
+            pixels[:whole].reshape(height, width)[:] = image[y : y + height, x : x + width]
+        _halvings(read_only(image), x, y, width, height, pixels[whole:])
+        return cls(pixels[spare:].copy() if spare else pixels, levels[:kept])
+
+    def transformed(self, matrix: np.ndarray) -> Pyramid:
+        """The same pixels, as if the image had been warped by a 2 x 3 matrix: mirrored, for one."""
+        return Pyramid(self.pixels, _transformed(self.levels, np.ascontiguousarray(matrix, np.float64)))
+
+    def shows(self, places: Iterable[complex], step: float) -> bool:
+        """Whether these complex places lie on it, and it is fine enough for such a step. It must be upright."""
+        _, width, height, scale, _, left, _, _, top = self.levels[0].tolist()
+        inside = (0 <= z.real * scale + left <= width - 1 and 0 <= z.imag * scale + top <= height - 1 for z in places)
+        return (scale == 1 or 2 * step * scale > LONGEST_STEP) and all(inside)
+
+    def sample(self, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
+        """A float32 picture whose pixel (x, y) is the image at `matrix @ (x, y, 1)`. Edges are repeated."""
+        out = np.empty((height, -(-width // LANES) * LANES), np.float32)
+        _sample(self.pixels, self.levels, tuple(np.asarray(matrix, np.float64).ravel().tolist()), out)
+        return out[:, :width]
+
+
+def luminance(rgb: np.ndarray) -> np.ndarray:
+    """The grey of a C-contiguous uint8 image of eight pixels or more, as Pillow gives it, in a fraction of the time."""
+    grey = np.empty(rgb.shape[:2], np.uint8)
+    _luminance(read_only(rgb.reshape(1, -1, 3)), 0, 0, grey.reshape(1, -1))
+    return grey
+
+
+@kernel
+def _luminance(rgb: np.ndarray, column: int, row: int, out: np.ndarray) -> None:
+    """Of a region that is at least eight pixels wide."""
+    width = out.shape[1]
+    for y in range(out.shape[0]):
+        for step in range(0, width, LANES):
+            x = minimum(step, width - LANES)
+            at = 3 * ((row + y) * rgb.shape[1] + column + x)
+            store_luminance(out, y * width + x, rgb, at)
+            prefetch(rgb, at + 3 * 4 * rgb.shape[1])  # a new frame is in no cache, and its rows are far apart
+
+
+@allocating_kernel
+def _transformed(levels: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    xx, xy, x0, yx, yy, y0 = matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[1, 0], matrix[1, 1], matrix[1, 2]
+    area, moved = xx * yy - xy * yx, levels.copy()
+    for level in moved:
+        for at in (3, 6):
+            a, b = (level[at] * yy - level[at + 1] * yx) / area, (level[at + 1] * xx - level[at] * xy) / area
+            level[at], level[at + 1], level[at + 2] = a, b, level[at + 2] - a * x0 - b * y0
+    return moved
+
+
+@kernel
+def _sample(pixels: np.ndarray, levels: np.ndarray, matrix: tuple[float, ...], out: np.ndarray) -> None:
+    warp(pixels, levels, matrix, out.shape[1], out.shape[0], out)
+
+
+@helper
+def warp(
+    pixels: np.ndarray, levels: np.ndarray, matrix: tuple[float, ...], width: int, height: int, out: np.ndarray
+) -> None:
+    """For kernels: `Pyramid.sample` into the start of `out`. `matrix` is six floats, `width` a multiple of 8."""
+    xx, xy, x0, yx, yy, y0 = matrix
+    area, level = abs(xx * yy - xy * yx), after(levels, 0)
+    while level.size > LEVEL and area * abs(level[3] * level[7] - level[4] * level[6]) > LONGEST_STEP * LONGEST_STEP:
+        level = after(level, LEVEL)
+    columns, rows = math.floor(level[1]), math.floor(level[2])
+    a, b, c, d, e, f = level[3], level[4], level[5], level[6], level[7], level[8]
+    xx, xy, x0, yx, yy, y0 = (
+        a * xx + b * yx, a * xy + b * yy, a * x0 + b * y0 + c, d * xx + e * yx, d * xy + e * yy, d * x0 + e * y0 + f
+    )  # fmt: skip
+    upper = after(pixels, math.floor(level[0]))
+    if (xy == 0) & (yx == 0) & (xx > 0) & (xx < 1.9) & (columns >= WORDS):
+        _resize(upper, columns, rows, (xx, x0, yy, y0), width, height, out)
+        return
+    lower = after(upper, columns)
+    zero, right, bottom = splat(0), splat((columns - 1) * (1 - 1e-6)), splat((rows - 1) * (1 - 1e-6))
+    places, downs, across, down, column = _places(), _downs(), lane_numbers(), zero, 0
+    for first in range(0, width * height, RUN):
+        # In two passes, because one long chain of dependent steps leaves the processor waiting.
+        run = minimum(RUN, width * height - first)
+        for k in range(0, run, LANES):
+            x = minimum(maximum(splat(x0) + down * splat(xy) + across * splat(xx), zero), right)
+            y = minimum(maximum(splat(y0) + down * splat(yy) + across * splat(yx), zero), bottom)
+            x, y = store_places(places, k, columns, x, y)
+            store(out, first + k, x)
+            store(downs, k, y)
+            across, column = across + splat(LANES), column + LANES
+            if column == width:
+                across, down, column = lane_numbers(), down + splat(1), 0
+        for k in range(0, run, LANES):
+            x = load(out, first + k)
+            above, below = interpolated(upper, places, k, x), interpolated(lower, places, k, x)
+            store(out, first + k, above + (below - above) * load(downs, k))
+
+
+@helper
+def _resize(
+    pixels: np.ndarray, columns: int, rows: int, steps: tuple[float, ...], width: int, height: int, out: np.ndarray
+) -> None:
+    """An upright warp, in a quarter of the time: eight pixels come from sixteen in a row, the same ones in each."""
+    xx, x0, yy, y0 = steps
+    for column in range(0, width, LANES):
+        first = math.floor(minimum(maximum(x0 + xx * column, 0.0), columns - WORDS))
+        x = splat(x0 + xx * column - first) + lane_numbers() * splat(xx)
+        x = minimum(maximum(x, splat(0)), splat(WORDS - 1.0001))
+        left = floor(x)
+        offsets, share = pair_up(left, left + splat(1)), (x - left) * splat(WHOLE)
+        shares = pair_up(splat(WHOLE) - share, share)
+        for row in range(height):
+            y = minimum(maximum(y0 + yy * row, 0.0), (rows - 1) * (1 - 1e-6))
+            at, down = math.floor(y) * columns + first, splat((y - math.floor(y)) / WHOLE)
+            above = floats(dot(pick_pairs(pixels, at, offsets), shares))
+            below = floats(dot(pick_pairs(pixels, at + columns, offsets), shares))
+            store(out, row * width + column, above * splat(1 / WHOLE) + (below - above) * down)
+
+
+@helper
+def _span(low: float, high: float, margin: float, reach: float, block: int, length: int) -> tuple[int, int]:
+    """The first pixel and the count of those within the margin: at least `LEAST`, and inside the image.
+
+    Whole blocks beyond the reach are left out, so that pixels are still halved with the same neighbours.
+    """
+    first = math.floor(maximum(minimum(low - margin, length - LEAST), 0.0))
+    first += math.floor(maximum(minimum(low - reach, length - LEAST) - first, 0.0)) & -block
+    last = math.floor(minimum(maximum(high + minimum(margin, reach + block), 0.0), length - 1.0))
+    return first, maximum(last + 1 - first, LEAST)
+
+
+@kernel
+def _plan(
+    points: np.ndarray, resolution: float, margin: float, reach: float, columns: int, rows: int, levels: np.ndarray
+) -> tuple[int, ...]:
+    """Write the rows of the levels that are worth keeping, and give the region and the size of each thing."""
+    count = points.shape[0]
+    left, top, right, bottom, x, y, square = math.inf, math.inf, -math.inf, -math.inf, 0.0, 0.0, 0.0
+    for i in range(count):
+        u, v = points[i, 0], points[i, 1]
+        left, top, right, bottom = minimum(u, left), minimum(v, top), maximum(u, right), maximum(v, bottom)
+        x, y, square = x + u / count, y + v / count, square + (u * u + v * v) / count
+    radius = math.sqrt(maximum(square - x * x - y * y, 0.0))
+    block = 1
+    while block < minimum(radius / 8, rows):
+        block *= 2
+    column, width = _span(left, right, margin * radius, reach * radius, block, columns)
+    row, height = _span(top, bottom, margin * radius, reach * radius, block, rows)
+    shift = kept = size = spare = 0
+    side = minimum(width, height)
+    while side >> shift >= 2:
+        area, scale = (width >> shift) * (height >> shift), 1 / (1 << shift)
+        # The 15% allows for an object smaller than the points say.
+        if side >> shift >= 4 and radius / resolution * scale > 1.15 * LONGEST_STEP:
+            spare += area if shift else 0
+        else:
+            level = after(levels, kept * LEVEL)
+            level[0], level[1], level[2] = size, width >> shift, height >> shift
+            level[3], level[4], level[5] = scale, 0.0, (0.5 - column) * scale - 0.5
+            level[6], level[7], level[8] = 0.0, scale, (0.5 - row) * scale - 0.5
+            kept, size = kept + 1, size + area
+        shift += 1
+    return column, row, width, height, kept, size, spare
+
+
+@kernel  # as a helper, it would not be vectorised
+def _halve(upper: np.ndarray, lower: np.ndarray, width: int, out: np.ndarray) -> None:
+    # Unsigned indices spare the test for negative ones, which would stop the loop from being vectorised.
+    one = np.uint64(1)
+    for x in range(np.uint64(width)):
+        left, right = x + x, x + x + one
+        out[x] = (upper[left] + upper[right] + lower[left] + lower[right] + one + one) >> (one + one)
+
+
+@kernel
+def _halvings(image: np.ndarray, column: int, row: int, width: int, height: int, out: np.ndarray) -> None:
+    """Write each halving of a region after the last, down to a side of two or three pixels."""
+    source, stride, target = after(image, row * image.shape[1] + column), image.shape[1], after(out, 0)
+    while minimum(width, height) >= 4:
+        width, height = width >> 1, height >> 1
+        for y in range(height):
+            _halve(after(source, 2 * y * stride), after(source, (2 * y + 1) * stride), width, after(target, y * width))
+        source, stride, target = target, width, after(target, width * height)

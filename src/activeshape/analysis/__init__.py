@@ -1,0 +1,1 @@
+"""What follows from landmarks: errors, measurements, reports and the papers' experiments."""

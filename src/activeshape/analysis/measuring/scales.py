@@ -1,0 +1,138 @@
+"""Real units a pixel, as the user gives them: one number, a table with a row an image, or a ruler in the picture."""
+
+import math
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..._core.errors import ActiveShapeError, about, warn
+from ..._core.files import PathName
+from ...formats.numbers import loose_number
+from ...geometry import radius
+from ...images import pixel_size
+from ...model.dataset import Dataset
+from ...model.scheme import Scheme
+from .named import remeasured
+from .naming import some_of
+from .specimens import Specimens, plain, read_specimens
+
+_SCALE_HEADING = re.compile(
+    r"scale(?!bar|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"
+)
+_RULER = re.compile(r"([^,]+),(.+)=([^=]+)")
+UNIT_GAP = 4  # real sizes that jump by this factor, with none between, suggest centimetres among millimetres
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Where the objects' scales come from. With none of its fields set, each object keeps its own.
+
+    Attributes:
+        number: the scale of objects that have none of their own.
+        table: names images, whose scales are in `listed` under its keys. These replace the objects' own.
+        ruler: two points' indices and the real distance between them. It replaces the objects' own scales.
+    """
+
+    number: float = math.nan
+    table: Specimens | None = None
+    listed: dict[str | None, float] = field(default_factory=dict)
+    ruler: tuple[int, int, float] | None = None
+
+    def of(self, image: PathName, points: np.ndarray, own: float | None = None) -> float:
+        """One object's scale, or NaN. `own` is what its file or image states."""
+        if self.ruler:
+            first, second, length = self.ruler
+            return length / (math.dist(points[first], points[second]) or math.nan)
+        listed = self.listed.get(self.table.key(image)) if self.table else None
+        return next((scale for scale in (listed, own) if scale is not None and scale > 0), self.number)
+
+    def apply(self, dataset: Dataset) -> Dataset:
+        """The dataset with these scales. Objects that end with none, or that keep another of their own, are named."""
+        own = dataset.all_scales()
+        if self.table or self.ruler:
+            scales = np.array([self.of(dataset.name(row), dataset.shapes[row], own[row]) for row in range(len(own))])
+        else:
+            scales = np.where(own > 0, own, self.number)
+        missing, other = np.isnan(scales), abs(scales - self.number) > 1e-6 * self.number
+        if missing.all() and (self.table or self.ruler):
+            where = "a row in the table" if self.table else "both ends of the ruler"
+            raise ActiveShapeError(f"--scale: expected images that have {where}, found none, such as {dataset.name(0)}")
+        if missing.any() and not missing.all():
+            warn(f"no scale for {some_of(dataset, missing)}")
+        if other.any():
+            warn(f"--scale is not used for {some_of(dataset, other)}: each has another scale of its own")
+        scaled = replace(dataset, scales=None if missing.all() else scales)
+        return scaled if np.allclose(scales, own, 1e-6, 0, equal_nan=True) else remeasured(scaled)
+
+
+def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: str | None = None) -> Scales:
+    """From a number, the path of a table with the columns image and scale, or a ruler such as "a,b=10"."""
+    if given is None:
+        return Scales()
+    text = str(given).strip()
+    if Path(text).suffix.lower() in (".csv", ".tsv", ".txt", ".tab"):
+        return _from_table(text, encoding)
+    with about("--scale"):
+        if ruler := _RULER.fullmatch(text):
+            first, second = (scheme.typed_index(end) for end in ruler.groups()[:2])
+            if first == second:
+                raise ActiveShapeError(f"expected two different points as the ruler's ends, found {text!r:.60}")
+            return Scales(ruler=(first, second, _positive(ruler[3])))
+        if not re.fullmatch(r"[-+.,\deE]+|nan|inf", text):
+            raise ActiveShapeError(
+                f"expected a positive number, a table (.csv) or a ruler such as a,b=10, found {text!r:.60}"
+            )
+        return Scales(number=_positive(text))
+
+
+def unit_name(dataset: Dataset) -> str:
+    """Millimetres if the scales are the images' own pixel spacing, as far as the first and the last show."""
+    rows = np.flatnonzero(dataset.all_scales() > 0)
+    ends = rows[[0, -1]] if len(rows) else rows
+    spacings = np.array([pixel_size(dataset.name(row)) for row in ends], float)
+    return "mm" if len(ends) and np.allclose(spacings, dataset.all_scales()[ends], rtol=1e-4) else "units"
+
+
+def in_another_unit(dataset: Dataset) -> np.ndarray:
+    """(N,) the fewer objects, if real sizes fall into two groups far apart while their sizes in pixels are alike."""
+    odd, scales = np.zeros(len(dataset), bool), dataset.all_scales()
+    rows = np.flatnonzero((scales > 0) & (np.isfinite(dataset.shapes[..., 0]).sum(1) > 1))
+    if len(rows) < 2 or scales[rows].max() < UNIT_GAP * scales[rows].min():
+        return odd
+    pixels = np.maximum(radius(dataset.shapes[rows]), 1e-9)
+    order = np.argsort(pixels * scales[rows])
+    jumps = np.diff(np.log(pixels * scales[rows])[order])
+    small, large = np.split(order, [jumps.argmax() + 1])
+    if jumps.max() > np.log(UNIT_GAP) and np.median(pixels[large]) < 2 * np.median(pixels[small]):
+        odd[rows[min(large, small, key=len)]] = True
+    return odd
+
+
+def without_other_units(dataset: Dataset) -> Dataset:
+    """For figures that average over objects: those `in_another_unit` lose their scales, with a warning."""
+    if not (odd := in_another_unit(dataset)).any():
+        return dataset
+    warn(f"the scales of {some_of(dataset, odd)} seem to be in another unit than the rest, and are not used")
+    return replace(dataset, scales=np.where(odd, np.nan, dataset.all_scales()))
+
+
+def _from_table(path: str, encoding: str | None) -> Scales:
+    table = read_specimens(path, encoding)
+    columns = [index for index, heading in enumerate(table.headings) if _SCALE_HEADING.fullmatch(plain(heading))]
+    if len(columns) != 1:
+        found = ", ".join(table.headings)
+        raise ActiveShapeError(f"{path}: expected one column named scale, in real units a pixel, found {found!r:.80}")
+    listed: dict[str | None, float] = {}
+    for key, (line, cells) in table.rows.items():
+        with about(f"{path}, line {line}"):
+            if key and not math.isnan(loose_number(cells[columns[0]])):
+                listed[key] = _positive(cells[columns[0]])
+    return Scales(table=table, listed=listed)
+
+
+def _positive(text: str) -> float:
+    if not 0 < (number := loose_number(text)) < math.inf:
+        raise ActiveShapeError(f"expected a positive number, found {text:.40}")
+    return number

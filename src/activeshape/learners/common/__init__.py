@@ -1,0 +1,1 @@
+"""What every learner trains with: examples, folds, augmentation and Adam."""

@@ -1,0 +1,112 @@
+"""Histograms of oriented gradients (HOG).
+
+References:
+    Dalal and Triggs (2005), "Histograms of oriented gradients for human detection".
+
+Notes:
+    There are eight signed orientations, not nine unsigned, to fill one vector. Each cell is normalised once, by its
+    3 x 3 neighbourhood, not once for each block, and then compressed by a square root. The grid is turned and scaled
+    with a pose. Every number here is part of the file format.
+
+A pose is a pair of complex numbers (a, b) that takes the mean shape z to `a * z + b`. Arrays of them are (count, 2).
+"""
+
+import numpy as np
+
+from ..._core.kernels.gradients import UNIT, orientation_channels
+from ..._core.kernels.intrinsics import after, minimum
+from ..._core.kernels.jit import helper, kernel
+from ..._core.kernels.pairs import WORDS, dot, floats, load_pairs, pair_up
+from ..._core.kernels.pyramid import Pyramid, warp
+from ..._core.kernels.simd import LANES, broadcast, inverse_sqrt, load, splat, sqrt, store, total
+
+CELL = 4  # pixels along a cell
+CELLS_PER_RADIUS = 3.0
+PIXELS_PER_RADIUS = CELL * CELLS_PER_RADIUS
+SIDE = 8  # cells along a window
+LENGTH = SIDE * SIDE * LANES
+FLAT = 20.0  # the energy of a cell that holds only noise
+POOLED_UNIT = 8 * UNIT  # rows are pooled in eighths
+STRIP = 14  # rows of cells whose pixels are made at once, and stay in the cache
+
+# Until glibc has seen a block this large freed, it gives a scan's few megabytes back to the system after each image,
+# and getting them again takes a sixth of the search. The block is never touched, so it costs no memory.
+np.empty(8 << 20, np.uint8)
+
+
+def cells(pyramid: Pyramid, poses: np.ndarray, columns: int = SIDE, rows: int = SIDE, zoom: float = 1.0) -> np.ndarray:
+    """(count, rows, columns, 8) float32: a grid of cells centred on each pose, and turned and scaled with it."""
+    # Each cell is normalised by its eight neighbours too, and the first row and column of sums are incomplete.
+    width, height = ((columns + 3) * CELL + 2 + 7) // 8 * 8, CELL * min(rows + 3, STRIP)
+    grey, channels = np.empty(width * (height + 2) + LANES, np.float32), np.empty(width * height * LANES, np.int16)
+    sums = np.empty((rows + 4) * (columns + 3) * (LANES + 1), np.float32)
+    out = np.empty((len(poses), rows, columns, LANES), np.float32)
+    places = np.ascontiguousarray(poses).view(np.float64)
+    _cells(*pyramid, places, 1 / (zoom * PIXELS_PER_RADIUS), width, grey, channels, sums, out)
+    return out
+
+
+def windows(pyramid: Pyramid, poses: np.ndarray, side: int = SIDE, zoom: float = 1.0) -> np.ndarray:
+    """A row for each pose: the square of cells that covers an object there."""
+    return cells(pyramid, poses, side, side, zoom).reshape(len(poses), side * side * LANES)
+
+
+@helper
+def _pool(channels: np.ndarray, width: int, columns: int, sums: np.ndarray) -> None:
+    """Share a strip of CELL rows between a row of cells and the next, linearly along both axes."""
+    upper_carry = lower_carry = splat(0)
+    one, three, five, seven = splat(1), splat(3), splat(5), splat(7)  # eighths of each row
+    for column in range(columns):
+        upper = lower = upper_right = lower_right = splat(0)
+        for x in range(CELL):
+            at = (column * CELL + x) * WORDS
+            first, last = load_pairs(channels, at), load_pairs(channels, at + width * WORDS)
+            high = floats(dot(first, pair_up(seven, five)) + dot(last, pair_up(three, one)))
+            low = floats(dot(first, pair_up(one, three)) + dot(last, pair_up(five, seven)))
+            share = splat((x + 0.5) / CELL)
+            upper, upper_right = upper + high, upper_right + high * share
+            lower, lower_right = lower + low, lower_right + low * share
+        here = column * LANES
+        store(sums, here, load(sums, here) + upper - upper_right + upper_carry)
+        store(sums, here + columns * LANES, lower - lower_right + lower_carry)
+        upper_carry, lower_carry = upper_right, lower_right
+
+
+@kernel
+def _cells(
+    pixels: np.ndarray,
+    levels: np.ndarray,
+    poses: np.ndarray,
+    scale: float,
+    width: int,
+    grey: np.ndarray,
+    channels: np.ndarray,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    rows, columns = out.shape[1] + 3, out.shape[2] + 3
+    energies = after(sums, (rows + 1) * columns * LANES)
+    for at in range(columns):
+        store(sums, at * LANES, splat(0))
+    for i in range(poses.shape[0]):
+        cosine, sine = poses[i, 0] * scale, poses[i, 1] * scale
+        for first in range(0, rows, STRIP):
+            height = minimum(STRIP, rows - first) * CELL + 2
+            x, y = -(columns * CELL + 1) / 2, (first - rows / 2) * CELL - 0.5
+            left, top = poses[i, 2] + cosine * x - sine * y, poses[i, 3] + sine * x + cosine * y
+            warp(pixels, levels, (cosine, -sine, left, sine, cosine, top), width, height, grey)
+            store(grey, width * height, splat(0))
+            orientation_channels(grey, width, height, channels)
+            for row in range(height // CELL):
+                strip = after(channels, row * CELL * width * LANES)
+                _pool(strip, width, columns, after(sums, (first + row) * columns * LANES))
+        for at in range(rows * columns):
+            cell = load(sums, at * LANES)
+            energies[at] = total(cell * cell)
+        for row in range(rows - 3):
+            for column in range(columns - 3):
+                energy, at = splat(9 * FLAT * POOLED_UNIT * POOLED_UNIT), (row + 2) * columns + column + 2
+                for y in range(at - columns, at + 2 * columns, columns):
+                    energy = energy + broadcast(energies, y - 1) + broadcast(energies, y) + broadcast(energies, y + 1)
+                cell = load(sums, at * LANES) * splat(3) * inverse_sqrt(energy)
+                store(out, ((i * (rows - 3) + row) * (columns - 3) + column) * LANES, sqrt(abs(cell)))

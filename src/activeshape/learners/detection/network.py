@@ -1,0 +1,32 @@
+"""A network of one hidden layer that tells the object from its look-alikes, which no linear score can."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..._core.checks import expect
+from ..._core.kernels.linear import Linear
+from ..._core.storage import storable
+
+
+@storable("network")
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Rectified linear units: their (inputs, units) `weights`, their `biases`, and the `votes` that they cast."""
+
+    weights: np.ndarray
+    biases: np.ndarray
+    votes: np.ndarray
+
+    def __post_init__(self) -> None:
+        expect("the network's weights", self.weights, np.float32, None, None)
+        expect("the network's biases", self.biases, np.float32, self.weights.shape[1])
+        expect("the network's votes", self.votes, np.float32, self.weights.shape[1])
+
+    def log_odds(self, inputs: np.ndarray) -> np.ndarray:
+        return np.vecdot(self._layer(inputs, 0.0)[:, : len(self.votes)], self.votes)
+
+    @cached_property
+    def _layer(self) -> Linear:
+        return Linear.of(self.weights, self.biases)

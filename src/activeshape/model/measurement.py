@@ -1,0 +1,110 @@
+"""What a scheme asks to be measured. measuring/named.py computes it."""
+
+import re
+from collections.abc import Container, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._core.errors import ActiveShapeError, about
+from .._core.limits import MAX_POINTS
+
+if TYPE_CHECKING:
+    from .scheme import Scheme
+
+# The fewest and the most arguments of each kind of measurement.
+OF_POINTS = {
+    "distance": (2, 2),
+    "angle": (3, 4),
+    "distance_from_line": (3, 4),
+    "length": (2, MAX_POINTS + 1),
+    "area": (3, MAX_POINTS + 1),
+}
+OF_MEASUREMENTS = {"ratio": (2, 2), "difference": (2, 2), "sum": (2, 10)}
+# A measurement is a column of the tables of `locate` and `measure`, so it cannot be named like one of their own.
+_OWN_COLUMN = re.compile(
+    r"image|frame|time|object|id|subject|side|ok|score|reason|scale|tolerance_px|measurement_notes|reflected"
+    r"|estimated_points|centroid_size(_px)?|procrustes_distance|pc\d+|.*_(x|y|confidence|uncertainty)",
+    re.I,
+)
+
+
+class Measurement(NamedTuple):
+    """A named number that follows from a shape. Its arguments are point indices, or earlier measurements' names."""
+
+    name: str
+    kind: str
+    arguments: tuple[Any, ...]
+
+
+def checked_measurements(given: Any, scheme: Scheme) -> tuple[Measurement, ...]:
+    """From their definitions as a scheme file has them, or from a tuple of Measurement."""
+    if isinstance(given, tuple):
+        given = definitions(given)
+    if not isinstance(given, Mapping) or len(given) > MAX_POINTS:
+        raise ActiveShapeError(
+            f'expected at most {MAX_POINTS:,} measurements such as {{"ab": {{"distance": ["a", "b"]}}}}, '
+            f"found {given!r:.40}"
+        )
+    checked: dict[str, Measurement] = {}
+    for name, definition in given.items():
+        with about(f"measurement {name!r:.40}"):
+            if _OWN_COLUMN.fullmatch(str(name)):
+                raise ActiveShapeError("expected a name of its own, found one that the tables use: rename it")
+            checked[name] = Measurement(name, *_kind_and_arguments(definition, scheme, given))
+    measurements = _parts_first(list(checked.values()))
+    units(measurements)  # they must agree
+    return measurements
+
+
+def _kind_and_arguments(definition: Any, scheme: Scheme, others: Container[str]) -> tuple[str, tuple[Any, ...]]:
+    counts = OF_POINTS | OF_MEASUREMENTS
+    if not isinstance(definition, Mapping) or len(definition) != 1 or not definition.keys() <= counts.keys():
+        raise ActiveShapeError(f"expected one of the keys {', '.join(counts)}, found {definition!r:.60}")
+    [(kind, given)] = definition.items()
+    if kind in ("length", "area") and isinstance(given, int):
+        if not 0 <= given < len(scheme.contours):
+            raise ActiveShapeError(f"expected a contour's index below {len(scheme.contours)}, found {given}")
+        given = scheme.contours[given]
+    if not isinstance(given, list | tuple | range):
+        raise ActiveShapeError(f"expected a list for {kind!r}, found {given!r:.40}")
+    arguments, (fewest, most) = tuple(given), counts[kind]
+    if not fewest <= len(arguments) <= most:
+        count = fewest if fewest == most else f"{fewest} to {most:,}"
+        what = "points" if kind in OF_POINTS else "measurements"
+        raise ActiveShapeError(f"expected {count} {what} for {kind!r}, found {len(arguments)}")
+    if kind in OF_POINTS:
+        return kind, tuple(map(scheme.index, arguments))
+    if unknown := [name for name in arguments if not isinstance(name, str) or name not in others]:
+        raise ActiveShapeError(f"expected the name of another measurement, found {unknown[0]!r:.40}")
+    return kind, arguments
+
+
+def units(measurements: Iterable[Measurement]) -> dict[str, tuple[int, int]]:
+    """For each measurement, the powers of length and of degrees in its unit: (2, 0) for an area."""
+    units: dict[str, tuple[int, int]] = {}
+    for name, kind, arguments in measurements:
+        if kind in OF_POINTS:
+            units[name] = {"angle": (0, 1), "area": (2, 0)}.get(kind, (1, 0))
+            continue
+        first, *others = (units[argument] for argument in arguments)
+        if kind != "ratio" and set(others) != {first}:
+            raise ActiveShapeError(f"measurement {name!r:.40}: expected a {kind} of like units, found unlike ones")
+        units[name] = (first[0] - others[0][0], first[1] - others[0][1]) if kind == "ratio" else first
+    return units
+
+
+def _parts_first(pending: list[Measurement]) -> tuple[Measurement, ...]:
+    """In their own order, but that each comes after those that it is made of."""
+    placed: dict[str, Measurement] = {}
+    while pending:
+        for each in pending:
+            if each.kind in OF_POINTS or placed.keys() >= set(each.arguments):
+                placed[each.name] = each
+        if len(waiting := [each for each in pending if each.name not in placed]) == len(pending):
+            raise ActiveShapeError(f"measurement {waiting[0].name!r:.40}: expected other parts, found a circle of them")
+        pending = waiting
+    return tuple(placed.values())
+
+
+def definitions(measurements: Iterable[tuple[str, str, Any]]) -> dict[str, dict[str, Any]]:
+    """As a scheme file has them."""
+    return {name: {kind: arguments} for name, kind, arguments in measurements}

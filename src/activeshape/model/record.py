@@ -1,0 +1,74 @@
+"""What a model remembers of its training."""
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._core.storage import storable
+
+MISMATCH = "The labels and the images do not seem to match: check that each shape is paired with its own image."
+
+
+@storable("training record")
+@dataclass(frozen=True, kw_only=True)
+class TrainingRecord:
+    """How and on what a model was trained.
+
+    Attributes:
+        method: the recipe's name.
+        options: its settings.
+        shapes: how many were learned from, mirrored copies aside.
+        seed: of the random starts.
+        rotation: the finder's range in degrees, if it was given.
+        mirrored: whether mirrored copies were learned from too.
+        version: of activeshape.
+        held_out_error: the mean point error in pixels of the objects found in images that it had not learned from.
+        held_out_relative: the same in radii of the shape.
+        slips: labels that are likely to be wrong, a sentence each.
+        fingerprints: of the shapes, so that a test on training data can be noticed.
+        held_out_objects: how many objects those images had.
+        held_out_found: the share of them that got an ok fit within a quarter of a radius.
+        held_out_wrong: the other ok fits, for each of them.
+        advice: if the model is poor, what would help.
+        choice: why this method was kept, if several were tried.
+        credit: who made the data that it learned from.
+        terms: on which the model may be used.
+    """
+
+    method: str
+    options: dict[str, Any]
+    shapes: int
+    seed: int
+    rotation: float | None
+    mirrored: bool
+    version: str
+    held_out_error: float | None
+    held_out_relative: float | None
+    slips: tuple[str, ...]
+    fingerprints: tuple[int, ...] = field(repr=False)
+    held_out_objects: int = 0
+    held_out_found: float | None = None
+    held_out_wrong: float | None = None
+    advice: str = ""
+    choice: str = ""
+    credit: str = ""
+    terms: str = ""
+
+    @property
+    def outlook(self) -> str:
+        """What to expect on new images, in a sentence."""
+        if self.held_out_error is None:
+            return "Held-out error: unknown, with too few images to hold any out."
+        error = f"{self.held_out_error:.2f} px, {self.held_out_relative:.1%} of the shape's radius"
+        if self.held_out_found is None or self.held_out_wrong is None:
+            return f"Held-out error: {error}."
+        found, wrong = (round(share * self.held_out_objects) for share in (self.held_out_found, self.held_out_wrong))
+        finds = f"{found} of {self.held_out_objects} found, with {wrong or 'no'} wrong find{'s' * (wrong > 1)}"
+        return f"Held-out error: {error}; {finds}."
+
+
+def fingerprint(shape: np.ndarray) -> int:
+    """A checksum that survives the rounding of most annotation formats."""
+    return zlib.crc32(np.nan_to_num(shape).round().astype("<i4").tobytes())

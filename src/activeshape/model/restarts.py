@@ -1,0 +1,80 @@
+"""Trying again when a fit is in doubt. A sure fit from a fair start costs nothing more."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..geometry import align, pose_of_mean, to_complex, to_points
+from .fit import SURE, Fit
+
+Run = Callable[[np.ndarray], Fit]  # from a start
+
+LONG_WAY = 0.4  # in radii: more than the stages have practised, so a fit that went this far may not have arrived
+HOPELESS = 0.002
+SURE_FROM_AFAR = 0.995  # from a poor start, a shape can settle half on the object and still score well
+SURE_WAY_UP = 0.99
+CONVINCING = 0.8  # what another start must score: of many tries at nothing, one may pass for ok
+TIGHTER = 0.85
+
+# Scale, degrees and shift in radii, likeliest first.
+OTHER_STARTS = (
+    *((1, 0, 0.6 * (1 + 1j) * 1j**quarter) for quarter in range(4)),
+    (1.4, 0, 0), (0.7, 0, 0), (1, 30, 0), (1, -30, 0),
+    *((1, 0, 0.7 * 1j**quarter) for quarter in range(4)),
+)  # fmt: skip
+
+
+def persist(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> Fit:
+    """The fit from `start` or, if that is doubtful, the best from this many starts around it."""
+    best, travelled = _arrive(run, start, mean)
+    enough = SURE_FROM_AFAR if travelled or best.score < SURE else SURE
+    for change in OTHER_STARTS[:tries]:
+        if best.score >= enough:
+            break
+        fit, _ = _arrive(run, _moved(start, *change), mean)
+        best = fit if fit.score > max(best.score, CONVINCING) else best
+    return unless_upside_down(run, best, mean)
+
+
+def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
+    """From a loose box, a fit can be on the object with its outline still outside, and so unsure of many points.
+
+    While its mean confidence is under `least`, it starts again a little inside where it ended, as long as that helps.
+    """
+    for _ in range(3):
+        if not fit.ok or (confidence := fit.confidence.sum()) >= least * len(mean):
+            break
+        again = run(_moved(align(mean, fit.points), TIGHTER, 0, 0))
+        if not again.ok or again.confidence.sum() <= confidence:
+            break
+        fit = again
+    return fit
+
+
+def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
+    """Many objects look a little like themselves upside down, as a face's mouth passes for its eyes."""
+    if not fit.ok or fit.score >= SURE_WAY_UP:
+        return fit
+    other, _ = _arrive(run, _moved(align(mean, fit.points), 1, 180, 0), mean)
+    return other if other.score > max(fit.score, CONVINCING) else fit
+
+
+def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
+    """Fit again from where each fit ends, until one stays near its start. Also says whether the first did not."""
+    fit, travelled = run(start), False
+    for _ in range(3):
+        size, move = abs(pose_of_mean(to_complex(mean), to_complex(start))[0]), fit.points - start
+        if fit.score < HOPELESS or np.vdot(move, move) < len(mean) * (LONG_WAY * size) ** 2:
+            break
+        start, travelled = align(mean, fit.points), True
+        again = run(start)
+        if again.score < min(fit.score, SURE):
+            break
+        fit = again
+    return fit, travelled
+
+
+def _moved(points: np.ndarray, scale: float, degrees: float, shift: complex) -> np.ndarray:
+    z = to_complex(points)
+    return to_points((z - z.mean()) * scale * np.exp(1j * math.radians(degrees)) + z.mean() + shift * z.std())

@@ -1,0 +1,154 @@
+"""What a fit sees of an image: grey pixels at the detail that it needs, colour, and features computed once."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from os import PathLike
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._core.kernels.pyramid import Pyramid, luminance
+from ..geometry import to_matrix, to_points
+from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
+from ..images.pixels import check_size
+from .fit import Fit
+
+Features = TypeVar("Features")
+
+SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
+REMEMBERED = 8  # views, which `sample` may use again
+
+
+class Scene:
+    """One image, decoded no more finely than each use of it needs. All coordinates are those of the full image.
+
+    A model takes a scene wherever it takes an image. Give it the same one again, and nothing is computed twice.
+    """
+
+    def __init__(self, source: ImageSource) -> None:
+        self._source = source
+        self._path = source if isinstance(source, str | PathLike) else None
+        self._grey: np.ndarray = np.empty((0, 0), np.uint8)
+        self._reduction: float = math.inf
+        self._whole: tuple[Pyramid, float] | None = None
+        self._latest: deque[Pyramid] = deque(maxlen=REMEMBERED)
+        self._features: dict[Hashable, Any] = {}
+
+    @classmethod
+    def of(cls, image: ImageSource | Scene) -> Scene:
+        return image if isinstance(image, Scene) else cls(image)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The width and height."""
+        if self._path is not None and self.reduction > 1:
+            return image_size(self._path)
+        height, width = (self.grey if self._frame is None else self._frame).shape[:2]
+        return width, height
+
+    @property
+    def reduction(self) -> float:
+        """How many pixels of the image lie along one of those that have been decoded so far."""
+        return self._reduction
+
+    @property
+    def side(self) -> float:
+        """Of a square as large."""
+        return math.sqrt(self.size[0] * self.size[1])
+
+    @property
+    def grey(self) -> np.ndarray:
+        """All of it, as uint8."""
+        self._decode(1)
+        return self._grey
+
+    @cached_property
+    def colour(self) -> np.ndarray:
+        """All of it, as uint8 RGB."""
+        return read_colour(self._source) if self._frame is None else self._frame
+
+    def features(self, key: Hashable, compute: Callable[[], Features]) -> Features:
+        """What `compute` gave the first time that this key was asked for."""
+        if key not in self._features:
+            self._features[key] = compute()
+        return self._features[key]
+
+    def pyramid(self, step: float) -> Pyramid:
+        """The whole image, fine enough to be sampled every `step` pixels."""
+        if self._whole is None or step < self._whole[1]:
+            self._decode(step)
+            corners = np.array([(0, 0), self._grey.shape[::-1]], float)
+            # The corners' radius is half the diagonal: this keeps a finer level too, for close-ups.
+            resolution = math.hypot(*self.size) / step
+            self._whole = self._enlarged(Pyramid.around(self._grey, corners, resolution, margin=0.0)), step
+        return self._whole[0]
+
+    def view(self, points: np.ndarray, resolution: float, step: float = 1, reach: float = math.inf) -> View:
+        """The surroundings of a shape, at `resolution` pixels a radius if pixels `step` wide allow that.
+
+        More than `reach` radii beyond the points, it may be cut off.
+        """
+        if self._frame is not None and not self._grey.size:  # making all of a frame grey would cost as much as a fit
+            pyramid = Pyramid.around(self._frame, points, resolution, reach=reach)
+        else:
+            self._decode(step)
+            if self.reduction > 1:
+                points = (points - (self.reduction - 1) / 2) / self.reduction
+            pyramid = self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach))
+        self._latest.append(pyramid)
+        return View(pyramid, self)
+
+    def sample(self, step: complex, origin: complex, width: int, height: int) -> np.ndarray:
+        """A float32 grey picture whose pixel z is the image at `step * z + origin`."""
+        corners = [origin + step * complex(x, y) for x in (0, width - 1) for y in (0, height - 1)]
+        pyramid = next((pyramid for pyramid in self._latest if pyramid.shows(corners, abs(step))), None)
+        if pyramid is None:
+            pyramid = self.view(to_points(np.array(corners)), math.hypot(width, height) / 2, reach=0.02).pyramid
+        return pyramid.sample(to_matrix(step, origin), width, height)
+
+    def inward(self, points: np.ndarray) -> np.ndarray:
+        """Points of the user's image, in this scene. They differ only in one that is mirrored or turned."""
+        return points
+
+    def outward(self, fit: Fit) -> Fit:
+        """A fit in this scene, in the user's image."""
+        return fit
+
+    @cached_property
+    def _frame(self) -> np.ndarray | None:
+        """The source, if it is 8-bit RGB in memory. Up to four rows may be channels instead."""
+        source = self._source
+        is_rgb = isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.shape[2:] == (3,)
+        if isinstance(source, np.ndarray) and is_rgb and min(source.shape[:2]) > 4:
+            check_size(source.shape[1], source.shape[0])
+            return np.ascontiguousarray(source)
+        return None
+
+    def _decode(self, step: float) -> None:
+        if self.reduction <= max(step, 1) and self._grey.size:
+            return
+        if self._frame is not None:
+            self._grey, self._reduction = luminance(self._frame), 1
+        elif self._path is None:
+            self._grey, self._reduction = as_grey(self._source), 1
+        else:
+            self._grey, self._reduction = read_reduced(self._path, step if step > 1 and self.side**2 > SMALL else 1)
+
+    def _enlarged(self, pyramid: Pyramid) -> Pyramid:
+        """A pyramid of the decoded pixels, in the full image's coordinates."""
+        if self.reduction == 1:
+            return pyramid
+        shift = (self.reduction - 1) / 2
+        return pyramid.transformed(np.array([[self.reduction, 0, shift], [0, self.reduction, shift]]))
+
+
+class View(NamedTuple):
+    """What stages and judges are shown: the grey pixels around one object, and the scene that it is in.
+
+    In training there may be no scene, as only the objects' surroundings are kept.
+    """
+
+    pyramid: Pyramid
+    scene: Scene | None = None

@@ -1,0 +1,48 @@
+"""Running a model's stages, one after another."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..geometry import radius
+from ..geometry.shape_model import ShapeModel
+from .protocols import Stage
+from .scene import View
+
+PIN_SLACK = 0.2  # in radii. Nearer than this a pin is a detail, and holding to it would only mislead the stages
+
+
+def run_stages(
+    stages: Iterable[Stage],
+    shape_model: ShapeModel,
+    view: View,
+    points: np.ndarray,
+    pins: np.ndarray | None = None,
+    steps: list[np.ndarray] | None = None,
+) -> np.ndarray:
+    """Each stage in turn. Whenever the shape is far from a pin, it is bent back to them."""
+    for stage in stages:
+        if pins is not None and np.nanmax(np.linalg.norm(pins - points, axis=1)) > PIN_SLACK * radius(points):
+            points = shape_model.bend(points, pins, reach=min(1, 10 / stage.resolution))
+        points = stage.run(view, points, pins, steps)
+    return points
+
+
+class Stages:
+    """`run_stages`, in one compiled call where the stages offer that and nothing is to happen between them."""
+
+    def __init__(self, stages: Sequence[Stage], shape_model: ShapeModel) -> None:
+        self._stages, self._shape_model = stages, shape_model
+
+    def run(
+        self, view: View, points: np.ndarray, pins: np.ndarray | None = None, steps: list[np.ndarray] | None = None
+    ) -> np.ndarray:
+        if pins is None and steps is None and self._joined:
+            return self._joined(view, points)
+        return run_stages(self._stages, self._shape_model, view, points, pins, steps)
+
+    @cached_property
+    def _joined(self) -> Callable[[View, np.ndarray], np.ndarray] | None:
+        first, *later = self._stages
+        return first.joined(later) if hasattr(first, "joined") else None

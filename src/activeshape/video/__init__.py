@@ -1,1 +1,0 @@
-"""Reading and writing videos, and following objects through them."""
