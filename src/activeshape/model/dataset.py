@@ -176,7 +176,7 @@ class Dataset:
         height, width = self.image(index).shape
         return width, height
 
-    def name(self, index: int | np.integer) -> str:
+    def name(self, index: int) -> str:
         """What to call one object in a message."""
         source = self.sources[index]
         return str(source) if isinstance(source, Path) else f"image {index}"

@@ -66,8 +66,9 @@ class Report:
         """With another limit of failure: "5%" of the reference distance, "3px", or "2" or "2mm" in real units."""
         number, unit = read_limit(limit)
         if not unit and (unscaled := np.isnan(self.scales) & ~np.isnan(self.errors)).any():
+            name = self.dataset.name(int(unscaled.argmax()))
             raise ActiveShapeError(
-                f"{self.dataset.name(unscaled.argmax())}: expected a scale for a limit of {limit:.40} in real units, "
+                f"{name}: expected a scale for a limit of {limit:.40} in real units, "
                 "found none: give --scale, or a limit in px or %"
             )
         return replace(self, fail_over=(number, unit))

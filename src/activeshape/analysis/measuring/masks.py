@@ -21,7 +21,7 @@ def mask_paths(dataset: Dataset, folder: Path) -> dict[int, list[Path]]:
         raise ActiveShapeError("expected a closed contour to make masks from, found none: give one with --scheme")
     whole = ~np.isnan(dataset.shapes[:, [index for contour in contours for index in contour]]).any((1, 2))
     if not whole.all():
-        warn(f"no masks for {(~whole).sum():,} with missing points, such as {dataset.name(whole.argmin())}")
+        warn(f"no masks for {(~whole).sum():,} with missing points, such as {dataset.name(int(whole.argmin()))}")
     return {
         row: [folder / f"{stem}-object{number}-mask{contour}.png" for contour in range(len(contours))]
         for row, (stem, number) in enumerate(_identities(dataset))
