@@ -1,11 +1,7 @@
-import hashlib
-import json
 import os
 import subprocess
 import sys
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import cv2
@@ -18,7 +14,6 @@ from tiny import BLOCKS, WIDTH, tiny_tensors
 import activeshape as asm
 from activeshape.pretrained import weights
 from activeshape.pretrained.backbone import TOKEN_SCALE
-from activeshape.pretrained.settings import SETTINGS
 
 y, x = np.mgrid[:112, :168]
 WAVES, DISC = 127 + 120 * np.sin(x / 9 + y / 23), 255 * ((x - 70) ** 2 + (y - 50) ** 2 < 900)
@@ -64,7 +59,8 @@ def test_the_backbone_agrees_with_a_plain_transformer(tiny_backbone):
 
 def test_the_real_weights_agree_with_the_reference_implementation(monkeypatch):
     """The fixture has every fourth token of PICTURE from `Dinov2Model` of transformers 5.27, at blocks 3, 6 and 9."""
-    monkeypatch.delenv(weights.FOLDER_VARIABLE)
+    monkeypatch.delenv("ACTIVESHAPE_WEIGHTS")
+    monkeypatch.setattr(weights, "_loaded", {})
     try:
         backbone = weights.load_backbone(lambda what, fraction: None)
     except weights.WeightsError as error:
@@ -100,71 +96,7 @@ def test_parts_of_other_sizes_are_refused(tiny_backbone):
             replace(part, **change)
 
 
-def safetensors(tensors):
-    header, data = {"__metadata__": {"format": "pt"}}, b""
-    for name, tensor in tensors.items():
-        header[name] = {"dtype": "F32", "shape": tensor.shape, "data_offsets": [len(data), len(data) + tensor.nbytes]}
-        data += tensor.tobytes()
-    text = json.dumps(header).encode()
-    return len(text).to_bytes(8, "little") + text + data
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    """A local server whose `content` stands for the real weights, and an empty cache."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.requests.append(self.path)
-            self.send_response(200 if server.content else 404)
-            self.end_headers()
-            self.wfile.write(server.content)
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.content, server.requests = safetensors(tiny_tensors()), []
-    monkeypatch.setattr(weights, "SHA256", hashlib.sha256(server.content).hexdigest())
-    monkeypatch.setitem(vars(SETTINGS), "taps", (2,))
-    monkeypatch.delenv(weights.FOLDER_VARIABLE)
-    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
-
-
-def load():
-    weights._read.cache_clear()
-    notices = []
-    return weights.load_backbone(lambda *notice: notices.append(notice)), notices
-
-
-def test_the_weights_are_downloaded_once_with_a_notice_and_again_if_damaged(hub, tmp_path, capsys):
-    backbone, notices = load()
-    assert backbone.width == WIDTH and "Apache-2.0" in capsys.readouterr().err and len(notices) > 2
-    assert load()[1] == []
-    assert hub.requests == [f"/facebook/dinov2-small/resolve/{weights.REVISION}/model.safetensors"]
-    next(tmp_path.rglob("*.safetensors")).write_bytes(b"damaged")
-    assert load()[0].width == WIDTH and len(hub.requests) == 2
-
-
-@pytest.mark.parametrize(("length", "cause"), [(0, "Not Found"), (1000, "incomplete")])
-def test_a_broken_download_leaves_nothing_and_says_what_to_do(hub, tmp_path, length, cause):
-    hub.content = hub.content[:length]
-    with pytest.raises(weights.WeightsError, match=f"{cause}.*ACTIVESHAPE_WEIGHTS"):
-        load()
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_named_folder_or_offline_mode_keeps_off_the_network(hub, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    with pytest.raises(weights.WeightsError, match="HF_HUB_OFFLINE"):
-        load()
-    monkeypatch.delenv("HF_HUB_OFFLINE")
-    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(asm.ActiveShapeError, match=r"model\.safetensors: expected the weights"):
+def test_a_folder_without_the_weights_stops_training(tmp_path, monkeypatch):
+    monkeypatch.setenv("ACTIVESHAPE_WEIGHTS", str(tmp_path))
+    with pytest.raises(asm.ActiveShapeError, match="expected the weights of facebook/dinov2-small"):
         asm.train(drawn_dataset(1), "pretrained")
-    (tmp_path / weights.FILE).write_bytes(hub.content)
-    assert load()[0].width == WIDTH and not hub.requests

@@ -18,9 +18,9 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.errors import ActiveShapeError
+from .._core.onnx_graph import CONTRIB, Graph
 from .._core.storage import storable
 from ..geometry.warping import cubic_weights
-from .graph import CONTRIB, Graph
 
 PATCH = 14  # pixels along a token
 HEAD_WIDTH = 64  # of each head of attention
