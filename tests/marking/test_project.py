@@ -43,6 +43,38 @@ def test_a_project_of_format_version_1_gives_the_same_points(tmp_path, opened):
     np.testing.assert_array_equal(dataset.shapes, np.array(expected["shapes"], float))
 
 
+@pytest.mark.parametrize("opened", [False, True])
+def test_a_project_of_format_version_2_opens_whole(tmp_path, opened, untaught):
+    folder = shutil.copytree(FIXTURES / "project-v2", tmp_path / "copy")
+    expected = json.loads((FIXTURES / "project-v2.json").read_text())
+    if opened:
+        with serving(folder) as client:
+            assert client.server.learner.caught_up().starter.ids[:2] == ["#snout", "#fin"]
+            assert client.read("project")["origin"]["name"] == "found.csv"
+    before = (folder / PROJECT_FILE).read_bytes()
+    with Store(folder) as store:
+        imports = store.imports().items()
+        found = {
+            "statuses": {name: status for _, name, status in store.images()},
+            "landmarks": store.landmarks(),
+            "view": store.view(),
+            "errors": store.setting("errors"),
+            "imports": {file: {key: getattr(it, key) for key in expected["imports"][file]} for file, it in imports},
+            "marks": {name: sheet.marks for name, sheet in store.sheets()},
+            "records": {name: store.records(image) for image, name, _ in [*store.images(), (None, "", "")]},
+        }
+    assert json.loads(msgspec.json.encode(found)) == {key: expected[key] for key in found}
+    with pytest.warns(asm.ActiveShapeWarning, match="fish_4.png"):
+        dataset = read_project(folder)
+    assert (folder / PROJECT_FILE).read_bytes() == before
+    assert [source.name for source in dataset.sources] == expected["images"]
+    assert dataset.scheme == asm.Scheme.from_dict(expected["scheme"])
+    assert {heading: list(cells) for heading, cells in dataset.columns.items()} == expected["columns"]
+    assert list(dataset.ids) == expected["ids"]
+    for field in "shapes", "confidence", "scales", "boxes":
+        np.testing.assert_array_equal(getattr(dataset, field), np.array(expected[field], float))
+
+
 def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pixels(tmp_path, untaught):
     folder = shutil.copytree(FIXTURES / "project-v1", tmp_path / "copy")
     names = ["nose", "tail", "fin"]
