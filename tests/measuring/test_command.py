@@ -127,3 +127,20 @@ def test_a_point_that_no_object_has_does_not_stop_the_rest(tmp_path):
     )
     outcome = run("measure", path, "--scheme", scheme)
     assert [float(row["d"]) for row in table(outcome.out)] == [10, 5] and "the points c" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("heading", "scale"), [("scale", 0.5), ("Scale (mm/px)", 0.5), ("scales", 1), ("scale rows", 1)]
+)
+def test_a_joined_scale_is_applied_and_a_count_of_fish_scales_is_not(heading, scale):
+    Path("more.csv").write_text(f"image,{heading}\n" + "".join(f"{row}.png,0.50\n" for row in range(6)))
+    rows = table(run("measure", "fish.csv", "--scheme", "scheme.json", "--join", "more.csv").out)
+    np.testing.assert_allclose(column(rows, "length"), LENGTHS * scale)
+    assert "scale_joined" not in rows[0]
+
+
+def test_a_measurement_that_is_named_twice_is_refused():
+    Path("scheme.json").write_text(Path("scheme.json").read_text().replace("Y_axis", "length"))
+    assert_refused(run("measure", "fish.csv", "--scheme", "scheme.json"), "'length' 2 times")
+    with pytest.raises(asm.ActiveShapeError, match="'ab' more often"):
+        asm.Scheme(names=NAMES, measurements=(("ab", "distance", (0, 1)), ("ab", "distance", (0, 2))))

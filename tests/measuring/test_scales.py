@@ -73,7 +73,7 @@ def test_an_image_that_the_table_lacks_is_named_and_gets_no_other_images_scale(t
         ("image,pixels per mm\nleft.jpg,300\n", "real units a pixel, found 'pixels per mm'"),
         ("image,scale (px/mm)\nleft.jpg,300\n", "real units a pixel"),
         ("image,scale\nleft.jpg,1\nleft.jpg,2\n", "line 3: .*line 2 too"),
-        ("image,scale\nleft.jpg,0\n", "line 2: expected a positive"),
+        ("image,scale\nwing 3,0\n", "line 2: expected a positive"),
         ("image,scale\nleft.jpg,0,5\n", "line 2: expected 2 cells"),
         ("image,scale\nright.jpg,1\n", "found none"),
         ("", "a column named image"),
@@ -105,7 +105,7 @@ def test_another_magnification_is_not_another_unit():
 
 
 def test_joining_adds_columns_and_replaces_none(table):
-    specimens = read_specimens(table("image,sex,site\nleft.jpg,F,hill\n"))
+    specimens = read_specimens(table("image,sex,site\none/left.jpg,F,hill\ntwo/left,F,hill\n"))
     with pytest.warns(asm.ActiveShapeWarning, match=r"no row for 1 of 3 \(two.Wing 3"):
         joined = specimens.joined(replace(DATASET, columns={"site": "xyz"}))
     assert joined.columns == {"site": tuple("xyz"), "sex": ("F", "F", ""), "site_joined": ("hill", "hill", "")}
@@ -114,3 +114,25 @@ def test_joining_adds_columns_and_replaces_none(table):
 def test_a_name_is_found_however_its_accents_are_encoded(table):
     dataset = replace(DATASET, sources=[Path("e\u0301.jpg")] * 3)
     assert scaled(table("image,scale\n\u00c9.jpg,2\n"), dataset).tolist() == [2] * 3
+
+
+@pytest.mark.parametrize("use", [scaled, lambda path, dataset: read_specimens(path).joined(dataset)])
+@pytest.mark.parametrize(
+    ("images", "rows", "both"),
+    [
+        ("day1/IMG_1.jpg day2/IMG_1.jpg c.jpg", "IMG_1.jpg,1", r"day1.IMG_1.jpg and .*day2.IMG_1.jpg"),
+        ("s1.jpg s1.png c.jpg", "s1,1", r"s1.jpg and .*s1.png"),
+        ("s1.jpg b.jpg c.jpg", "s1,1 S1.JPG,2", "'S1.JPG' on line 3 and 's1' on line 2"),
+        ("day1/a.jpg b.jpg c.jpg", "a.jpg,1 day1/a.jpg,2", "'day1/a.jpg' on line 3 and 'a.jpg' on line 2"),
+        ("1.jpg b.jpg c.jpg", "1,1", r"1.jpg and c.jpg, which has that id"),
+    ],
+)
+def test_a_key_that_could_mean_two_images_or_two_rows_is_refused(table, use, images, rows, both):
+    dataset = replace(DATASET, sources=list(map(Path, images.split())), ids=["x", "y", "1"])
+    with pytest.raises(asm.ActiveShapeError, match=both):
+        use(table("\n".join(["image,scale", *rows.split()])), dataset)
+
+
+def test_paths_from_one_folder_and_objects_of_one_image_are_not_ambiguous(table):
+    dataset = replace(DATASET, sources=[Path("a.jpg"), Path("day2/a.jpg"), Path("day2/a.jpg")])
+    assert scaled(table("image,scale\na.jpg,1\nday2/a.jpg,2\n"), dataset).tolist() == [1, 2, 2]

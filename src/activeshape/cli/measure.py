@@ -40,7 +40,8 @@ def command(
         typer.Option("--report", metavar="FILE.html", help="Write a page of modes, deformation grids and outliers."),
     ] = None,
     join: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="Add the columns of your own table, which has a row an image.")
+        Path | None,
+        typer.Option(metavar="TABLE", help="Add the columns of your table of images, and apply its scales."),
     ] = None,
     group: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="What the page groups by.  [default: the first that suits]")
@@ -86,7 +87,7 @@ def command(
     from ..analysis.evaluation.correspondence import in_model_scheme
     from ..analysis.measuring.masks import mask_paths, write_masks
     from ..analysis.measuring.morphometrics import measure
-    from ..analysis.measuring.scales import read_scales, unit_name
+    from ..analysis.measuring.scales import read_scales, unit_name, with_joined
     from ..analysis.measuring.specimens import read_specimens
     from ..analysis.measuring.writing import table_lines
     from ..model.model import load_model
@@ -107,11 +108,10 @@ def command(
     with about(annotations):
         dataset = in_model_scheme(dataset, fitter.scheme) if fitter else dataset
     scales = read_scales(scale, dataset.scheme, encoding)
-    dataset = scales.apply(dataset)
     if join:
-        specimens = read_specimens(join, encoding)
-        with about(join):
-            dataset = specimens.joined(dataset)
+        scales, specimens = with_joined(scales, read_specimens(join, encoding))
+        dataset = specimens.joined(dataset)
+    dataset = scales.apply(dataset)
 
     left_out = [dataset.scheme.typed_index(point) for point in (without or "").split(",") if point.strip()]
     if without is None and scales.ruler and not fitter and len(dataset.scheme) > 4:

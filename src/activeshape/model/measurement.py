@@ -38,7 +38,9 @@ class Measurement(NamedTuple):
 def checked_measurements(given: Any, scheme: Scheme) -> tuple[Measurement, ...]:
     """From their definitions as a scheme file has them, or from a tuple of Measurement."""
     if isinstance(given, tuple):
-        given = definitions(given)
+        names = [name for name, _, _ in given]
+        if len(given := definitions(given)) < len(names):
+            raise ActiveShapeError(f"expected each name once, found {max(names, key=names.count)!r:.40} more often")
     if not isinstance(given, Mapping) or len(given) > MAX_POINTS:
         raise ActiveShapeError(
             f'expected at most {MAX_POINTS:,} measurements such as {{"ab": {{"distance": ["a", "b"]}}}}, '

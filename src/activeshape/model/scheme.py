@@ -181,7 +181,7 @@ class Scheme:
                 content = file.read(MAX_SCHEME_BYTES + 1)
             if len(content) > MAX_SCHEME_BYTES:
                 raise ActiveShapeError(f"expected a scheme file of at most {MAX_SCHEME_BYTES:,} bytes, found more")
-            return cls.from_dict(json.loads(content))
+            return cls.from_dict(json.loads(content, object_pairs_hook=_each_key_once))
         except OSError as error:
             raise ActiveShapeError(
                 f"{source}: expected a scheme file or one of {', '.join(BUILT_IN)}: {error.strerror}"
@@ -201,6 +201,14 @@ def check_point_count(count: int) -> None:
     """Refuse a shape with no points, or with more than the limit."""
     if not 1 <= count <= MAX_POINTS:
         raise ActiveShapeError(f"expected 1 to {MAX_POINTS:,} points a shape, found {count:,}")
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON itself would keep the last of two measurements with one name."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ActiveShapeError(f"expected each name once, found {key!r:.40} {count} times")
+    return dict(pairs)
 
 
 def _listed(values: Any, what: str) -> Sequence[Any]:

@@ -21,6 +21,7 @@ from .specimens import Specimens, plain, read_specimens
 _SCALE_HEADING = re.compile(
     r"scale(?!bar|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"
 )
+_SURELY_SCALE = re.compile(r"scale(factor|[mcuµμn]m)?|.*(px|pixel).*")
 _RULER = re.compile(r"([^,]+),(.+)=([^=]+)")
 UNIT_GAP = 4  # real sizes that jump by this factor, with none between, suggest centimetres among millimetres
 
@@ -51,10 +52,11 @@ class Scales:
     def apply(self, dataset: Dataset) -> Dataset:
         """The dataset with these scales. Objects that end with none, or that keep another of their own, are named."""
         own = dataset.all_scales()
-        if self.table or self.ruler:
-            scales = np.array([self.of(dataset.name(row), dataset.shapes[row], own[row]) for row in range(len(own))])
-        else:
-            scales = np.where(own > 0, own, self.number)
+        scales = np.where(own > 0, own, self.number)
+        if self.ruler:
+            scales = np.array([self.of("", shape) for shape in dataset.shapes])
+        elif self.table:
+            scales = np.array(list(map(self.listed.get, self.table.keys_of(dataset), scales, strict=True)))
         missing, other = np.isnan(scales), abs(scales - self.number) > 1e-6 * self.number
         if missing.all() and (self.table or self.ruler):
             where = "a row in the table" if self.table else "both ends of the ruler"
@@ -73,7 +75,7 @@ def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: 
         return Scales()
     text = str(given).strip()
     if Path(text).suffix.lower() in (".csv", ".tsv", ".txt", ".tab"):
-        return _from_table(text, encoding)
+        return _from_table(read_specimens(text, encoding))
     with about("--scale"):
         if ruler := _RULER.fullmatch(text):
             first, second = (scheme.typed_index(end) for end in ruler.groups()[:2])
@@ -85,6 +87,19 @@ def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: 
                 f"expected a positive number, a table (.csv) or a ruler such as a,b=10, found {text!r:.60}"
             )
         return Scales(number=_positive(text))
+
+
+def with_joined(scales: Scales, table: Specimens) -> tuple[Scales, Specimens]:
+    """The scales with those of a table of specimens, unless a ruler or another table gives them, and its other columns.
+
+    Such a table may count a fish's scales, so the heading must be `scale` alone or name a unit.
+    """
+    headings = list(map(plain, table.headings))
+    columns = [index for index in _scale_columns(table) if _SURELY_SCALE.fullmatch(headings[index])]
+    if not columns or scales.ruler or (scales.table and not scales.table.path.samefile(table.path)):
+        return scales, table
+    own = _from_table(table, columns)
+    return replace(own, number=scales.number) if own.listed else scales, table.without(columns[0])
 
 
 def unit_name(dataset: Dataset) -> str:
@@ -118,15 +133,20 @@ def without_other_units(dataset: Dataset) -> Dataset:
     return replace(dataset, scales=np.where(odd, np.nan, dataset.all_scales()))
 
 
-def _from_table(path: str, encoding: str | None) -> Scales:
-    table = read_specimens(path, encoding)
-    columns = [index for index, heading in enumerate(table.headings) if _SCALE_HEADING.fullmatch(plain(heading))]
+def _scale_columns(table: Specimens) -> list[int]:
+    return [index for index, heading in enumerate(table.headings) if _SCALE_HEADING.fullmatch(plain(heading))]
+
+
+def _from_table(table: Specimens, columns: list[int] | None = None) -> Scales:
+    columns = columns or _scale_columns(table)
     if len(columns) != 1:
         found = ", ".join(table.headings)
-        raise ActiveShapeError(f"{path}: expected one column named scale, in real units a pixel, found {found!r:.80}")
+        raise ActiveShapeError(
+            f"{table.path}: expected one column named scale, in real units a pixel, found {found!r:.80}"
+        )
     listed: dict[str | None, float] = {}
-    for key, (line, cells) in table.rows.items():
-        with about(f"{path}, line {line}"):
+    for key, (line, _, cells) in table.rows.items():
+        with about(f"{table.path}, line {line}"):
             if key and not math.isnan(loose_number(cells[columns[0]])):
                 listed[key] = _positive(cells[columns[0]])
     return Scales(table=table, listed=listed)
