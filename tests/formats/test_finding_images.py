@@ -24,7 +24,6 @@ def table(*names):
         ("..\\shots\\b.png", "shots/b.png"),
         ("shots/b.png", "shots/b.png"),
         ("C:\\Users\\me\\project\\a\\b.png", "labels/a/b.png"),
-        ("/home/me/gone/b.png", "labels/b.png"),
     ],
 )
 def test_an_image_is_found_near_its_file(put, written, actual):
@@ -60,7 +59,7 @@ def test_a_deleted_image_is_named_and_shifts_nothing(put):
         (["b"], ["b.jpg", "b.png"], None),
         (["b.png"], ["images/b.png", "jpg/b.png"], None),
         (["b.png"], ["all/x/b.png", "all/y/b.png"], "all"),
-        (["x/b.png", "y/b.png"], ["b.png"], None),
+        (["day1/b.png", "day2/b.png"], ["b.png"], None),
         (["x/b.png"], ["all/x/c.png", "all/y/b.png"], "all"),
     ],
 )
@@ -84,3 +83,21 @@ def test_our_csv_may_name_images_from_the_working_directory(put, tmp_path, monke
     monkeypatch.chdir(put("here/a.png").parent)
     path = put("there/out.csv", "image,frame,object,ok,score,p_x,p_y,p_confidence\na.png,0,0,true,1,2,3,1\n")
     assert asm.read_dataset(path).image(0).shape == (30, 40)
+
+
+@pytest.mark.parametrize("folder", ["siteB", "/home/me/siteB", "D:\\siteB"])
+def test_an_image_of_the_same_name_in_another_folder_is_never_taken_in_silence(put, tmp_path, folder):
+    image, _ = put("images/1.png"), put("siteA/2.png")
+    with pytest.warns(asm.ActiveShapeWarning, match=r"images.1\.png is taken for siteB/1\.png"):
+        assert asm.read_dataset(put("a.csv", table(f"{folder}/1.png"))).sources == (image,)
+    assert asm.read_dataset(tmp_path / "a.csv", images=image.parent).sources == (image,)
+    for images in None, tmp_path:
+        dataset = asm.read_dataset(put("a.csv", table(f"{folder}/1.png", "siteA/2.png")), images=images)
+        with pytest.raises(asm.ActiveShapeError, match=r"siteB.1\.png: image not found.*images.1\.png has that name"):
+            dataset.image(0)
+
+
+def test_two_names_that_lead_to_one_image_are_both_named(put):
+    put("1.png")
+    with pytest.raises(asm.ActiveShapeError, match=r"could be .*day1/1\.png or .*day2/1\.png"):
+        asm.read_dataset(put("a.csv", table("day1/1.png", "day2/1.png"))).image(0)

@@ -79,7 +79,7 @@ def test_unequal_curves_are_resampled_or_left_out_and_said(wings, put, tmp_path)
     with pytest.warns(asm.ActiveShapeWarning) as said:
         curves = asm.read_dataset(wings).shapes[:2, 2:].tolist()
     assert curves == [[[1, 29], [2, 29], [3, 29]], [[1, 29], [2, 25], [3, 29]]]
-    assert "resampled" in str(said[0].message) and "CHAIN=" in str(said[1].message)
+    assert "resampled" in str(said[0].message) and "CHAIN=" in str(said[-1].message)
     text = SPECIMENS[0] + "LM=2\r\n1 2\r\n3 4\r\nIMAGE=a.png\r\n"
     with pytest.warns(asm.ActiveShapeWarning, match="differ in how many"):
         dataset = asm.read_dataset(put("a.tps", text))
@@ -163,3 +163,22 @@ def test_an_image_written_again_keeps_no_earlier_object_and_others_keep_theirs(p
     asm.write_dataset(dataset, tmp_path / "out", "pts")
     asm.write_dataset(dataset.subset([1]), tmp_path / "out", "pts")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.pts", "b#2.pts", "b.pts"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tps", "LM=2\n0 0\n3 4\nIMAGE=a.png\nLM=2\n0 0\n0 0\nIMAGE=b.png\n"),
+        ("a.csv", "image,x0,y0,x1,y1\na.png,0,0,3,4\nb.png,0,0,0,0\n"),
+    ],
+)
+def test_an_object_of_nothing_but_zeros_is_not_marked_yet(put, tmp_path, name, text):
+    put("a.png"), put("b.png")
+    with pytest.warns(asm.ActiveShapeWarning, match="not marked yet .*: 1"):
+        assert len(asm.read_dataset(put(name, text))) == 1
+    with pytest.warns(asm.ActiveShapeWarning, match="not marked yet .*: 1"):
+        dataset = asm.read_dataset(tmp_path / name, keep_empty=True)
+    assert np.isnan(dataset.shapes).all((1, 2)).tolist() == [False, True]
+    if name == "a.tps":
+        asm.write_dataset(dataset, tmp_path / "b.tps")
+        assert (tmp_path / "b.tps").read_text() == text

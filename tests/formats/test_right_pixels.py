@@ -176,3 +176,13 @@ def test_imglabs_file_names_are_utf_8_whatever_it_declares(put):
     image = put("é.jpg")
     text = "<?xml version='1.0' encoding='ISO-8859-1'?>" + dlib_xml(size="").replace("a.jpg", "é.jpg")
     assert asm.read_dataset(put("a.xml", text)).source(0) == image
+
+
+@pytest.mark.parametrize("place", [0, 501])
+def test_the_order_of_the_records_changes_nothing(put, spot, place):
+    plain = put("0.png").read_bytes()
+    rows = [f"{put(f'{number}.png', plain).name},1,2,3,4" for number in range(501)]
+    rows.insert(place, f"{spot().name},10,20,150,50")
+    with pytest.warns(asm.ActiveShapeWarning, match="only as stored"):
+        dataset = asm.read_dataset(put("a.csv", "\n".join(["image,x0,y0,x1,y1", *rows])))
+    assert is_on_the_spot(dataset.subset([place]))

@@ -59,6 +59,7 @@ def datasets(draw, folder, kind):
     shapes = draw(arrays(float, (count, len(names), 2), elements=values))
     if Holds.POINTS_OUTSIDE not in kind.holds:
         shapes %= 29
+    shapes[np.isin(shapes[:, 0, 0], (0, -1)) & (np.ptp(shapes, axis=(1, 2)) == 0), 1:] = 7  # else it is a placeholder
     missing = draw(arrays(bool, shapes.shape[:2]))
     shapes[missing & ~missing.all(1, keepdims=True)] = np.nan
     chain = tuple(draw(st.permutations(range(len(names)))))

@@ -128,6 +128,8 @@ def _path(address: Any) -> str:
         return ""
     if local := re.search(r"/local-files/?\?d=(.*)", address):
         return unquote(local[1])
+    if address.startswith("/data/upload/"):  # the folder is the server's own
+        return unquote(address.rpartition("/")[2])
     if remote := re.match(r"(?:[a-z0-9-]+://[^/]*|(?=/data/))([^?]*)", address):
         return unquote(remote[1])
     return address

@@ -15,7 +15,7 @@ from ..._core.errors import ActiveShapeError, warn
 from ...images import page_count, page_of, read_image
 from ...images.names import CONTAINER_SUFFIXES, PAGE
 from ..base import Entry, Format, Found
-from .image_files import DRIVE, ImageFinder, signposted
+from .image_files import DRIVE, ImageFinder, folded, signposted
 
 NAMELESS = "expected the name of an image, found none"
 BLOCK, MOST_DIFFERENCE = 8, 6  # pixels, grey levels: saving as JPEG changes no such block's mean by more
@@ -23,12 +23,18 @@ _NOT_IN_PATHS = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Lookup(NamedTuple):
-    """The outcome of looking for one name: `exact` if the files found are where `stated` says."""
+    """The outcome of looking for one name.
+
+    Attributes:
+        exact: whether the files found are where `stated` says.
+        folder: the last folder in the name as it was written, if it has one.
+    """
 
     stated: str
     paths: list[str]
     exact: bool
     page: int | None = None
+    folder: str = ""
 
 
 def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple[list[Path], dict[Path, str]]:
@@ -39,15 +45,10 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
         for lookup in _lookups([entry for _, entry in entries], file, kind, finder, root)
     ]
     _tell_of_embedded(found, lookups, root)
-    # If a/1.png and b/1.png both lead to the one 1.png, it is not known to be either.
-    claimants: dict[str, set[str]] = {}
-    if not all(lookup.exact for lookup in lookups if lookup.paths):
-        for lookup in lookups:
-            if len(lookup.paths) == 1:
-                claimants.setdefault(lookup.paths[0], set()).add(lookup.stated.rpartition("/")[0].casefold())
+    doubts = _doubts([lookup for lookup in lookups if len(lookup.paths) == 1], finder, root)
     sources, faults, pages_of = [], {}, cache(page_count)
-    for number, ((file, entry), (stated, paths, exact, page)) in enumerate(zip(found, lookups, strict=True), 1):
-        is_found = len(paths) == 1 and (exact or len(claimants[paths[0]]) == 1)
+    for number, ((file, entry), (stated, paths, _, page, _)) in enumerate(zip(found, lookups, strict=True), 1):
+        is_found = len(paths) == 1 and stated not in doubts
         name = paths[0] if is_found else stated or f"{file}#{number}"
         if page is None and entry.page is not None:  # the user's own frame numbers may stand beside single images
             is_paged = name.lower().endswith(CONTAINER_SUFFIXES) or (is_found and entry.page and pages_of(name) > 1)
@@ -61,10 +62,41 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
             choice = " and ".join(sorted(paths[:2]))
             faults[source] = f"{file}: expected one image for {source.name}, found {choice}: keep one, or use --images"
         elif paths:
-            faults[source] = f"{source}: image not found; {paths[0]} could be it, or another that {file} names"
+            faults[source] = f"{source}: image not found; {file} needs it. {paths[0]} {doubts[stated]}"
         else:
             faults[source] = f"{source}: image not found; {file} needs it (use --images if it is in another folder)"
     return sources, faults
+
+
+def _doubts(lookups: list[Lookup], finder: ImageFinder, root: Path) -> dict[str, str]:
+    """By the stated name: why the one image that was found elsewhere may be another picture of the same name."""
+    if not (moved := [lookup for lookup in lookups if not lookup.exact]):
+        return {}
+    claims: dict[str, dict[str, str]] = {}
+    for lookup in lookups:
+        claims.setdefault(lookup.paths[0], {})[lookup.stated.rpartition("/")[0].casefold()] = lookup.stated
+    doubts = {
+        lookup.stated: "has that name, but could be {} or {}".format(*names.values())
+        for lookup in moved
+        if len(names := claims[lookup.paths[0]]) > 1
+    }
+    strays = [it for it in moved if it.folder and not _is_in_its_folder(it) and it.stated not in doubts]
+    strays = [it for it in strays if not (finder.images and Path(it.paths[0]).parent == Path(finder.images))]
+    if strays and any(map(_is_in_its_folder, lookups)):  # the folders have been kept, so this one is missing
+        return doubts | {it.stated: "has that name, but is in another folder, unlike the others" for it in strays}
+    for stray in strays[:1]:
+        warn(
+            f"{root}: images that are not in the folder that it names are taken from another: {len(strays):,}. "
+            f"For example, {stray.paths[0]} is taken for {stray.folder}/{Path(stray.stated).name}. Check that they are "
+            "the same picture, or name their folder with --images"
+        )
+    return doubts
+
+
+def _is_in_its_folder(lookup: Lookup) -> bool:
+    return bool(lookup.folder) and (
+        lookup.exact or folded(lookup.folder) == folded(Path(lookup.paths[0]).absolute().parent.name)
+    )
 
 
 def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder, root: Path) -> list[Lookup]:
@@ -85,7 +117,7 @@ def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder
             paths, exact = elsewhere.candidates(written, home)
         if not paths and (paged := PAGE.fullmatch(name)) and "#" not in paged[1][-11:]:
             return named(paged[1])._replace(page=int(paged[2]))
-        return Lookup(stated, paths, exact)
+        return Lookup(stated, paths, exact, None, written.rpartition("/")[0].rpartition("/")[2].strip("."))
 
     def lookup(entry: Entry) -> Lookup:
         first = named(entry.image) if entry.image.strip() else by_stem

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import filterfalse
 from math import isnan
 from pathlib import Path
 
@@ -11,13 +12,11 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError
 from ...images import file_and_page, image_layout
-from ...images.names import PAGE, VIDEO_SUFFIXES, is_dicom
+from ...images.names import VIDEO_SUFFIXES, is_contained, is_dicom
 from ...images.picture import Layout
 from ...model.dataset import Dataset
 from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Format, Found, Frame, Holds, Size, Source
 from .evidence import on_stored_pixels, size_of, sizes_agree
-
-SAMPLE = 500  # images. If a format needs no header and none of these is turned, the rest are not opened
 
 
 @dataclass
@@ -125,12 +124,10 @@ def _check_assumed_sizes(dataset: Dataset, kind: Format) -> None:
 
 
 def _inspected(sources: Sequence[Path], faults: dict[Path, str], needs_all: bool) -> dict[Path, Layout]:
-    present = [source for source in dict.fromkeys(sources) if source not in faults]
-    if not needs_all:
-        sample = _layouts((source for source in present[:SAMPLE] if not PAGE.fullmatch(str(source))), {})
-        if not any(layout.is_turned for layout in sample.values()):
-            return _layouts(filter(is_dicom, present), {})
-    return _layouts(present, faults if needs_all else {})
+    """Any image may be turned or stretched. A picture in a video or a package is opened only if it has to be."""
+    if needs_all:
+        return _layouts(sources, faults)
+    return _layouts(filterfalse(is_contained, sources), dict(faults))
 
 
 def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Layout]:
@@ -153,8 +150,8 @@ def _assumed_sizes(
 ) -> dict[Path, Size]:
     if assumed := [source for source in faults if source not in stated]:
         whole.notes.remarks.append(
-            f"{whole.path}: {len(assumed):,} of {readable + len(faults):,} images cannot be read "
-            f"(first {assumed[0].name}), and without their size {frame.without_size}"
+            f"{whole.path}: {len(assumed):,} of {readable + len(faults):,} images cannot be read, "
+            f"and without their size {frame.without_size}. The first is {faults[assumed[0]]}"
         )
     return dict.fromkeys(assumed, frame.nominal_size) | stated
 

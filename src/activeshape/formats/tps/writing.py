@@ -94,7 +94,7 @@ def _patched_points(own: list[Section], blocks: list[np.ndarray], ending: str, p
     old = {place: points_of(section) for place, section in enumerate(own) if section.key in ("LM", "POINTS")}
     old = {place: points for place, points in old.items() if len(points) or not place}
     counts = [len(points) for points in old.values()]
-    if not sum(counts) and all(np.isnan(block).all() for block in blocks):
+    if not any(map(np.any, old.values())) and all(np.isnan(block).all() for block in blocks):
         return lines
     if len(blocks) == 1 and len(blocks[0]) == sum(counts):  # under other names, the curves keep their places
         blocks = np.split(blocks[0], np.cumsum(counts[:-1], dtype=int))
