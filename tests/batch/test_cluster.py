@@ -68,7 +68,7 @@ def test_a_cluster_gives_the_local_output_whatever_dies(dask, many, fish_model, 
         assert not any(name.startswith("activeshape") for name in plugins)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cluster, "release", lambda: "0.0.1")
+        patch.setattr(cluster, "__version__", "0.0.1")
         assert_refused(run(*arguments, "mixed.csv", "--cluster", address), "expected activeshape release 0.0.1")
         patch.setattr(distributed.Client, "run", lambda *_: None)  # as if the workers had joined after that check
         assert_refused(run(*arguments, "mixed.csv", "--cluster", address), f"found {asm.__version__}")

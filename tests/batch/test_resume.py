@@ -120,8 +120,10 @@ def test_resuming_with_other_settings_is_refused_and_loses_nothing(interrupt):
 def test_a_shortened_partial_file_is_noticed(interrupt):
     again = interrupt()
     os.truncate("out.csv.partial", 400)
-    assert_refused(again("--resume"), "out.csv.partial", "--overwrite")
-    assert again("--overwrite").status == 0
+    for option in "--resume", "--overwrite":
+        assert_refused(again(option), "out.csv.partial", "was edited")
+    Path("out.csv.partial").unlink()
+    assert again("--resume").status == 0
     assert len(table(Path("out.csv").read_text())) == 6
 
 
@@ -241,6 +243,29 @@ def test_however_it_is_stopped_and_its_inputs_change_a_run_ends_as_a_clean_one(
     assert resumed.status == clean.status
     found, expected = contents_of("resumed"), contents_of("clean")
     for contents in found, expected:
-        for record in f".{target}.journal", ".marked.jobs", ".crops.jobs":  # which hold the runs' histories
+        for record in f".{target}.journal", ".marked.written", ".crops.written":  # which hold the runs' histories
             contents.pop(Path(record), None)
     assert found == expected
+
+
+@pytest.mark.parametrize("keeps_times", [False, True])
+def test_an_input_that_was_changed_after_it_was_done_is_done_again(interrupt, photos, fish_model, keeps_times):
+    for path in photos.iterdir():  # of one size, which then tells nothing
+        path.write_bytes(path.read_bytes().ljust(100_000, b"\0"))
+    again, times = interrupt(), (photos / "fish1.png").stat()
+    time.sleep(0.02)  # file systems' clocks are coarse
+    shutil.copyfile(photos / "fish5.png", photos / "fish1.png")
+    if keeps_times:
+        if os.name == "nt":
+            pytest.skip("Windows keeps no time of the last change")
+        os.utime(photos / "fish1.png", ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert again("--resume").status == run("locate", "photos", "-m", fish_model, "-o", "clean.csv").status == 0
+    assert Path("out.csv").read_text() == Path("clean.csv").read_text()
+
+
+def test_resuming_does_not_replace_a_file_that_has_taken_the_outputs_name(interrupt):
+    again = interrupt()
+    Path("out.csv").write_text("mine")
+    assert_refused(again("--resume"), "out.csv", "after this run began")
+    assert Path("out.csv").read_text() == "mine"
+    assert again("--resume", "--overwrite").status == 0 and len(table(Path("out.csv").read_text())) == 6

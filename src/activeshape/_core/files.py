@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PathName = str | PathLike[str]
 _NUMBER = re.compile("0*([0-9]+)")
+_placers: list[Callable[[Path, Path], object]] = [Path.replace]  # the last one is used
 
 
 @contextmanager
@@ -30,11 +31,21 @@ def replacing(path: PathName) -> Iterator[Path]:
             yield draft
             with suppress(OSError):  # a private file stays private
                 shutil.copymode(target, draft)
-            draft.replace(target)
+            _placers[-1](draft, target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise ActiveShapeError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def placing_by(place: Callable[[Path, Path], object]) -> Iterator[None]:
+    """In this block, `replacing` ends with `place(draft, path)`. It holds on every thread, so it is for commands."""
+    _placers.append(place)
+    try:
+        yield
+    finally:
+        _placers.pop()
 
 
 def natural(name: str) -> tuple[str, str]:

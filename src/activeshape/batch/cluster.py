@@ -11,10 +11,10 @@ from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
+from .. import __version__
 from .._core.errors import ActiveShapeError
 from .inputs import Input
 from .job import Job, Outcome
-from .release import release
 from .workers import Pending, Workers
 
 try:
@@ -53,9 +53,9 @@ class _Cluster:
             if not self._client.nthreads():
                 say(f"Waiting for workers: start them with `dask worker {self._address} --nworkers=-1 --nthreads 1`.")
                 self._client.wait_for_workers(1)
-            with self._same_release():
-                self._client.run(_check_release, release())
-                self._client.register_plugin(_Carrier(self._carrier, release(), pickle.dumps(job)))
+            with self._same___version__:
+                self._client.run(_check_release, __version__)
+                self._client.register_plugin(_Carrier(self._carrier, __version__, pickle.dumps(job)))
 
     def count(self) -> int:
         if time.monotonic() - self._counted > 5:  # workers come and go
@@ -66,11 +66,11 @@ class _Cluster:
     def submit(self, items: Sequence[Input]) -> Pending:
         with self._connected():
             # As bytes, so that Dask does not search the inputs for futures and the scheduler need not build them.
-            future = self._client.submit(_run, self._carrier, release(), pickle.dumps(items), pure=False)
+            future = self._client.submit(_run, self._carrier, __version__, pickle.dumps(items), pure=False)
 
         def result() -> list[Outcome]:
             try:
-                with self._connected(), self._same_release():
+                with self._connected(), self._same___version__:
                     return future.result()
             except distributed.KilledWorker as error:
                 names = f"{items[0].name} to {items[-1].name}"
@@ -92,7 +92,7 @@ class _Cluster:
         except (_OtherRelease, ImportError, AttributeError, TypeError) as error:
             found = error if isinstance(error, _OtherRelease) else f"another: {error}"
             raise ActiveShapeError(
-                f"{self._address}: expected activeshape release {release()} on every worker, found {found}"
+                f"{self._address}: expected activeshape release {__version__} on every worker, found {found}"
             ) from error
 
     @contextmanager
@@ -112,12 +112,12 @@ class _Carrier(distributed.WorkerPlugin):
         self.name, self.wanted, self.pickled = name, wanted, pickled
 
     def setup(self, worker: Any) -> None:
-        self.job = pickle.loads(self.pickled) if self.wanted == release() else None
+        self.job = pickle.loads(self.pickled) if self.wanted == __version__ else None
 
 
 def _check_release(wanted: str) -> None:
-    if release() != wanted:
-        raise _OtherRelease(f"{release()} on {socket.gethostname()}")
+    if __version__ != wanted:
+        raise _OtherRelease(f"{__version__} on {socket.gethostname()}")
 
 
 def _run(carrier: str, wanted: str, items: bytes) -> list[Outcome]:

@@ -11,12 +11,12 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import replacing
-from ..formats import write_dataset
 from ..formats.results import LEADING
 from ..formats.tables.cells import csv_row, from_text
 from ..images import image_size
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
+from .exporting import export
 from .inputs import Input
 
 TRACKS = "deeplabcut tracks"  # in place of the name of a format
@@ -80,7 +80,7 @@ def write_landmarks(
         faults=faults,
         sizes=dict.fromkeys(faults, (2, 2)),  # any will do, where every point is missing
     )
-    write_dataset(dataset, target, format)
+    export(dataset, target, format)
     warn(f"{target}: unlike csv, {format} keeps no scores, confidences or other columns")
 
 

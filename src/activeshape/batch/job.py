@@ -15,7 +15,7 @@ from ..model.model import Model
 from ..model.scene import Scene
 from .columns import Columns, encoded
 from .inputs import Input, stamp_of
-from .pictures import Pictures
+from .pictures import Picture, Pictures
 from .selection import NOTHING, Selection
 
 
@@ -26,7 +26,7 @@ class Outcome:
     Attributes:
         counts: what it adds to the output's tally.
         error: what to tell the user of an input that could not be read.
-        pictures: the files and folders that were written.
+        pictures: those whose drafts were written.
         stamp: the `stamp_of` the input before it was read.
         has_frames: whether it is a video or a stack, whose rows are still to come from `sequences.outcomes`.
         share: how much of the input is done with this.
@@ -35,7 +35,7 @@ class Outcome:
     rows: bytes = b""
     counts: dict[str, int] = field(default_factory=dict)
     error: str = ""
-    pictures: Sequence[Path] = ()
+    pictures: Sequence[Picture] = ()
     stamp: str = ""
     has_frames: bool = False
     share: float = 0.0

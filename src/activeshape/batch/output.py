@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import sys
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -14,6 +15,7 @@ from typing import BinaryIO
 
 from .._core.errors import ActiveShapeError
 from .._core.files import replacing
+from .._core.ledger import NotOursError
 from .inputs import Input, Stems, stamp_of
 from .journal import Journal, Receipt
 
@@ -89,7 +91,12 @@ class Target:
 
 @contextmanager
 def resumable_file(
-    target: Target, settings: dict[str, str], arguments: list[str], resume: bool, deliver: Callable[[Path], None]
+    target: Target,
+    settings: dict[str, str],
+    arguments: list[str],
+    resume: bool,
+    overwrite: bool,
+    deliver: Callable[[Path], None],
 ) -> Iterator[Output]:
     """Gather rows, and hand a file of them to `deliver` when the block ends well.
 
@@ -98,7 +105,11 @@ def resumable_file(
     try:
         target.path.parent.mkdir(parents=True, exist_ok=True)
         retry = resume and target.has_failures()
+        for file in () if target.journal.exists() else (target.partial, target.rows):
+            if os.path.lexists(file):
+                raise NotOursError.at(file)
         with closing(Journal(target.journal)) as journal:
+            _check_partial(target.partial, journal)
             resume = retry or (resume and target.partial.exists() and journal["length"] and not journal["delivered"])
             if resume:
                 _check_same_run(target, journal, settings, arguments)
@@ -106,7 +117,12 @@ def resumable_file(
                 shutil.copyfile(target.path if target.is_csv else target.rows, target.partial)
             with closing(_JournalledOutput(target, journal, resume)) as output:
                 journal["settings"], journal["arguments"], journal["delivered"] = settings, arguments, None
+                if overwrite or retry:
+                    journal["may replace"] = stamp_of(target.path)
+                if retry:
+                    output.checkpoint()
                 try:
+                    _check_replaceable(target.path, journal)
                     yield output
                 except BaseException as error:
                     if not (output.is_worth_resuming or isinstance(error, KeyboardInterrupt)):
@@ -131,10 +147,9 @@ class _JournalledOutput(Output):
             journal.clear()
             journal.commit()
         self._journal, self._start = journal, journal["length"] or 0
-        if resume and (size := target.partial.stat().st_size) < self._start:
-            raise ActiveShapeError(f"{target.partial}: expected {self._start:,} bytes, found {size:,}: use --overwrite")
         super().__init__(target.partial.open("ab"))
         self._stream.truncate(self._start)
+        self._checksum = self._running_checksum = _checksum(target.partial, self._start)
         self._end, self._due = self._start, time.monotonic() + CHECKPOINT_SECONDS
         self.is_resumed = self.is_worth_resuming = resume
 
@@ -147,6 +162,7 @@ class _JournalledOutput(Output):
             self._journal.keep_only(item for item in items if self._takes_over(item, stems))
         else:
             self._journal["header"] = self._start = self._end
+            self._checksum = self._running_checksum
         self._commit()  # before any picture is removed or written
 
     def _takes_over(self, item: Input, stems: Stems | None) -> bool:
@@ -166,11 +182,12 @@ class _JournalledOutput(Output):
     def write(self, rows: bytes) -> None:
         super().write(rows)
         self._end += len(rows)
+        self._running_checksum = zlib.crc32(rows, self._running_checksum)
 
     def finish(self, item: Input, receipt: Receipt) -> None:
         super().finish(item, receipt)
         self._journal.add(item, self._start, self._end - self._start, receipt)
-        self._start = self._end
+        self._start, self._checksum = self._end, self._running_checksum
         if time.monotonic() >= self._due:
             self.checkpoint()
 
@@ -184,9 +201,33 @@ class _JournalledOutput(Output):
 
     def _commit(self) -> None:
         os.fsync(self._stream.fileno())  # the rows reach the disk before the journal vouches for them
-        self._journal["length"] = self._start
+        self._journal["length"], self._journal["checksum"] = self._start, self._checksum
         self._journal.commit()
         self._due = time.monotonic() + CHECKPOINT_SECONDS
+
+
+def _check_partial(partial: Path, journal: Journal) -> None:
+    """The partial file is ours if it begins with the rows that the journal vouches for."""
+    length = partial.exists() and journal["length"]
+    if length and (journal["delivered"] or _checksum(partial, length) != journal["checksum"]):
+        raise NotOursError.at(partial)
+
+
+def _check_replaceable(path: Path, journal: Journal) -> None:
+    if path.is_file() and path.stat().st_size and stamp_of(path) != journal["may replace"]:
+        raise ActiveShapeError(
+            f"{path}: was made or changed after this run began: move it away and pass --resume, "
+            "or pass --resume --overwrite to replace it"
+        )
+
+
+def _checksum(path: Path, length: int) -> int:
+    """Of the first `length` bytes."""
+    checksum = 0
+    with path.open("rb") as file:
+        for done in range(0, length, BLOCK):
+            checksum = zlib.crc32(file.read(min(BLOCK, length - done)), checksum)
+    return checksum
 
 
 def _check_same_run(target: Target, journal: Journal, settings: dict[str, str], arguments: list[str]) -> None:
@@ -204,6 +245,7 @@ def _conclude(target: Target, journal: Journal, deliver: Callable[[Path], None],
     if not is_in_order:
         _copy_in_order(target, journal)
     rows = target.partial if is_in_order else target.rows
+    _check_replaceable(target.path, journal)
     deliver(rows)
     if not has_failures:
         _remove(journal, target.partial, target.journal, target.rows)

@@ -7,15 +7,15 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.files import scratch_database
 from ..images import page_count, pixel_size
 from .delivery import TRACKS
+from .gallery import Gallery
 from .inputs import Inputs, check_inputs, find_inputs
-from .pictures import Pictures
 
 
 @contextmanager
-def listed(arguments: Sequence[str], pictures: Pictures, format: str, has_boxes: bool) -> Iterator[tuple[Inputs, str]]:
+def listed(arguments: Sequence[str], gallery: Gallery, format: str, has_boxes: bool) -> Iterator[tuple[Inputs, str]]:
     """The inputs, and the format to write. Where that has no frames, videos among a folder's images are left out."""
     with scratch_database() as database, scratch_database() as spare:
-        wanted = (item for item in find_inputs(arguments) if item.is_named or not pictures.includes(item.name))
+        wanted = (item for item in find_inputs(arguments) if item.is_named or not gallery.includes(item.name))
         inputs = Inputs(database, wanted)
         check_inputs(inputs, arguments)
         with_frames = (item.is_video or page_count(item.name) > 1 for item in inputs if not item.fault)

@@ -1,24 +1,24 @@
 """A whole batch, from the listed inputs to the last row."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError
+from .._core.ledger import NotOursError, guarding
 from .._core.threads import cores
 from ..formats.boxes import Boxes
 from ..formats.lookup.namer import ImageNamer
 from .delivery import TRACKS, Row, by_input, read_rows, write_landmarks, write_tracks
+from .gallery import Gallery
 from .inputs import Input, Inputs
 from .job import Job, Outcome
 from .journal import Receipt
 from .local import on_this_machine
 from .output import Output, Target, resumable_file, standard_output
-from .ownership import claim, claimed
 from .workers import Workers, in_order
 
 REMARKS = ("unscaled", "overruled")  # the counts for which some inputs are named
@@ -42,6 +42,7 @@ class Batch:
     arguments: Sequence[str]
     inputs: Inputs
     job: Job
+    gallery: Gallery
     boxes: Boxes | None = None
     target: Target | None = None
     format: str = "csv"
@@ -54,31 +55,30 @@ class Batch:
     examples: dict[str, list[str]] = field(default_factory=lambda: {remark: [] for remark in REMARKS})
 
     def __post_init__(self) -> None:
-        for folder in self.job.pictures.roots if self.overwrite else ():
-            for stem in claimed(folder, self.arguments):  # with those of the files that have gone since
-                self.inputs.stems.add(stem)
+        for stem in self.gallery.earlier_stems() if self.overwrite else ():
+            self.inputs.stems.add(stem)
 
     def run(self, progress: Callable[[Counter[str], float], None]) -> Counter[str]:
         """Write every input's rows in order, and return the output's tally.
 
         `progress` is given the tally so far, and the share of the inputs that is done.
         """
-        began = time.time()
         in_the_way = () if self.overwrite or self.resume else self.earlier_pictures()
         if picture := min(in_the_way, key=lambda path: (len(path.parts), path), default=None):
             raise ActiveShapeError(f"{picture}: already exists: pass --overwrite to replace it")
-        with self._workers() as workers, self._output() as output:
+        with ExitStack() as last, self._workers() as workers, self._output() as output:
+            last.enter_context(self.gallery.drafting())  # it ends when no worker is writing any more
             if not output.is_resumed:
                 output.write(self.job.columns.header())
             output.begin(self._labelled(), self.inputs.stems if self.job.pictures else None)
-            self._take_over_pictures(began)
+            self.gallery.remove_earlier(self.inputs.stems)
             remaining = (self._with_boxes(item) for item in self._labelled() if not output.has(item))
             for item, outcome in in_order(workers, remaining):
                 self._record(item, outcome, output, progress)
         return output.tally
 
     def earlier_pictures(self) -> Iterator[Path]:
-        return self.job.pictures.earlier(self.inputs.stems)
+        return self.gallery.earlier(self.inputs.stems)
 
     def is_up_to_date(self) -> bool:
         """Whether a finished target has no newer input and, as far as it says, no others."""
@@ -101,10 +101,17 @@ class Batch:
             for outcome in outcomes:
                 output.write(outcome.rows)
                 counts.update(outcome.counts)
-                pictures.update(outcome.pictures)
                 if outcome.error:
                     counts["failed"] = 1
                     self.say(f"error: {outcome.error}")
+                for picture in outcome.pictures:
+                    is_frame = first.has_frames and picture.path.suffix == ".png"
+                    pictures.add(picture.path.parent if is_frame else picture.path)
+                    try:
+                        self.gallery.add(picture, item.stem)
+                    except NotOursError as error:  # the rows and the other pictures are still good
+                        counts["failed"] = counts["blocked"] = 1
+                        self.say(f"error: {error}")
                 if outcome.share:
                     progress(output.tally + counts, (output.tally["inputs"] + outcome.share) / len(self.inputs))
 
@@ -124,16 +131,6 @@ class Batch:
                 names += [item.name] * (len(names) < NAMED)
         output.finish(item, Receipt(first.stamp, item.label, item.stem, counts, list(map(str, pictures))))
         progress(output.tally, output.tally["inputs"] / len(self.inputs))
-
-    def _take_over_pictures(self, began: float) -> None:
-        pictures = self.job.pictures
-        if self.overwrite or self.resume:
-            for file in pictures.drafts(self.inputs.stems, began):
-                pictures.remove(file)
-            for file in self.earlier_pictures():
-                pictures.remove(file)
-        for folder in pictures.roots:
-            claim(folder, self.arguments, self.inputs)
 
     def _labelled(self) -> Iterator[Input]:
         # A file names its images from its own folder, so that it can be trained on from anywhere.
@@ -159,7 +156,7 @@ class Batch:
         if self.target is None:
             return standard_output()
         arguments = [os.path.abspath(argument) for argument in self.arguments]  # noqa: PTH100 - some are patterns
-        return resumable_file(self.target, self.settings, arguments, self.resume, self._deliver)
+        return resumable_file(self.target, self.settings, arguments, self.resume, self.overwrite, self._deliver)
 
     def _rows(self, path: Path) -> Iterator[tuple[Input, Iterator[Row]]]:
         return by_input(read_rows(path, self.job.model.scheme), self._labelled())
@@ -170,7 +167,8 @@ class Batch:
         if self.format == "csv":
             rows.replace(path)
         elif self.format == TRACKS:
-            write_tracks(lambda: self._rows(rows), scheme, path, self.job.selection.limit == 1)
+            with guarding(path, named=[path]):
+                write_tracks(lambda: self._rows(rows), scheme, path, self.job.selection.limit == 1)
         else:
             write_landmarks(self._rows(rows), scheme, path, self.format, self.job.selection.one, self.say)
 

@@ -54,10 +54,10 @@ def _of_video(job: Job, item: Input, video: Video) -> Iterator[Outcome]:
     with ExitStack() as stack:
         source = stack.enter_context(closing(video.frames()))
         frames = _UntilBroken(stack.enter_context(_until_interrupted(source)) if item.is_camera else source)
-        if overlay := job.pictures.video_path(item):
+        if overlay := job.pictures.overlay(item):
             from ..images.encoding import writing_video
 
-            record = stack.enter_context(writing_video(overlay, video.rate))
+            record = stack.enter_context(writing_video(job.pictures.draft(overlay), video.rate))
         for _, run in groupby(frames, lambda frame: frame.pixels is None):
             first = None
             for frame in run:
@@ -72,10 +72,11 @@ def _of_video(job: Job, item: Input, video: Video) -> Iterator[Outcome]:
                 outcome.pictures = job.pictures.save(item, frame.pixels, fits, job.model, frame.number)
                 if overlay:
                     record(draw_fits(frame.pixels, list(fits.values()), list(map(str, fits))), frame.time or 0)
-                    outcome.pictures.append(overlay)
                 yield _as_frame(outcome, frame.number, video.length)
             if first:
                 yield Outcome(error=f"{item.name}: {damage(first, last)}")
+    if overlay and job.pictures.draft(overlay).exists():
+        yield Outcome(pictures=[overlay])
     if frames.error:
         time = None if frames.time is None else frames.time + 1 / video.rate
         yield job.failure(item, frames.error, frames.count, time)

@@ -1,6 +1,5 @@
 """`activeshape convert`."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -51,25 +50,16 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write annotations in another format, and say what it cannot hold."""
-    from .._core.files import visible_files
-    from ..formats import output_format, write_dataset
+    from ..batch.exporting import at_risk, export, folder_of, same_format_files
+    from ..formats import output_format
 
     kind = output_format(output, format)
-    folder = output.parent if kind.index and output.suffix.lower() in kind.index.suffixes else output
-    # Files of an image each belong among the images, so only files of the same format are in the way.
-    suffixes = (kind.suffixes[0], *(kind.index.suffixes if kind.index else ()))
-    in_the_way = (
-        [file for file in visible_files(folder) if file.suffix.lower() in suffixes] if folder.is_dir() else [output]
-    )
-    check_output(folder, overwrite or not in_the_way, may_be_folder=kind.file_for != "dataset")
+    check_output(folder_of(output, kind), overwrite or not same_format_files(output, kind), kind.file_for != "dataset")
     keep_empty = kind.verbatim and _is_of(kind.name, annotations, source_format, encoding)
     options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
     dataset = with_scale(read_annotations(annotations, source_format, images, scheme, only, encoding, **options), scale)
-    images_named = [Path(dataset.name(index)) for index in range(len(dataset))] if folder.is_dir() else []
-    stems = {name for image in images_named for name in (image.stem, image.name)}
-    replaced = [file for file in in_the_way if re.sub("#[0-9]+$", "", file.stem) in stems]
-    protect_inputs([output, *replaced], annotations, dataset, scheme, scale)
-    write_dataset(dataset, output, kind.name)
+    protect_inputs([output, *at_risk(dataset, output, kind)], annotations, dataset, scheme, scale)
+    export(dataset, output, kind.name)
     say(
         f"Wrote {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')} to {output} as {kind.name}."
         + " Whatever was not read is copied as it was." * keep_empty

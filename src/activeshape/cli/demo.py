@@ -1,5 +1,7 @@
 """`activeshape demo`."""
 
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -21,15 +23,21 @@ def command(
     start_lightly()
     from matplotlib import cbook
 
+    from .._core.ledger import NotOursError, guarding
     from ..model.model import locate
     from ..pictures.drawing import draw_fits, save_picture
 
-    picture = output or Path("activeshape-demo.png")
-    check_output(picture, overwrite or output is None)  # a file of the default name is an earlier demo
+    if output:
+        check_output(output, overwrite)
     portrait = str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
     with announcing_compilation():
         fits = locate(portrait)
-    save_picture(draw_fits(portrait, fits), picture)
+    drawn = draw_fits(portrait, fits)
+    for number in count(1):  # if the default name is taken by a file of the user's, a number is added
+        picture = output or Path(f"activeshape-demo{f'-{number}' * (number > 1)}.png")
+        with suppress(NotOursError), guarding(picture, named=[output] if output else []):
+            save_picture(drawn, picture)
+            break
     for fit in fits:
         x, y = fit["nose_tip"]
         print(f"A face: {len(fit.points)} points, score {fit.score:.2f}, nose tip at {x:.1f}, {y:.1f}.")

@@ -1,11 +1,15 @@
 """`activeshape locate`: its options, and the batch that they describe."""
 
+import hashlib
+import os
 import zlib
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .. import __version__
 from .._core.errors import ActiveShapeError
 from .._core.startup import start_lightly
 from .console import say
@@ -88,6 +92,7 @@ def command(
     from ..analysis.measuring.scales import read_scales
     from ..batch.columns import Columns
     from ..batch.delivery import TRACKS
+    from ..batch.gallery import Gallery
     from ..batch.job import Job
     from ..batch.output import Target
     from ..batch.pictures import Pictures
@@ -107,8 +112,9 @@ def command(
         crops=crop and crop.resolve(),
         crop_size=crop_size or 256,
         template=Template.load(crop_template) if crop_template else None,
+        job=hashlib.sha256(os.fsencode("\0".join(sorted(map(os.path.abspath, arguments))))).hexdigest()[:16],
     )
-    with listed(arguments, pictures, kind.name, has_boxes=bool(boxes)) as (inputs, format):
+    with closing(Gallery(pictures)) as gallery, listed(arguments, gallery, kind.name, bool(boxes)) as (inputs, format):
         fitter = load_model(model)
         if scheme:
             fitter = replace(fitter, scheme=fitter.scheme.measured_as(scheme))
@@ -134,6 +140,7 @@ def command(
             arguments=arguments,
             inputs=inputs,
             job=job,
+            gallery=gallery,
             boxes=read_boxes(boxes, folder) if boxes else None,
             target=Target(output, is_csv=format == "csv") if output else None,
             format=format,
@@ -156,10 +163,8 @@ def command(
 
 def _settings(job: Job, format: str, files: dict[str, str | Path | None]) -> dict[str, str]:
     """What a resumed run must share with the one that it finishes, by the name that the user is told."""
-    from ..batch.release import release
-
     return {
-        "release": release(),
+        "release": __version__,
         **{name: _checksum(file) for name, file in files.items()},
         **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.selection).items()},
         "--format": format,
@@ -180,6 +185,8 @@ def _protect(batch: Batch, suffixes: tuple[str, ...], *files: str | Path | None)
         outputs = [target.path, target.partial, *(file for file in within if file.suffix.lower() in suffixes)]
     pictures = batch.earlier_pictures() if batch.overwrite or batch.resume else ()
     protect_inputs(chain(outputs, pictures), *files, *batch.arguments, (item.name for item in batch.inputs))
+    overlays = (batch.job.pictures.overlay(item) for item in batch.inputs if item.is_named)
+    protect_inputs((overlay and overlay.path for overlay in overlays), *batch.arguments)
 
 
 def _is_left_to_do(batch: Batch, target: Target, may_be_folder: bool) -> bool:
@@ -191,7 +198,7 @@ def _is_left_to_do(batch: Batch, target: Target, may_be_folder: bool) -> bool:
             f"{target.path}: expected a folder for the tracks of several videos, found a file's name"
         )
     check_output(target.path, batch.overwrite or batch.resume, may_be_folder)
-    unfinished = target.partial.exists()
+    unfinished = target.partial.exists() and target.journal.exists()
     if unfinished and not (batch.resume or batch.overwrite):
         raise ActiveShapeError(f"{target.path}: has an unfinished run: pass --resume to finish it, or --overwrite")
     if unfinished or batch.overwrite or not holds_something(target.path) or target.has_failures():

@@ -42,4 +42,8 @@ def _found(tally: Counter[str]) -> str:
 def _summary(tally: Counter[str]) -> str:
     text = f"Found {_found(tally)}."
     text += f" Nothing was found in {tally['empty']:,}." if tally["empty"] and tally["objects"] else ""
-    return text + (f" {counted(tally['failed'], 'file')} could not be read in full." if tally["failed"] else "")
+    if unread := tally["failed"] - tally["blocked"]:
+        text += f" {counted(unread, 'file')} could not be read in full."
+    if tally["blocked"]:
+        text += f" Pictures of {counted(tally['blocked'], 'input')} were not written, as other files have their names."
+    return text
