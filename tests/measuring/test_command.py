@@ -64,7 +64,7 @@ def test_locate_and_measure_state_the_same_values_and_uncertainties(drawn_model)
         run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "--scale", 0.1, "-o", "a.csv").status == 0
     )
     located = table(Path("a.csv").read_text())
-    outcome = run("measure", "a.csv", "--scheme", "scheme.json")
+    outcome = run("measure", "a.csv")
     np.testing.assert_allclose(column(located, "length"), LENGTHS / 10, rtol=0.05)
     for name in "length", "length_uncertainty", "Y_axis", "Y_axis_uncertainty":
         assert (column(located, name) > 0).all()
@@ -76,9 +76,10 @@ def test_locate_and_measure_state_the_same_values_and_uncertainties(drawn_model)
 def test_a_new_scale_leaves_no_length_in_the_old_one(drawn_model, command):
     drawn_model.save("fish.asm")
     run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "-o", "a.csv")
-    outcome = run(*command.split(), "--scale", 0.1)
+    Path("bare.json").write_text(json.dumps({"names": NAMES}))
+    outcome = run(*command.split(), "--scale", 0.1, "--scheme", "bare.json")
     assert "length" not in Path("b.csv").read_text() and "length, Y_axis" in outcome.err
-    outcome = run(*command.split(), "--scale", 0.1, "--scheme", "scheme.json", "--overwrite")
+    outcome = run(*command.split(), "--scale", 0.1, "--overwrite")
     before, after = (table(Path(name).read_text()) for name in ("a.csv", "b.csv"))
     for name in "length", "length_uncertainty":
         np.testing.assert_allclose(column(after, name), column(before, name) / 10, rtol=0.01)
@@ -144,3 +145,51 @@ def test_a_measurement_that_is_named_twice_is_refused():
     assert_refused(run("measure", "fish.csv", "--scheme", "scheme.json"), "'length' 2 times")
     with pytest.raises(asm.ActiveShapeError, match="'ab' more often"):
         asm.Scheme(names=NAMES, measurements=(("ab", "distance", (0, 1)), ("ab", "distance", (0, 2))))
+
+
+@pytest.fixture
+def located(drawn_model):
+    drawn_model.save("fish.asm")
+    assert run("locate", "images", "-m", "fish.asm", "-o", "a.csv").status == 0
+    return Path("a.csv")
+
+
+def test_the_scheme_travels_with_any_row_of_the_results(located, drawn_model):
+    header, *rows = located.read_text().splitlines(keepends=True)
+    Path("some.csv").write_text("".join([header, *rows[:1:-1]]))
+    assert run("convert", "some.csv", "again.csv").status == 0
+    assert asm.read_dataset("some.csv").scheme == asm.read_dataset("again.csv").scheme == drawn_model.scheme
+    outcome = run("measure", "some.csv", "--slide")
+    assert outcome.status == 0 and "landmark_scheme" not in outcome.out
+
+
+def test_a_scheme_is_not_put_on_columns_that_were_moved(located):
+    located.write_text(located.read_text().replace("snout_", "?").replace("vent_", "snout_").replace("?", "vent_"))
+    with pytest.warns(asm.ActiveShapeWarning, match="landmark_scheme is not used: .*moved"):
+        assert not asm.read_dataset(located).scheme.contours
+
+
+def test_a_later_measurement_gets_the_same_uncertainty_from_the_model_or_says_why_it_has_none(located):
+    direct = table(run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json").out)
+    later = table(run("measure", located, "--scheme", "scheme.json", "-m", "fish.asm").out)
+    np.testing.assert_allclose(column(later, "length_uncertainty"), column(direct, "length_uncertainty"), rtol=0.005)
+    outcome = run("measure", located, "--scheme", "scheme.json")
+    assert np.isnan(column(table(outcome.out), "length_uncertainty")).all()
+    assert "--model" in outcome.err and "--model" in table(outcome.out)[0]["measurement_notes"]
+
+
+def test_an_uncertainty_does_not_pass_to_another_measurement_of_the_same_name(drawn_model):
+    drawn_model.save("fish.asm")
+    run("locate", "images", "-m", "fish.asm", "--scheme", "scheme.json", "-o", "a.csv")
+    Path("other.json").write_text(
+        json.dumps({"names": NAMES, "measurements": MEASUREMENTS | {"length": {"length": [0, 1]}}})
+    )
+    rows = table(run("measure", "a.csv", "--scheme", "other.json").out)
+    assert np.isnan(column(rows, "length_uncertainty")).all() and (column(rows, "Y_axis_uncertainty") > 0).all()
+
+
+def test_a_models_modes_get_their_shares_of_the_datas_variance(drawn_model):
+    model = drawn_model.shape_model
+    shapes = model.mean + np.linspace(-0.1, 0.1, 5)[:, None, None] * model.modes[1]
+    shares = asm.measure(asm.Dataset.from_arrays(["a.png"] * 5, shapes), model).variance_shares
+    assert shares[:3] == pytest.approx([0, 1, 0], abs=1e-6)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from .. import faces
 from ..analysis.measuring.named import fit_cells, fit_headings
+from ..analysis.measuring.scales import Scales
 from ..formats import results
 from ..formats.tables.cells import csv_row
 from ..model.fit import Fit
@@ -14,38 +16,46 @@ from ..model.model import Model
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Which columns follow `reason`. A model of both sides adds `side`, and its scheme the measurements."""
+    """Which columns follow `reason`. A model of both sides adds `side`, and its scheme the measurements and itself."""
 
     model: Model
     time: bool = False
     scale: bool = False
+    scales: Scales = field(default_factory=Scales)
     face: bool = False
 
     def header(self) -> bytes:
-        names = [*self._chosen("time", "side", "scale"), *fit_headings(self.model.scheme)]
-        return encoded([csv_row(*results.header(self.model.scheme), *names, *(faces.COLUMNS if self.face else ()))])
+        return encoded([csv_row(*results.header(self.model.scheme), *self._headings)])
 
     def fit_row(self, image: str, frame: int, time: float | None, number: int, fit: Fit, scale: float) -> str:
-        cells = self._chosen(
-            _seconds(time), "mirrored" if fit.mirrored else "original", f"{scale:.10g}".replace("nan", "")
-        )
+        model, side = self.model, "mirrored" if fit.mirrored else "original"
+        cells = self._chosen(_seconds(time), side, f"{scale:.10g}".replace("nan", ""))
         if fit.ok:
-            tolerance = self.model.tolerance * self.model.radius(fit.points)
-            cells += fit_cells(self.model.scheme, fit, tolerance, scale if self.scale else None)
+            tolerance = model.tolerance * model.radius(fit.points)
+            cells += fit_cells(model.scheme, fit, tolerance, scale if self.scale else None, model)
         if fit.ok and self.face:
             cells += ["" if math.isnan(value) else f"{value:.3f}" for value in faces.columns(fit).values()]
-        return results.fit_row(image, fit, frame, number, self._padded(cells))
+        last = [*self.scales.cells(scale).values(), *self._scheme.values()]
+        return results.fit_row(image, fit, frame, number, self._padded(cells, last))
 
     def empty_row(self, image: str, frame: int, time: float | None, reason: str) -> str:
         cells = self._chosen(_seconds(time), "", "")
-        return results.empty_row(image, self.model.scheme, frame, reason, self._padded(cells))
+        return results.empty_row(image, self.model.scheme, frame, reason, self._padded(cells, []))
+
+    @cached_property
+    def _headings(self) -> list[str]:
+        measured = [*fit_headings(self.model.scheme), *(faces.COLUMNS if self.face else ())]
+        return [*self._chosen("time", "side", "scale"), *measured, *self.scales.cells(math.nan), *self._scheme]
+
+    @cached_property
+    def _scheme(self) -> dict[str, str]:
+        return {results.SCHEME_COLUMN: cell} if (cell := results.scheme_cell(self.model.scheme)) else {}
 
     def _chosen(self, time: str, side: str, scale: str) -> list[str]:
         return [time] * self.time + [side] * self.model.both_sides + [scale] * self.scale
 
-    def _padded(self, cells: list[str]) -> list[str]:
-        count = len(self._chosen("", "", "")) + len(fit_headings(self.model.scheme)) + len(faces.COLUMNS) * self.face
-        return cells + [""] * (count - len(cells))
+    def _padded(self, first: list[str], last: list[str]) -> list[str]:
+        return first + [""] * (len(self._headings) - len(first) - len(last)) + last
 
 
 def encoded(rows: Iterable[str]) -> bytes:

@@ -87,7 +87,7 @@ def command(
     from ..analysis.evaluation.correspondence import in_model_scheme
     from ..analysis.measuring.masks import mask_paths, write_masks
     from ..analysis.measuring.morphometrics import measure
-    from ..analysis.measuring.scales import read_scales, unit_name, with_joined
+    from ..analysis.measuring.scales import read_scales, ruler_ends, unit_name, with_joined
     from ..analysis.measuring.specimens import read_specimens
     from ..analysis.measuring.writing import table_lines
     from ..model.model import load_model
@@ -114,8 +114,7 @@ def command(
     dataset = scales.apply(dataset)
 
     left_out = [dataset.scheme.typed_index(point) for point in (without or "").split(",") if point.strip()]
-    if without is None and scales.ruler and not fitter and len(dataset.scheme) > 4:
-        left_out = list(scales.ruler[:2])
+    if without is None and not fitter and len(dataset.scheme) > 4 and (left_out := ruler_ends(dataset)):
         say("The ruler's two points are left out of size and shape. If they are on the object, pass --without ''.")
     with about(annotations):
         paths = mask_paths(dataset, masks) if masks else {}
@@ -123,7 +122,7 @@ def command(
         if output or report or not masks:
             shape_model = fitter.shape_model if fitter else None
             left_out += [] if fitter else _unmarked(dataset, left_out)
-            measured = measure(dataset, shape_model, reflect=reflect, slide=slide, without=left_out)
+            measured = measure(dataset, shape_model, reflect=reflect, slide=slide, without=left_out, located_by=fitter)
 
     files = [path for files in paths.values() for path in files]
     protect_inputs(files, *inputs)
@@ -163,7 +162,7 @@ def _unmarked(dataset: Dataset, left_out: list[int]) -> list[int]:
 def _sum_up(dataset: Dataset, measured: Measurements, modes: int | None) -> None:
     import numpy as np
 
-    from ..analysis.measuring.named import has_lengths
+    from ..analysis.measuring.named import NEEDS_MODEL, has_lengths
     from ..analysis.measuring.naming import some_of
     from ..analysis.measuring.scales import in_another_unit
 
@@ -173,6 +172,9 @@ def _sum_up(dataset: Dataset, measured: Measurements, modes: int | None) -> None
         say("Lengths and areas are in pixels. --scale gives real units.")
     if (odd := in_another_unit(dataset)).any():
         warn(f"the scales of {some_of(dataset, odd)} seem to be in another unit than the rest: check them")
-    if any(measured.named.notes):
-        noted = np.array(list(map(bool, measured.named.notes)))
-        warn(f"some measurements are empty for {some_of(dataset, noted)}: measurement_notes says why")
+    named = measured.named
+    if (empty := np.isnan(list(named.values.values())).any(0)).any():
+        warn(f"some measurements are empty for {some_of(dataset, empty)}: measurement_notes says why")
+    if any(NEEDS_MODEL in note for note in named.notes):
+        names = ", ".join(name for name, rows in named.lacks_uncertainty().items() if rows.any())
+        warn(f"locate stated no uncertainty for {names:.300}: pass --model with the model that located the points")

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._core.errors import ActiveShapeError
 from ..images import file_and_page
 from ..model.dataset import Dataset, indices_by
 from .base import SHOWN, Entry, Format, Holds, Source, Target
+from .results import SCHEME_COLUMN, scheme_cell, scheme_from_cell
 from .tables import reading
 from .tables.cells import csv_row
 from .tables.writing import HOLDS, extra_columns
@@ -18,6 +20,7 @@ def read(source: Source) -> list[Entry]:
     entries = list(reading.read(source))
     for entry in entries:
         entry.marked_on = SHOWN
+    _restore_scheme(entries, source)
     rows = [entry.columns for entry in entries if entry.columns]
     headings = rows[0] if rows else ()
     idle = [heading for heading in headings if not any(row.get(heading) for row in rows)]
@@ -27,6 +30,22 @@ def read(source: Source) -> list[Entry]:
         for heading in idle:
             row.pop(heading, None)
     return entries
+
+
+def _restore_scheme(entries: list[Entry], source: Source) -> None:
+    """The points are of use without their scheme, so one that cannot be trusted is only a warning."""
+    cells = {entry.columns.pop(SCHEME_COLUMN, "") for entry in entries if entry.columns} - {""}
+    if not cells or not entries[0].scheme:
+        return
+    try:
+        if len(cells) > 1:
+            raise ActiveShapeError(f"the rows have {len(cells)} different ones")
+        scheme = scheme_from_cell(cells.pop(), entries[0].scheme.names)
+    except ActiveShapeError as error:
+        source.notes.remarks.append(f"{source.path}: the column {SCHEME_COLUMN} is not used: {error}; see --scheme")
+    else:
+        for entry in entries:
+            entry.scheme = scheme
 
 
 def write(dataset: Dataset, target: Target) -> Iterator[str]:
@@ -44,6 +63,8 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
     }
     before = {heading: extra.pop(heading, cells) for heading, cells in usual.items()}
     after = {"reason": [""] * count} | extra
+    if cell := scheme_cell(dataset.scheme):
+        after[SCHEME_COLUMN] = [cell] * count
     confidence = np.full(dataset.shapes.shape[:2], np.nan) if dataset.confidence is None else dataset.confidence
     points = (f"{name}_{value}" for name in dataset.scheme.names for value in ("x", "y", "confidence"))
     yield csv_row(*before, *points, *after)

@@ -1,4 +1,4 @@
-"""What a scheme asks to be measured. measuring/named.py computes it."""
+"""What a scheme asks to be measured. analysis/measuring/kinds.py computes it."""
 
 import re
 from collections.abc import Container, Iterable, Mapping
@@ -13,12 +13,18 @@ if TYPE_CHECKING:
 # The fewest and the most arguments of each kind of measurement.
 OF_POINTS = {
     "distance": (2, 2),
+    "signed_distance": (4, 4),
     "angle": (3, 4),
+    "signed_angle": (3, 4),
+    "angle_to_vertical": (2, 2),
+    "angle_to_horizontal": (2, 2),
     "distance_from_line": (3, 4),
     "length": (2, MAX_POINTS + 1),
     "area": (3, MAX_POINTS + 1),
+    "midpoint": (2, MAX_POINTS),
 }
-OF_MEASUREMENTS = {"ratio": (2, 2), "difference": (2, 2), "sum": (2, 10)}
+EXTREMES = ("largest", "smallest")
+OF_MEASUREMENTS = {"ratio": (2, 2), "difference": (2, 2), "sum": (2, 10)} | dict.fromkeys(EXTREMES, (2, MAX_POINTS))
 # A measurement is a column of the tables of `locate` and `measure`, so it cannot be named like one of their own.
 _OWN_COLUMN = re.compile(
     r"image|frame|time|object|id|subject|side|ok|score|reason|scale|tolerance_px|measurement_notes|reflected"
@@ -28,7 +34,7 @@ _OWN_COLUMN = re.compile(
 
 
 class Measurement(NamedTuple):
-    """A named number that follows from a shape. Its arguments are point indices, or earlier measurements' names."""
+    """A named number or midpoint that follows from a shape. Its arguments are point indices, or earlier ones' names."""
 
     name: str
     kind: str
@@ -46,18 +52,31 @@ def checked_measurements(given: Any, scheme: Scheme) -> tuple[Measurement, ...]:
             f'expected at most {MAX_POINTS:,} measurements such as {{"ab": {{"distance": ["a", "b"]}}}}, '
             f"found {given!r:.40}"
         )
+    kinds = {name: next(iter(each), None) if isinstance(each, Mapping) else None for name, each in given.items()}
+    winners = {winner_column(name) for name, kind in kinds.items() if kind in EXTREMES}
+    midpoints = {name for name, kind in kinds.items() if kind == "midpoint"}
+    if clashes := midpoints.intersection(scheme.names):
+        raise ActiveShapeError(f"expected a new name for a midpoint, found the point {min(clashes)!r:.40}")
+    numbers = given.keys() - midpoints
     checked: dict[str, Measurement] = {}
     for name, definition in given.items():
         with about(f"measurement {name!r:.40}"):
-            if _OWN_COLUMN.fullmatch(str(name)):
+            if _OWN_COLUMN.fullmatch(str(name)) or name in winners:
                 raise ActiveShapeError("expected a name of its own, found one that the tables use: rename it")
-            checked[name] = Measurement(name, *_kind_and_arguments(definition, scheme, given))
+            checked[name] = Measurement(name, *_kind_and_arguments(definition, scheme, numbers, midpoints))
     measurements = _parts_first(list(checked.values()))
     units(measurements)  # they must agree
     return measurements
 
 
-def _kind_and_arguments(definition: Any, scheme: Scheme, others: Container[str]) -> tuple[str, tuple[Any, ...]]:
+def winner_column(name: str) -> str:
+    """The heading of the column that says which of several measurements was the largest or smallest."""
+    return f"{name}_from"
+
+
+def _kind_and_arguments(
+    definition: Any, scheme: Scheme, others: Container[str], midpoints: Container[str]
+) -> tuple[str, tuple[Any, ...]]:
     counts = OF_POINTS | OF_MEASUREMENTS
     if not isinstance(definition, Mapping) or len(definition) != 1 or not definition.keys() <= counts.keys():
         raise ActiveShapeError(f"expected one of the keys {', '.join(counts)}, found {definition!r:.60}")
@@ -74,22 +93,28 @@ def _kind_and_arguments(definition: Any, scheme: Scheme, others: Container[str])
         what = "points" if kind in OF_POINTS else "measurements"
         raise ActiveShapeError(f"expected {count} {what} for {kind!r}, found {len(arguments)}")
     if kind in OF_POINTS:
-        return kind, tuple(map(scheme.index, arguments))
+        return kind, tuple(
+            each if isinstance(each, str) and each in midpoints else scheme.index(each) for each in arguments
+        )
     if unknown := [name for name in arguments if not isinstance(name, str) or name not in others]:
         raise ActiveShapeError(f"expected the name of another measurement, found {unknown[0]!r:.40}")
     return kind, arguments
 
 
 def units(measurements: Iterable[Measurement]) -> dict[str, tuple[int, int]]:
-    """For each measurement, the powers of length and of degrees in its unit: (2, 0) for an area."""
+    """For each measurement, the powers of length and of degrees in its unit: (2, 0) for an area.
+
+    Midpoints are no numbers, and are left out.
+    """
     units: dict[str, tuple[int, int]] = {}
     for name, kind, arguments in measurements:
         if kind in OF_POINTS:
-            units[name] = {"angle": (0, 1), "area": (2, 0)}.get(kind, (1, 0))
+            if kind != "midpoint":
+                units[name] = (0, 1) if "angle" in kind else (2 if kind == "area" else 1, 0)
             continue
         first, *others = (units[argument] for argument in arguments)
         if kind != "ratio" and set(others) != {first}:
-            raise ActiveShapeError(f"measurement {name!r:.40}: expected a {kind} of like units, found unlike ones")
+            raise ActiveShapeError(f"measurement {name!r:.40}: expected like units for {kind!r}, found unlike ones")
         units[name] = (first[0] - others[0][0], first[1] - others[0][1]) if kind == "ratio" else first
     return units
 
@@ -99,7 +124,7 @@ def _parts_first(pending: list[Measurement]) -> tuple[Measurement, ...]:
     placed: dict[str, Measurement] = {}
     while pending:
         for each in pending:
-            if each.kind in OF_POINTS or placed.keys() >= set(each.arguments):
+            if all(part in placed for part in each.arguments if isinstance(part, str)):
                 placed[each.name] = each
         if len(waiting := [each for each in pending if each.name not in placed]) == len(pending):
             raise ActiveShapeError(f"measurement {waiting[0].name!r:.40}: expected other parts, found a circle of them")

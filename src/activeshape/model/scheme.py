@@ -17,9 +17,9 @@ from .._core.files import PathName
 from .._core.limits import MAX_POINTS, MAX_SCHEME_BYTES
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
-from .measurement import OF_POINTS, Measurement, checked_measurements, definitions
+from .measurement import Measurement, checked_measurements, definitions
 
-BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20", "isbi19")
+BUILT_IN = ("muct76", "imm58", "ibug68", "bioid20", "isbi19", "spine68")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -109,7 +109,7 @@ class Scheme:
             places = given.names
         own = replace(self, names=given.names) if self.is_numbered else self
         measurements = tuple(
-            each._replace(arguments=tuple(places[i] for i in each.arguments)) if each.kind in OF_POINTS else each
+            each._replace(arguments=tuple(part if isinstance(part, str) else places[part] for part in each.arguments))
             for each in given.measurements
         )
         own = replace(own, measurements=measurements or own.measurements)

@@ -15,7 +15,7 @@ from ...formats.lookup.pairing import NAMELESS
 from ...formats.numbers import loose_number
 from ...images import file_and_page
 from ...model.dataset import Dataset, indices_by
-from ..measuring.named import stated_tolerances
+from ..measuring.named import stated_tolerances, stated_uncertainties
 from ..measuring.naming import some_of
 from ..measuring.scales import without_other_units
 from .correspondence import checked_truth, merged_scheme, paired_objects, shared_points
@@ -35,8 +35,8 @@ def compare(found: Dataset, truth: Dataset) -> Report:
     compared = columns >= 0
     if np.isnan(truth.shapes[:, compared]).all():
         raise ActiveShapeError("expected points that both sets of marks have, found none")
-    shapes = np.where(compared[:, None], found.shapes[:, columns], np.nan)
-    partners, extra = _partners(found, truth, shapes)
+    marks = np.where(compared[:, None], found.shapes[:, columns], np.nan)
+    partners, extra = _partners(found, truth, marks)
     _check_frames(found, truth, partners)
 
     def of_partners(values: np.ndarray | None, shape: tuple[int, ...] = ()) -> np.ndarray:
@@ -45,12 +45,15 @@ def compare(found: Dataset, truth: Dataset) -> Report:
             picked[partners >= 0] = values[partners[partners >= 0]]
         return picked
 
-    shapes, located = of_partners(shapes, shapes.shape[1:]), partners >= 0
+    shapes, located = of_partners(marks, marks.shape[1:]), partners >= 0
     confidence = None if found.confidence is None else np.where(compared, found.confidence[:, columns], np.nan)
     scores = found.columns.get("score") if found.confidence is not None else None
+    scheme = merged_scheme(truth.scheme, found.scheme, columns)
+    # The file's uncertainties are checked against its values, so those of other definitions are left out.
+    spreads = stated_uncertainties(replace(found, shapes=marks, scheme=scheme, confidence=None))
     return Report(
         dataset=without_other_units(_with_either_scale(truth, of_partners(found.scales))),
-        scheme=merged_scheme(truth.scheme, found.scheme, columns),
+        scheme=scheme,
         found=shapes,
         compared=compared,
         absent=np.isnan(shapes[..., 0]) & compared & located[:, None],
@@ -61,6 +64,7 @@ def compare(found: Dataset, truth: Dataset) -> Report:
         reasons=np.where(located, "", "not found").astype(object),
         boxed=np.zeros(len(truth), bool),
         seen=np.zeros(len(truth), bool),
+        uncertainties={name: of_partners(spread) for name, spread in spreads.items()},
         extra=extra,
         from_file=True,
     )

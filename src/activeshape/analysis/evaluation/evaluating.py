@@ -18,6 +18,7 @@ from ...model.record import fingerprint
 from ...model.scene import Scene
 from ...training.train import train
 from ..measuring.scales import without_other_units
+from ..measuring.uncertainty import propagate
 from .correspondence import checked_truth, merged_scheme, paired_objects, shared_points
 from .report import Report
 
@@ -52,14 +53,18 @@ def evaluate(model: Model | PathName, dataset: Dataset, progress: Progress | Non
         row: fit for rows, (fits, _) in zip(images, results, strict=True) for row, fit in zip(rows, fits, strict=True)
     }
     fits = [by_row[row] for row in range(len(dataset))]
+    scheme = merged_scheme(dataset.scheme, fitter.scheme, columns)
+    shapes, confidence = np.array([fit.points for fit in fits]), np.array([fit.confidence for fit in fits])
+    tolerances = np.array([fitter.tolerance * fitter.radius(np.nan_to_num(fit.points)) for fit in fits])
     return Report(
         dataset=dataset,
-        scheme=merged_scheme(dataset.scheme, fitter.scheme, columns),
-        found=np.where(compared[:, None], [fit.points[columns] for fit in fits], np.nan),
+        scheme=scheme,
+        found=np.where(compared[:, None], shapes[:, columns], np.nan),
         compared=compared,
         absent=np.array([np.isin(columns, fit.absent) for fit in fits]),
-        confidence=np.where(compared, [fit.confidence[columns] for fit in fits], np.nan),
-        tolerances=np.array([fitter.tolerance * fitter.radius(np.nan_to_num(fit.points)) for fit in fits]),
+        confidence=np.where(compared, confidence[:, columns], np.nan),
+        tolerances=tolerances,
+        uncertainties=propagate(scheme, fitter, shapes, confidence, tolerances, columns),
         scores=np.array([fit.score for fit in fits]),
         ok=np.array([fit.ok for fit in fits]),
         reasons=np.array([fit.reason for fit in fits], object),
@@ -87,6 +92,10 @@ def cross_validate(dataset: Dataset, folds: int = 5, progress: Progress | None =
     order = np.argsort(np.argsort(fold_of, kind="stable"))
     names = "found", "absent", "confidence", "tolerances", "scores", "ok", "reasons", "boxed", "seen"
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in names}
+    joined["uncertainties"] = {
+        name: np.concatenate([part.uncertainties.get(name, part.scores * np.nan) for part in parts])[order]
+        for name in set().union(*(part.uncertainties for part in parts))
+    }
     return replace(parts[0], dataset=truth, extra=sum(part.extra for part in parts), folds=folds, **joined)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from ...geometry import align, procrustes, radius
 from ...geometry.sides import flipped, reflected
 from ...model.dataset import Dataset
 from ...model.scheme import Scheme
-from ..measuring.named import measure_named, point_deviations
+from ..measuring.named import measure_named
 from . import metrics
 from .agreement import Agreement
 
@@ -38,6 +38,7 @@ class Report:
         scores, ok, reasons: of each object's fit; 0, False and "not found" for a miss.
         boxed: (N,) whether the model was given the object's box.
         seen: (N,) whether the model was trained on this very shape.
+        uncertainties: (N,) of each of the scheme's measurements that has them, in pixels and degrees.
         extra: how many `ok` fits matched no annotated object.
         folds: the number of folds, if the results are cross-validated.
         from_file: whether `found` is another set of marks, not a model's fits.
@@ -57,6 +58,7 @@ class Report:
     reasons: np.ndarray
     boxed: np.ndarray
     seen: np.ndarray
+    uncertainties: Mapping[str, np.ndarray] = field(default_factory=dict)
     extra: int = 0
     folds: int | None = None
     from_file: bool = False
@@ -107,8 +109,7 @@ class Report:
     def agreements(self) -> dict[str, Agreement]:
         """Of each of the scheme's measurements that some object has on both sides; in real units if any has a scale."""
         present = np.where((self.absent | ~self.compared)[..., None], np.nan, self.found)
-        deviations = point_deviations(self.confidence, self.tolerances[:, None])
-        found = measure_named(self.scheme, present, self.dataset.scales, deviations)
+        found = measure_named(self.scheme, present, self.dataset.scales, self.uncertainties)
         truth = measure_named(self.scheme, self.truth, self.dataset.scales)
         return {
             name: Agreement(values[both], truth.values[name][both], found.uncertainties[name][both])
@@ -268,7 +269,15 @@ def on_equal_terms(reports: Mapping[str, Report], points: Sequence[str | int] = 
     if np.isnan(first.dataset.shapes[:, compared]).all():
         raise ActiveShapeError(f"{', '.join(reports)}: expected annotated points that all of them have, found none")
     scheme = next((report.scheme for report in reports.values() if report.scheme.measurements), first.scheme)
-    return {name: replace(report, scheme=scheme, compared=compared) for name, report in reports.items()}
+    return {
+        name: replace(
+            report,
+            scheme=scheme,
+            compared=compared,
+            uncertainties=report.uncertainties if report.scheme.measurements == scheme.measurements else {},
+        )
+        for name, report in reports.items()
+    }
 
 
 def _statistics(errors: np.ndarray) -> dict[str, float] | None:

@@ -12,6 +12,7 @@ from ...geometry import in_frame, to_complex
 from ...geometry.shape_model import ShapeModel
 from ...geometry.sides import flipped, reflected
 from ...model.dataset import Dataset
+from ...model.model import Model
 from ...model.scheme import Scheme
 from .named import Named, measure_dataset
 from .naming import some_of
@@ -29,7 +30,7 @@ class Measurements:
         coordinates: (N, n, 2) each shape with its position, size and rotation removed.
         distances: (N,) the Procrustes distance from the mean shape.
         scores: (N, k) the coordinates along the modes, which are the principal components.
-        variance_shares: (k,) the share of the shape model's variance along each mode.
+        variance_shares: (k,) the share of these shapes' variance along each mode.
         estimated: (N, n) which points were missing, and so estimated from the others.
         reflected: (N,) which shapes were mirror images, and so flipped.
         named: the scheme's own measurements, of the points as they were given.
@@ -57,6 +58,7 @@ def measure(
     reflect: bool = True,
     slide: bool | None = None,
     without: Sequence[str | int] = (),
+    located_by: Model | None = None,
 ) -> Measurements:
     """Measure shapes against their own mean and modes, or those of a given model. No image is read.
 
@@ -67,6 +69,7 @@ def measure(
         slide: whether semilandmarks slide. By default the scheme's do. If it names none, True slides every point that
             lies inside a contour and is no corner.
         without: points that are no part of the shape, such as the ends of a ruler.
+        located_by: the model that made these fits. It gives uncertainties to measurements that `locate` did not make.
     """
     kept = sorted(set(range(len(dataset.scheme))) - {dataset.scheme.index(point) for point in without})
     if not kept:
@@ -99,17 +102,17 @@ def measure(
         model = shape_model or ShapeModel.learn(shapes)
 
     coordinates = in_all_rows(in_frame(model.mean, shapes) / unit)
-    offsets, variances = (coordinates - model.mean / unit).reshape(len(dataset), -1), model.deviations**2
-    distances = np.linalg.norm(offsets, axis=1)
+    offsets = (coordinates - model.mean / unit).reshape(len(dataset), -1)
+    distances, scores = np.linalg.norm(offsets, axis=1), offsets @ model.modes.reshape(-1, model.mean.size).T
     return Measurements(
         centroid_sizes=in_all_rows(sizes),
         coordinates=coordinates,
         distances=distances,
-        scores=offsets @ model.modes.reshape(-1, model.mean.size).T,
-        variance_shares=variances / variances.sum(),
+        scores=scores,
+        variance_shares=scores[usable].var(0) / (offsets[usable].var(0).sum() or np.nan),
         estimated=in_all_rows(missing, False),
         reflected=in_all_rows(mirrored, False),
-        named=measure_dataset(dataset),
+        named=measure_dataset(dataset, located_by),
         scheme=scheme,
         shape_model=model,
     )

@@ -19,10 +19,13 @@ from .naming import some_of
 from .specimens import Specimens, plain, read_specimens
 
 _SCALE_HEADING = re.compile(
-    r"scale(?!bar|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"
+    r"scale(?!bar|unit$|ruler$|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"
 )
 _SURELY_SCALE = re.compile(r"scale(factor|[mcuµμn]m)?|.*(px|pixel).*")
 _RULER = re.compile(r"([^,]+),(.+)=([^=]+)")
+_ENDS_IN_UNIT = re.compile(r"(?<=\d)\s*([mcuµμn]?m|in)(/(px|pixel))?$")
+_UNIT_IN_HEADING = re.compile(r"[mcuµμn]m(?=(per)?(px|pixel)|$)")
+UNIT_COLUMN, RULER_COLUMN = "scale_unit", "scale_ruler"
 UNIT_GAP = 4  # real sizes that jump by this factor, with none between, suggest centimetres among millimetres
 
 
@@ -34,12 +37,22 @@ class Scales:
         number: the scale of objects that have none of their own.
         table: names images, whose scales are in `listed` under its keys. These replace the objects' own.
         ruler: two points' indices and the real distance between them. It replaces the objects' own scales.
+        unit: what they measure in, if the user said.
+        ruler_text: the ruler as it was given.
     """
 
     number: float = math.nan
     table: Specimens | None = None
     listed: dict[str | None, float] = field(default_factory=dict)
     ruler: tuple[int, int, float] | None = None
+    unit: str = ""
+    ruler_text: str = ""
+
+    def cells(self, scale: float) -> dict[str, str]:
+        """What a table says of such a scale besides its number, so that later commands need not be told."""
+        ours = bool(scale == self.number or (scale > 0 and (self.table or self.ruler)))
+        stated = {UNIT_COLUMN: self.unit, RULER_COLUMN: self.ruler_text}
+        return {heading: cell * ours for heading, cell in stated.items() if cell}
 
     def of(self, image: PathName, points: np.ndarray, own: float | None = None) -> float:
         """One object's scale, or NaN. `own` is what its file or image states."""
@@ -65,28 +78,38 @@ class Scales:
             warn(f"no scale for {some_of(dataset, missing)}")
         if other.any():
             warn(f"--scale is not used for {some_of(dataset, other)}: each has another scale of its own")
-        scaled = replace(dataset, scales=None if missing.all() else scales)
-        return scaled if np.allclose(scales, own, 1e-6, 0, equal_nan=True) else remeasured(scaled)
+        changed, columns = ~np.isclose(scales, own, 1e-6, 0, equal_nan=True), dict(dataset.columns)
+        if UNIT_COLUMN in columns:
+            columns[UNIT_COLUMN] = np.where(changed, "", columns[UNIT_COLUMN]).tolist()
+        for heading in self.cells(1):
+            columns[heading] = [self.cells(scale)[heading] for scale in scales]
+        scaled = replace(dataset, scales=None if missing.all() else scales, columns=columns)
+        return remeasured(scaled, dataset) if changed.any() else scaled
 
 
 def read_scales(given: str | float | PathName | None, scheme: Scheme, encoding: str | None = None) -> Scales:
-    """From a number, the path of a table with the columns image and scale, or a ruler such as "a,b=10"."""
+    """From a number, the path of a table with the columns image and scale, or a ruler such as "a,b=10".
+
+    A number or a ruler may end in its unit, as in "0.1mm".
+    """
     if given is None:
         return Scales()
     text = str(given).strip()
     if Path(text).suffix.lower() in (".csv", ".tsv", ".txt", ".tab"):
         return _from_table(read_specimens(text, encoding))
+    unit = ending[1] if (ending := _ENDS_IN_UNIT.search(text)) else ""
+    text = text.removesuffix(ending[0] if ending else "")
     with about("--scale"):
         if ruler := _RULER.fullmatch(text):
             first, second = (scheme.typed_index(end) for end in ruler.groups()[:2])
             if first == second:
                 raise ActiveShapeError(f"expected two different points as the ruler's ends, found {text!r:.60}")
-            return Scales(ruler=(first, second, _positive(ruler[3])))
+            return Scales(ruler=(first, second, _positive(ruler[3])), unit=unit, ruler_text=text)
         if not re.fullmatch(r"[-+.,\deE]+|nan|inf", text):
             raise ActiveShapeError(
                 f"expected a positive number, a table (.csv) or a ruler such as a,b=10, found {text!r:.60}"
             )
-        return Scales(number=_positive(text))
+        return Scales(number=_positive(text), unit=unit)
 
 
 def with_joined(scales: Scales, table: Specimens) -> tuple[Scales, Specimens]:
@@ -102,9 +125,18 @@ def with_joined(scales: Scales, table: Specimens) -> tuple[Scales, Specimens]:
     return replace(own, number=scales.number) if own.listed else scales, table.without(columns[0])
 
 
+def ruler_ends(dataset: Dataset) -> list[int]:
+    """The two points that the scales were measured between, if they were."""
+    ruler = _RULER.fullmatch(next(filter(None, dataset.columns.get(RULER_COLUMN, ())), ""))
+    with about(RULER_COLUMN):
+        return [dataset.scheme.typed_index(end) for end in ruler.groups()[:2]] if ruler else []
+
+
 def unit_name(dataset: Dataset) -> str:
-    """Millimetres if the scales are the images' own pixel spacing, as far as the first and the last show."""
-    rows = np.flatnonzero(dataset.all_scales() > 0)
+    """The one that the objects state, or millimetres if the first and last scales are the images' own pixel spacing."""
+    rows, cells = np.flatnonzero(dataset.all_scales() > 0), dataset.columns.get(UNIT_COLUMN)
+    if len(stated := {cells[row] for row in rows.tolist()} if cells else set()) == 1 and any(stated):
+        return stated.pop()
     ends = rows[[0, -1]] if len(rows) else rows
     spacings = np.array([pixel_size(dataset.name(row)) for row in ends], float)
     return "mm" if len(ends) and np.allclose(spacings, dataset.all_scales()[ends], rtol=1e-4) else "units"
@@ -149,7 +181,8 @@ def _from_table(table: Specimens, columns: list[int] | None = None) -> Scales:
         with about(f"{table.path}, line {line}"):
             if key and not math.isnan(loose_number(cells[columns[0]])):
                 listed[key] = _positive(cells[columns[0]])
-    return Scales(table=table, listed=listed)
+    unit = _UNIT_IN_HEADING.search(plain(table.headings[columns[0]]))
+    return Scales(table=table, listed=listed, unit=unit[0] if unit else "")
 
 
 def _positive(text: str) -> float:

@@ -11,8 +11,9 @@ from ...formats.tables.cells import csv_row
 from ...formats.tables.writing import extra_columns
 from ...images import file_and_page
 from ...model.dataset import Dataset
+from ...model.measurement import winner_column
 from .morphometrics import Measurements
-from .named import NOTES_COLUMN, TOLERANCE_COLUMN
+from .named import NOTES_COLUMN, TOLERANCE_COLUMN, located_columns
 
 BATCH = 2048  # rows formatted at a time
 
@@ -32,6 +33,7 @@ def table_lines(dataset: Dataset, measured: Measurements, modes: int | None = No
     axes = [f"{name}_{axis}" for name in measured.scheme.names for axis in "xy"]
 
     remarks: dict[str, Sequence[str]] = {NOTES_COLUMN: named.notes} if named.values else {}
+    remarks |= {winner_column(name): cells for name, cells in named.winners.items()}
     if measured.reflected.any():
         remarks["reflected"] = ["true" if flipped else "false" for flipped in measured.reflected]
     remarks["estimated_points"] = list(map(str, measured.estimated.sum(1).tolist()))
@@ -69,7 +71,7 @@ def _labels(dataset: Dataset, taken: set[str]) -> dict[str, Sequence[str]]:
         images = [str(file_and_page(image)[0]) if "#" in image else image for image in images]
         if all(name in ("", f"frame {frame}") for name, frame in zip(dataset.ids or (), extra["frame"], strict=False)):
             extra.pop("id", None)
-    renewed = {name for name in taken if f"{name}_uncertainty" in extra}
-    stale = {TOLERANCE_COLUMN, *renewed, *(f"{name}_uncertainty" for name in renewed), *taken & {NOTES_COLUMN}}
+    renewed = [headings for name, headings in located_columns(dataset).items() if name in taken]
+    stale = {TOLERANCE_COLUMN, *taken & {NOTES_COLUMN}}.union(*renewed)
     own = {name + "_given" * (name in taken): cells for name, cells in extra.items() if name not in stale}
     return {"image": images, "object": numbers, **own}
