@@ -7,6 +7,7 @@ import activeshape as asm
 
 FISH = fish_shape(np.random.default_rng(3), centre=(90, 80))
 OTHER = fish_shape(np.random.default_rng(4), centre=(380, 220), radius=34)
+CENTRE = np.array([240, 150])
 
 
 def film(scenes, noise=4):
@@ -162,10 +163,10 @@ def test_objects_keep_their_ids_when_one_passes_behind_the_other(track, seed):
     assert sorted([*ids_along(frames, scenes, 0), *ids_along(frames, scenes, 1)]) == [0, 1]
 
 
-def marked(frame, shape, seed):
+def marked(frame, shape, seed, contrast=60):
     """The fish gets blotches of its own."""
     inside = cv2.fillPoly(np.zeros_like(frame), [shape[:8].round().astype(np.int32)], 1)
-    blotches = cv2.resize(np.random.default_rng(seed).normal(0, 60, (40, 64)), frame.shape[::-1])
+    blotches = cv2.resize(np.random.default_rng(seed).normal(0, contrast, (40, 64)), frame.shape[::-1])
     return (frame + inside * blotches).clip(0, 255).astype(np.uint8)
 
 
@@ -177,6 +178,29 @@ def test_an_id_goes_with_the_object_and_not_with_its_place(drawn_model, gap, sec
     tracker = asm.Tracker(drawn_model)
     seen = [list(tracker.update(frame)) for frame in frames]
     assert (seen[4], seen[-1]) == ([0], [expected])
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_where_motion_cannot_tell_two_similar_objects_apart_their_appearance_does(drawn_model, order):
+    """They leave one above the other and return side by side, so either could have gone either way."""
+    fish = fish_shape(np.random.default_rng(0), np.zeros(2), 36)
+
+    def scene(places):
+        sprites = [marked(next(film([[fish + CENTRE]], noise=0)), fish + CENTRE, seed, 15) for seed in (1, 2)]
+        frame = next(film([[]], noise=0))
+        for sprite, shift in zip(sprites, places, strict=True):
+            inside = cv2.fillPoly(np.zeros_like(frame), [(fish + CENTRE + shift)[:8].round().astype(np.int32)], 1)
+            frame = np.where(inside, np.roll(sprite, shift, (1, 0)), frame)
+        return frame
+
+    def ids(fits, places):
+        return [min(fits, key=lambda n: abs(fits[n].points - fish - CENTRE - shift).mean()) for shift in places]
+
+    before, after = [(0, -55), (0, 55)], [[(-70, 0), (70, 0)][side] for side in order]
+    tracker = asm.Tracker(drawn_model, search_every=1)
+    frames = [scene(before)] * 4 + list(film([[]] * 3, noise=0)) + [scene(after)] * 2
+    seen = [tracker.update(frame) for frame in frames]
+    assert sorted(ids(seen[3], before)) == [0, 1] and ids(seen[-1], after) == ids(seen[3], before)
 
 
 def test_an_id_does_not_cross_a_cut_but_does_a_change_of_light(drawn_model):

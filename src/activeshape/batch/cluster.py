@@ -51,9 +51,9 @@ class _Cluster:
         """A plugin reaches each worker once, also one that joins or restarts later."""
         with self._connected():
             if not self._client.nthreads():
-                say(f"Waiting for workers: start them with `dask worker {self._address} --nworkers=-1 --nthreads 1`.")
+                say(f"Waiting for workers to join {self._address}. docs/batches.md says how to start them.")
                 self._client.wait_for_workers(1)
-            with self._same___version__:
+            with self._same_release():
                 self._client.run(_check_release, __version__)
                 self._client.register_plugin(_Carrier(self._carrier, __version__, pickle.dumps(job)))
 
@@ -70,7 +70,7 @@ class _Cluster:
 
         def result() -> list[Outcome]:
             try:
-                with self._connected(), self._same___version__:
+                with self._connected(), self._same_release():
                     return future.result()
             except distributed.KilledWorker as error:
                 names = f"{items[0].name} to {items[-1].name}"
