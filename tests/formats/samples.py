@@ -41,6 +41,11 @@ def cvat_image(content, name="a.png"):
     return f'<image id="0" name="{name}" width="40" height="30">{content}</image>'
 
 
+def markups(points, system="LPS", z=0):
+    points = [{"label": f"F-{n}", "position": [x, y, z]} for n, (x, y) in enumerate(points, 1)]
+    return json.dumps({"markups": [{"type": "Fiducial", "coordinateSystem": system, "controlPoints": points}]})
+
+
 def key_point(label, x, y, **more):
     value = {"x": x / 0.4, "y": y / 0.3, "width": 1, "keypointlabels": [label]}
     return {"original_width": 40, "original_height": 30, "type": "keypointlabels", "value": value, **more}
@@ -67,6 +72,9 @@ SAMPLES = {
     "imagej results": ("a.csv", " ,Area,Mean,Min,Max,X,Y\n1,0,9,9,9,10.000,6.000\n2,0,9,9,9,30.000,15.000\n"),
     "imagej tabs": ("a.xls", " \tLabel\tX\tY\tSlice\r\n1\ta.png:0012\t10\t6\t1\r\n2\ta.png:0012\t30\t15\t1\r\n"),
     "imagej with more": ("a.csv", "Y,X,,checked\n-,-,,\n6,10,1,yes\n15,30,2,\nsee notes\n"),
+    "imagej remarks": ("a.csv", " ,Label,X,Y,Remarks\n1,a.png,10,6,checked\n2,a.png,30,15,checked\n"),
+    "slicer": ("a.mrk.json", markups(SHAPE)),
+    "slicer in RAS": ("a.mrk.json", markups([(-x, -y) for x, y in SHAPE], "RAS")),
     "imagej spreadsheet": ("a.csv", "\ufeffFish 1;\n;\nx;y\n10,0;6\n\n30;15,0\n"),
 }
 

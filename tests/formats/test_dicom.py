@@ -16,6 +16,17 @@ COMPRESSIONS = {
 }
 
 
+def item(**tags):
+    content = pydicom.Dataset()
+    content.update(tags)
+    return content
+
+
+def region(centimetres, spatial=1):
+    units = {"PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3}
+    return item(RegionSpatialFormat=spatial, PhysicalDeltaX=centimetres, PhysicalDeltaY=centimetres, **units)
+
+
 @pytest.mark.parametrize("syntax", COMPRESSIONS)
 def test_the_usual_compressions(tmp_path, syntax):
     dicom(TWELVE_BITS, "MONOCHROME2", 12)(path := tmp_path / "a.dcm")
@@ -52,6 +63,13 @@ def test_a_file_is_known_without_its_extension(put, tmp_path):
     [
         ({"PixelSpacing": [0.1, 0.1], "ImagerPixelSpacing": [0.11, 0.11]}, 0.1),
         ({"PixelSpacing": [0, 0], "ImagerPixelSpacing": [0.11, 0.11]}, 0.11),
+        ({"ImagerPixelSpacing": [0.2, 0.2], "EstimatedRadiographicMagnificationFactor": 2}, 0.1),
+        ({"ImagerPixelSpacing": [0.2, 0.2], "DistanceSourceToDetector": 2, "DistanceSourceToPatient": 1}, 0.1),
+        ({"PixelSpacing": [1, 1], "ImagerPixelSpacing": [1, 1], "EstimatedRadiographicMagnificationFactor": 2}, 0.5),
+        ({"PixelSpacing": [1, 1], "ImagerPixelSpacing": [3, 3], "EstimatedRadiographicMagnificationFactor": 2}, 1),
+        ({"SequenceOfUltrasoundRegions": [region(0.02), region(0.5, spatial=3)]}, 0.2),
+        ({"SequenceOfUltrasoundRegions": [region(0.02), region(0.04)]}, None),
+        ({"PixelAspectRatio": [4, 3]}, None),
         ({}, None),
     ],
 )
@@ -75,3 +93,39 @@ def test_unequal_spacing_is_shown_with_square_pixels(tmp_path):
 def test_each_frame_of_a_series_is_a_page(tmp_path):
     dicom(np.stack([GREY, 255 - GREY]), "MONOCHROME2", 8)(path := tmp_path / "IM1")
     assert page_count(path) == 2 and np.array_equal(asm.read_image(page_of(path, 1)), 255 - GREY)
+
+
+def test_a_frames_own_functional_groups_come_before_the_shared_ones(tmp_path):
+    window = item(FrameVOILUTSequence=[item(WindowCenter=128, WindowWidth=256)])
+    window.PixelMeasuresSequence = [item(PixelSpacing=[9, 9])]
+    frames = [
+        item(
+            PixelMeasuresSequence=[item(PixelSpacing=[side, side])],
+            PixelValueTransformationSequence=[item(RescaleSlope=1, RescaleIntercept=-shift)],
+        )
+        for side, shift in [(0.5, 1000), (0.25, 2000)]
+    ]
+    groups = {"SharedFunctionalGroupsSequence": [window], "PerFrameFunctionalGroupsSequence": frames}
+    dicom(np.stack([DEEP + 1000, DEEP + 2000]), "MONOCHROME2", 12, **groups)(path := tmp_path / "a.dcm")
+    for page, side in enumerate([0.5, 0.25]):
+        assert pixel_size(page_of(path, page)) == side and np.array_equal(asm.read_image(page_of(path, page)), GREY)
+
+
+@pytest.mark.parametrize(
+    ("interpretation", "tags"),
+    [
+        ("MONOCHROME2", {"RescaleSlope": -1, "RescaleIntercept": 4095}),
+        ("MONOCHROME2", {"PresentationLUTShape": "INVERSE"}),
+        ("MONOCHROME1", {"PresentationLUTShape": "INVERSE"}),
+        ("MONOCHROME2", {"ModalityLUTSequence": None}),
+    ],
+    ids=str,
+)
+def test_what_inverts_a_picture_needs_no_window(tmp_path, interpretation, tags):
+    if "ModalityLUTSequence" in tags:
+        table = item()
+        table.add_new("LUTDescriptor", "US", [4096, 0, 12])
+        table.add_new("LUTData", "US", list(range(4095, -1, -1)))
+        tags = {"ModalityLUTSequence": [table]}
+    dicom(TWELVE_BITS, interpretation, 12, **tags)(path := tmp_path / "a.dcm")
+    assert np.array_equal(asm.read_image(path), 255 - GREY)

@@ -119,7 +119,7 @@ def test_a_truncated_file_gets_one_line(tmp_path, name, capfd, recwarn):
 
 
 def test_missing_empty_and_other_files_are_named(put, tmp_path):
-    causes = {tmp_path / "no.jpg": "No such file", put("a.jpg", ""): "an empty file", put("b.jpg", "<html>"): "<html>"}
+    causes = {tmp_path / "no.jpg": "No such file", put("a.jpg", ""): "an empty file", put("b.jpg", "<html>"): "text"}
     for path, cause in (causes | {tmp_path: "directory"}).items():
         with pytest.raises(asm.ActiveShapeError, match=f"{path.name}: .*{cause}"):
             asm.read_image(path)
@@ -178,3 +178,18 @@ def test_a_pipe_is_not_waited_for(tmp_path):
     for read in image_size, asm.read_image:
         with pytest.raises(asm.ActiveShapeError, match="a pipe"):
             read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "what"),
+    [
+        ("a.nii", b"\x5c\1\0\0" + bytes(400), "a NIfTI image: save it as TIFF or PNG"),
+        ("a.jpg", b"<!DOCTYPE html>", "text"),
+        ("a.png", b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
+        ("a.mp4", b"\0\0\0 ftypisom", "a video"),
+        ("a.png", b"\1\2\xfe", "a damaged or unknown file"),
+    ],
+)
+def test_a_file_that_is_no_image_is_called_what_it_seems(put, name, content, what):
+    with pytest.raises(asm.ActiveShapeError, match=f"found .*{what}[^\\\\]*$"):
+        asm.read_image(put(name, content))

@@ -20,6 +20,7 @@ from formats.samples import (
     cvat,
     cvat_image,
     key_point,
+    markups,
     sleap_file,
     task,
 )
@@ -168,7 +169,7 @@ def test_an_imagej_table_of_several_images_or_slices(put, tmp_path, page):
     dataset = asm.read_dataset(put("Results.csv", f" ,Label,X,Y,{page}\n1,a.png,1,2,1\n2,s.tif:b,3,4,3\n"))
     assert (dataset.shapes.tolist(), frames_of(dataset)) == ([[[1, 2]], [[3, 4]]], [0, 2])
     with pytest.raises(asm.ActiveShapeError, match=r"line 2: .* hyperstack"):
-        asm.read_dataset(put("s.csv", f" ,X,Y,Ch,{page}\n1,1,2,1,2\n"))
+        asm.read_dataset(put("s.csv", " ,X,Y,Slice,Frame\n1,1,2,1,2\n"))
 
 
 def test_cvat_skeletons_have_their_names_edges_boxes_and_attributes(put):
@@ -271,6 +272,12 @@ def test_a_copy_replaces_no_other_image(put, tmp_path):
         ("a.nts", '"wings\n1 2L 4 0 DIM=2\na b\n', "NTSYS"),
         ("a.txt", "[individuals]\n2\n", "Morphologika"),
         ("a.h5", b"\x89HDF\r\n", "DeepLabCut"),
+        ("a.mrk.json", markups(SHAPE, z=3), "3-D"),
+        ("a.png", None, "an image: `activeshape mark`"),
+        ("a.mp4", b"\0\0\0 ftypisom", "a video: `activeshape mark`"),
+        ("a.bin", b"\1\0\xfe\2", "not text: export"),
+        ("a.csv", b"\1\0\xfe\2", "not text: export"),
+        ("a.log", "Dear\7 all,\nhello", "starts 'Dear all,': name its format"),
         ("a.roi", "Iout\0", "ImageJ .roi"),
     ],
 )

@@ -138,3 +138,30 @@ def test_a_rare_compression_names_the_package(tmp_path, monkeypatch):
     monkeypatch.setattr(tiff, "find_spec", lambda name: None)
     with pytest.raises(asm.ActiveShapeError, match="pip install imagecodecs"):
         asm.read_image(path)
+
+
+@pytest.mark.parametrize("kind", [{"imagej": True}, {"imagej": True, "truncate": True}, {"ome": True}, {}], ids=str)
+@pytest.mark.parametrize("channels", [1, 2, 3])
+def test_a_microscopes_channels_are_one_picture(tmp_path, kind, channels):
+    levels = np.arange(4)[:, None] * 40 + np.arange(channels) * 10
+    stack = np.broadcast_to(levels[..., None, None], (4, channels, 30, 40)).astype(np.uint8)
+    tifffile.imwrite(path := tmp_path / "a.tif", stack, photometric="minisblack", metadata={"axes": "TCYX"}, **kind)
+    expected = levels.tolist() if channels == 3 else levels.mean(1).tolist()
+    assert page_count(path) == 4 and [pixels[5, 5].tolist() for pixels in read_pages(path)] == expected
+
+
+def test_a_stack_with_one_header_that_is_cut_short_is_refused(tmp_path):
+    tifffile.imwrite(
+        path := tmp_path / "a.tif", np.stack([GREY] * 5), imagej=True, truncate=True, metadata={"axes": "TYX"}
+    )
+    path.write_bytes(path.read_bytes()[: -GREY.size * 3 // 2])
+    with pytest.raises(asm.ActiveShapeError, match=r"a\.tif"):
+        list(read_pages(path))
+
+
+@pytest.mark.parametrize("fill", [-9999, -3.4e38, 9.97e36])
+def test_rows_without_data_do_not_flatten_the_picture(tmp_path, fill):
+    pixels = GREY.astype(np.float32)
+    pixels[:60] = fill
+    tifffile.imwrite(path := tmp_path / "a.tif", pixels)
+    assert np.array_equal(asm.read_image(path)[60:], GREY[60:])

@@ -132,7 +132,7 @@ def test_what_is_written_is_for_browsers_and_keeps_its_times_and_colours(tmp_pat
 
 FULL_DISK = """
 import resource, sys, numpy as np
-from activeshape.video.encoding import writing_video
+from activeshape.images.encoding import writing_video
 
 resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 with writing_video(sys.argv[1], 30) as add:
@@ -148,3 +148,27 @@ def test_a_full_disk_is_an_error_and_leaves_no_file(tmp_path, frames):
     errors = subprocess.run(command, capture_output=True, text=True).stderr
     assert "ActiveShapeError" in errors.splitlines()[-1] and "a.mp4: cannot be written" in errors.splitlines()[-1]
     assert not list(tmp_path.iterdir())
+
+
+def coloured_clip(path, space, full):
+    """Of the colour (200, 100, 40), if the space is BT.709."""
+    planes = np.full((72, 64), 117 if full else 116, np.uint8)
+    planes[48:60], planes[60:] = (87, 181) if full else (92, 174)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 10, {"qp": "0"}, width=64, height=48)
+        stream.codec_context.colorspace, stream.codec_context.color_range = space, 1 + full
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        container.mux(stream.encode(None))
+    return path
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_colours_follow_the_videos_own_space_and_range(tmp_path, full):
+    [pixels] = asm.Video(coloured_clip(tmp_path / "a.mkv", 1, full))
+    assert pixels[5, 5].tolist() == pytest.approx([200, 100, 40], abs=2)
+
+
+@pytest.mark.skipif(av.__version__ < "16", reason="its FFmpeg converts any colour space")
+def test_a_colour_space_that_cannot_be_converted_is_named(tmp_path):
+    with pytest.raises(asm.ActiveShapeError, match=r"a\.mkv: .*YCgCo"):
+        list(asm.Video(coloured_clip(tmp_path / "a.mkv", 8, False)))

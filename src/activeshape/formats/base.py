@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,13 @@ HIDDEN_POINTS = "which points are hidden"  # a note: they count as placed
 CATEGORY, SPLIT = "category", "split"  # columns that some formats have a place of their own for
 
 Size = tuple[int, int]
+
+
+class Units(NamedTuple):
+    """A program's real units on an image: pixels are coordinates / sides + origin."""
+
+    sides: tuple[float, float]
+    origin: tuple[float, float]
 
 
 class Holds(Flag):
@@ -69,6 +76,7 @@ class Entry:
         page: its frame or page, if the image is a video or a stack.
         embedded: the checksum of the image that the file itself holds, if any.
         marked_on: SHOWN or STORED, if the file gives that away.
+        units: if its program measures in an image's own units, how to find those.
         text: its lines, in a format that is `verbatim`; or whatever else the format needs to write it back alike.
     """
 
@@ -89,6 +97,7 @@ class Entry:
     page: int | None = None
     embedded: int | None = None
     marked_on: str = ""
+    units: Callable[[Path], Units | None] | None = None
     text: str = ""
 
     def place(self, file: Path) -> str:
@@ -191,13 +200,20 @@ Y_UP = Frame(
 IN_FRACTIONS = Frame(stretch=(1, 1), nominal_size=FRACTIONS, without_size="the points are fractions of the image")
 
 
+class Project(NamedTuple):
+    """A YAML file that stands for many landmark files: its usual name, a key that it always has, and those files."""
+
+    name: str
+    key: str
+    members: Callable[[Source], list[Path]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Index:
-    """A file that describes a folder of landmark files, such as YOLO's data.yaml.
+    """How to write the file that describes a folder of landmark files, such as YOLO's data.yaml.
 
     Attributes:
         name: the usual one.
-        members: the landmark files that one stands for.
         folder: where, under the index's folder, an object's landmark file goes.
         text: of the index for a dataset.
         classes: the categories that it lists for a dataset, in the order of their numbers.
@@ -205,7 +221,6 @@ class Index:
 
     name: str
     suffixes: tuple[str, ...]
-    members: Callable[[Source], list[Path]]
     folder: Callable[[Dataset, int], str]
     text: Callable[[Dataset], str]
     classes: Callable[[Dataset], list[str]]
@@ -249,6 +264,7 @@ class Format:
     own_columns: tuple[str, ...] = ()
     file_for: Literal["dataset", "image", "object"] = "dataset"
     gathered: str = ""
+    project: Project | None = None
     index: Index | None = None
     frame: Frame | None = None
     marked_on: str = SHOWN

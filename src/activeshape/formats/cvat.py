@@ -1,9 +1,23 @@
-"""CVAT's own XML, for images and for video: skeletons, sets of points, or single labelled points."""
+"""CVAT's own XML, for images and for video: skeletons, sets of points, or single labelled points.
 
+What is done with each field that bears on where a point is, or whether it is a label:
+
+- `task_id` chooses the task, whose `source` is the video and whose `original_size` is checked against it.
+- `frame`, and an image's `id`, count through all the tasks of a subset. Each task takes up its `start_frame` and its
+  `size` times the step of its `frame_filter`, and that is taken off again.
+- `subset` is the split, and the folder under images/ in which CVAT saves the pictures.
+- `keyframe`: what CVAT has interpolated or held between key frames is left out.
+- `outside` is a missing point, and an `occluded` one counts as placed. `source="auto"` is read, and said.
+- `group_id` ties points and a box to one object. Rotated boxes, and shapes of other types, are left out.
+"""
+
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 
 import numpy as np
@@ -31,6 +45,15 @@ class Canvas:
     elements: list[Element] = field(default_factory=list)
     alias: str = ""
     split: str = ""
+    frame: int | None = None
+
+
+class Task(NamedTuple):
+    """`video` is empty for a task of images. `first` is the number that the export gives to the video's frame 0."""
+
+    video: str = ""
+    size: Size | None = None
+    first: int = 0
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -40,10 +63,12 @@ def read(source: Source) -> Iterator[Entry]:
     )
     root = builder.close()
     canvases, schemes = list(_canvases(root, source)), _skeletons(root, source)
-    if not canvases:
+    if root.find("image") is None and root.find("track") is None:
         raise ActiveShapeError("expected CVAT's <image> or <track> in <annotations>, found neither")
     if root.find(".//points[@occluded='1']") is not None:
         source.notes.unkept.add(HIDDEN_POINTS)
+    if automatic := sum(element.get("source") == "auto" for canvas in canvases for element in canvas.elements):
+        source.notes.remarks.append(f"{source.path}: shapes that a model placed and nobody has changed: {automatic:,}")
     sets = [element for canvas in canvases for element in canvas.elements if element.tag == "points"]
     tallies = Counter((element.get("label"), element.get("points", "").count(";") + 1) for element in sets)
     usual = {label: length for (label, length), _ in reversed(tallies.most_common())}
@@ -54,29 +79,90 @@ def read(source: Source) -> Iterator[Entry]:
             source.refuse(f"{canvas.where} ({canvas.name:.80})", error)
             continue
         for entry in entries:
-            entry.size, entry.alias = canvas.size, canvas.alias
+            entry.size, entry.alias, entry.page = canvas.size, canvas.alias, canvas.frame
             entry.columns = (entry.columns or {}) | ({SPLIT: canvas.split} if canvas.split else {})
             yield entry
 
 
 def _canvases(root: Element, source: Source) -> Iterator[Canvas]:
-    video = (root.findtext("meta//source") or "").strip()
-    video = video if video.lower().endswith(VIDEO_SUFFIXES) else ""
+    tasks, saved = _tasks(root), source.path.with_name("images")
+    has_folder = cache(lambda subset: bool(subset) and os.path.isdir(saved / subset))  # noqa: PTH112 - never raises
+    repeats = Counter(image.get("name") for image in root.iterfind("image"))
+
+    def canvas(holder: Element, name: str, number: int, elements: list[Element]) -> Canvas:
+        """The picture that was saved with the export, if there is one, or else the video's frame."""
+        if (task := tasks.get(holder.get("task_id", "") if len(tasks) > 1 else next(iter(tasks)))) is None:
+            raise ActiveShapeError(f"expected the task_id of one of its tasks, found {holder.get('task_id')!r:.40}")
+        subset = holder.get("subset", "")
+        name = (
+            f"images/{subset}/{name}"
+            if has_folder(subset)
+            else f"{subset}/{name}"
+            if subset and repeats[name] > 1
+            else name
+        )
+        size = stated_size(holder.get("width"), holder.get("height")) or task.size
+        if not task.video:
+            return Canvas(name, f"{'image' if holder.tag == 'image' else 'frame'} {number}", size, elements, "", subset)
+        if number < task.first:
+            raise ActiveShapeError(f"expected the frames of {task.video} to start at {task.first}, found {number}")
+        first, second = (name, task.video) if has_folder(subset) else (task.video, name)
+        return Canvas(first, f"frame {number}", size, elements, second, subset, number - task.first)
+
     for image in root.iterfind("image"):
-        size, place = stated_size(image.get("width"), image.get("height")), image.get("id", "")
-        alias = f"{video}#{place}" if video else ""
-        yield Canvas(image.get("name", ""), f"image {place:.20}", size, list(image), alias, image.get("subset", ""))
-    size = stated_size(*(root.findtext(f"meta//original_size/{side}", "").strip() for side in ("width", "height")))
-    frames: dict[int, list[Element]] = {}
+        yield canvas(image, image.get("name", ""), count(image.get("id", "0"), "an image's id"), list(image))
+    if root.find("image") is not None and any(task.video for task in tasks.values()):
+        source.notes.remarks.append(
+            f"{source.path}: an export for images does not say which frames of a video CVAT has interpolated, so all "
+            'are read. Export "CVAT for video" to read only the key frames'
+        )
+    for (_, number), (track, elements) in sorted(_tracked(root).items()):
+        if marked := _marked(elements, source):
+            yield canvas(track, f"frame_{number:06}", number, marked)
+
+
+def _tasks(root: Element) -> dict[str, Task]:
+    """By id. The export of one task or job has one, with some of its fields outside it."""
+    tasks: dict[str, Task] = {}
+    reached: Counter[str] = Counter()
+    listed = root.findall("meta/project/tasks/task") or root.findall("meta") or [Element("meta")]
+    starts = Counter((task.findtext(".//source"), task.findtext(".//start_frame")) for task in listed)
+    for task in listed:
+        video, subset = task.findtext(".//source", "").strip(), task.findtext("subset", "")
+        video = video if video.lower().endswith(VIDEO_SUFFIXES) else ""
+        if video and starts[task.findtext(".//source"), task.findtext(".//start_frame")] > 1:
+            video = f"{task.findtext('name', '').strip()}/{video}"  # two videos of one name
+        size = stated_size(*(task.findtext(f".//original_size/{side}", "").strip() for side in ("width", "height")))
+        tasks[task.findtext("id", "").strip()] = Task(video, size, reached[subset])
+        start, length = (count(task.findtext(key) or "0", f"a task's {key}") for key in ("start_frame", "size"))
+        step = re.search("step *= *([0-9]{1,9})", task.findtext("frame_filter", ""))
+        reached[subset] += start + length * int(step[1] if step else 1)
+    return tasks
+
+
+def _tracked(root: Element) -> dict[tuple[str, int], tuple[Element, list[Element]]]:
+    """By task and frame: one of the tracks, and the shapes of all that are in sight."""
+    frames: dict[tuple[str, int], tuple[Element, list[Element]]] = {}
     for track in root.iterfind("track"):
-        for element in track:
-            if "frame" in element.attrib and element.get("outside") != "1":
-                element.attrib = {key: track.get(key, "") for key in ("label", "group_id")} | element.attrib
-                element.set("track", track.get("id", ""))
-                frames.setdefault(count(element.attrib["frame"], "a frame"), []).append(element)
-    for number, elements in sorted(frames.items()):
-        names = [f"{video}#{number}"] * bool(video) + [f"frame_{number:06}", ""]
-        yield Canvas(names[0], f"frame {number}", size, elements, names[1])
+        inherited = {key: track.get(key, "") for key in ("label", "group_id", "source")} | {
+            "track": track.get("id", "")
+        }
+        for element in track.iterfind("*[@frame]"):
+            if any(part.get("outside") != "1" for part in element.findall("points") or [element]):
+                element.attrib = inherited | element.attrib
+                key = track.get("task_id", ""), count(element.attrib["frame"], "a frame")
+                frames.setdefault(key, (track, []))[1].append(element)
+    return frames
+
+
+def _marked(elements: list[Element], source: Source) -> list[Element]:
+    """Of one frame, the shapes that are on a key frame. A single point or a box is if another of its object's is."""
+    keys = {e for e in elements if any(part.get("keyframe") != "0" for part in [e, *e.iterfind("points")])}
+    groups = {_group(element) for element in keys if element.tag in ("points", "skeleton")}
+    parts = {e for e in elements if e.tag != "skeleton" and (e.tag != "points" or ";" not in e.get("points", ""))}
+    marked = [e for e in elements if (_group(e) in groups if e in parts else e in keys)]
+    source.skip("shapes between key frames, which CVAT has interpolated", len(set(elements) - keys - set(marked)))
+    return marked
 
 
 def _skeletons(root: Element, source: Source) -> dict[str, Scheme]:

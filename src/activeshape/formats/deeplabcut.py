@@ -1,4 +1,12 @@
-"""DeepLabCut's CSV: header rows scorer, (individuals,) bodyparts and coords, then a row an image."""
+"""DeepLabCut's CSV: header rows scorer, (individuals,) bodyparts and coords, then a row an image.
+
+What is done with each field that bears on where a point is, or whether it is a label:
+
+- A row's first cells are its image's path from the project's root or, in predictions, the number of a video's frame.
+- A `likelihood` makes the file predictions. A negative one, as in -1,-1,-1, is a missing point.
+- Each of the `individuals` is an object, except "single", which holds the unique bodyparts. A z is refused.
+- The project's config.yaml, a prediction's video and its crop are read in deeplabcut_project.py.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,16 +17,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..images.names import VIDEO_SUFFIXES
 from ..model.dataset import Dataset, indices_by
 from ..model.scheme import Scheme
-from .base import Entry, Format, Holds, Source, Target
+from .base import Entry, Format, Holds, Project, Source, Target
+from .deeplabcut_project import FRAMES, analysed_video, crop_origin, in_project_order, members
 from .numbers import decimal_mark, numbers
 from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows
 from .tables.reading import SAMPLE_ROWS, full_row
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)
-FRAMES = "labeled-data"  # a project's folder, with a folder of frames and labels for each video
 NAMED = "track"  # the column for an individual's name, unless that is only NUMBERED
 NUMBERED = re.compile("individual[0-9]+")
 
@@ -47,7 +54,8 @@ def read(source: Source) -> Iterator[Entry]:
     first, needed = min(used), max(used) + 1
     sample = list(islice(rows, SAMPLE_ROWS))
     mark = decimal_mark((cell for _, row in sample for cell in row[first:]), delimiter)
-    video = _tracked_video(source.path) if "likelihood" in header["coords"] else ""
+    is_predicted = any(individual.likelihoods for individual in individuals)
+    videos, origin = (analysed_video(source.path), crop_origin(source.path)) if is_predicted else (None, None)
     for at, row in chain(sample, rows):
         try:
             if not (row := full_row(row, needed, len(header["coords"]), source)):
@@ -58,23 +66,23 @@ def read(source: Source) -> Iterator[Entry]:
             source.refuse(f"line {at}", error)
             continue
         for entry in [entry for entry in entries if not np.isnan(entry.points).all()] or entries[:1]:
-            entry.image, entry.where = f"{video}#{image}" if video and image.isdigit() else image, f"line {at}"
-            yield entry
+            entry.image, entry.where = image, f"line {at}"
+            if videos and image.isdecimal():
+                (entry.image, entry.alias), entry.page = videos, int(image)
+            if origin:
+                entry.points += origin
+            yield in_project_order(entry, source)
 
 
 def _entry(row: list[str], individual: Individual, mark: str, is_one_of_several: bool) -> Entry:
     entry = Entry("", numbers([row[i] for i in individual.coordinates], mark).reshape(-1, 2), scheme=individual.scheme)
     if len(individual.likelihoods) == len(individual.scheme):
         entry.confidence = numbers([row[index] for index in individual.likelihoods], mark)
+        if (missing := entry.confidence < 0).any():
+            entry.points[missing] = entry.confidence[missing] = np.nan
     if is_one_of_several and not NUMBERED.fullmatch(individual.name):
         entry.columns = {NAMED: individual.name}
     return entry
-
-
-def _tracked_video(path: Path) -> str:
-    """Predictions have a row a frame, and lie beside their video: clipDLC_resnet50.csv beside clip.mp4."""
-    names = (other.name for other in path.parent.iterdir() if other.stem == path.stem.partition("DLC")[0])
-    return next((name for name in names if name.lower().endswith(VIDEO_SUFFIXES)), "")
 
 
 def _individuals(header: dict[str, list[str]], source: Source) -> list[Individual]:
@@ -148,4 +156,5 @@ FORMAT = Format(
     own_columns=(NAMED,),
     images_in=_images_in,
     gathered="CollectedData*",
+    project=Project("config.yaml", "video_sets", members),
 )

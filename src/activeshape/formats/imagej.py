@@ -1,7 +1,15 @@
-"""ImageJ's results table of a multi-point selection: a row a point, with the columns X and Y, in a file an image."""
+"""ImageJ's results table of a multi-point selection: a row a point, with the columns X and Y, in a file an image.
+
+What is done with each column that bears on where a point is:
+
+- `X`, `Y`: in the image's own units if ImageJ calibrates it (see lookup/units.py), unless the heading says "(px)".
+- `Label`: the image's title, up to the first colon.
+- `Slice` or `Frame`: the page, counted from 1. Both together are refused. `Ch` is ignored: channels are one picture.
+- Rows of summaries are left out. `Counter` and all other columns are named as lost when the points are converted.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,16 +17,17 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, about
 from .._core.limits import MAX_LINE, MAX_POINT_TABLE_BYTES
-from ..images import IMAGE_SUFFIXES
+from ..images import file_and_page
 from ..model.dataset import Dataset
 from .base import STORED, Entry, Format, Holds, Source, Target
+from .lookup.units import imagej_units
 from .numbers import count, decimal_mark, numbers, point_rows
-from .tables.cells import csv_row, split_rows
+from .tables.cells import csv_row, first_rows, split_rows
 from .tables.columns import from_header, names_image
 from .tables.reading import SAMPLE_ROWS, full_row
 from .tables.sniffing import possible_headers
 
-DIMENSIONS = ("ch", "slice", "frame")  # of a hyperstack
+_IN_PIXELS = re.compile(r"\s*\((px|pixels?)\)$")
 SUMMARIES = {"mean", "sd", "min", "max", "total"}
 # ImageJ's own headings, in lower case.
 HEADINGS = {
@@ -33,6 +42,7 @@ class Header(NamedTuple):
     delimiter: str
     line: int
     columns: dict[str, int]
+    is_in_pixels: bool
 
 
 def _header(head: str) -> Header | None:
@@ -40,33 +50,35 @@ def _header(head: str) -> Header | None:
     if not re.search(r"(?i)\bx\b", head := head[:2000]):
         return None
     for delimiter, at, row in possible_headers(head):
-        columns = {re.sub(r"\s*\((px|pixels?)\)$", "", cell.strip().lower()): index for index, cell in enumerate(row)}
+        columns = {_IN_PIXELS.sub("", cell.strip().lower()): index for index, cell in enumerate(row)}
         if {"x", "y"} <= columns.keys():
-            is_plain = not columns.keys() <= HEADINGS and _could_name_images(row, head)
-            return None if is_plain else Header(delimiter, at, columns)
+            is_plain = not columns.keys() <= HEADINGS and _could_name_images(
+                row, first_rows(head, delimiter), columns.get("label")
+            )
+            return None if is_plain else Header(delimiter, at, columns, row[columns["x"]].strip().lower() != "x")
     return None
 
 
-def _could_name_images(header: list[str], head: str) -> bool:
+def _could_name_images(header: list[str], rows: Iterable[tuple[int, list[str]]], label: int | None) -> bool:
     plain = from_header([cell for cell in header if cell.strip().lower() not in HEADINGS - {"x", "y"}])
     if plain is None or plain.roles or plain.fault or len(plain.names) > 1:
         return True
-    return header[0].strip().lower() not in HEADINGS or any(suffix in head.lower() for suffix in IMAGE_SUFFIXES)
+    cells = (cell for _, row in rows for index, cell in enumerate(row) if index != label)
+    return header[0].strip().lower() not in HEADINGS or any(map(names_image, cells))
 
 
 def read(source: Source) -> Iterator[Entry]:
     """Where the table has labels that name images, or slices, each is an object."""
     if not (header := _header(source.head())):
-        yield Entry("", point_rows(source.text(MAX_LINE)))  # as "Save As, XY Coordinates" writes
+        yield Entry("", point_rows(source.text(MAX_LINE)), units=imagej_units)  # as "Save As, XY Coordinates" writes
         return
-    delimiter, header_line, columns = header
+    delimiter, header_line, columns, is_in_pixels = header
     source.check_size(MAX_POINT_TABLE_BYTES)
     rows = [(at, row) for at, row in split_rows(source.lines(), delimiter) if at > header_line]
     axes, width = (columns["x"], columns["y"]), max(columns.values()) + 1
     sample = [row[axis] for _, row in rows[:SAMPLE_ROWS] for axis in axes if axis < len(row)]
     mark = decimal_mark(sample, delimiter) if "," in "".join(sample) else "."  # ImageJ writes three decimals
     of_rows = "", "label", "slice" if "slice" in columns else "frame"  # a row's number, its image and its page
-    dimensions = columns.keys() & DIMENSIONS
     at_label = columns.get("label", -1)
     has_titles = _are_titles([row[at_label] for _, row in rows if 0 <= at_label < len(row)])
     objects: dict[tuple[str, str], list[np.ndarray]] = {}
@@ -80,15 +92,16 @@ def read(source: Source) -> Iterator[Entry]:
         if is_units or {number.lower(), label.lower()} & SUMMARIES:
             source.skip("rows of units, totals or means")
             continue
-        if len(dimensions) > 1 and any(row[columns[key]].strip() not in ("", "1") for key in dimensions - {"ch"}):
-            raise ActiveShapeError(f"line {at}: expected a stack of one dimension, found a hyperstack: split it first")
+        if "slice" in columns and "frame" in columns and row[columns["frame"]].strip() not in ("", "1"):
+            raise ActiveShapeError(f"line {at}: expected slices or frames, found a hyperstack of both: split it first")
         image = label.partition(":")[0]  # the selection's own name may follow
         objects.setdefault((image if has_titles or names_image(image) else "", page), []).append(point)
     if not objects:
         raise ActiveShapeError("expected rows of X and Y, found none")
     source.notes.unkept |= {f"the column {key:.40} of single points" for key in columns.keys() - {"x", "y", *of_rows}}
     for (image, page), points in objects.items():
-        yield Entry(image, np.array(points), page=count(page, "a slice") - 1 if page.strip("0") else None)
+        index = count(page, "a slice") - 1 if page.strip("0") else None
+        yield Entry(image, np.array(points), page=index, units=None if is_in_pixels else imagej_units)
 
 
 def _are_titles(labels: list[str]) -> bool:
@@ -98,7 +111,10 @@ def _are_titles(labels: list[str]) -> bool:
 
 
 def write(dataset: Dataset, target: Target) -> Iterator[str]:
-    yield " ,X,Y\n"
+    is_calibrated = (
+        target.sizes[0] and dataset.sources[0] not in dataset.faults and imagej_units(file_and_page(dataset.name(0))[0])
+    )
+    yield " ,X (px),Y (px)\n" if is_calibrated else " ,X,Y\n"
     for number, point in enumerate(dataset.shapes[0], 1):
         yield f"{number},NaN,NaN\n" if np.isnan(point[0]) else csv_row(str(number), point)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName, natural, visible_files
+from ..images.names import VIDEO_SUFFIXES, is_image
 from .base import Format, Source
 from .lookup.image_files import ImageFinder
 from .notes import ENCODING_ADVICE, naming
-from .registry import READABLE, indexed_by, named_format, usual_format, with_suffix
+from .registry import READABLE, named_format, usual_format, with_suffix
 
+YAML_SUFFIXES = (".yaml", ".yml")
 # Formats that we know of and do not read, by the start of a file.
 FOREIGN = {
     "PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV",
@@ -22,7 +24,9 @@ FOREIGN = {
     "RD[XA][23]\n": "R data: save it as TPS or CSV",
     r"\s*(<\?.*?>\s*)?<annotation[\s>]": "Pascal VOC XML: export COCO keypoints",
     r"\s*(<\?.*?>\s*)?<!DOCTYPE PickedPoints": "MeshLab's picked points, which are 3-D",
-    r"# Markups fiducial|\s*\{\s*\"@schema\"[^\n]*markups": "3D Slicer's markups, which are 3-D",
+    "# Markups fiducial": "3D Slicer's older .fcsv: save the points as .mrk.json",
+    "%PDF": "a PDF document: save the landmarks as CSV",
+    "\x1f\ufffd": "a gzip archive: unpack it",
     r"# (Amira|Avizo|Hyper)Mesh": "Amira's landmarks, which are 3-D",
     r"(?i)\s*(['%][^\n]*\s*)*+\[individuals]": "a Morphologika file: save it as TPS",
     r"\s*([\"'][^\n]*\s*)*+1 +\d+[LlBbEe]? +\d+[LlBbEe]? +[01]\b[^\n]*(?i:dim) *=": "an NTSYS file: save it as TPS",
@@ -47,13 +51,25 @@ def format_and_files(whole: Source, name: str | None, finder: ImageFinder) -> tu
     with naming(whole.path):
         if whole.encoding:
             codecs.lookup(whole.encoding)
+        if project := _project(whole, named):
+            return project
         if whole.path.is_dir():
             return _in_folder(whole, named, finder)
         if whole.path.exists() and not whole.path.is_file():
             raise ActiveShapeError("expected a file or a folder, found a pipe or a device")
-        if (kind := indexed_by(whole.path)) and kind.index and named in (None, kind):
-            return kind, kind.index.members(whole)
         return _of_file(whole, named), [whole.path]
+
+
+def _project(whole: Source, named: Format | None) -> tuple[Format, list[Path]] | None:
+    """The files that a project's YAML stands for, if the path is one, or a folder with one that is not in doubt."""
+    files = whole.path.glob("*.y*ml") if whole.path.is_dir() else [whole.path]
+    heads = {file: whole.at(file).head() for file in files if file.suffix.lower() in YAML_SUFFIXES and file.is_file()}
+    for kind in [named] if named else READABLE.values():
+        if project := kind.project:
+            own = [file for file, head in heads.items() if project.key in head]
+            if len(own := [file for file in own if file.name == project.name] or own) == 1:
+                return kind, project.members(whole.at(own[0]))
+    return None
 
 
 def recognised(source: Source) -> Format | None:
@@ -76,10 +92,32 @@ def _of_file(source: Source, named: Format | None) -> Format:
     for start, what in FOREIGN.items():
         if re.match(start, head[:5000], re.S):
             raise ActiveShapeError(f"expected a format that we read, found {what}")
+    if what := _seeming(source, head):
+        raise ActiveShapeError(f"expected a landmark file, found {what}")
     # If only the extension is known, its reader can best say what is wrong.
     if kind := kind or usual_format(source.path):
         return kind
-    raise ActiveShapeError(f"expected one of the formats {', '.join(READABLE)}, found a file starting {head[:20]!r}")
+    start = "".join(filter(str.isprintable, head.strip().partition("\n")[0][:40]))
+    raise ActiveShapeError(
+        f"expected one of the formats {', '.join(READABLE)}, found text that starts {start!r}: "
+        "name its format with --format, or save it as a table with the columns image, x0, y0, x1, y1 and so on"
+    )
+
+
+def _seeming(source: Source, head: str) -> str:
+    """What a file that is of no format seems to be, and what to do."""
+    suffix = source.path.suffix.lower()
+    if is_image(source.path) or suffix in VIDEO_SUFFIXES:
+        return f"{'a video' if suffix in VIDEO_SUFFIXES else 'an image'}: `activeshape mark` places landmarks on it"
+    if suffix in YAML_SUFFIXES:
+        return (
+            "YAML that is neither a YOLO pose data.yaml (with kpt_shape) nor DeepLabCut's config.yaml (with video_sets)"
+        )
+    if suffix == ".asm":
+        return "a model: name the landmarks that it was trained on"
+    if "\0" in head[:2000] and suffix not in (".slp", ".xml"):
+        return "a file that is not text: export it from its program as CSV, TPS or COCO (for UTF-16, pass --encoding)"
+    return ""
 
 
 def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tuple[Format, list[Path]]:

@@ -1,19 +1,20 @@
-"""JSON and XML, within limits."""
+"""JSON, XML and YAML, within limits."""
 
 import json
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 from xml.parsers import expat
 
 import msgspec
 import numpy as np
+import yaml
 
 from .._core.errors import ActiveShapeError
-from .._core.limits import MAX_NESTING, MAX_TREE_BYTES
+from .._core.limits import MAX_LINE, MAX_NESTING, MAX_TREE_BYTES
 from .base import Size, Source
 
-T = TypeVar("T")
+MOST_ALIASES = 10  # in YAML. Each may double what a file stands for
 Name = str | int | float  # what programs and people put where a name or an id belongs
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
@@ -48,6 +49,19 @@ def _depth(content: bytes) -> int:
     brackets = np.frombuffer(content.translate(None, _NOT_BRACKETS), np.int8)
     # Bit 1 is set in [ and {, and clear in ] and }. The depth passes the limit before 8 bits can wrap.
     return int(((brackets & 2) - 1).cumsum(dtype=np.int8).max(initial=0))
+
+
+def read_yaml[T](source: Source, kind: type[T], what: str) -> T:
+    text, depth, aliases = source.text(MAX_LINE), 0, 0
+    try:
+        for event in yaml.parse(text, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            if depth > MAX_NESTING or aliases > MOST_ALIASES:
+                raise ActiveShapeError(f"expected YAML nested at most {MAX_NESTING} deep, with few aliases")
+        return msgspec.convert(yaml.safe_load(text), kind, strict=False)
+    except (yaml.YAMLError, ValueError, msgspec.ValidationError) as error:
+        raise ActiveShapeError(f"expected {what}: {' '.join(str(error).split()):.200}") from error
 
 
 def to_json(content: Any) -> str:

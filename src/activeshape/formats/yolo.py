@@ -1,6 +1,12 @@
 """YOLO pose, of Ultralytics and Roboflow: a text file an image, in fractions of its size, and a data.yaml for them all.
 
-A row is a class, a box's centre and size, and then x, y and perhaps a visibility for each point.
+A row is a class, a box's centre and size, and then x, y and perhaps a visibility for each point. As in Ultralytics:
+
+- `train`, `val` (or `validation`) and `test` each name folders of images, or text files that list images, from `path`.
+  Only their labels are read, with that split. A label's path is its image's, with the last images/ as labels/.
+- `kpt_shape` says how many numbers a point has. A visibility of 0, or else a negative coordinate, is a missing point.
+- A prediction has confidences as visibilities, and may end with its box's confidence and its track's id.
+- A row that is repeated counts once.
 """
 
 import json
@@ -9,6 +15,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +24,8 @@ import numpy as np
 import yaml
 
 from .._core.errors import ActiveShapeError, about
-from .._core.files import visible_files
-from .._core.limits import MAX_LINE, MAX_NESTING, MAX_POINT_TABLE_BYTES
+from .._core.files import natural, visible_files
+from .._core.limits import MAX_POINT_TABLE_BYTES
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme, check_point_count
 from .base import (
@@ -31,6 +38,7 @@ from .base import (
     Format,
     Holds,
     Index,
+    Project,
     Source,
     Target,
     categories,
@@ -38,12 +46,12 @@ from .base import (
 )
 from .notes import naming
 from .numbers import numbers, written
+from .trees import read_yaml
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 INDEX_SUFFIXES = (".yaml", ".yml")
 LEVELS = 4  # data.yaml is looked for this many folders above a label file
 MOST_CLASSES = 10_000  # that keep their numbers
-MOST_ALIASES = 10  # each may double what a file stands for
 FURTHEST = 2  # a coordinate beyond this is no fraction of the image
 MARGIN = 0.1  # of the points' extent, on each side of a box that we make from them
 NO_LABELS = re.compile(r"(readme|license|classes|train|val|test)\b", re.I)  # text files that lie among them
@@ -59,6 +67,7 @@ class Config(msgspec.Struct, dict=True):
     path: str | None = None
     train: str | list[str] | None = None
     val: str | list[str] | None = None
+    validation: str | list[str] | None = None
     test: str | list[str] | None = None
     scheme: Any = None
 
@@ -83,11 +92,16 @@ class Config(msgspec.Struct, dict=True):
 def read(source: Source) -> Iterator[Entry]:
     config, lines = _config_of(source), source.text(MAX_POINT_TABLE_BYTES).splitlines()
     image, split = _image_and_split(source.path)
+    listed, splits = source.memory.get(members, {}).get(source.path, ("", ()))
+    image, split = listed or image, splits[0] if splits and split not in splits else split
     if not any(map(str.strip, lines)):
         yield Entry(image, NO_POINTS, columns={SPLIT: split} if split else None)
-    for at, cells in enumerate(map(str.split, lines), 1):
-        if not cells:
+    seen: set[tuple[str, ...]] = {()}
+    for at, cells in enumerate((tuple(line.split()) for line in lines), 1):
+        if cells in seen:
+            source.skip("rows that repeat another", bool(cells))
             continue
+        seen.add(cells)
         try:
             entry = _entry(numbers(cells, "," if "," in "".join(cells) else "."), config, source)
         except ActiveShapeError as error:
@@ -110,13 +124,14 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
                 "points with confidences, or an outline"
             )
     check_point_count(count)
-    if len(values) != count * width:
+    values, ending = values[: count * width], values[count * width :].tolist()
+    if len(values) != count * width or (ending and not _ends_a_prediction(ending, values, width)):
         expected = f"{5 + count * width} numbers: a class, a box and {count} points"
         raise ActiveShapeError(f"expected {expected}, found {len(row)}" + ": a box without points" * (len(row) == 5))
     if not (0 <= row[0] < 1e6 and row[0] % 1 == 0 and (np.abs(row[1:5]) <= FURTHEST).all()):
         raise ActiveShapeError(f"expected a class and a box in fractions of the image, found {written(row[:5], ' ')}")
     values = values.reshape(count, width)
-    is_predicted = width == 3 and any(0 < visibility < 1 for visibility in values[:, 2].tolist())
+    is_predicted = width == 3 and (bool(ending) or any(0 < visibility < 1 for visibility in values[:, 2].tolist()))
     if width == 3 and not is_predicted and 1 in values[:, 2].tolist():
         source.notes.unkept.add(HIDDEN_POINTS)
     points = values[:, :2].copy()
@@ -125,7 +140,9 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
     if (far := abs(points) > FURTHEST).any():
         raise ActiveShapeError(f"expected points in fractions of the image, found {points[far][0]:g}")
     entry = Entry("", points, part=str(int(row[0])))
-    entry.confidence = values[:, 2].clip(0, 1) if is_predicted else None
+    if is_predicted or ending:
+        entry.confidence = values[:, 2].clip(0, 1) if is_predicted else np.full(count, min(ending[0], 1))
+    entry.columns = {"track": f"{ending[-1]:.0f}"} if ending and ending[-1] >= 1 else {}
     if np.abs(row[1:5] - _made_box(points)).max() > 1e-8:
         entry.box = [*(row[1:3] - row[3:5] / 2), *row[3:5]]
     if config:
@@ -133,8 +150,16 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
         key = id(config), int(row[0])
         entry.scheme = source.memory.get(key) or source.memory.setdefault(key, config.scheme_of(int(row[0])))
     if not (config and config.scheme and entry.scheme and entry.part == (entry.scheme.name or "object")):
-        entry.columns = {CATEGORY: entry.part}
+        entry.columns[CATEGORY] = entry.part
     return entry
+
+
+def _ends_a_prediction(ending: list[float], values: np.ndarray, width: int) -> bool:
+    """Whether the numbers after the points are a confidence, a track's id or both, and not more points."""
+    *before, last = ending
+    is_id, could_be_points = last >= 1 and last % 1 == 0, width == 2 and len(ending) == len(values) // 2
+    is_whole = (is_id or 0 < last < 1) if not before else is_id and len(before) == 1 and 0 < before[0] <= 1
+    return is_whole and not could_be_points and bool(((values >= 0) & (values <= 1)).all())
 
 
 def _image_and_split(path: Path) -> tuple[str, str]:
@@ -165,19 +190,7 @@ def _indexes_in(folder: Path, source: Source) -> list[Path]:
 
 
 def _config(source: Source) -> Config:
-    text, depth, aliases = source.text(MAX_LINE), 0, 0
-    try:
-        for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            aliases += isinstance(event, yaml.AliasEvent)
-            if depth > MAX_NESTING or aliases > MOST_ALIASES:
-                raise ActiveShapeError(f"expected YAML nested at most {MAX_NESTING} deep, with few aliases")
-        config = msgspec.convert(yaml.safe_load(text), Config, strict=False)
-    except (yaml.YAMLError, ValueError, msgspec.ValidationError) as error:
-        cause = " ".join(str(error).split())
-        raise ActiveShapeError(
-            f"expected the data.yaml of a YOLO pose dataset, with a kpt_shape: {cause:.200}"
-        ) from error
+    config = read_yaml(source, Config, "the data.yaml of a YOLO pose dataset, with a kpt_shape")
     if config.kpt_shape[1] not in (2, 3):
         raise ActiveShapeError(f"expected 2 or 3 numbers a point in kpt_shape, found {config.kpt_shape[1]}")
     with about("kpt_shape"):
@@ -186,23 +199,50 @@ def _config(source: Source) -> Config:
 
 
 def members(index: Source) -> list[Path]:
-    """The label files of the splits that the index names or, if those are not there, all that lie under its folder."""
+    """The label files of the splits that the index names or, if none is there, all that lie under its folder."""
     config = index.memory[Config] = _config(index)
-    splits = [[split] if isinstance(split, str) else split or [] for split in (config.train, config.val, config.test)]
-    places, home = [place for split in splits for place in split], index.path.parent
-    folders = _label_folders(home / (config.path or ""), places) or _label_folders(home, places)
-    files = (path for folder in folders or [home] for path in visible_files(folder) if path.suffix.lower() == ".txt")
-    return list(dict.fromkeys(p for p in files if not NO_LABELS.match(p.name) or FORMAT.recognise(index.at(p).head())))
+    labels: dict[Path, tuple[str, list[str]]] = index.memory.setdefault(members, {})
+    home, absent = index.path.parent, []
+    for split, places in ("train", config.train), ("val", config.val or config.validation), ("test", config.test):
+        for place in [places] if isinstance(places, str) else places or []:
+            if not (files := _labels_of(place.replace("\\", "/"), [home / (config.path or ""), home], index)):
+                absent += [f"the split {split}, since no labels are found for {place:.80}"] * (split != "test")
+            for file, image in files:
+                labels.setdefault(file, (image, []))[1].append(split)
+    for what in absent if labels else ():
+        index.skip(what)
+    return sorted(labels or _label_files(home, index), key=lambda path: natural(str(path.with_suffix(""))))
 
 
-def _label_folders(root: Path, places: list[str]) -> list[Path]:
-    """Of these folders of images. Roboflow puts ../ before each, and Ultralytics tries both ways."""
-    folders = []
-    for place in places:
-        name = re.sub(r"(.*)\bimages\b", r"\1labels", place.replace("\\", "/"))
-        ways = (os.path.normpath(root / way) for way in (name, name.removeprefix("../")))
-        folders += [Path(way) for way in ways if os.path.isdir(way)][:1]  # noqa: PTH112 - never raises
-    return folders
+def _labels_of(place: str, roots: list[Path], index: Source) -> list[tuple[Path, str]]:
+    """The label files of a folder or a list of images, each with its image's name if that is listed."""
+    # Roboflow puts ../ before each place, and Ultralytics tries both ways.
+    for root, way in product(roots, (place, place.removeprefix("../"))):
+        if os.path.isfile(listing := root / way):  # noqa: PTH113 - never raises
+            return list(_listed(index.at(listing), root))
+        if os.path.isdir(folder := os.path.normpath(root / _for_labels(way))):  # noqa: PTH112
+            return [(file, "") for file in _label_files(Path(folder), index)]
+    return []
+
+
+def _listed(listing: Source, root: Path) -> Iterator[tuple[Path, str]]:
+    """A path that is not there, as from another computer, is taken from its images/ on."""
+    for line in filter(None, map(str.strip, listing.text().replace("\\", "/").splitlines())):
+        ways = listing.path.parent / line, root / line, root / re.sub(r".*\bimages/", "images/", line)
+        labels = ((os.path.normpath(_for_labels(way.as_posix().rpartition(".")[0]) + ".txt"), way) for way in ways)
+        if found := next(((label, way) for label, way in labels if os.path.isfile(label)), None):  # noqa: PTH113
+            yield Path(found[0]), os.path.relpath(found[1], Path(found[0]).parent)
+        else:
+            listing.skip("listed images that have no label file")
+
+
+def _for_labels(path: str) -> str:
+    return re.sub(r"(.*)(?<![^/])images(?![^/])", r"\1labels", path)
+
+
+def _label_files(folder: Path, index: Source) -> list[Path]:
+    files = (path for path in visible_files(folder) if path.suffix.lower() == ".txt")
+    return [path for path in files if not NO_LABELS.match(path.name) or FORMAT.recognise(index.at(path).head())]
 
 
 def _made_box(points: np.ndarray) -> np.ndarray:
@@ -275,10 +315,10 @@ FORMAT = Format(
     own_columns=(CATEGORY, SPLIT),
     file_for="image",
     gathered="*",
+    project=Project("data.yaml", "kpt_shape", members),
     index=Index(
         name="data.yaml",
         suffixes=INDEX_SUFFIXES,
-        members=members,
         folder=lambda dataset, index: f"labels/{_split(dataset, index)}",
         text=_index_text,
         classes=_classes,

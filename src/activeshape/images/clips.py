@@ -14,10 +14,11 @@ import av
 import numpy as np
 from av.filter.graph import Graph
 from av.video.frame import PictureType
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from .._core.errors import ActiveShapeError, about
 from .._core.threads import cores
+from .picture import Layout
 from .pixels import check_size
 
 MOST_THREADS = 8  # each holds frames of its own
@@ -70,6 +71,16 @@ class VideoFile:
             what = "a damaged one" if found else "that it ends before that"
             raise ActiveShapeError(f"{self._path}: expected frame {number}, found {what}")
         return found[1]
+
+    @cached_property
+    def layout(self) -> Layout:
+        """That of every frame."""
+        with self._open() as container:
+            stream = _video_stream(container)
+            for _, frame in _Decoder(container, stream).frames():
+                if frame is not None:
+                    return _Screen(frame, stream).layout
+        raise ActiveShapeError(f"{self._path}: expected a video, found no frame that can be decoded")
 
     @cached_property
     def _stamps(self) -> list[int]:
@@ -257,14 +268,32 @@ class _Screen:
         across, down = (c, b) if transposed else (a, d)
         turns = ["transpose"] * transposed + ["hflip"] * (across < 0)
         self._row_step = -1 if down < 0 else 1
+        self._colours = _colours(first) if VERSION < 16 else {}
+        stored, stretch = (first.width, first.height), (self._size[0] / first.width, 1.0)
+        # Other programs turn a frame as a player does, but leave its pixels as wide as they are stored.
+        self.layout = Layout(stored[::-1], 1, stretch[::-1]) if transposed else Layout(stored, 1, stretch)
         self._turner = _filters(turns, *self._size) if turns else None  # several times as quick as NumPy
 
     def show(self, frame: av.VideoFrame) -> np.ndarray:
-        frame = self._reformatter.reformat(frame, *self._size, "rgb24", **ONE_THREAD)
+        try:
+            frame = self._reformatter.reformat(frame, *self._size, "rgb24", **self._colours, **ONE_THREAD)
+        except av.FFmpegError as error:
+            raise ActiveShapeError(
+                "expected a video whose colours FFmpeg can convert, found a rare colour space, such as YCgCo: "
+                "save it again in an ordinary one, such as BT.709"
+            ) from error
         if self._turner:
             self._turner.vpush(frame)
             frame = self._turner.vpull()
         return np.ascontiguousarray(frame.to_ndarray()[:: self._row_step])
+
+
+def _colours(frame: av.VideoFrame) -> dict[str, Any]:
+    """PyAV 15 heeds a frame's colour space and range only if it is given them, and another space to convert to."""
+    space = next((known for known in Colorspace if known.value == frame.colorspace), Colorspace.ITU601)
+    other = Colorspace.ITU601 if space == Colorspace.ITU709 else Colorspace.ITU709
+    ranges = {"src_color_range": frame.color_range, "dst_color_range": ColorRange.JPEG}
+    return {"src_colorspace": space, "dst_colorspace": other, **ranges}
 
 
 def _filters(names: list[str], width: int, height: int) -> Graph:

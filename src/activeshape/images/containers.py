@@ -1,21 +1,23 @@
 """Pictures inside files that are no images: a video, a SLEAP package, a LabelMe file."""
 
 import io
+import re
 import subprocess
 import sys
-from functools import lru_cache
-from pathlib import Path
+from functools import lru_cache, partial
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_DATASET_POINTS
-from .names import VIDEO_SUFFIXES
+from .names import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from .picture import Picture
 from .pillow import file_picture
 
 HDF5_SECONDS, HDF5_RATE = 15, 5e6  # the time to read a file in: this, and so many bytes a second
+_EMBEDDED = re.compile(rb'"dataset": ?"video([0-9]+)/')
 
 
 class _Embedding(msgspec.Struct, rename="camel"):
@@ -27,7 +29,11 @@ def contained_picture(path: Path, number: int) -> Picture:
     if path.suffix.lower() == ".json":
         return embedded_picture(msgspec.json.decode(path.read_text("utf-8-sig"), type=_Embedding).image_data)
     container = _opened(path, path.stat().st_mtime_ns)
-    return Picture.of(container.picture(number) if path.suffix.lower() in VIDEO_SUFFIXES else container[number].image)
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return Picture(container.layout, partial(container.picture, number))
+    if container[number].video.backend is None:
+        _open_frames(container[number].video, path)
+    return Picture.of(container[number].image)
 
 
 def embedded_picture(content: bytes) -> Picture:
@@ -45,7 +51,29 @@ def load_sleap(path: Path) -> Any:
     with h5py.File(path) as file:
         if sum(len(file.get(table, ())) for table in ("points", "pred_points")) > MAX_DATASET_POINTS:
             raise ActiveShapeError(f"expected at most {MAX_DATASET_POINTS:,} points, found more")
-    return sleap_io.load_slp(str(path.absolute()), open_videos=False)
+        videos = [bytes(video) for video in file.get("videos_json", ())]
+    # After a video was removed, the others keep their numbers in a package. sleap-io finds those only in open videos.
+    has_gaps = any((own := _EMBEDDED.search(video)) and int(own[1]) != place for place, video in enumerate(videos))
+    if has_gaps and any(b"://" in video for video in videos):
+        raise ActiveShapeError("expected videos on this computer, found an address: export a package from SLEAP")
+    return sleap_io.load_slp(str(path.absolute()), open_videos=has_gaps)
+
+
+def is_named_directly(video: Any) -> bool:
+    """Whether one of SLEAP's videos is in files that we read, and count the frames of as SLEAP does."""
+    is_known = isinstance(video.filename, list) or video.filename.lower().endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES)
+    return is_known and not str(video.backend_metadata.get("format")).endswith("HWT")  # a TIFF with time last
+
+
+def _open_frames(video: Any, labels: Path) -> None:
+    """The file that holds them is where the labels say, or else beside them. An address is never followed."""
+    name = str(video.filename)
+    places = labels.parent / name, labels.with_name(PureWindowsPath(name).name)
+    if not (file := next(filter(Path.is_file, places), None)):
+        raise ActiveShapeError(f"its pictures are in {name}, which is not found: put that file beside it")
+    if file.suffix.lower() in (".slp", ".h5", ".hdf5"):
+        _try_hdf5(file.absolute(), file.stat().st_mtime_ns)
+    video.open(str(file))
 
 
 @lru_cache(8)
@@ -68,8 +96,4 @@ def _opened(path: Path, modified: int) -> Any:
         from .clips import VideoFile
 
         return VideoFile(path)
-    labels = load_sleap(path)
-    for video in labels.videos:
-        if Path(str(video.filename)) == path.absolute():
-            video.open()
-    return labels
+    return load_sleap(path)

@@ -1,4 +1,17 @@
-"""DICOM, through the optional pydicom: the picture that a viewer opens, with square pixels."""
+"""DICOM, through the optional pydicom: the picture that a viewer opens, with square pixels.
+
+What is done with each attribute that bears on the picture or its scale:
+
+- Functional groups: a frame's own come first, then those that all frames share, then the file's attributes.
+- `PixelSpacing`, `ImagerPixelSpacing`, `NominalScannedPixelSpacing`, `SequenceOfUltrasoundRegions`: the first that is
+  there is the scale. Ultrasound regions count if all that show tissue have one scale.
+- `EstimatedRadiographicMagnificationFactor`, or else the distances from the source: a spacing at the detector is
+  divided by it. `PixelSpacing` is at the detector if it equals `ImagerPixelSpacing` (PS3.3 10.7.1.1).
+- `PixelAspectRatio`: the pixels' shape, where there is no spacing.
+- `ModalityLUTSequence`, `RescaleSlope`, `RescaleIntercept`, then `VOILUTSequence` or the first window: applied.
+- MONOCHROME1, `PresentationLUTShape` INVERSE: inverted, once.
+- The patient's position and orientation, shutters and overlays: not applied, since they move no pixel.
+"""
 
 import math
 from collections.abc import Iterator
@@ -14,19 +27,25 @@ from .pixels import inverted
 
 SQUARE = 1.001  # sides within this ratio count as equal
 DECODERS = "pylibjpeg pylibjpeg-libjpeg pylibjpeg-openjpeg"
+TISSUE, CENTIMETRES = 1, 3  # the codes of an ultrasound region's format and unit
+
+Sides = tuple[float, float]  # of a pixel: across and down
 
 
 def dicom_pictures(path: Path) -> Iterator[Picture]:
     """One for each frame."""
-    content = _open(path)
-    stretch, spacing = (1.0, 1.0), None
-    if sides := _pixel_sides(content):
-        spacing = min(sides)
-        stretch = (sides[0] / spacing, sides[1] / spacing) if max(sides) > SQUARE * spacing else stretch
-    layout = Layout((content.Columns, content.Rows), stretch=stretch, spacing=spacing)
+    content, layout = _open(path), None
     # A frame takes at least a byte, whatever the header claims.
     for frame in range(max(1, min(int(content.get("NumberOfFrames") or 1), path.stat().st_size))):
+        if layout is None or "PerFrameFunctionalGroupsSequence" in content:
+            layout = _layout(content, frame)
         yield Picture(layout, partial(_pixels, content, frame, layout))
+
+
+def stated_spacing(path: Path) -> Sides | None:
+    """The spacing as it stands in the file, with no correction for magnification."""
+    content = _open(path)
+    return _sides(_group(content, 0, "PixelMeasuresSequence"), "PixelSpacing") or _at_detector(content, 0)
 
 
 def _open(path: Path) -> Any:
@@ -42,22 +61,64 @@ def _open(path: Path) -> Any:
     return content
 
 
-def _holder(content: Any, group: str) -> Any:
-    """Where a group's tags are: enhanced files keep them in a sequence that their frames share."""
-    shared = content.get("SharedFunctionalGroupsSequence")
-    return shared[0].get(group)[0] if shared and shared[0].get(group) else content
+def _group(content: Any, frame: int, name: str) -> Any:
+    """Where a functional group's attributes are for this frame."""
+    own = (content.get("PerFrameFunctionalGroupsSequence") or [])[frame : frame + 1]
+    holders = [*own, *(content.get("SharedFunctionalGroupsSequence") or [])]
+    return next((holder.get(name)[0] for holder in holders if holder.get(name)), content)
 
 
-def _pixel_sides(content: Any) -> tuple[float, float] | None:
-    """Millimetres across and down: in the patient if that is stated, and otherwise at the detector."""
-    for tag in "PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing":
-        try:
-            down, across = map(float, _holder(content, "PixelMeasuresSequence").get(tag))
-        except TypeError, ValueError:
-            continue
-        if 0 < down < math.inf and 0 < across < math.inf:
-            return across, down
-    return None
+def _layout(content: Any, frame: int) -> Layout:
+    millimetres = _millimetres(content, frame)
+    across, down = millimetres or _sides(content, "PixelAspectRatio") or (1, 1)
+    finer = min(across, down)
+    stretch = (across / finer, down / finer) if max(across, down) > SQUARE * finer else (1, 1)
+    return Layout((content.Columns, content.Rows), stretch=stretch, spacing=finer if millimetres else None)
+
+
+def _millimetres(content: Any, frame: int) -> Sides | None:
+    """In the patient, as far as the file tells."""
+    stated = _sides(_group(content, frame, "PixelMeasuresSequence"), "PixelSpacing")
+    if (detector := _at_detector(content, frame)) and stated in (None, detector):
+        magnification = _magnification(content)
+        return detector[0] / magnification, detector[1] / magnification
+    return stated or _sides(content, "NominalScannedPixelSpacing") or _of_ultrasound(content)
+
+
+def _at_detector(content: Any, frame: int) -> Sides | None:
+    return _sides(_group(content, frame, "FramePixelDataPropertiesSequence"), "ImagerPixelSpacing")
+
+
+def _magnification(content: Any) -> float:
+    stated, detector, patient = (
+        (_positive(content.get(name)) or [0])[0]
+        for name in ("EstimatedRadiographicMagnificationFactor", "DistanceSourceToDetector", "DistanceSourceToPatient")
+    )
+    return max(stated or (patient and detector / patient), 1)
+
+
+def _of_ultrasound(content: Any) -> Sides | None:
+    scales = {
+        tuple(_positive([10 * abs(region.get(f"PhysicalDelta{axis}") or 0) for axis in "XY"]))
+        for region in content.get("SequenceOfUltrasoundRegions") or ()
+        if region.get("RegionSpatialFormat") == TISSUE
+        and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == CENTIMETRES
+    }
+    return (sides[0], sides[1]) if len(scales) == 1 and (sides := scales.pop()) else None
+
+
+def _sides(holder: Any, name: str) -> Sides | None:
+    """DICOM gives the distance between rows first."""
+    return (values[1], values[0]) if len(values := _positive(holder.get(name))) == 2 else None
+
+
+def _positive(value: Any) -> list[float]:
+    """An attribute's numbers, or none if any is missing or impossible."""
+    try:
+        values = np.array(value, float).ravel().tolist()
+    except TypeError, ValueError:
+        return []
+    return values if all(0 < number < math.inf for number in values) else []
 
 
 def _pixels(content: Any, frame: int, layout: Layout) -> np.ndarray:
@@ -73,24 +134,27 @@ def _pixels(content: Any, frame: int, layout: Layout) -> np.ndarray:
     if content.PhotometricInterpretation == "PALETTE COLOR":
         values = pixels.apply_color_lut(values, content)
     elif values.ndim == 2:
-        values = _windowed(values, content)
-        values = inverted(values) if content.PhotometricInterpretation == "MONOCHROME1" else values
+        modality = _group(content, frame, "PixelValueTransformationSequence")
+        values = _windowed(values, modality, _group(content, frame, "FrameVOILUTSequence"))
+        if content.PhotometricInterpretation == "MONOCHROME1" or content.get("PresentationLUTShape") == "INVERSE":
+            values = inverted(values)
     return layout.shown(values)
 
 
-def _windowed(stored: np.ndarray, content: Any) -> np.ndarray:
-    """Through the file's first window, by the functions of DICOM PS3.3 C.11.2.1; as they are, if it has none."""
+def _windowed(stored: np.ndarray, modality: Any, window: Any) -> np.ndarray:
+    """Through the modality's table or slope, and then the first window, by the functions of PS3.3 C.11.2.1."""
     from pydicom import pixels
 
-    window = _holder(content, "FrameVOILUTSequence")
+    for table in (tables := modality.get("ModalityLUTSequence") or []):
+        table.LUTDescriptor[2] = 8 if table.LUTDescriptor[2] == 8 else 16  # pydicom takes no other depth
     function = str(window.get("VOILUTFunction") or "LINEAR").upper()
     centre, width = (float(np.ravel(window.get(tag) or 0)[0]) for tag in ("WindowCenter", "WindowWidth"))
-    has_table = bool(window.get("VOILUTSequence"))
-    if not (has_table or width > (function == "LINEAR")):
-        return stored
-    values = pixels.apply_modality_lut(stored, _holder(content, "PixelValueTransformationSequence"))
-    if has_table:
-        return pixels.apply_voi(values.astype(int), window)
+    has_window, has_table = width > (function == "LINEAR"), bool(window.get("VOILUTSequence"))
+    if not (has_window or has_table or tables):  # a slope then changes nothing but the direction
+        return inverted(stored) if (modality.get("RescaleSlope") or 0) < 0 else stored
+    values = pixels.apply_modality_lut(stored, modality)
+    if has_table or not has_window:
+        return pixels.apply_voi(values.astype(int), window) if has_table else values
     if function == "LINEAR":
         centre, width = centre - 0.5, width - 1
     offsets = (values.astype(np.float32) - centre) / width

@@ -17,10 +17,14 @@ VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".3gp", ".ogv"),
     *(".flv", ".mxf", ".h264", ".h265", ".hevc", ".ts", ".m2t", ".vob", ".3g2", ".mjpeg", ".mjpg", ".dv", ".y4m"),
 )
-UNREAD_SUFFIXES = (  # of pictures that we know of and do not read: cameras' raw files, microscopes' and others
-    *(".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2", ".czi", ".nd2", ".lif", ".lsm", ".svs", ".ndpi"),
-    *(".avif", ".jp2", ".j2k", ".jxl", ".psd", ".exr", ".tga", ".nii", ".nii.gz", ".nrrd", ".mha"),
-)
+UNREAD = {  # pictures that we know of and do not read
+    "a camera's raw file": (".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".raf", ".rw2"),
+    "a microscope's own file": (".czi", ".nd2", ".lif", ".lsm", ".svs", ".ndpi"),
+    "a NIfTI image": (".nii", ".nii.gz"),
+    "an NRRD or MetaImage file": (".nrrd", ".mha"),
+    "an image in another format": (".avif", ".jp2", ".j2k", ".jxl", ".psd", ".exr", ".tga"),
+}
+UNREAD_SUFFIXES = tuple(suffix for suffixes in UNREAD.values() for suffix in suffixes)
 CONTAINER_SUFFIXES = (*VIDEO_SUFFIXES, ".slp", ".json")
 PAGED_SUFFIXES = (".tif", ".tiff", *DICOM_SUFFIXES)
 PAGE = re.compile("(.+)#([0-9]{1,9})", re.S)
@@ -49,6 +53,19 @@ def starts_dicom(start: bytes, path: Path) -> bool:
     name = path.name.lower()
     is_named = name.endswith(DICOM_SUFFIXES) or not _EXTENSION.search(name)
     return start[128:132] == b"DICM" or (is_named and start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0")
+
+
+def seeming(name: str, start: bytes) -> str:
+    """What a file that is no image of ours seems to be, and what to do."""
+    name = name.lower()
+    if name.endswith(VIDEO_SUFFIXES):
+        return "a video: name one of its frames, such as clip.mp4#0"
+    if start.startswith(b"version https://git-lfs"):
+        return "a pointer of Git LFS: fetch the image with git lfs pull"
+    if re.fullmatch(rb"[\t\n\r -~]+", start) and not name.endswith(UNREAD_SUFFIXES):
+        return "text: if this was downloaded, it may be an error page"
+    what = next((what for what, suffixes in UNREAD.items() if name.endswith(suffixes)), "a damaged or unknown file")
+    return f"{'a PDF document' if start.startswith(b'%PDF') else what}: save it as TIFF or PNG"
 
 
 def page_of(path: PathName, page: int) -> Path:

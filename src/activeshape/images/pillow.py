@@ -10,6 +10,7 @@ from PIL import Image
 
 from .._core.errors import ActiveShapeError
 from .headers import ORIENTATION
+from .names import seeming
 from .picture import Layout, Picture
 from .pixels import inverted
 
@@ -30,7 +31,7 @@ _PPM_HEADER = re.compile(rb"P[56](?:(?:\s|#[^\n]*\n)+([0-9]+)){3}\s")
 
 def file_picture(file: BinaryIO, start: bytes) -> Picture:
     """The picture in an open file that has this start."""
-    image = _plugin(start)(file)
+    image = _plugin(start, getattr(file, "name", ""))(file)
     layout = Layout(image.size, _orientation(image))
     if image.format == "PNG" and start[24:26] in DEEP_COLOUR_PNG:
         stored = partial(_deep_png, image, file)
@@ -47,13 +48,13 @@ def image_picture(image: Image.Image) -> Picture:
     return Picture(layout, lambda: layout.shown(_stored_pixels(image)))
 
 
-def _plugin(start: bytes) -> Any:
+def _plugin(start: bytes, file_name: str) -> Any:
     for name, signatures in PLUGINS.items():
         if start.startswith(signatures):
             return getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
     if not start.startswith(HEIC_BRANDS, 4):
         raise ActiveShapeError(
-            f"expected a JPEG, PNG, TIFF, BMP, PGM, WebP, GIF, HEIC or DICOM image, found a file starting {start[:8]!r}"
+            f"expected a JPEG, PNG, TIFF, BMP, PGM, WebP, GIF, HEIC or DICOM image, found {seeming(file_name, start)}"
         )
     try:
         return import_module("pillow_heif").HeifImageFile

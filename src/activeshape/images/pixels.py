@@ -104,7 +104,7 @@ def _usual_range(pixels: np.ndarray) -> tuple[float, float]:
     """The least and greatest finite value, leaving out any few that lie further from the rest than the rest span.
 
     That is Tukey's fence, around all but the tails in place of the quartiles. Hot and dead pixels are such values, and
-    so are letters burnt in at full brightness.
+    so are letters burnt in at full brightness. So is any share of a value that stands for "no data", such as -9999.
     """
     values = pixels.ravel()
     if values.dtype.kind == "f" and not (values := values[np.isfinite(values)]).size:
@@ -113,7 +113,10 @@ def _usual_range(pixels: np.ndarray) -> tuple[float, float]:
     sample = np.sort(values[:: values.size // SAMPLE | 1])
     tail = min(len(sample) // 100, max(FEW, len(sample) // TAIL))
     at_ends = np.searchsorted(sample, sample[0], "right"), len(sample) - np.searchsorted(sample, sample[-1])
-    below, above = (tail + count * (count <= len(sample) * LETTERING) for count in at_ends)
+    is_fill = [
+        not 0 <= value <= WHITES[-1] and sum(at_ends) + 2 * tail < len(sample) for value in sample[[0, -1]].tolist()
+    ]
+    below, above = (tail + n * (fill or n <= len(sample) * LETTERING) for n, fill in zip(at_ends, is_fill, strict=True))
     bottom, top = float(sample[below]), float(sample[-1 - above])
     floor, ceiling = np.float64(bottom - (top - bottom)), np.float64(top + (top - bottom))
     if bottom == top or (floor <= low and high <= ceiling):

@@ -4,6 +4,7 @@ Without the large `imagecodecs` it knows few compressions. Pillow then reads 8-b
 """
 
 import logging
+import math
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -29,15 +30,58 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())  # what matters 
 
 def tiff_pictures(file: BinaryIO) -> Iterator[Picture]:
     """The pages, without the thumbnails, masks and coarser levels that may lie among them."""
-    tiff = tifffile.TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False)  # each would load every page
+    tiff = tifffile.TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False, _multifile=False)  # each is slow
+    is_described = tiff.is_imagej or tiff.is_ome or tiff.is_stk or '"axes"' in tiff.pages.first.description
+    if is_described and any("C" in _outer_axes(series) or series.is_truncated for series in tiff.series):
+        for series in tiff.series:
+            yield from _frames(file, series)
+        return
     for page in map(_whole, tiff.pages):
         if not (page.is_reduced or page.is_mask) or len(tiff.pages) == 1:
-            orientation = page.tags.valueof(ORIENTATION)
-            layout = Layout((page.imagewidth, page.imagelength), int(orientation) if orientation in range(1, 9) else 1)
-            yield Picture(layout, partial(_pixels, file, page, layout))
+            yield Picture(_layout(page), partial(_pixels, file, page))
+    stated = (tiff.imagej_metadata or {}).get("images", 0)
     file.seek(tiff.pages.next_page_offset or 0)
-    if any(file.read(tiff.tiff.offsetsize)):
+    if any(file.read(tiff.tiff.offsetsize)) or stated > len(tiff.pages) * tiff.pages.first.samplesperpixel:
         raise ActiveShapeError(f"expected another page after {len(tiff.pages):,}, found a file that is cut short")
+
+
+def _outer_axes(series: tifffile.TiffPageSeries) -> str:
+    """Those that run over a series' pages, such as time, depth and channels."""
+    return series.axes[: series.ndim - series.keyframe.ndim]
+
+
+def _frames(file: BinaryIO, series: tifffile.TiffPageSeries) -> Iterator[Picture]:
+    """A picture for each time and depth of a microscope's stack, with its channels together."""
+    axes, layout = _outer_axes(series), _layout(_whole(series.keyframe))
+    counts = series.shape[: len(axes)]
+    if math.prod(counts) > series.keyframe.parent.filehandle.size:
+        raise ActiveShapeError("expected a whole image, found a file that is cut short")
+    numbers = np.arange(math.prod(counts)).reshape(counts)
+    numbers = np.moveaxis(numbers, axes.index("C"), -1) if "C" in axes else numbers[..., None]
+    for channels in numbers.reshape(-1, numbers.shape[-1]):
+        yield Picture(layout, partial(_combined, file, series, channels.tolist()))
+
+
+def _combined(file: BinaryIO, series: tifffile.TiffPageSeries, channels: list[int]) -> np.ndarray:
+    """Three channels are red, green and blue. Any other number is shown as their mean."""
+    planes = np.stack([_plane(file, series, number) for number in channels], axis=-1)
+    return planes if planes.shape[2:] == (3,) else planes.mean(-1).astype(planes.dtype)
+
+
+def _plane(file: BinaryIO, series: tifffile.TiffPageSeries, number: int) -> np.ndarray:
+    first = series.keyframe
+    if series.is_truncated:  # only the first page has a header, and the others' pixels follow its own
+        offset = first.dataoffsets[0] + number * first.nbytes
+        samples = first.parent.filehandle.read_array(first.parent.byteorder + series.dtype.char, first.size, offset)
+        return _meant(samples.reshape(first.shape), first)
+    if (page := series[number]) is None:
+        raise ActiveShapeError("expected all channels in one file, found only some: save the stack as one TIFF")
+    return _pixels(file, _whole(page))
+
+
+def _layout(page: tifffile.TiffPage) -> Layout:
+    orientation = page.tags.valueof(ORIENTATION)
+    return Layout((page.imagewidth, page.imagelength), int(orientation) if orientation in range(1, 9) else 1)
 
 
 def _whole(page: tifffile.TiffPage | tifffile.TiffFrame) -> tifffile.TiffPage:
@@ -47,7 +91,7 @@ def _whole(page: tifffile.TiffPage | tifffile.TiffFrame) -> tifffile.TiffPage:
     return page
 
 
-def _pixels(file: BinaryIO, page: tifffile.TiffPage, layout: Layout) -> np.ndarray:
+def _pixels(file: BinaryIO, page: tifffile.TiffPage) -> np.ndarray:
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))) > page.parent.filehandle.size:
         raise ActiveShapeError("expected a whole image, found a file that is cut short")
     is_plain = page.photometric in GREY_OR_RGB and page.bitspersample in (8, 10, 12, 14, 16, 32, 64)
@@ -63,7 +107,7 @@ def _pixels(file: BinaryIO, page: tifffile.TiffPage, layout: Layout) -> np.ndarr
         from .tiff_samples import page_samples  # it imports Numba
 
         samples = page_samples(file, page)
-    return _meant(layout.shown(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples), page)
+    return _meant(samples, page)
 
 
 def _has_codec(page: tifffile.TiffPage) -> bool:
@@ -72,7 +116,8 @@ def _has_codec(page: tifffile.TiffPage) -> bool:
 
 
 def _meant(samples: np.ndarray, page: tifffile.TiffPage) -> np.ndarray:
-    """With white high, and without channels that are neither colour nor opacity."""
+    """Upright, with white high, and without channels that are neither colour nor opacity."""
+    samples = _layout(page).shown(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples)
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         return inverted(samples if samples.ndim == 2 else samples[..., 0])
     if samples.ndim == 2 or set(page.extrasamples[:1]) & {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}:

@@ -1,6 +1,6 @@
 """Checking what a file says of an image against that image, and telling which of its pixels were marked.
 
-Where EXIF turns an image, or DICOM's spacing stretches it, the points may be on the stored pixels or on those shown.
+Where EXIF turns an image, or its pixels are not square, the points may be on the stored pixels or on those shown.
 That is settled by the first of these that can: the user, the size that the record states, its writer's own signs, what
 the file's other records show, and the custom of the format.
 """
@@ -55,7 +55,7 @@ def on_stored_pixels(
     if wanted:
         return set(moved) if wanted == STORED else set()
     is_relative = bool(kind.frame and any(kind.frame.stretch))
-    sides = {index: _stated_side(entries[index], layout, is_relative) for index, layout in moved.items()}
+    sides = {index: _stated_side(entries[index], layout, kind, is_relative) for index, layout in moved.items()}
     doubtful = [index for index, side in sides.items() if not side]
     shown_by_others = {side for index, side in sides.items() if side and entries[index].size}
     # Fractions fit any size. A y that runs up lies within the same bounds as one that runs down.
@@ -73,12 +73,17 @@ def on_stored_pixels(
     return {index for index, side in sides.items() if side == STORED}
 
 
-def _stated_side(entry: Entry, layout: Layout, is_relative: bool) -> str:
+def _stated_side(entry: Entry, layout: Layout, kind: Format, is_relative: bool) -> str:
     if entry.size and len(sides := _sides(entry.size, layout, is_relative)) == 1:
         return sides.pop()
     if layout.is_stretched:
-        return "" if isnan(entry.scale) else SHOWN
+        return SHOWN if means_square_pixels(not isnan(entry.scale), layout, kind) else ""
     return entry.marked_on
+
+
+def means_square_pixels(has_scale: bool, layout: Layout, kind: Format) -> bool:
+    """One scale suits square pixels only. Our own CSV is on those also where the image gives it no scale."""
+    return has_scale or (kind.name == "csv" and not layout.spacing)
 
 
 def _fitting_sides(shapes: np.ndarray, layouts: dict[int, Layout]) -> set[str]:

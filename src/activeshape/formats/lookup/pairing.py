@@ -126,8 +126,8 @@ def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder
             return _of_embedded(file, entry.embedded, [*first.paths, *second.paths])
         return first if first.paths or not (second.paths or by_stem.paths) else second if second.paths else by_stem
 
-    known: dict[str, Lookup] = {}
-    return [known.get(entry.image) or known.setdefault(entry.image, lookup(entry)) for entry in entries]
+    known: dict[tuple[str, str], Lookup] = {}
+    return [known.get(key := (it.image, it.alias)) or known.setdefault(key, lookup(it)) for it in entries]
 
 
 def _of_embedded(file: Path, checksum: int, candidates: list[str]) -> Lookup:

@@ -1,22 +1,22 @@
 """From a file's coordinates to the pixels of the picture that we show, and back."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import filterfalse
 from math import isnan
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...images import file_and_page, image_layout
-from ...images.names import VIDEO_SUFFIXES, is_contained, is_dicom
+from ...images import image_layout
+from ...images.names import is_contained, is_dicom
 from ...images.picture import Layout
 from ...model.dataset import Dataset
 from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Format, Found, Frame, Holds, Size, Source
-from .evidence import on_stored_pixels, size_of, sizes_agree
+from .evidence import means_square_pixels, on_stored_pixels, size_of, sizes_agree
+from .units import in_pixels
 
 
 @dataclass
@@ -43,12 +43,13 @@ def placed(
     """Changes `shapes`, sets each entry's `marked_on` to STORED or nothing, and adds unreadable images to `faults`."""
     entries, frame = [entry for _, entry in found], _flipped(kind.frame) if flip_y else kind.frame
     needs_all = bool(frame) or (marked_on or kind.marked_on) != SHOWN or any(entry.size for entry in entries)
-    layouts = _inspected(sources, faults, needs_all)
+    layouts = _layouts(sources if frame else _inspected(sources, kind), faults if needs_all else dict(faults))
     own = [layouts.get(source) for source in sources] if layouts else [None] * len(sources)
     boxes = np.full((len(entries), 4), np.nan)
     if boxed := [index for index, entry in enumerate(entries) if entry.box]:
         boxes[boxed] = [entries[index].box for index in boxed]
     good = sizes_agree(found, own, frame, whole)
+    in_pixels(found, shapes, sources, own, whole)
     moved = {i: layout for i, layout in enumerate(own) if layout and layout.is_changed and good[i]}
     stored = on_stored_pixels(entries, sources, shapes, moved, kind, whole.path, marked_on)
     sizes = {s: entry.size for s, entry in zip(sources, entries, strict=True) if entry.size and s in faults}
@@ -75,7 +76,7 @@ def unplaced(dataset: Dataset, kind: Format) -> tuple[Dataset, list[Size | None]
     _check_assumed_sizes(dataset, kind)
     sources, faults = dataset.sources, dict(dataset.faults)
     needs_all = bool(kind.frame) or kind.marked_on != SHOWN or Holds.IMAGE_SIZES in kind.holds
-    layouts = _layouts((s for s in sources if isinstance(s, Path) and (needs_all or is_dicom(s))), faults)
+    layouts = _layouts((s for s in _inspected(sources, kind) if needs_all or is_dicom(s) or is_contained(s)), faults)
     shapes, boxes, scales = dataset.shapes.copy(), dataset.all_boxes().copy(), dataset.all_scales().copy()
     sizes: list[Size | None] = []
     turned = []
@@ -93,7 +94,7 @@ def unplaced(dataset: Dataset, kind: Format) -> tuple[Dataset, list[Size | None]
         if is_stored:
             _move(shapes, boxes, index, np.linalg.inv(np.vstack([layout.matrix, (0, 0, 1)]))[:2])
         elif layout.is_stretched and isnan(scales[index]):
-            scales[index] = layout.spacing  # the sign of square pixels
+            scales[index] = layout.spacing or np.nan  # the sign of square pixels
     if kind.frame and len(dataset):
         gain, offset = _gain_and_offset(kind.frame, sizes)
         shapes = (shapes - offset) / gain + 0.0  # no negative zero
@@ -108,7 +109,8 @@ def unplaced(dataset: Dataset, kind: Format) -> tuple[Dataset, list[Size | None]
 
 def _is_written_stored(dataset: Dataset, index: int, layout: Layout, kind: Format) -> bool:
     if layout.is_stretched:
-        return Holds.SCALES not in kind.holds  # one scale suits square pixels only
+        has_scale = layout.spacing or (dataset.scales is not None and not isnan(dataset.scales[index]))
+        return not means_square_pixels(bool(has_scale) and Holds.SCALES in kind.holds, layout, kind)
     origin = dataset.origins[index] if dataset.origins else None
     is_written_back = origin and kind.verbatim and origin.format == kind.name
     return (origin.marked_on if origin and is_written_back else kind.marked_on) == STORED
@@ -123,23 +125,19 @@ def _check_assumed_sizes(dataset: Dataset, kind: Format) -> None:
             raise ActiveShapeError(dataset.faults[source])
 
 
-def _inspected(sources: Sequence[Path], faults: dict[Path, str], needs_all: bool) -> dict[Path, Layout]:
-    """Any image may be turned or stretched. A picture in a video or a package is opened only if it has to be."""
-    if needs_all:
-        return _layouts(sources, faults)
-    return _layouts(filterfalse(is_contained, sources), dict(faults))
+def _inspected(sources: Iterable[Any], kind: Format) -> Iterable[Path]:
+    """Only we name a frame in a table, and we count its pixels as they are shown. So no video is opened for that."""
+    return filterfalse(is_contained, sources) if Holds.PAGES in kind.holds else sources
 
 
 def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Layout]:
     """Of the images that can be read. The others are added to `faults`."""
     layouts: dict[Path, Layout] = {}
-    of_video = cache(lambda video: image_layout(f"{video}#0"))
     for source in sources:
         if source in layouts or source in faults:
             continue
         try:
-            is_frame = "#" in os.fspath(source) and (file := file_and_page(source)[0]).suffix.lower() in VIDEO_SUFFIXES
-            layouts[source] = of_video(file) if is_frame else image_layout(source)
+            layouts[source] = image_layout(source)
         except ActiveShapeError as error:
             faults[source] = str(error)
     return layouts
