@@ -268,7 +268,7 @@ class _Screen:
         across, down = (c, b) if transposed else (a, d)
         turns = ["transpose"] * transposed + ["hflip"] * (across < 0)
         self._row_step = -1 if down < 0 else 1
-        self._colours = _colours(first) if VERSION < 16 else {}
+        self._options = (_colours(first) if VERSION < 16 else {}) | ONE_THREAD
         stored, stretch = (first.width, first.height), (self._size[0] / first.width, 1.0)
         # Other programs turn a frame as a player does, but leave its pixels as wide as they are stored.
         self.layout = Layout(stored[::-1], 1, stretch[::-1]) if transposed else Layout(stored, 1, stretch)
@@ -276,7 +276,7 @@ class _Screen:
 
     def show(self, frame: av.VideoFrame) -> np.ndarray:
         try:
-            frame = self._reformatter.reformat(frame, *self._size, "rgb24", **self._colours, **ONE_THREAD)
+            frame = self._reformatter.reformat(frame, *self._size, "rgb24", **self._options)
         except av.FFmpegError as error:
             raise ActiveShapeError(
                 "expected a video whose colours FFmpeg can convert, found a rare colour space, such as YCgCo: "

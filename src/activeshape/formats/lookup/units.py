@@ -29,7 +29,7 @@ class Resolution(NamedTuple):
 
 
 def in_pixels(
-    found: Found, shapes: np.ndarray, sources: Sequence[Path], layouts: list[Layout | None], whole: Source
+    found: Found, shapes: np.ndarray, sources: Sequence[Path], layouts: Sequence[Layout | None], whole: Source
 ) -> None:
     """Change `shapes` to pixels. Points that would then lie outside their image were in pixels already."""
     changed, units_of = [], cache(lambda program, image: program(image))
