@@ -1,4 +1,4 @@
-"""What bad labels cost, how many slips the audit names, and whether mirror images pass.
+"""What bad labels cost, how many label errors the audit names, and whether mirror images pass.
 
 python benchmarks/audit.py
 """
@@ -42,7 +42,7 @@ def print_harm():
 
 
 def planted(dataset, usual, rng):
-    """A tenth of the shapes get a slip of 4 to 12 usual errors: a moved point or, if two lie so far apart, a swap."""
+    """A tenth of the shapes get an error of 4 to 12 usual errors: a moved point or, if two lie so far apart, a swap."""
     shapes, rows = dataset.shapes.copy(), rng.choice(len(dataset), max(len(dataset) // 10, 3), replace=False)
     for number, row in enumerate(rows):
         apart = np.linalg.norm(shapes[row] - shapes[row, :, None], axis=2) / usual
@@ -62,15 +62,15 @@ def named(dataset):
     return {doubt.row for doubt in audit(dataset, lambda *_: None).doubts}
 
 
-def print_slips():
-    print("\n| Set | Planted slips named | Shapes named as published | Mirror images that are ok |\n|---|--:|--:|--:|")
+def print_named():
+    print("\n| Set | Planted errors named | Shapes named as published | Mirror images that are ok |\n|---|--:|--:|--:|")
     for name in SETS:
         dataset, test, rng = load(name, "train"), spread(load(name, "test"), 30), np.random.default_rng(0)
         model = asm.train(dataset, "cascade")
         hits = []
         while len(hits) < 24:
-            slipped, rows = planted(dataset, model.training.held_out_error, rng)
-            hits += [row in found for found in [named(slipped)] for row in rows]
+            spoilt, rows = planted(dataset, model.training.held_out_error, rng)
+            hits += [row in found for found in [named(spoilt)] for row in rows]
         passed = sum(bool(model.locate(test.image(i)[:, ::-1])) for i in range(len(test)))
         mirrors = "symmetric" if dataset.scheme.mirror else f"{passed} of {len(test)}"
         print(
@@ -81,4 +81,4 @@ def print_slips():
 if __name__ == "__main__":
     warnings.simplefilter("ignore", asm.ActiveShapeWarning)
     print_harm()
-    print_slips()
+    print_named()

@@ -16,6 +16,7 @@ from .geometry.shape_model import ShapeModel as ShapeModel
 from .images import read_image as read_image
 from .images.video import Video as Video
 from .model.dataset import Dataset as Dataset
+from .model.dataset import PlacedBy as PlacedBy
 from .model.fit import Fit as Fit
 from .model.model import Model as Model
 from .model.model import load_model as load_model

@@ -1,8 +1,11 @@
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from command import assert_refused, run
 from drawn import drawn_dataset
+from marking.projects import mark, marks, serving
 
 import activeshape as asm
 from activeshape.cli.train import _setting
@@ -16,15 +19,16 @@ def labels(tmp_path, monkeypatch):
     asm.write_dataset(dataset, "fish.json")
 
 
-def test_training_reports_its_error_and_slips_and_its_results_train_again():
+def test_training_reports_its_error_and_label_errors_and_its_results_train_again():
     outcome = run("train", "fish.json", "-o", "fish.asm", "--seed", 3)
     record = asm.load_model("fish.asm").training
     assert (outcome.status, outcome.out, record.seed, record.mirrored) == (0, "", 3, False)
     assert f"Held-out error: {record.held_out_error:.2f} px" in outcome.err
-    assert any("slip" in line and "0007" in line for line in outcome.err.splitlines())
+    assert any("label error" in line and "0007" in line for line in outcome.err.splitlines())
 
     assert run("locate", "fish_images", "-m", "fish.asm", "-o", "results/found.csv").status == 0
-    assert run("train", "results/found.csv", "-o", "again.asm").status == 0
+    assert_refused(run("train", "results/found.csv", "-o", "again.asm"), "--learn-predictions")
+    assert run("train", "results/found.csv", "-o", "again.asm", "--learn-predictions").status == 0
     assert asm.load_model("again.asm").scheme.names == asm.load_model("fish.asm").scheme.names
 
 
@@ -78,3 +82,35 @@ def test_no_file_is_replaced_unasked():
     before = Path("fish.json").read_bytes()
     assert_refused(run("train", "fish.json", "-o", "fish.json"), "--overwrite")
     assert Path("fish.json").read_bytes() == before
+
+
+def test_several_sources_are_joined_by_point_name():
+    more = drawn_dataset(5, seed=1)
+    asm.write_dataset(more.with_scheme(asm.Scheme(names=more.scheme.names[::-1])), "more.csv")
+    assert run("train", "fish.json", "more.csv", "./more.csv", "-o", "fish.asm", "--method", "cascade").status == 0
+    record = asm.load_model("fish.asm").training
+    assert record.shapes == 17 and record.held_out_error < 1
+    assert_refused(run("train", "fish.json", "more.csv", "-o", "more.csv", "--overwrite"), "is read")
+
+
+def test_sources_with_other_points_are_refused_with_the_difference():
+    more = drawn_dataset(3, seed=1)
+    asm.write_dataset(replace(more, scheme=asm.Scheme(names=(*more.scheme.names[:-1], "gill"))), "more.csv")
+    outcome = run("train", "fish.json", "more.csv", "-o", "fish.asm")
+    assert_refused(outcome, "fish.json", "more.csv", "lacks eye", "also has gill")
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot hold contours")
+def test_a_project_that_nobody_has_checked_is_refused():
+    folder = Path("fish_images").resolve()
+    asm.write_dataset(replace(asm.read_dataset("fish.json"), confidence=np.full((12, 9), 0.9)), "found.csv")
+    assert mark(folder, "--annotations", "found.csv").status == 0
+    with serving(folder) as client:
+        for image in range(1, 13):
+            objects = client.objects(image)
+            for point in objects[0]["points"].values():
+                point["state"] = "unchecked"
+            client.mark(image, marks(objects[0]["points"]))
+        assert set(client.statuses()) == {"unchecked"}
+    assert_refused(run("train", folder, "-o", "fish.asm"), "only unchecked predictions", "--learn-predictions")
+    assert run("train", folder, "-o", "fish.asm", "--method", "cascade", "--learn-predictions").status == 0

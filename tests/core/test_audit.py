@@ -1,23 +1,25 @@
-"""Bad labels do no harm, and are named."""
+"""Bad labels are named and do little harm, and only impossible ones are left out."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from command import run
-from drawn import background, draw_fish, drawn_dataset, fish_shape
+from drawn import NAMES, background, draw_fish, drawn_dataset, fish_shape
 from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
+from activeshape.training.audit import audit
+from activeshape.training.auditing.doubts import mended
 from activeshape.training.auditing.screening import screen
 
 FISH, UNSEEN = drawn_dataset(20), drawn_dataset(8, seed=1)
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
 
 
-def trained(shapes, dataset=FISH):
-    return asm.train(replace(dataset, shapes=shapes), "cascade")
+def trained(shapes, dataset=FISH, **options):
+    return asm.train(replace(dataset, shapes=shapes), "cascade", **options)
 
 
 def unseen_error(model):
@@ -38,45 +40,94 @@ def test_five_bad_labels_in_twenty_do_no_harm_and_are_named():
     shapes[8, [0, 5]] = shapes[8, [5, 0]]
     shapes[12] = scattered(3).shapes[2]
     shapes[17] += 1000
-    with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 5"):
+    with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 3"):
         model = trained(shapes)
     blank = np.where(shapes == FISH.shapes, shapes, np.nan)
     assert unseen_error(model) < 1.1 * unseen_error(trained(blank))
     assert sorted(model.training.slips) == [
-        "image 12: the shape does not match this image: it may be another image's, or upside down (left out)",
+        "image 12: the shape does not match its image, and may belong to another (left out)",
         "image 17: no point is in the 240 x 200 image (left out)",
         "image 1: point back is far outside the 240 x 200 image (left out)",
-        "image 4: point snout is far from its expected place (left out)",
-        "image 8: points snout, tail_bottom are swapped (left out)",
+        "image 4: point snout is far from its expected place",
+        "image 8: points snout, tail_bottom are swapped (changed back for training)",
     ]
 
 
-@pytest.mark.parametrize("placeholder", [0, -1])
+@pytest.mark.parametrize("placeholder", [0, -1, 1])
 def test_a_repeated_placeholder_is_an_empty_cell_and_is_said_once(placeholder):
     blank, filled = FISH.shapes.copy(), FISH.shapes.copy()
     blank[:5, 2], filled[:5, 2] = np.nan, placeholder
-    with pytest.warns(asm.ActiveShapeWarning, match="taken as missing") as said:
+    with pytest.warns(asm.ActiveShapeWarning, match="stands for a missing point") as said:
         model = trained(filled)
     assert len(said) == 1
     assert unseen_error(model) == unseen_error(trained(blank))
 
 
 @given(st.integers(0, 19), st.integers(0, 8), st.floats(70, 1e5), st.floats(0, 6.3))
-def test_any_wild_point_is_screened_out_alone(row, point, distance, angle):
+def test_any_wild_point_is_named_alone(row, point, distance, angle):
     shapes = FISH.shapes.copy()
     shapes[row, point] += distance * np.cos(angle), distance * np.sin(angle)
     assert [(doubt.row, doubt.points) for doubt in screen(replace(FISH, shapes=shapes))] == [(row, (point,))]
 
 
-def test_a_copied_shape_names_its_original():
+@given(st.integers(0, 19), st.sampled_from([(0, 4), (0, 5), (1, 7), (2, 6), (3, 8)]))
+def test_any_far_swap_is_undone_and_nothing_else_is_touched(row, pair):
     shapes = FISH.shapes.copy()
-    shapes[6] = shapes[5]
-    assert [slip[:52] for slip in trained(shapes).training.slips] == [
-        "image 6: the shape is a copy of that of image 5 (lef"
-    ]
+    shapes[row, pair] = shapes[row, pair[::-1]]
+    dataset = replace(FISH, shapes=shapes)
+    np.testing.assert_array_equal(mended(dataset, screen(dataset)).shapes, FISH.shapes)
 
 
-def test_a_point_that_moves_on_its_own_is_no_slip():
+def test_two_orders_of_marking_are_named_as_one_fault():
+    shapes = FISH.shapes.copy()
+    shapes[10:, [2, 6]] = shapes[10:, [6, 2]]
+    model = trained(shapes)
+    (sentence,) = model.training.slips
+    assert sentence.startswith("10 of 20 shapes (image 1") and f"{NAMES[2]}, {NAMES[6]} are swapped" in sentence
+    assert unseen_error(model) < 0.5
+
+
+def test_half_of_the_images_with_their_neighbours_shape_are_named():
+    shapes = FISH.shapes.copy()
+    shapes[10:] = np.roll(shapes[10:], 1, axis=0)
+    doubts = audit(replace(FISH, shapes=shapes), lambda *_: None).doubts
+    assert len(doubts) >= 8 and all(doubt.row >= 10 and not doubt.points for doubt in doubts)
+
+
+def test_a_rare_pose_is_never_left_out():
+    rng = np.random.default_rng(0)
+    shapes = FISH.shapes.copy()
+    shapes[5, [4, 5]] += (-10, 35)
+    shapes[11, 2] += (0, -35)
+    dataset = replace(FISH, shapes=shapes, sources=[draw_fish(background(rng), shape) for shape in shapes])
+    np.testing.assert_array_equal(mended(dataset, audit(dataset, lambda *_: None).doubts).shapes, shapes)
+
+
+def test_doubtful_labels_are_kept_and_harm_less_than_at_full_weight():
+    shapes = FISH.shapes.copy()
+    shapes[[2, 5, 7, 12, 16], [0, 2, 4, 6, 8]] += (0, 25)
+    model = trained(shapes)
+    assert model.training.shapes == 20 and len(model.training.slips) == 5
+    assert not any("left out" in sentence for sentence in model.training.slips)
+    assert unseen_error(model) < 0.8 * unseen_error(trained(shapes, keep_all_labels=True))
+
+
+def test_an_option_keeps_every_label_and_still_names_it(tmp_path):
+    shapes = FISH.shapes.copy()
+    shapes[1, 3], shapes[8, [0, 5]], shapes[17] = 0, shapes[8, [5, 0]], shapes[17] + 1000
+    asm.write_dataset(replace(FISH, shapes=shapes), tmp_path / "fish.csv")
+    said = run("train", tmp_path / "fish.csv", "-o", tmp_path / "fish.asm", "--method", "cascade", "--keep-all-labels")
+    assert asm.load_model(tmp_path / "fish.asm").training.shapes == 20
+    assert all(words in said.err for words in ("no point is in", "are swapped", "0,0"))
+    assert not any(words in said.err for words in ("left out", "changed back"))
+
+
+def test_labels_of_half_size_copies_are_refused():
+    with pytest.raises(asm.ActiveShapeError, match=r"do not match the images.*2 times"):
+        trained(FISH.shapes / 2)
+
+
+def test_a_point_that_moves_on_its_own_is_no_error():
     rng = np.random.default_rng(0)
     shapes = FISH.shapes.copy()
     shapes[:, 8] += rng.uniform((0, -8), (25, 8), (20, 2))
@@ -126,6 +177,15 @@ def test_real_shapes_of_other_images_are_left_out_though_they_spoil_every_fit(da
     skulls = asm.read_dataset(data / "skulls" / "index.csv", only="train")
     rows, spoiled = np.linspace(0, len(skulls) - 1, 20).round().astype(int), np.arange(1, 20, 4)
     shapes = skulls.shapes[rows]
-    shapes[spoiled] = shapes[spoiled + 1] + 0.5  # so that they are no mere copies
+    shapes[spoiled] = shapes[spoiled + 1]
     with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 5,"):
         asm.train(replace(skulls.subset(rows), shapes=shapes), "cascade")
+
+
+def test_the_few_moving_flies_among_resting_ones_are_kept(data):
+    rows = np.genfromtxt(data / "clips" / "flies-rest.csv", delimiter=",", skip_header=1)
+    rows = rows[np.isin(rows[:, 0], range(0, 1200, 30))]
+    frames = [f"{data / 'clips' / 'flies-rest.mp4'}#{frame:.0f}" for frame in rows[:, 0]]
+    flies = asm.Dataset.from_arrays(frames, rows[:, 2:].reshape(len(rows), -1, 2))
+    doubts, remark = audit(flies, lambda *_: None)
+    assert not remark and len(doubts) < 4 and not any(doubt.left_out for doubt in doubts)

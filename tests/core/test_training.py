@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from drawn import drawn_dataset
+from hypothesis import given
+from hypothesis import strategies as st
 
 import activeshape as asm
+from activeshape import PlacedBy
 
 FISH, UNSEEN = drawn_dataset(12), drawn_dataset(8, seed=1)
 
@@ -55,8 +58,8 @@ def test_shapes_that_each_lack_a_point_are_all_used():
 def test_two_swapped_points_are_named(a, b):
     shapes = FISH.shapes.copy()
     shapes[7, [a, b]] = shapes[7, [b, a]]
-    (slip,) = asm.train(replace(FISH, shapes=shapes), seed=3).training.slips
-    assert slip.startswith(f"image 7: points {FISH.scheme.names[a]}, {FISH.scheme.names[b]} are ")
+    (sentence,) = asm.train(replace(FISH, shapes=shapes), seed=3).training.slips
+    assert sentence.startswith(f"image 7: points {FISH.scheme.names[a]}, {FISH.scheme.names[b]} are ")
 
 
 def test_a_seed_gives_one_model_file(tmp_path):
@@ -106,3 +109,43 @@ def test_blank_images_train_without_a_crash():
 def test_what_cannot_be_trained_is_refused(dataset, options, message):
     with pytest.raises(asm.ActiveShapeError, match=message):
         asm.train(dataset, **options)
+
+
+def test_placed_by_tells_the_four_kinds_of_point_apart():
+    shapes, confidence = FISH.shapes.copy(), np.full((12, 9), np.nan)
+    shapes[0, 2:4], confidence[0, [1, 3]] = np.nan, 0.5
+    kinds = replace(FISH, shapes=shapes, confidence=confidence).placed_by[0, :4]
+    assert kinds.tolist() == [PlacedBy.PERSON, PlacedBy.MODEL, PlacedBy.NOBODY, PlacedBy.UNDECIDED]
+    assert (FISH.placed_by == PlacedBy.PERSON).all()
+
+
+@pytest.mark.parametrize("learn", [asm.train, asm.cross_validate])
+@pytest.mark.parametrize("checked", [0, 1])
+def test_unchecked_predictions_are_refused(learn, checked):
+    confidence = np.full((12, 9), 0.9)
+    confidence[:2, :checked] = np.nan
+    with pytest.raises(asm.ActiveShapeError, match=r"only unchecked predictions.*learn_predictions=True"):
+        learn(replace(FISH, confidence=confidence))
+
+
+def test_predictions_are_learned_only_on_request():
+    confidence = np.full((12, 9), 0.9)
+    confidence[:3] = np.nan
+    dataset = replace(FISH, confidence=confidence)
+    with pytest.warns(asm.ActiveShapeWarning, match="9 shapes have only unchecked predictions"):
+        assert asm.train(dataset, "cascade").training.shapes == 3
+    assert asm.train(dataset, "cascade", learn_predictions=True).training.shapes == 12
+
+
+@given(st.permutations(range(9)), st.integers(1, 11))
+def test_joined_datasets_keep_every_value_whatever_the_order_of_their_points(order, cut):
+    confidence = np.random.default_rng(0).random((12, 9))
+    first = replace(FISH, groups=["a"] * 12, columns={"site": ["north"] * 12}).subset(range(cut))
+    second = replace(FISH, confidence=confidence, scales=np.ones(12)).subset(range(cut, 12))
+    second = second.with_scheme(asm.Scheme(names=tuple(FISH.scheme.names[i] for i in order)))
+    joined = asm.Dataset.join([first, second])
+    assert joined.scheme == FISH.scheme and all(a is b for a, b in zip(joined.sources, FISH.sources, strict=True))
+    np.testing.assert_array_equal(joined.shapes, FISH.shapes)
+    np.testing.assert_array_equal(joined.confidence[cut:], confidence[cut:])
+    assert (joined.placed_by[:cut] == PlacedBy.PERSON).all() and np.isnan(joined.scales).sum() == cut
+    assert joined.groups == ("a",) * cut + ("",) * (12 - cut) and joined.columns["site"].count("north") == cut

@@ -57,11 +57,11 @@ def command(
 
     from ..analysis.reports import facts, tables
     from ..model.model import BUNDLED, load_model
-    from ..training.auditing.doubts import Doubt, sentences, without
+    from ..training.auditing.doubts import Doubt, mended, sentences
 
     if output:
         check_output(output, overwrite)
-    dataset, doubts, slips = None, list[Doubt](), []
+    dataset, doubts, errors = None, list[Doubt](), []
     if str(source) in BUNDLED or source.suffix.lower() == ".asm" or (source.is_file() and is_zipfile(source)):
         model = load_model(str(source))
         points, shape_model, rows = model.scheme, model.shape_model, facts.of_model(model)
@@ -76,8 +76,8 @@ def command(
         with announcing_compilation(), progress_bar() as show:
             doubts, remark = auditing.audit(dataset, show)
         rows += facts.of_audit(doubts, remark)
-        slips = facts.of_slips(sentences(dataset, doubts))
-    print(tables.aligned_text(rows + slips, str.ljust), tables.point_list(points), sep="\n\n")
+        errors = facts.of_slips(sentences(dataset, doubts))
+    print(tables.aligned_text(rows + errors, str.ljust), tables.point_list(points), sep="\n\n")
     if output is None:
         say("To draw the numbered points, the shape modes and doubtful labels, add -o FILE.html")
         return
@@ -88,7 +88,7 @@ def command(
     shown = []
     if dataset is not None:
         with about(source):
-            shape_model = learn_shape_model(without(dataset, doubts))
+            shape_model = learn_shape_model(mended(dataset, doubts))
         shown = pictured(dataset, doubts)
     write_inspection(shape_model, points, output, source.resolve().name, rows, modes, shown)
     say(f"Wrote {output}.")

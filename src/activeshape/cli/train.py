@@ -9,7 +9,6 @@ import typer
 from .._core.errors import ActiveShapeError
 from ..training.methods import METHODS, recipe
 from .annotations import (
-    AnnotationsArgument,
     EncodingOption,
     FlipYOption,
     FormatOption,
@@ -28,7 +27,13 @@ if TYPE_CHECKING:
 
 
 def command(
-    annotations: AnnotationsArgument,
+    annotations: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="ANNOTATIONS...",
+            help="Landmark files, folders of them, or marking projects. Several are joined by their point names.",
+        ),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file, such as wings.asm.")],
     method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "auto",
     settings: Annotated[
@@ -58,26 +63,39 @@ def command(
         float | None,
         typer.Option(min=0, max=180, metavar="DEGREES", help="How far either way to search for a turned object."),
     ] = None,
+    learn_predictions: Annotated[
+        bool, typer.Option("--learn-predictions", help="Also learn from predictions that nobody has checked.")
+    ] = False,
+    keep_all_labels: Annotated[
+        bool, typer.Option("--keep-all-labels", help="Learn from every label in full, even if it looks impossible.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same model.")] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Learn a model from annotated images."""
-    from ..marking import is_project
-    from ..training.preparing import only_predictions
+    from ..model.dataset import Dataset
     from ..training.train import train
 
     check_output(output, overwrite)
     chosen = recipe(method, **dict(map(_setting, settings or [])))
-    dataset = read_annotations(
-        annotations, format, images, scheme, only, encoding, flip_y=flip_y, marked_on=marked_on, skip_bad=skip_bad
+    sources = {path.resolve(): path for path in annotations}.values()  # one that is given twice counts once
+    reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad}
+    dataset = Dataset.join(
+        read_annotations(path, format, images, scheme, only, encoding, **reading) for path in sources
     )
-    protect_inputs([output], annotations, dataset, scheme)
-    if is_project(annotations) and only_predictions(dataset):
-        raise ActiveShapeError(f"{annotations}: expected marks that a person checked, found only unchecked predictions")
+    protect_inputs([output], *annotations, dataset, scheme)
     say(f"Training {method} on {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')}.")
     with announcing_compilation(), progress_bar() as show:
         model = train(
-            dataset, chosen, mirror=mirror, seed=seed, rotation=rotation, progress=show, both_sides=both_sides
+            dataset,
+            chosen,
+            mirror=mirror,
+            seed=seed,
+            rotation=rotation,
+            progress=show,
+            both_sides=both_sides,
+            learn_predictions=learn_predictions,
+            keep_all_labels=keep_all_labels,
         )
     model.save(output)
     _describe(model)
@@ -102,8 +120,8 @@ def _describe(model: Model) -> None:
         say("Mirrored copies were used too.")
     if model.both_sides:
         say("It locates both sides, and says which each object is.")
-    for slip in record.slips:
-        say(f"Likely labelling slip: {slip}")
+    for sentence in record.slips:
+        say(f"Likely label error: {sentence}")
     if record.slips:
         say("To see them: activeshape inspect ANNOTATIONS -o audit.html")
     if record.choice:

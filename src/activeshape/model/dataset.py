@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from enum import IntEnum
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +18,16 @@ from .._core.limits import MAX_COORDINATE
 from ..images import ImageSource, as_grey, image_size, read_colour
 from .scheme import Scheme, only_numbers
 
-Key = TypeVar("Key")
 MOST_NAMED = 20
+
+
+class PlacedBy(IntEnum):
+    """Who placed a point. These are the values in `Dataset.placed_by`."""
+
+    NOBODY = 0  # the point is missing
+    PERSON = 1  # a person placed it, or checked a model's prediction
+    MODEL = 2  # a prediction that nobody has checked
+    UNDECIDED = 3  # the point has no place yet, and no person has said that it is missing
 
 
 class Origin(NamedTuple):
@@ -51,6 +60,7 @@ class Dataset:
         ids: each object's own name.
         columns: whatever else is known of the objects, as one text an object under each heading.
         confidence: (objects, points), if the shapes are predictions; NaN for a point that a person set.
+            `placed_by` says the same more plainly.
         files: the landmark files that it was read from.
         origins: how each object stood in them.
         unkept: what else they hold, which is named as lost when the dataset is written.
@@ -136,6 +146,52 @@ class Dataset:
             scales=None if scales is None else _numbers(scales, "scales"),
             ids=ids,
         )
+
+    @classmethod
+    def join(cls, datasets: Iterable[Dataset]) -> Dataset:
+        """All the objects of several datasets, with the scheme of the first. Points are matched by their names."""
+        parts = list(datasets)
+        if not parts:
+            raise ActiveShapeError("expected one dataset or more to join, found none")
+        _expect_same_points(parts)
+        scheme = parts[0].scheme
+        parts = [part.with_scheme(scheme) for part in parts]
+
+        def joined(values: list[Any], blank: Any) -> Any:
+            """A part that lacks the values gets blanks, unless all lack them."""
+            if all(each is None for each in values):
+                return None
+            pairs = zip(values, parts, strict=True)
+            return [*chain.from_iterable([blank] * len(part) if each is None else each for each, part in pairs)]
+
+        blanks = {
+            "boxes": [np.nan] * 4,
+            "groups": "",
+            "scales": np.nan,
+            "ids": "",
+            "confidence": [np.nan] * len(scheme),
+            "origins": Origin(),
+        }
+        headings = dict.fromkeys(heading for part in parts for heading in part.columns)
+        return cls(
+            sources=[source for part in parts for source in part.sources],
+            shapes=np.concatenate([part.shapes for part in parts]),
+            scheme=scheme,
+            faults={path: fault for part in parts for path, fault in part.faults.items()},
+            sizes={path: size for part in parts for path, size in part.sizes.items()},
+            columns={heading: joined([part.columns.get(heading) for part in parts], "") for heading in headings},
+            files=tuple(file for part in parts for file in part.files),
+            unkept=tuple(dict.fromkeys(what for part in parts for what in part.unkept)),
+            **{name: joined([getattr(part, name) for part in parts], blank) for name, blank in blanks.items()},
+        )
+
+    @property
+    def placed_by(self) -> np.ndarray:
+        """(objects, points) a `PlacedBy` for each point, as in `dataset.placed_by == PlacedBy.PERSON`."""
+        placed = np.isfinite(self.shapes[..., 0])
+        unchecked = np.zeros_like(placed) if self.confidence is None else np.isfinite(self.confidence)
+        kinds = [PlacedBy.MODEL, PlacedBy.PERSON, PlacedBy.UNDECIDED]
+        return np.select([placed & unchecked, placed, unchecked], kinds, PlacedBy.NOBODY)
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -227,6 +283,27 @@ def indices_by[Key](keys: Iterable[Key]) -> dict[Key, list[int]]:
     for index, key in enumerate(keys):
         indices.setdefault(key, []).append(index)
     return indices
+
+
+def _expect_same_points(parts: Sequence[Dataset]) -> None:
+    titles = [str(part.files[0]) if part.files else f"dataset {number}" for number, part in enumerate(parts, 1)]
+    for title, part in zip(titles, parts, strict=True):
+        expected, found = parts[0].scheme.names, part.scheme.names
+        differences = {
+            "lacks": [name for name in expected if name not in found],
+            "also has": [name for name in found if name not in expected],
+        }
+        clauses = [
+            f"{verb} {', '.join(names[:MOST_NAMED])}{', ...' * (len(names) > MOST_NAMED)}"
+            for verb, names in differences.items()
+            if names
+        ]
+        if clauses:
+            raise ActiveShapeError(
+                f"{title}: expected the same point names as in {titles[0]}, found that it {' and '.join(clauses)}"
+                + ". If they are the same points in the same order, give both one scheme"
+                * (len(found) == len(expected))
+            )
 
 
 def _source(image: ImageSource) -> Path | np.ndarray:

@@ -1,6 +1,7 @@
 """Learning the stages from the labels that the audit lets stand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +12,17 @@ from ..geometry.sides import reflected
 from ..learners.common.augmentation import jittered
 from ..learners.common.examples import Examples
 from ..learners.recipe import Recipe
-from ..model.dataset import Dataset
+from ..model.dataset import Dataset, PlacedBy
 from ..model.protocols import Stage
 from ..model.scene import View
 from ..model.stages import run_stages
 from ..model.starts import Placement
-from .auditing.doubts import Doubt, sentences, without
-from .auditing.label_errors import likely_slips
+from .auditing.doubts import Doubt, mended, sentences, weights
+from .auditing.label_errors import label_errors
 from .auditing.mismatch import labels_match
 from .auditing.screening import check_units, screen
 from .auditing.settings import SETTINGS
-from .preparing import prepare, unchecked
+from .preparing import prepare
 
 
 class Staged(NamedTuple):
@@ -29,7 +30,7 @@ class Staged(NamedTuple):
 
     Attributes:
         stages: for each of the examples' subsets.
-        found: a fit of each example from near its labels, by stages that had not learned from it where there are any.
+        found: a fit of each example from near its labels. It is out-of-fold if the example is held out.
         errors: (count, n) of those fits, in radii; NaN where there is no label.
         doubts: of the data set as it was given, worst first.
         matched: whether the labels as a whole seem to lie on their images.
@@ -51,14 +52,14 @@ def learn_audited(
     both_sides: bool | None,
     rng: np.random.Generator,
     progress: Progress,
+    keep_all_labels: bool = False,
 ) -> Staged:
-    """If the images show a slip that is large enough to be felt, the stages are learned again without it."""
-
+    """Impossible labels are left out, and doubtful ones count for less. With `keep_all_labels`, both are only named."""
     state = rng.bit_generator.state
 
     def learn(doubts: list[Doubt]) -> tuple[Staged, np.ndarray]:
         rng.bit_generator.state = state  # so that a label that is left out gives the model that an empty cell would
-        cleaned = without(dataset, doubts)
+        cleaned = mended(dataset, doubts)
         rows = np.flatnonzero(usable(cleaned))
         if not len(rows):
             found = sentences(dataset, doubts)[0] if doubts else "none"
@@ -68,30 +69,34 @@ def learn_audited(
         one_side = mirror or both_sides is False
         flipped = np.zeros(len(rows), bool) if one_side else reflected(cleaned.shapes, bool(both_sides))
         examples, placement = prepare(cleaned, recipe, mirror, flipped, progress)
+        examples = replace(examples, weights=np.resize(weights(len(dataset), doubts)[rows], len(examples)))
         stages = recipe.learn_stages(examples, rng, progress)
         fits = _fit_examples(examples, stages, rng)
         errors = np.linalg.norm(fits - examples.labels, axis=2) / examples.sizes[:, None]
         return Staged(examples, placement, stages, fits, errors, doubts), rows
 
-    staged, rows = learn(screen(dataset))
+    def heeded(doubts: Iterable[Doubt]) -> list[Doubt]:
+        return [doubt._replace(weight=1, undone=False) if keep_all_labels else doubt for doubt in doubts]
+
+    staged, rows = learn(heeded(screen(dataset)))
     progress("Checking", 0)
-    if np.nanmean(staged.errors[staged.examples.like_new]) > SETTINGS.suspect_error and not labels_match(
-        staged.examples
-    ):
+    suspect = np.nanmean(staged.errors[staged.examples.like_new]) > SETTINGS.suspect_error
+    if suspect and not labels_match(staged.examples, refuse=not keep_all_labels):
         return staged._replace(matched=False)
-    # A generator of its own, so that the audit leaves the rest of training as it would have been.
-    slips = likely_slips(staged.examples, staged.found, np.random.default_rng(0))
-    doubts = staged.doubts + [slip._replace(row=int(rows[slip.row])) for slip in slips]
-    if any(slip.left_out for slip in slips):
+    named = {doubt.row for doubt in staged.doubts if not (doubt.left_out or doubt.undone)}
+    errors = [error._replace(row=int(rows[error.row])) for error in label_errors(staged.examples, staged.found)]
+    errors = heeded(error for error in errors if error.row not in named)
+    doubts, lost = staged.doubts + errors, sum(1 - error.weight for error in errors) / len(rows)
+    if lost > SETTINGS.relearn or any(error.left_out for error in errors):
         staged, _ = learn(doubts)
     return staged._replace(doubts=sorted(doubts, key=lambda doubt: -doubt.distance))
 
 
 def usable(dataset: Dataset) -> np.ndarray:
-    """A mask of the shapes that have a size, and a point that is no mere prediction."""
+    """A mask of the shapes that have a size, and a point that a person placed."""
     extent = np.fmax.reduce(dataset.shapes, axis=1) - np.fmin.reduce(dataset.shapes, axis=1)
     sized = (extent > 0).any(1) if len(dataset.scheme) > 1 else (extent == 0).all(1)
-    return sized & (np.isfinite(dataset.shapes[..., 0]) & ~unchecked(dataset)).any(1)
+    return sized & (dataset.placed_by == PlacedBy.PERSON).any(1)
 
 
 def _fit_examples(examples: Examples, stages: Sequence[Sequence[Stage]], rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..learners.common.examples import Examples
 from ..learners.common.folds import assign_folds
 from ..learners.common.settings import SETTINGS
 from ..learners.recipe import Recipe
-from ..model.dataset import Dataset
+from ..model.dataset import Dataset, PlacedBy
 from ..model.starts import Placement
 from ..model.turning import flip
 
@@ -36,19 +36,6 @@ def labelled_shapes(dataset: Dataset, anchors: np.ndarray) -> np.ndarray:
     return shapes
 
 
-def only_predictions(dataset: Dataset) -> bool:
-    """Whether no point was set by a person."""
-    confidence = dataset.confidence
-    return confidence is not None and not (np.isnan(confidence) & np.isfinite(dataset.shapes[..., 0])).any()
-
-
-def unchecked(dataset: Dataset) -> np.ndarray:
-    """A mask of the predictions among people's points, which are no labels. Predictions alone are taken as they are."""
-    if dataset.confidence is None or only_predictions(dataset):
-        return np.zeros(dataset.shapes.shape[:2], bool)
-    return np.isfinite(dataset.confidence)
-
-
 def prepare(
     dataset: Dataset, recipe: Recipe, mirror: bool, flipped: np.ndarray, progress: Progress
 ) -> tuple[Examples, Placement]:
@@ -64,8 +51,8 @@ def prepare(
     shapes = np.array(list(map(ShapeModel.learn(labelled * signs).complete, labelled * signs)))
     resolution = recipe.resolution(shapes)
     shapes *= signs
-    placed, predicted = np.isfinite(labelled[..., 0]), np.pad(unchecked(dataset), ((0, 0), (0, len(anchors))))
-    known, absent = placed & ~predicted, ~placed & ~predicted
+    placed_by = np.pad(dataset.placed_by, ((0, 0), (0, len(anchors))), "edge")
+    known, absent = placed_by == PlacedBy.PERSON, placed_by == PlacedBy.NOBODY
     pyramids, sizes = _cut_out(dataset, shapes, resolution, progress)
     boxes = dataset.all_boxes().copy()
     folds = assign_folds(dataset, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold), guess_subjects=True)
@@ -101,6 +88,7 @@ def prepare(
         known=known,
         absent=absent,
         hidden=np.zeros_like(known),
+        weights=np.ones(len(shapes)),
         starts=starts,
         folds=folds,
         flipped=flipped,

@@ -14,7 +14,7 @@ from ..geometry.shape_model import ShapeModel
 from ..learners.common.correction import learn_correction
 from ..learners.common.holdout import advice, as_found, held_out_fields, learn_prior, outlook, rehearse
 from ..learners.recipe import Groundwork, Recipe
-from ..model.dataset import Dataset
+from ..model.dataset import Dataset, PlacedBy
 from ..model.model import Model
 from ..model.record import MISMATCH, TrainingRecord, fingerprint
 from ..model.scheme import propose_mirror
@@ -23,7 +23,8 @@ from .auditing.doubts import sentences
 from .cleaning import learn_audited, usable
 from .preparing import labelled_shapes
 
-MOST_SLIPS = 1000  # in the record
+MOST_SLIPS = 1000  # sentences in the record's `slips`
+LEARN_PREDICTIONS = "To learn from predictions too, pass --learn-predictions (learn_predictions=True)"
 
 
 @one_blas_thread  # which also gives the same sums with any number of cores
@@ -35,6 +36,8 @@ def train(
     rotation: float | None = None,
     progress: Progress | None = None,
     both_sides: bool | None = None,
+    learn_predictions: bool = False,
+    keep_all_labels: bool = False,
     **options: Any,
 ) -> Model:
     """Learn to find the data set's object, to fit its points, and to tell when that has failed.
@@ -44,9 +47,11 @@ def train(
         method: a name in `methods.METHODS`, or a recipe.
         mirror: also learn from mirrored copies. By default, if the scheme has mirror partners.
         seed: the same seed gives the same model.
-        rotation: how many degrees either way the finder searches. By default 30, or more if the shapes are turned more.
+        rotation: how many degrees either way the detector searches. By default 30, or more if the shapes need it.
         progress: called with what is being done and the fraction of it that is done.
         both_sides: locate mirror images of the object too, and say which side each is. By default, if it has both.
+        learn_predictions: also learn from predictions that nobody has checked.
+        keep_all_labels: learn from every label in full, even if it looks impossible. Doubtful ones are still named.
         options: settings of the method, by name.
     """
     recipe = _recipe(method, options)
@@ -54,6 +59,10 @@ def train(
     if rotation is not None:
         expect_within("rotation", rotation, 0, 180)
     report = progress or (lambda what, fraction: None)
+    if not isinstance(dataset, Dataset):
+        raise ActiveShapeError(f"expected a Dataset (see read_dataset), found a {type(dataset).__name__}")
+    if learn_predictions:
+        dataset = dataclasses.replace(dataset, confidence=None)
     _check_shapes(dataset)
     if mirror and dataset.scheme.mirror is None:
         dataset = _with_mirror_partners(dataset)
@@ -63,11 +72,14 @@ def train(
         raise ActiveShapeError("expected an object with two sides for both_sides, found a symmetric one to mirror")
     rng = np.random.default_rng(seed)
     examples, placement, stages, found, errors, doubts, matched = learn_audited(
-        dataset, recipe, mirror, both_sides, rng, report
+        dataset, recipe, mirror, both_sides, rng, report, keep_all_labels
     )
     if left_out := [doubt for doubt in doubts if doubt.left_out]:
         first = sentences(dataset, left_out)[0].removesuffix(" (left out)")
-        warn(f"bad labels are left out of training: {len(left_out)}, such as {first}")
+        warn(
+            f"impossible labels are left out of training: {len(left_out)}, such as {first}. "
+            "To keep them, pass --keep-all-labels (keep_all_labels=True)"
+        )
 
     fair = examples.like_new
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])
@@ -138,14 +150,22 @@ def _storable(option: Any) -> Any:
 
 
 def _check_shapes(dataset: Dataset) -> None:
-    if not isinstance(dataset, Dataset):
-        raise ActiveShapeError(f"expected a Dataset (see read_dataset), found a {type(dataset).__name__}")
-    kept = usable(dataset)
+    checked, predicted = (dataset.placed_by == who for who in (PlacedBy.PERSON, PlacedBy.MODEL))
+    if (unchecked := predicted.any(0) & ~checked.any(0)).any():
+        which = f" of the point {dataset.scheme.names[unchecked.argmax()]!r}" * bool(checked.any())
+        raise ActiveShapeError(
+            f"expected labels that a person checked, found only unchecked predictions{which}. {LEARN_PREDICTIONS}"
+        )
+    kept, only_predicted = usable(dataset), predicted.any(1) & ~checked.any(1)
     if not kept.any():
         raise ActiveShapeError("expected a shape with its points marked, in different places, found none")
-    if not kept.all():
-        lack = "fewer than two different points" if dataset.confidence is None else "too few points that a person set"
-        warn(f"{(~kept).sum()} shapes have {lack} and are left out; the first is {dataset.name(int(kept.argmin()))}")
+    for left_out, what, hint in [
+        (only_predicted, "only unchecked predictions", f". {LEARN_PREDICTIONS}"),
+        (~kept & ~only_predicted, "fewer than two different points", ""),
+    ]:
+        if left_out.any():
+            first = dataset.name(int(left_out.argmax()))
+            warn(f"{left_out.sum():,} shapes have {what} and are left out; the first is {first}{hint}")
 
 
 def _with_mirror_partners(dataset: Dataset) -> Dataset:

@@ -59,7 +59,7 @@ def pictured(dataset: Dataset, doubts: Sequence[Doubt]) -> list[dict[str, str]]:
     pictures = thread_map(lambda doubt: _picture(dataset, doubt), doubts[:MOST_PICTURES])
     pictures += [""] * (len(doubts) - len(pictures))
     return [
-        {"name": names[doubt.row], "finding": doubt.finding, "flag": "left out" * doubt.left_out, "picture": picture}
+        {"name": names[doubt.row], "finding": doubt.finding, "flag": doubt.treatment, "picture": picture}
         for doubt, picture in zip(doubts, pictures, strict=True)
     ]
 

@@ -27,7 +27,7 @@ class Practice:
         model = examples.shape_model
         self.rng, self.settings = rng, settings
         self.mean = to_complex(model.mean)
-        self.variations = to_complex(in_frame(model.mean, examples.shapes)) - self.mean
+        self.variations = (to_complex(in_frame(model.mean, examples.shapes)) - self.mean) * examples.weights[:, None]
         smooth = np.linalg.cholesky(model.closeness + 1e-4 * np.eye(len(self.mean)))
         self.warps = self._noise(STOCK, len(self.mean)) @ smooth.T
         isolation = settings.novelty / model.closeness.sum(1).mean() ** settings.novelty_exponent
@@ -79,12 +79,18 @@ class Practice:
         rng = self.rng
         hidden = round(self.settings.covered_share * count)
         order = rng.permutation(len(examples))
-        copied = np.resize(order, np.clip(len(examples) // 8, 24, 600))
+        ends = examples.weights[order].cumsum()
+
+        def dealt(number: int) -> np.ndarray:
+            """The examples in turn, each as often as its weight says: systematic sampling."""
+            return order[ends.searchsorted((np.arange(number) + 0.5) % ends[-1])]
+
+        copied = dealt(np.clip(len(examples) // 8, 24, 600))
         covers = [clutter(rng, 64) for _ in range(12)]
         copies = [covered(examples.pyramids[i], examples.shapes[i], covers[rng.integers(12)], rng)[0] for i in copied]
         pyramids = examples.pyramids + copies
         origins = np.r_[: len(examples), copied]
-        picks = np.r_[np.resize(order, count - hidden), len(examples) + np.arange(hidden) % len(copies)]
+        picks = np.r_[dealt(count - hidden), len(examples) + np.arange(hidden) % len(copies)]
         rng.shuffle(picks)
         return origins[picks], [pyramids[pick] for pick in picks]
 

@@ -25,6 +25,7 @@ class Examples:
         known: (count, n), false for those, and for predictions that nobody has checked.
         absent: (count, n), true for the missing ones.
         hidden: (count, n), true for points whose place is known, but which something covers.
+        weights: (count,) how much each counts in learning: 1, or less if it has a doubtful label.
         starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
         folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
         flipped: (count,) true for those that are seen in the mirror image of their file.
@@ -40,6 +41,7 @@ class Examples:
     known: np.ndarray
     absent: np.ndarray
     hidden: np.ndarray
+    weights: np.ndarray
     starts: np.ndarray
     folds: np.ndarray
     flipped: np.ndarray

@@ -1,20 +1,24 @@
-"""Labels that are wrong whatever the pixels show: placeholders, points far outside the image, and gross outliers."""
+"""Label errors that show in the coordinates alone: impossible points, swapped ones and strays."""
 
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...geometry import align, pose, procrustes, radius, to_complex, to_points
-from ...geometry.sides import reflected
+from ...geometry import align, radius, to_complex, to_points
+from ...geometry.sides import flipped, reflected
 from ...model.dataset import Dataset
-from .doubts import Doubt, naming, of_points, without
+from .doubts import Doubt, mended, naming, of_points
 from .settings import SETTINGS
+
+# A shape with fewer points has no centre or pose that one error leaves standing. Fewer shapes do not say what is usual.
+LEAST_POINTS, LEAST_SHAPES = 5, 4
+SAMPLE = 200  # shapes, among which the most typical is sought
 
 
 def screen(dataset: Dataset) -> list[Doubt]:
-    """All that it finds is left out."""
+    """Each check sees the labels without those that the earlier ones have left out."""
     doubts: list[Doubt] = []
-    for check in _placeholders, _outside, _outliers:
-        doubts += check(without(dataset, doubts))
+    for check in _placeholders, _outside, _out_of_reach, _odd_shapes:
+        doubts += check(mended(dataset, doubts))
     return doubts
 
 
@@ -28,15 +32,14 @@ def check_units(dataset: Dataset) -> None:
 
 
 def _placeholders(dataset: Dataset) -> list[Doubt]:
+    """What people and programs write for a missing point."""
     doubts = []
-    for x, y in SETTINGS.placeholders:
-        there = (dataset.shapes == (x, y)).all(2)
+    for value in -1, 0, 1:
+        there = (dataset.shapes == value).all(2)
         there &= ~there.all(0)  # a point that is always there is the origin that the images were cut to
-        if there.sum() > 1:
-            for row in np.flatnonzero(there.any(1)).tolist():
-                points = np.flatnonzero(there[row]).tolist()
-                finding = f"{naming(dataset, points)} at {x},{y}, which is taken as missing"
-                doubts.append(Doubt(row, tuple(points), finding, 0.0, left_out=True))
+        for row in np.flatnonzero(there.any(1)).tolist():
+            finding = f"a point is at {value},{value}, which usually stands for a missing point"
+            doubts.append(Doubt(row, tuple(np.flatnonzero(there[row]).tolist()), finding, 0, weight=0))
     return doubts
 
 
@@ -51,51 +54,70 @@ def _outside(dataset: Dataset) -> list[Doubt]:
             beyond = np.maximum(-dataset.shapes[row], dataset.shapes[row] - (size - 1)).max(1)
             if (beyond >= 1).any() and not (beyond < 1).any():
                 finding = f"no point is in the {width} x {height} image"
-                doubts.append(Doubt(row, (), finding, np.inf, left_out=True))
+                doubts.append(Doubt(row, (), finding, np.inf, weight=0))
             elif points := np.flatnonzero(beyond > SETTINGS.outside * size.max()).tolist():
                 finding = f"{naming(dataset, points)} far outside the {width} x {height} image"
-                doubts.append(Doubt(row, tuple(points), finding, np.inf, left_out=True))
+                doubts.append(Doubt(row, tuple(points), finding, np.inf, weight=0))
     return doubts
 
 
-def _outliers(dataset: Dataset) -> list[Doubt]:
-    """A shape needs three points to hold its pose while others stray, and a few shapes to say what is usual."""
-    rows = np.flatnonzero(np.isfinite(dataset.shapes[..., 0]).sum(1) >= 5)
-    rows = rows[radius(dataset.shapes[rows]) > 0] if len(rows) else rows
-    if len(rows) < 4 or np.isnan(dataset.shapes[rows, :, 0]).all(0).any():
+def _out_of_reach(dataset: Dataset) -> list[Doubt]:
+    """Points that are further from the rest of their object than any pose could take them."""
+    rows = np.flatnonzero(np.isfinite(dataset.shapes[..., 0]).sum(1) >= LEAST_POINTS)
+    if len(rows) < LEAST_SHAPES:
         return []
-    signs = np.where(reflected(dataset.shapes[rows])[:, None, None], (-1, 1), 1)
-    offsets, expected = _from_usual(dataset.shapes[rows] * signs)
-    usual = np.nanmedian(abs(offsets), axis=0) + np.nanquantile(abs(offsets), 0.9)
-    gross = abs(offsets) > SETTINGS.gross + SETTINGS.gross_deviations * usual
-    for i, point in np.argwhere(gross):
-        gross[i, point] = (
-            abs(offsets[:, point] - offsets[i, point]) < abs(offsets[i, point]) / 2
-        ).sum() <= SETTINGS.company
-    return [
-        of_points(
-            dataset,
-            int(rows[i]),
-            np.flatnonzero(gross[i]).tolist(),
-            expected[i] * signs[i],
-            radius(expected[i]).item(),
-            True,
-        )
-        for i in np.flatnonzero(gross.any(1))
-    ]
+    shapes = dataset.shapes[rows]
+    distances = np.linalg.norm(shapes - np.nanmedian(shapes, axis=1, keepdims=True), axis=2)
+    sizes = np.nanmedian(distances, axis=1, keepdims=True)
+    # A large object reaches further. One that seems small may only be curled up, or lack its outer points.
+    usual = np.ma.median(np.ma.masked_invalid(distances), axis=0).max()
+    reaches = distances / (usual * np.maximum(sizes / (np.median(sizes) + 1e-9), 1) + 1e-9)
+    doubts = []
+    for row, reach in zip(rows.tolist(), reaches, strict=True):
+        if points := np.flatnonzero(reach > SETTINGS.reach).tolist():
+            finding = f"{naming(dataset, points)} far from the rest of the object"
+            doubts.append(Doubt(row, tuple(points), finding, np.inf, weight=0))
+    return doubts
 
 
-def _from_usual(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's complex offset from the median shape, in radii, and that shape on each: by least trimmed squares."""
-    usual = np.nanmedian(align(shapes, procrustes(shapes)[0]), axis=0)
-    usual /= radius(usual)
-    z = to_complex(shapes)
-    # A wild point drags a first pose anywhere, so begin without those that are furthest from the rest.
-    distances = abs(z - to_complex(np.nanmedian(shapes, axis=1, keepdims=True)))
-    trusted = distances <= 4 * np.nanmedian(distances, axis=1, keepdims=True)
-    kept = np.ceil(0.7 * np.isfinite(z).sum(1, keepdims=True)).astype(int) - 1
-    for _ in range(5):
-        a, b = pose(usual, np.where(trusted[..., None], shapes, np.nan))
-        offsets = (z - b) / a - to_complex(usual)
-        trusted = abs(offsets) <= np.take_along_axis(np.sort(abs(offsets), axis=1), kept, axis=1)
-    return offsets, to_points(a * to_complex(usual) + b)
+def _odd_shapes(dataset: Dataset) -> list[Doubt]:
+    """Shapes that become usual when two points change places, or without one point. Up to half may be odd alike."""
+    rows = np.flatnonzero(np.isfinite(dataset.shapes).all((1, 2)) & (np.ptp(dataset.shapes, axis=1) > 0).any(1))
+    if len(rows) < LEAST_SHAPES or len(dataset.scheme) < LEAST_POINTS:
+        return []
+    mirrored = reflected(dataset.shapes[rows])
+    shapes = to_complex(flipped(dataset.shapes[rows], mirrored))
+    shapes = shapes - shapes.mean(1, keepdims=True)
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True)
+    # Distances are squared Procrustes distances. The usual shape is a real one, as a mean would blend two orders.
+    sample = shapes[:: len(shapes) // SAMPLE + 1]
+    spreads = np.sort(1 - abs(sample @ sample.conj().T) ** 2)[:, max(len(sample) // 2 - 1, 1)]
+    spread = spreads.min() + 1e-6
+    usual = sample[(spreads < 1.5 * spread).argmax()]  # of two orders that are equally common, the first
+    odd = np.flatnonzero(1 - abs(shapes @ usual.conj()) ** 2 > SETTINGS.gain * spread)
+    doubts = (_explained(dataset, int(rows[i]), usual.conj() if mirrored[i] else usual) for i in odd)
+    return [doubt for doubt in doubts if doubt]
+
+
+def _explained(dataset: Dataset, row: int, usual: np.ndarray) -> Doubt | None:
+    """The swap or stray point that makes a shape unlike `usual`, which is complex, centred and of unit norm."""
+    labels, count = dataset.shapes[row], len(usual)
+    shape = to_complex(labels - labels.mean(0)) / (radius(labels) * np.sqrt(count))
+    product = np.vdot(usual, shape)
+    enough = (1 - abs(product) ** 2) / SETTINGS.gain
+
+    swapped = 1 - abs(product - (shape - shape[:, None]) * (usual - usual[:, None]).conj()) ** 2
+    if swapped.min() < enough:
+        pair, expected = sorted(divmod(int(swapped.argmin()), count)), labels.copy()
+        expected[pair] = labels[pair[::-1]]
+        return of_points(dataset, row, pair, expected, radius(labels).item(), 1)._replace(undone=True)
+
+    share = count / (count - 1)  # the centre moves too when a point is taken out
+    norms = (1 - share * abs(shape) ** 2) * (1 - share * abs(usual) ** 2) + 1e-12
+    lacking = 1 - abs(product - share * shape * usual.conj()) ** 2 / norms
+    point = int(lacking.argmin())
+    expected = align(to_points(usual), np.where(np.arange(count)[:, None] == point, np.nan, labels))
+    doubt = of_points(dataset, row, [point], expected, radius(expected).item(), 1)
+    if lacking[point] < enough and doubt.distance > SETTINGS.stray:
+        return doubt._replace(weight=SETTINGS.stray / doubt.distance)
+    return None

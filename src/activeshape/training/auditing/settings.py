@@ -1,42 +1,35 @@
-"""What the audit takes for a slip. Lengths are in radii of the shape, or in usual errors of a held-out fit."""
+"""The audit's thresholds. They were chosen on the benchmarks' training sets, with and without planted errors."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class AuditSettings:
-    # Before any image is read
-    placeholders: tuple[tuple[int, int], ...] = ((0, 0), (-1, -1))  # what people and programs write for "missing"
-    outside: float = 0.5  # of the image's longer side: a point a little beyond the edge is a fair guess
+    """A similarity is a correlation from `appearance.similarities`. Right labels have about 0.3 to 0.7."""
+
+    # From the coordinates alone
     least_radius: float = 3.0  # in pixels: a smaller shape is in other units
-    gross: float = 0.3  # an outlier is this far from the usual shape,
-    gross_deviations: float = 5.0  # plus this many times both its own median distance and the ninth decile of all,
-    company: int = 2  # and has fewer others than this near it, which would make it a way that the point moves
+    outside: float = 0.5  # of the image's longer side: a point a little beyond the edge is a fair guess
+    reach: float = 4.0  # no pose takes a point this many times further from the centre than the furthest usually is
+    gain: float = 5.0  # a swap or one point explains an odd shape if its squared distance from the usual falls so much
+    stray: float = 1.2  # in radii: such a point is doubtful if it is this far off
 
-    # With the images
-    resolutions: tuple[int, ...] = (28, 80)  # of the critics that compare the label's look with the fit's
-    rows: tuple[int, int] = (300, 1500)  # that they learn from: three an example, within these
-    ridge: float = 6.0  # over the number of images, up to 60
-    moves: tuple[float, ...] = (0.3, 1, 4)  # deviations of those rows from the labels, in usual errors
-    reach: float = 2.0  # usual errors within which a point matches
-    # A logistic regression of slips of 4 to 8 usual errors, planted in the benchmarks' training sets, gave these.
-    weights: tuple[float, ...] = (5.0, 3.8, 2.0)  # of the log of the surprise, and of each critic's lead at the fit
-    least_evidence: float = 7.6
-    evidence_a_point: float = 1.4  # times the log of their number, as each is a chance of a false alarm
-    swap_surprise: float = 2.5  # deviations, of each of two points that lie in each other's place
-    foreign_error: float = 2.5  # usual errors: a shape with half of its points this far off,
-    foreign_deviations: float = 4.0  # and this much less like the object than the rest, is another image's
-    # Training starts again without a slip only if it is plain, and large enough to be felt among so many shapes.
-    trusted_error: float = 0.06  # seven fits in ten are this good, and a point has this much evidence
-    plain_evidence: float = 2.0  # beyond the least,
-    felt_error: float = 0.12  # or a whole shape is this far off
-    felt_point: float = 2.0  # its squared error, in usual ones, for each shape
-    felt_shape: float = 0.05  # the same, of a whole shape's mean error
+    # From the images
+    credible: float = 0.8  # a fit can speak against a label only if it has this share of the usual fit's similarity
+    point_error: float = 4.5  # a doubtful point is this many times its median error from the fit
+    point_lead: float = 0.15  # the fit's similarity must also be this much higher than the point's
+    shape_lead: float = 0.28  # if it is this much higher at most points, the shape may be another image's
+    plain: float = 0.35  # it plainly is, if fits usually have this similarity
+    shape_weight: float = 0.5  # if it is not plain
+    huber: float = 2.0  # a doubtful point loses weight beyond this many times the ninth decile of its errors
+    least_weight: float = 0.05  # of a shape that is kept
+    relearn: float = 0.04  # the stages are learned again if the labels have lost this share of their weight
 
-    # The set as a whole
-    suspect_error: float = 0.04  # a model that errs by more may have learned from the wrong pixels
-    compared: int = 16  # images
-    significance: float = 2.5  # standard errors
+    # Of the whole set
+    suspect_error: float = 0.04  # in radii: a model that errs by more may have learned from the wrong pixels
+    apart: float = 0.08  # in radii: shapes that lie closer together would fit each other's images anyway
+    better: float = 1.3  # one set of labels fits better than another if its similarity is this many times as high,
+    chance: float = 0.04  # plus this much
 
 
 SETTINGS = AuditSettings()
