@@ -87,3 +87,19 @@ def serving(folder):
         finally:
             server.stop()
             thread.join()
+
+
+def edit_marks(client, image, **fields):
+    client.mark(image, client.read(f"images/{image}/marks")["marks"] | fields)
+
+
+def correct(client, image, places, others=None):
+    """Place some points of the first object, by their index; None is missing. Accept it with the `others` state."""
+    ids, (item, *rest) = client.store.landmarks().ids, client.objects(image)
+    if others:
+        item |= {"accepted": True, "points": {id: point | {"state": others} for id, point in item["points"].items()}}
+    for index, place in places.items():
+        item["points"][ids[index]] = (
+            {"state": "placed", "x": place[0], "y": place[1]} if place else {"state": "missing"}
+        )
+    edit_marks(client, image, objects=[item, *rest])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from command import run, wait_until
 from drawn import NAMES, background
-from marking.projects import IDS, landmarks, marks, points, serving
+from marking.projects import IDS, landmarks, mark, marks, points, serving
 from marking.tab import gap
 from PIL import Image
 
@@ -23,7 +23,7 @@ def test_from_nothing_to_a_trained_model(blank, visit, shapes, folder, tmp_path)
     assert tab.states(0) == ["placed"] * 9 and gap(tab.shape(0), shapes[0]) < 0.01
     assert tab.states(1) == ["predicted"] * 9 and gap(tab.shape(1), shapes[1]) < 3
 
-    tab.press("p", "Enter").shows(".pane.active .name", "fish_2.png").shows("#model-state", "Trained on 1 shape")
+    tab.press("p", "Enter").shows(".pane.active .name", "fish_2.png").shows("#leader", "learned from 1 object.")
     tab.press("r").shows("#landmarks .note", "%")
     before, target = tab.shape(), shapes[1][0] + (-12, 6)
     assert gap(before, shapes[1]) < 6
@@ -50,8 +50,19 @@ def test_from_nothing_to_a_trained_model(blank, visit, shapes, folder, tmp_path)
 def test_the_page_says_what_locate_will_give(client, visit, shapes):
     for image in 1, 2, 3, 4:
         client.mark(image, marks(points(shapes[image - 1])))
-    outlook = client.server.learner.caught_up().own.model.training.outlook
-    assert "found" in outlook and visit(client).shows("#outlook", outlook)
+    record, tab = client.server.learner.caught_up().own.model.training, visit(client)
+    tab.shows("#leader", "Your quick model predicts. It learned from 4 objects.")
+    assert tab.text("#error") == f"{record.held_out_error:.1f} px"
+    assert f"finds {record.held_out_found:.0%} of" in tab.text("#outlook")
+    tab.drag(tab.shape()[8], (30, 30)).press("Enter").shows("#effort", "you corrected 1 of 9 points")
+
+
+def test_no_error_is_shown_for_a_model_that_does_not_predict(client, visit, shapes, drawn_model):
+    adopt_model(client.store, drawn_model, "fish.asm")
+    for image in 1, 2, 3:
+        client.mark(image, marks(points(shapes[image - 1])))
+    assert client.server.learner.caught_up().own.model.training.held_out_error
+    assert not visit(client).shows("#leader", "The starting model predicts.").texts("#error, #chart")
 
 
 def test_either_image_of_the_pair_predicts_the_other(client, visit, shapes):
@@ -81,10 +92,11 @@ def test_a_point_placed_at_high_zoom_stays_where_it_was_put(client, visit):
 @pytest.mark.parametrize("defined", [0, 9])
 def test_close_points_can_be_placed_and_a_double_click_places_one(blank, visit, defined):
     blank.define(landmarks(defined))
-    tab = visit(blank).click((100, 100)).click((101, 100))
+    tab, near = visit(blank), (101 if defined else 103, 100)
+    tab.click((100, 100)).click(near)
     tab.mouse(tab.aim((150, 100)), "down", "up", "down", "up")
     assert tab.settle().states().count("placed") == 3
-    assert gap(tab.shape()[:3], [(100, 100), (101, 100), (150, 100)]) < 0.01
+    assert gap(tab.shape()[:3], [(100, 100), near, (150, 100)]) < 0.01
 
 
 def test_a_prediction_outside_the_image_can_be_grabbed(client, visit, shapes):
@@ -176,6 +188,21 @@ def test_the_ruler_gives_the_scale_of_one_image_or_of_all(client, untaught, visi
     assert gap(dataset.shapes, shapes[:3]) == 0
     tab.push(".unscale")
     assert np.isnan(read_project(folder).scales[1:]).all()
+
+
+@pytest.mark.parametrize("replaced", [True, False])
+def test_the_ruler_for_all_can_replace_imported_scales_also_from_review(folder, shapes, untaught, visit, replaced):
+    images = [folder / "fish_1.png", folder / "fish_2.png"]
+    asm.write_dataset(asm.Dataset.from_arrays(images, shapes[:2], scales=[0.5, 0.5]), folder / "old.csv")
+    mark(folder, "--annotations", folder / "old.csv")
+    with serving(folder) as client:
+        tab = visit(client).command("review").press("ArrowDown", "ArrowDown").command("ruler")
+        tab.shows("#advice", "first end").click((20, 20)).click((20, 70)).type("10")
+        if not replaced:
+            tab.push("#replace-scales")
+        tab.push("#ruler [value=all]").shows(".pane .name", "fish_2").shows(".scale", "0.2 a pixel")
+        tab.press("a").shows(".scale", "0.2 a pixel" if replaced else "0.5 a pixel")
+        np.testing.assert_allclose(asm.read_dataset(tab.export("csv")).scales, [0.2 if replaced else 0.5, 0.2])
 
 
 def test_two_fingers_pan_and_a_wheel_zooms(client, visit):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
+from command import wait_until
 from drawn import FISH, drawn_dataset
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from marking.projects import IDS, landmarks, marks, points, serving
 from tiny import tiny_tensors
 
 import activeshape as asm
+from activeshape._core.downloads import WeightsError
 from activeshape.marking import prediction
 from activeshape.marking.marks import SETTLED, Points, coordinates, having
 from activeshape.marking.starting import adopt_model
@@ -161,16 +163,35 @@ def test_a_stronger_model_comes_in_behind_a_poor_one_and_stays_while_that_is_poo
 
     for image in 1, 2, 3, 4, 5:
         client.mark(image, marks(points(shapes[image - 1])))
-    assert method() == "cascade" and client.read("learner")["advice"] == "It is poor."
+    assert method() == "cascade" and client.read("learner")["leader"] == "quick"
     finish.release()
     assert method(thoroughly=True) == "pretrained"
     client.mark(6, marks(points(shapes[5])))
-    assert method() == "pretrained"
+    assert method() == "pretrained" and client.read("learner")["leader"] == "stronger"
     quick[0] = model("cascade", "")
     client.mark(6, marks(points(shapes[5] + 1)))
     assert method() == "cascade"
     finish.release()
     assert method(thoroughly=True) == "cascade"
+
+
+def test_the_page_hears_how_the_download_goes_and_why_it_failed(client, shapes, drawn_model, monkeypatch):
+    poor = replace(drawn_model, training=replace(drawn_model.training, method="cascade", advice="It is poor."))
+    finish = threading.Event()
+
+    def load_backbone(progress):
+        progress("Downloading", 0.25)
+        finish.wait(60)
+        raise WeightsError("the disk is full")
+
+    monkeypatch.setattr("activeshape.training.train.train", lambda *_, **__: poor)
+    monkeypatch.setattr("activeshape.pretrained.weights.load_backbone", load_backbone)
+    for image in 1, 2, 3, 4, 5:
+        client.mark(image, marks(points(shapes[image - 1])))
+    wait_until(lambda: client.read("learner")["thorough"] == "Downloading a stronger model: 25%")
+    finish.set()
+    client.server.learner.caught_up(thoroughly=True)
+    assert client.read("learner")["problem"] == "The stronger model could not be trained: the disk is full"
 
 
 def test_a_fit_that_is_not_ok_and_an_absent_point_are_passed_on(drawn_model, monkeypatch):

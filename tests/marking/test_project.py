@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import unicodedata
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import msgspec
@@ -75,7 +75,8 @@ def test_a_project_of_format_version_2_opens_whole(tmp_path, opened, untaught):
         np.testing.assert_array_equal(getattr(dataset, field), np.array(expected[field], float))
 
 
-def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pixels(tmp_path, untaught):
+@pytest.mark.parametrize("back", ["never away", "before reading", "before marking", "while marking"])
+def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pixels(tmp_path, untaught, back):
     folder = shutil.copytree(FIXTURES / "project-v1", tmp_path / "copy")
     names = ["nose", "tail", "fin"]
     origin = {"name": "fish", "names": names, "reference": ["#nose", "#tail"], "detector": None}
@@ -92,11 +93,35 @@ def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pix
         database.execute("UPDATE images SET marks = ?, status = 'done'", [json.dumps({"objects": [item]})])
         database.execute("UPDATE images SET name = 'scan.dcm' WHERE id = 4")
     (scheme := tmp_path / "scheme.json").write_text(json.dumps({"names": names}))
+    if back != "never away":
+        away = (folder / "scan.dcm").rename(tmp_path / "scan.dcm")
     assert mark(folder, "--scheme", scheme).status == 0
+    if back != "never away":
+        with pytest.warns(asm.ActiveShapeWarning, match=r"needed to upgrade their marks \(1\), such as scan.dcm"):
+            assert len(read_project(folder)) == 3
+        with serving(folder) if back == "while marking" else nullcontext() as client:
+            away.rename(folder / "scan.dcm")
+            if client:
+                assert client.ask("open", image=4)["marks"]["objects"][0]["points"]["#tail"]["y"] == 20.5
+    if back == "before marking":
+        assert mark(folder).status == mark(folder).status == 0
+    before = (folder / PROJECT_FILE).read_bytes()
     dataset = read_project(folder)
+    assert (folder / PROJECT_FILE).read_bytes() == before
     assert (dataset.ids, dataset.groups, dataset.scheme.reference) == (("a",) * 4, ("b",) * 4, (0, 1))
     assert dataset.scales.tolist() == [0.5] * 4 and dataset.boxes[[0, 3]].tolist() == [[1, 2, 3, 4], [1, 4.5, 3, 8]]
     assert dataset.shapes[[0, 3]].tolist() == [[[4, 0], [4, 10]], [[4, 0.5], [4, 20.5]]]
+
+
+def test_an_import_waits_for_an_image_that_is_away(folder, shapes, tmp_path, recwarn):
+    images = [folder / "fish_1.png", folder / "fish_2.png"]
+    asm.write_dataset(asm.Dataset.from_arrays(images, shapes[:2]), folder / "old.tps")
+    mark(folder)
+    away = images[0].rename(tmp_path / "away.png")
+    assert "lacks: fish_1.png" in mark(folder, "--annotations", folder / "old.tps").err
+    away.rename(images[0])
+    mark(folder, "--annotations", folder / "old.tps")
+    np.testing.assert_allclose(read_project(folder).shapes, shapes[:2], atol=1e-3)
 
 
 def test_pixel_spacing_is_the_scale_unless_a_ruler_says_otherwise(folder, untaught):

@@ -20,7 +20,7 @@ def found(folder, shapes, drawn_model):
     predicted = shapes[:5].round(2)
     predicted[3, 8] += (6, 0)
     sources = [folder / f"fish_{number}.png" for number in range(1, 6)]
-    columns = {"site": list("abcde"), "length": ["5"] * 5, "length_uncertainty": ["1"] * 5}
+    columns = {"site": list("abcde"), "tolerance_px": ["2"] * 5, "length": ["5"] * 5, "length_uncertainty": ["1"] * 5}
     dataset = asm.Dataset(sources, predicted, drawn_model.scheme, columns=columns, confidence=CONFIDENCE)
     asm.write_dataset(dataset, folder / "found.csv", "csv")
     assert "5 images (5 as predictions" in mark(folder, "--annotations", folder / "found.csv").err
@@ -70,6 +70,43 @@ def test_the_worst_is_corrected_and_the_rest_accepted_unchecked(found, folder, s
 
         tab.press("Control+z")
         assert client.statuses() == ["unmarked", "done", "unmarked", "started", "unmarked", "unmarked"]
+
+
+def test_any_decision_can_be_taken_back(found, folder, untaught, visit):
+    with serving(folder) as client:
+        tab = visit(client)
+        tab.mouse(tab.centre(".tile canvas")).push(".tile .yes", times=2)
+        assert client.statuses()[3] == "done"
+        tab.press("Control+z")
+        assert client.statuses()[3] == "unmarked"
+        tab.push(".tile .yes").press("ArrowRight", "s").reload()
+        assert tab.texts(".tile .note")[3:] == ["accepted", "no prediction", "skipped"]
+        tab.mouse(tab.centre(".tile canvas", 3)).push(".tile .yes")
+        tab.mouse(tab.centre(".tile canvas", 5)).push(".tile .no")
+        assert client.statuses() == ["unmarked"] * 6
+        tab.press("o", "Enter").push("#queue .row", 5).shows(".standing", "Accepted").press("Shift+a")
+        assert client.statuses() == ["unmarked"] * 6
+
+
+def test_the_sheet_is_as_it_was_after_a_tile_was_opened(found, folder, untaught, visit):
+    with serving(folder) as client:
+        tab = visit(client)
+        order = tab.texts(".tile .path")
+        tab.push(".tile canvas").press("Enter").command("review")
+        assert tab.texts(".tile .path") == order and tab.texts(".tile .note")[0] == "accepted"
+
+
+def test_images_with_nothing_found_come_first_and_points_with_no_place_do_not(folder, shapes, drawn_model, untaught):
+    predicted = shapes[:3].copy()
+    predicted[0, 4] = predicted[2] = np.nan
+    sources = [folder / f"fish_{number}.png" for number in (1, 2, 3)]
+    dataset = asm.Dataset(sources, predicted, drawn_model.scheme, confidence=CONFIDENCE[:3] / 2)
+    dataset.confidence[0, 4] = 0.01
+    asm.write_dataset(dataset, folder / "found.csv", "csv")
+    mark(folder, "--annotations", folder / "found.csv")
+    with serving(folder) as client:
+        assert [image for image, *_ in client.ask("review", name="objects")["tiles"]] == [3, 2, 1, 4, 5, 6]
+        assert client.ask("review", name="points")["tiles"][-1] == [1, 0, "#tail_top"]
 
 
 def test_a_tile_shows_its_object_upright_under_its_marks_and_opens_it(folder, shapes, taught, visit):

@@ -66,7 +66,7 @@ def test_a_landmark_with_no_marks_can_be_restored(client, visit):
     assert tab.texts("#landmarks .name") == client.names() == list(NAMES)
 
 
-def test_moving_one_point_of_a_tps_changes_one_line_also_in_place(folder, shapes, untaught, visit):
+def test_moving_one_point_of_a_tps_changes_one_line(folder, shapes, untaught, visit):
     file = write_tps(folder, shapes)
     before = file.read_bytes()
     mark(folder, "--annotations", file)
@@ -75,8 +75,8 @@ def test_moving_one_point_of_a_tps_changes_one_line_also_in_place(folder, shapes
         exported = tab.drag(tab.shape()[4], (200, 50)).export("tps").read_bytes()
         changed = [new for old, new in zip(before.split(b"\n"), exported.split(b"\n"), strict=True) if old != new]
         assert [list(map(float, line.split())) for line in changed] == [pytest.approx([200, 150], abs=0.01)]
-        tab.press("e").push("#replace").push("#export-marks").shows("#export-result", "The old file is in")
-    assert file.read_bytes() == exported and [old.read_bytes() for old in folder.glob("exports/*/fish.tps")] == [before]
+        tab.press("e").choose("#format", "copy").push("#export-marks").shows("#export-result", "1 changed")
+    assert file.read_bytes() == before and [new.read_bytes() for new in folder.glob("exports/*/fish.tps")] == [exported]
 
 
 def test_an_object_that_is_marked_again_keeps_its_scale_and_id(folder, shapes, untaught, visit):
@@ -179,6 +179,33 @@ def test_a_slip_on_the_first_image_leaves_the_landmarks_that_were_meant(blank, u
     tab.press("Enter").click(NOWHERE)
     assert [point.name for point in blank.store.landmarks().points] == ["point_0", "point_1", "point_2"]
     assert blank.statuses()[0] == "done"
+
+
+def test_a_click_on_a_marker_of_the_first_image_selects_it(blank, untaught, visit, shapes):
+    tab = visit(blank).click(shapes[0][0]).click(shapes[0][1]).click(shapes[0][0], off=(3, 0))
+    assert len(blank.names()) == 2 and tab.texts("#landmarks .selected .name") == ["point_0"]
+
+
+def test_a_second_object_on_the_first_image_defines_no_landmarks(blank, untaught, visit, shapes):
+    tab = visit(blank).click((20, 20)).click((60, 20)).press("o").click((120, 150)).click((170, 150))
+    assert len(blank.names()) == 2 and len(blank.objects(1)) == 2 and "each landmark" not in tab.text("#advice")
+
+
+@pytest.mark.parametrize(("then", "left"), [("click", [0, 5, 2]), ("Delete", [0, 2]), ("Enter", [0, 2])])
+def test_a_deleted_point_of_the_first_image_keeps_its_place(blank, untaught, visit, shapes, then, left):
+    tab = visit(blank).click(shapes[0][0]).click(shapes[0][1]).click(shapes[0][2]).row(1).press("Delete")
+    tab.click(shapes[0][5]) if then == "click" else tab.press(then)
+    found = [blank.objects(1)[0]["points"][id] for id in blank.store.landmarks().ids]
+    assert gap([(point["x"], point["y"]) for point in found], shapes[0][left]) < 0.01
+
+
+def test_next_to_do_goes_on_before_an_image_has_loaded(client, visit):
+    client.ask("view", order="doubt")
+    body = """
+        const { openNextToMark } = await load("navigation");
+        return [1, 2, 3, 4].map(() => (openNextToMark(), page.activePane().wanted));
+    """
+    assert visit(client).script(body) == [2, 3, 4, 5]
 
 
 def test_adding_a_landmark_adds_one(accepted, visit):

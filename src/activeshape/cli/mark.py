@@ -1,11 +1,20 @@
 """activeshape mark"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .annotations import FlipYOption, FormatOption, MarkedOnOption, SchemeOption, SkipBadOption, read_annotations
+from .annotations import (
+    EncodingOption,
+    FlipYOption,
+    FormatOption,
+    MarkedOnOption,
+    OnlyOption,
+    SchemeOption,
+    SkipBadOption,
+    read_annotations,
+)
 from .console import counted, say
 
 if TYPE_CHECKING:
@@ -31,6 +40,8 @@ def command(
         bool, typer.Option("--review", help="Open the contact sheet, and take annotations as predictions to check.")
     ] = False,
     format: FormatOption = None,
+    only: OnlyOption = None,
+    encoding: EncodingOption = None,
     flip_y: FlipYOption = False,
     marked_on: MarkedOnOption = None,
     skip_bad: SkipBadOption = False,
@@ -52,9 +63,11 @@ def command(
     from ..model.scheme import Scheme
 
     dataset = starter = None
+    options: dict[str, Any] = {"only": only, "encoding": encoding, "marked_on": marked_on}
     if annotations is not None:
-        options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": True}
-        dataset = read_annotations(annotations, format, folder, scheme, **options)  # type: ignore[arg-type]
+        dataset = read_annotations(
+            annotations, format, folder, scheme, flip_y=flip_y, skip_bad=skip_bad, keep_empty=True, **options
+        )
     if model is not None:
         from ..model.model import load_model  # slow to import, so only when needed
 
@@ -69,8 +82,8 @@ def command(
             if starter:
                 adopt_model(store, starter, str(model))
             if dataset:
-                # A file that was read with a correction, or in part, cannot be written back as it was.
-                intake = adopt_dataset(store, dataset, str(annotations), review, not (flip_y or skip_bad))
+                # A file that was read with a correction, or in part, cannot be copied with changes.
+                intake = adopt_dataset(store, dataset, str(annotations), review, not (flip_y or skip_bad), **options)
                 _tell(intake, folder)
                 review = review or intake.predicted > 0
             if review:

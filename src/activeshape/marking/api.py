@@ -10,10 +10,13 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
 from .._core.files import natural
+from ..images import pixel_size
 from ..model.scheme import BUILT_IN, Scheme, propose_mirror
 from . import exporting, prediction
+from .copying import copyable
+from .exporting import Export
 from .knowledge import Knowledge
-from .labels import NO_RECORD, own_scale
+from .labels import imported_scale
 from .landmarks import Landmarks
 from .learner import Learner
 from .marks import ANY, Coordinate, Object, Plain, Points, coordinates, having
@@ -69,20 +72,13 @@ class Named(Plain, frozen=True):
     name: str
 
 
-class Export(Plain, frozen=True):
-    """`format` may be "model". With `replace`, the export takes the place of the file that was imported."""
-
-    format: str
-    replace: bool = False
-
-
 class Api:
     def __init__(self, store: Store, present: set[str], learner: Learner) -> None:
         self.store, self.present, self.learner, self.suggestions = store, present, learner, learner.suggestions
 
     def project(self) -> Json:
         images = [(image, name, state, name in self.present) for image, name, state in self.store.images()]
-        origin = exporting.replaceable(self.store)
+        origin = copyable(self.store)
         folder = str(self.store.folder).encode(errors="replace").decode()
         return {
             "name": self.store.folder.name.encode(errors="replace").decode(),
@@ -144,11 +140,12 @@ class Api:
 
     def open(self, request: OnImage) -> Json:
         """An image's stored marks, the same with the newest predictions, and the scale that it came with."""
+        self.store.waiting()  # the image may be back
         sheet, knowledge = self.store.sheet(request.image), self.learner.knowledge
         shown, scale = self.suggestions.latest(sheet), None
         try:
             file = self.store.file(sheet.image)
-            scale = own_scale(None, next(iter(self.store.records(sheet.image).values()), NO_RECORD), file)
+            scale = imported_scale(self.store.records(sheet.image).values()) or pixel_size(file)
             sources = self._sources(request, knowledge)
             if sources.guides or not self.suggestions.is_fresh(sheet, knowledge):
                 shown = self.suggestions.refreshed(sheet, knowledge, scene_of(file), sources.guides)
@@ -189,14 +186,10 @@ class Api:
 
     def cautions(self, export: Export) -> list[str]:
         """What a person should know before this export is written."""
-        if export.format == "model":
-            return exporting.model_cautions(self.store)
-        return exporting.plan(self.store, export.format, export.replace).cautions
+        return exporting.cautions(self.learner, self.present, export)
 
     def export(self, export: Export) -> Json:
-        if export.format == "model":
-            return exporting.export_model(self.learner)
-        return exporting.export_marks(self.store, export.format, export.replace)
+        return exporting.write(self.learner, self.present, export)
 
     def _sources(self, request: OnImage, knowledge: Knowledge) -> prediction.Sources:
         other = [(self.store.file(request.guide.image), request.guide.points)] if request.guide else []

@@ -1,81 +1,185 @@
-"""Exports from the page. Each has a new folder under the project's, so that none loses anything."""
+"""Exports from the page. Each goes to a new folder under the project's, so no file is ever overwritten."""
 
 import itertools
-import shutil
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from .._core.errors import ActiveShapeError, ActiveShapeWarning
 from .._core.files import replacing
 from ..formats import FORMATS, write_dataset
-from ..formats.base import Format, Holds
+from ..formats.base import NO_POINTS, Format, Holds
 from ..formats.losses import losses
 from ..formats.tables.cells import csv_row
 from ..model.dataset import Dataset
+from .columns import unknown_measurements
+from .copying import Copy
 from .folder import inside
-from .importing import digest_of, imported_object
-from .labels import Label, accepted_labels, not_accepted, placed, to_dataset
+from .labels import NO_RECORD, WAITING, Label, accepted_labels, all_labels, in_order, labels_on, placed, to_table
 from .landmarks import Landmarks
 from .learner import Learner
-from .marks import ANY, CHECKED, SETTLED, having
-from .records import Import
+from .marks import CHECKED, SETTLED, Object, Plain, Point, having
+from .patching import Change, Original, write_patched
 from .store import Store
 
 CHECKED_FILE = "checked.csv"
 MOST_NAMED = 3
+# The formats that can list an image with no object. Two of them have no way to write an object with no points.
+LISTING = ("csv", "plain", "tsv", "deeplabcut", "yolo", "coco", "dlib")
+ONLY_LISTING = ("coco", "dlib")
 
 _one_at_a_time = threading.Lock()  # warnings can only be caught for the whole process
 
 
-class Plan(NamedTuple):
-    """What an export would write, and what a person should know first."""
+class Export(Plain, frozen=True):
+    """What to export.
 
-    labels: list[Label]
-    dataset: Dataset
+    Attributes:
+        format: a format's name, "model", or "copy" for the imported file with the person's changes.
+        unchecked: whether to write unchecked points even in a format that cannot say which they are.
+    """
+
+    format: str
+    unchecked: bool = False
+
+
+class Plan(NamedTuple):
+    """What a person should know first, and a function that writes into a folder and returns the file and a summary."""
+
     cautions: list[str]
+    write: Callable[[Path], tuple[Path, str]]
 
 
 def formats() -> list[dict[str, str]]:
     return [{"name": kind.name, "title": kind.title} for kind in FORMATS.values()]
 
 
-def replaceable(store: Store) -> tuple[str, Import] | None:
-    """The latest landmark file that was taken in and can be written, by its path from the folder."""
-    return next(((file, known) for file, known in reversed(store.imports().items()) if known.format), None)
+def cautions(learner: Learner, present: Collection[str], export: Export) -> list[str]:
+    if export.format == "model":
+        return _model_cautions(learner.store)
+    with _caught_warnings():
+        return _plan(learner.store, present, export).cautions
 
 
-def plan(store: Store, format: str, in_place: bool) -> Plan:
-    kind, landmarks = _kind(format), store.landmarks()
-    labels, unaccepted = accepted_labels(store, landmarks.ids)
-    cautions = _open_points(labels, landmarks, "written as missing")
-    if unchecked := _count_unchecked(labels, landmarks):
-        where = f"{CHECKED_FILE}{', and their confidence,' * (Holds.CONFIDENCE in kind.holds)}"
+def write(learner: Learner, present: Collection[str], export: Export) -> dict[str, Any]:
+    store, model = learner.store, _model_plan(learner) if export.format == "model" else None
+    with _caught_warnings() as caught:
+        stamp = _stamp()
+        folders = (inside(store.folder, f"exports/{stamp}{f'_{n}' if n > 1 else ''}") for n in itertools.count(1))
+        target, summary = (model or _plan(store, present, export)).write(next(f for f in folders if not f.exists()))
+    ours = (str(warning.message) for warning in caught)
+    notes = [note.removeprefix(f"{target}: ") for note in ours if note.startswith(f"{target}: ")]
+    return {"summary": summary, "file": str(target), "notes": [f"Note: {note}." for note in notes]}
+
+
+def _stamp() -> str:
+    return time.strftime("%Y-%m-%d_%H-%M-%S")
+
+
+@contextmanager
+def _caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
+    with _one_at_a_time, warnings.catch_warnings(record=True, action="always", category=ActiveShapeWarning) as caught:
+        yield caught
+
+
+def _plan(store: Store, present: Collection[str], export: Export) -> Plan:
+    if export.format == "copy":
+        return _copy_plan(store, export.unchecked)
+    if export.format not in FORMATS:
+        raise ActiveShapeError(f"format: expected one of {', '.join(FORMATS)}, found {export.format!r:.40}")
+    return _new_file_plan(store, present, FORMATS[export.format], export.unchecked)
+
+
+def _new_file_plan(store: Store, present: Collection[str], kind: Format, with_unchecked: bool) -> Plan:
+    landmarks, has_confidence = store.landmarks(), Holds.CONFIDENCE in kind.holds
+    accepted, unaccepted = accepted_labels(store, landmarks.ids)
+    labels = [label for label in accepted if has_confidence or with_unchecked or not _unchecked([label], landmarks)]
+    if not labels:
+        raise ActiveShapeError(
+            f"Every accepted object has points that you have not checked, and {kind.title} cannot say which they are. "
+            f"Choose {FORMATS['csv'].title}, or include the unchecked points."
+        )
+    empty, statuses = _empty_images(store, landmarks), _names_by_status(store, present)
+    rows = in_order([*labels, *empty]) if kind.name in LISTING else labels
+    kept = {id(label) for label in labels}
+    cautions = _open_points(labels, landmarks, "written as missing") + _left_out(
+        {
+            "objects that are not accepted yet": [label.name for label in unaccepted],
+            "objects with unchecked points, which this format cannot tell from checked ones": [
+                label.name for label in accepted if id(label) not in kept
+            ],
+            "images that you have not marked or accepted yet": statuses["unmarked"],
+            "skipped images": statuses["skipped"],
+            "images with no object, which this format cannot list": [it.name for it in empty if rows is labels],
+            "imported objects whose image is not in the folder": [it.source for it in store.records(None).values()],
+            WAITING: list(map(store.name, store.waiting())),
+        }
+    )
+    if unchecked := _unchecked(labels, landmarks):
+        where = f"{CHECKED_FILE}{' and their confidence' * has_confidence}"
         cautions.append(f"{unchecked:,} points were accepted unchecked. {where} will say which.")
-    if in_place:
-        labels, kept = _with_rest_of_file(store, labels)
-        cautions += [f"Objects of the file that are not accepted here stay as they were: {kept:,}."] * bool(kept)
-    elif unaccepted:
-        cautions.append(f"Left out: {not_accepted(unaccepted)}.")
-    # What stays as it was may be a prediction still; in an accepted object, that is no point yet.
-    settled = [label._replace(item=_settled_only(label.item)) if label.item.accepted else label for label in labels]
-    dataset = to_dataset(store, settled, landmarks, landmarks.ids, ANY)
+    dataset = to_table(store, rows, landmarks)
+    cautions += _measurement_cautions(dataset)
     files = {label.record.file for label in labels}
     unkept = (each for file, known in store.imports().items() if file in files for each in known.unkept)
-    confidence = dataset.confidence if Holds.CONFIDENCE in kind.holds else None
+    confidence = dataset.confidence if has_confidence else None
     dataset = replace(dataset, confidence=confidence, unkept=tuple(dict.fromkeys(unkept)))
     if lost := losses(dataset, kind, [None] * len(dataset)):
         cautions.append(f"{kind.title} cannot hold {', '.join(lost)}.")
-    return Plan(labels, dataset, cautions)
+
+    def write(folder: Path) -> tuple[Path, str]:
+        if unchecked:
+            _write_checked(rows, landmarks, folder / CHECKED_FILE)
+        target = folder / ("landmarks" + (kind.suffixes[0] if kind.file_for == "dataset" else ""))
+        write_dataset(dataset, target, kind.name)
+        if empty and kind.name in ONLY_LISTING:
+            written = Original.read(target, kind, dataset.scheme)
+            blank = (it for it in written.entries if it.points is not NO_POINTS and np.isnan(it.points).all())
+            write_patched(written, [Change(entry) for entry in blank], target)
+        listed = f" Images listed with no object: {len(rows) - len(labels):,}." * (len(rows) > len(labels))
+        return target, f"Accepted objects written: {len(labels):,}.{listed}"
+
+    return Plan(cautions, write)
 
 
-def model_cautions(store: Store) -> list[str]:
+def _copy_plan(store: Store, with_unchecked: bool) -> Plan:
+    copy, landmarks = Copy(store, with_unchecked), store.landmarks()
+    counts = copy.merge.counts
+    parts = (f"{counts[what]:,} {what}" for what in ("changed", "added", "removed", "rescaled") if counts[what])
+    summary = f"Objects in the copy: {', '.join(parts) or 'none changed'}. The rest is as in {copy.file.name}."
+    labels = all_labels(store, landmarks.ids)
+    new = [label for label in labels if not label.record.points and not label.item.accepted]
+    cautions = [summary, *_measurement_cautions(copy.after)]
+    cautions += _left_out(
+        {
+            "new objects that are not accepted yet": [label.name for label in new],
+            "landmarks that the file does not have": [it.name for it in landmarks.live if it.id not in copy.ids],
+            WAITING: list(map(store.name, store.waiting())),
+        }
+    )
+    if counts["unchecked"]:
+        cautions.append(
+            f"Left out: the unchecked points of {counts['unchecked']:,} objects. "
+            "This format cannot tell them from checked ones."
+        )
+    if [id for id in landmarks.ids if id in copy.ids] != list(copy.ids):
+        cautions.append("The copy keeps all the landmarks of the file, in the file's order.")
+    if Holds.SCALES not in copy.kind.holds and (landmarks.scale or any(label.ruler for label in labels)):
+        cautions.append(f"{copy.kind.title} cannot hold scales.")
+    if counts["added"] and copy.merge.category:
+        cautions.append(f"The objects that you added get the category {copy.merge.category}.")
+    return Plan(cautions, lambda folder: (copy.write(folder), summary))
+
+
+def _model_cautions(store: Store) -> list[str]:
     landmarks = store.landmarks()
     labels, _ = accepted_labels(store, landmarks.ids)
     known = {landmark for label in labels for landmark in placed(label.item.points)}
@@ -84,49 +188,50 @@ def model_cautions(store: Store) -> list[str]:
     return cautions + _open_points(labels, landmarks, "learned from the others alone", known)
 
 
-def export_marks(store: Store, format: str, in_place: bool) -> dict[str, Any]:
-    kind, (labels, dataset, _) = _kind(format), plan(store, format, in_place)
-
-    def write(folder: Path) -> tuple[Path, str]:
-        if _count_unchecked(labels, landmarks := store.landmarks()):
-            _write_checked(labels, landmarks, folder / CHECKED_FILE)
-        if in_place:
-            target = _replace(store, dataset, kind, folder)
-            return target, f"Shapes written: {len(dataset):,}. The old file is in {folder}."
-        target = folder / ("landmarks" + (kind.suffixes[0] if kind.file_for == "dataset" else ""))
-        write_dataset(dataset, target, format)
-        return target, f"Accepted shapes written: {len(dataset):,}."
-
-    return _export(store, write)
-
-
-def export_model(learner: Learner) -> dict[str, Any]:
+def _model_plan(learner: Learner) -> Plan:
     """Waits for the training that takes in the last accepted image."""
     knowledge = learner.caught_up(thoroughly=True)
     if knowledge.own is None or knowledge.failed:
         raise ActiveShapeError(knowledge.problem or "There is no model yet: accept an image first.")
-    record = knowledge.own.model.training
+    model, record = knowledge.own.model, knowledge.own.model.training
 
     def write(folder: Path) -> tuple[Path, str]:
-        knowledge.own.model.save(target := folder / "model.asm")  # type: ignore[union-attr]
-        parts = f"Model saved. Shapes it learned from: {record.shapes:,}.", record.outlook, record.advice
+        model.save(target := folder / "model.asm")
+        parts = f"Model saved. Objects that it learned from: {record.shapes:,}.", record.outlook, record.advice
         return target, " ".join(filter(None, (*parts, knowledge.problem)))
 
-    return _export(learner.store, write)
+    return Plan([], write)
 
 
-def _kind(format: str) -> Format:
-    if format not in FORMATS:
-        raise ActiveShapeError(f"format: expected one of {', '.join(FORMATS)}, found {format!r:.40}")
-    return FORMATS[format]
+def _empty_images(store: Store, landmarks: Landmarks) -> list[Label]:
+    """A label with every point missing for each image that a person said has no object."""
+    nothing, labels = Object(True, dict.fromkeys(landmarks.ids, Point("missing"))), []
+    for name, sheet in store.sheets("status = 'done' AND marks ->> 'empty'"):
+        blank = Label(name, inside(store.folder, name), nothing, NO_RECORD)
+        label = next(iter(labels_on(store, name, sheet, store.category(), with_removed=True)), blank)
+        labels.append(label._replace(item=nothing, record=msgspec.structs.replace(label.record, box=None)))
+    return labels
+
+
+def _names_by_status(store: Store, present: Collection[str]) -> dict[str, list[str]]:
+    images = [(name, status) for _, name, status in store.images() if name in present or status != "unmarked"]
+    return {wanted: [name for name, status in images if status == wanted] for wanted in ("unmarked", "skipped")}
+
+
+def _left_out(groups: dict[str, list[str]]) -> list[str]:
+    return [f"Left out: {what} ({len(names):,}), such as {names[0]}." for what, names in groups.items() if names]
+
+
+def _measurement_cautions(dataset: Dataset) -> list[str]:
+    unknown = unknown_measurements(dataset)
+    return [
+        f"The project does not know how to measure {_some(unknown)}. Those cells are left blank where you changed a "
+        "point or the scale. To compute them again, run activeshape mark with --model or --scheme."
+    ] * bool(unknown)
 
 
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
-
-
-def _settled_only(item: Any) -> Any:
-    return msgspec.structs.replace(item, points=having(item.points, SETTLED))
 
 
 def _open_points(labels: list[Label], landmarks: Landmarks, fate: str, among: set[str] | None = None) -> list[str]:
@@ -137,7 +242,7 @@ def _open_points(labels: list[Label], landmarks: Landmarks, fate: str, among: se
     return [f"Not accepted yet on {count:,} of {len(labels):,} objects, and {fate}: {_some(names)}."] * bool(names)
 
 
-def _count_unchecked(labels: list[Label], landmarks: Landmarks) -> int:
+def _unchecked(labels: list[Label], landmarks: Landmarks) -> int:
     ids = set(landmarks.ids)
     return sum(len(ids.intersection(having(label.item.points, ["unchecked"]))) for label in labels)
 
@@ -149,44 +254,3 @@ def _write_checked(labels: list[Label], landmarks: Landmarks, file: Path) -> Non
         for label in labels:
             checked = having(label.item.points, CHECKED)
             text.write(csv_row(label.name, label.record.id, *(str(id in checked).lower() for id in landmarks.ids)))
-
-
-def _with_rest_of_file(store: Store, labels: list[Label]) -> tuple[list[Label], int]:
-    """The labels that belong in the imported file, with its records for images where nothing has been accepted."""
-    if not (found := replaceable(store)):
-        raise ActiveShapeError(f"{store.folder}: expected an imported file to replace, found none")
-    file, known = found
-    if digest_of(store.folder / file) != known.digest:
-        raise ActiveShapeError(f"{file}: expected it as it was taken in, found it changed or gone: export a new file")
-    own = [label for label in labels if label.record.file in (file, "")]
-    marked, kept = {label.name for label in labels}, []
-    images = [(None, ""), *((s.image, name) for name, s in store.sheets() if name not in marked and not s.marks.empty)]
-    for image, name in images:
-        for id, record in store.records(image).items():
-            if record.file == file:
-                item = msgspec.structs.replace(imported_object(record, id), accepted=False)
-                kept.append(Label(name or record.source, store.folder / (name or record.source), item, record, id))
-    return sorted(own + kept, key=lambda label: label.place), len(kept)
-
-
-def _replace(store: Store, dataset: Dataset, kind: Format, folder: Path) -> Path:
-    file, known = replaceable(store)  # type: ignore[misc]
-    if kind.name != known.format:
-        raise ActiveShapeError(f"{file}: expected to write it as {known.format} again, found {kind.name}")
-    target = (store.folder / file).resolve()
-    with replacing(folder / target.name) as copy:
-        shutil.copyfile(target, copy)
-    write_dataset(dataset, target, kind.name)
-    # Its points may have a new order now, which the next reading must work out afresh.
-    store.set_import(file, msgspec.structs.replace(known, names=(), ids=(), digest=digest_of(target)))
-    return target
-
-
-def _export(store: Store, write: Callable[[Path], tuple[Path, str]]) -> dict[str, Any]:
-    with _one_at_a_time, warnings.catch_warnings(record=True, action="always", category=ActiveShapeWarning) as caught:
-        stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
-        folders = (inside(store.folder, f"exports/{stamp}{f'_{n}' if n > 1 else ''}") for n in itertools.count(1))
-        target, summary = write(next(folder for folder in folders if not folder.exists()))
-    ours = (str(warning.message) for warning in caught or ())
-    notes = [note.removeprefix(f"{target}: ") for note in ours if note.startswith(f"{target}: ")]
-    return {"summary": summary, "file": str(target), "notes": [f"Note: {note}." for note in notes]}

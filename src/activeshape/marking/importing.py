@@ -4,14 +4,13 @@ import hashlib
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..formats import FORMATS
 from ..model.dataset import Dataset, Origin, indices_by
 from .folder import path_from
 from .marks import Object, Point, Points, having, status
@@ -30,27 +29,31 @@ class Intake(NamedTuple):
 
 
 def adopt_dataset(
-    store: Store, dataset: Dataset, origin: PathName, review: bool = False, replaceable: bool = True
+    store: Store, dataset: Dataset, origin: PathName, review: bool = False, copyable: bool = True, **options: Any
 ) -> Intake:
     """Take annotations in, on images that nobody has worked on.
 
     Args:
         review: take them as predictions even if they have no confidence.
-        replaceable: whether an export may take the place of the file `origin`.
+        copyable: whether the file `origin` can be copied with changes.
+        options: `only`, `encoding` and `marked_on`, as the file was read with them.
     """
-    key, images = path_from(store.folder, origin), {name: image for image, name, _ in store.images()}
+    # Points cannot be placed without their image, so their records wait, even if the folder once had that image.
+    key, absent = path_from(store.folder, origin), {path_from(store.folder, path) for path in dataset.faults}
+    known_images = ((name, image, state != "unmarked") for image, name, state in store.images())
+    images = {name: image for name, image, used in known_images if name not in absent or used or store.records(image)}
     paths = {source: path_from(store.folder, source) for source in set(map(dataset.name, range(len(dataset))))}
     names = [paths[dataset.name(index)] for index in range(len(dataset))]
     if images.keys().isdisjoint(names):
         raise ActiveShapeError(f"{origin}: expected images inside {store.folder}, found {dataset.name(0)}")
     with store.writing():
         ids = adopt_scheme(store, dataset.scheme, origin)
-        known, digest = store.imports()[key], digest_of(origin)
-        kind = FORMATS.get(dataset.origins[0].format) if dataset.origins and replaceable and digest else None
-        format = kind.name if kind and kind.file_for == "dataset" else ""
-        store.set_import(key, replace(known, format=format, digest=digest, unkept=dataset.unkept))
+        known, digest = store.imports()[key], _digest_of(origin)
+        format = dataset.origins[0].format if dataset.origins and copyable and digest else ""
+        store.set_import(key, replace(known, format=format, digest=digest, unkept=dataset.unkept, **options))
         sheets = {name: store.sheet(images[name]) for name in indices_by(names) if name in images}
         free = {name: sheet for name, sheet in sheets.items() if status(sheet.marks, ids) == "unmarked"}
+        free = {name: sheet for name, sheet in free.items() if name not in absent}
         if digest == known.digest:  # what was done to its predictions, such as removing a false one, stands
             free = {name: sheet for name, sheet in free.items() if not store.records(sheet.image)}
         waiting = {id: record for id, record in store.records(None).items() if record.file == key}
@@ -62,7 +65,7 @@ def adopt_dataset(
                 record = _record(dataset, index, _points(dataset, index, ids, review), key, name)
                 id = store.add_record(images.get(name), record, places[name].pop(0) if places.get(name) else None)
                 if record.points and name in free:
-                    objects[name].append(imported_object(record, id))
+                    objects[name].append(_imported_object(record, id))
         store.save_sheets(replace(s, marks=replace(s.marks, objects=objects[name])) for name, s in free.items())
     predicted = sum(any(item.imported for item in items) for items in objects.values())
     return Intake(
@@ -73,12 +76,12 @@ def adopt_dataset(
     )
 
 
-def imported_object(record: Record, id: int) -> Object:
+def _imported_object(record: Record, id: int) -> Object:
     predicted = bool(having(record.points, ["predicted"]))
     return Object(not predicted, record.points, id, imported=predicted)
 
 
-def digest_of(path: PathName) -> str:
+def _digest_of(path: PathName) -> str:
     """Of a file's content; empty for anything else."""
     if not Path(path).is_file():
         return ""

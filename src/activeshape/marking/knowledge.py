@@ -25,6 +25,8 @@ class Knowledge:
         starter: the model that the project was started with.
         starter_leads: whether the starter is still the more accurate.
         imports_lead: whether imported predictions are.
+        has_imports: whether any of those are still to be checked.
+        checked: how many objects there are to learn from.
         well_known: the landmarks of which `own` has had many checked examples.
         examples: for each landmark, an accepted object that has it.
         several: whether an image may hold several objects.
@@ -37,6 +39,8 @@ class Knowledge:
     starter: Predictor | None = None
     starter_leads: bool = True
     imports_lead: bool = True
+    has_imports: bool = False
+    checked: int = 0
     well_known: frozenset[str] = frozenset()
     examples: dict[str, Label] = field(default_factory=dict)
     several: bool = True

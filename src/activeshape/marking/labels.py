@@ -1,22 +1,27 @@
 """From a project to a Dataset."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
+from ..formats.base import CATEGORY
 from ..images import file_and_page, pixel_size
 from ..model.dataset import Dataset
+from .columns import recomputed
 from .folder import image_names, inside, respelled
 from .landmarks import Landmarks
-from .marks import ANY, CHECKED, SETTLED, Object, Points, coordinates, having
+from .marks import ANY, CHECKED, SETTLED, Object, Points, Ruler, confidences, coordinates, having
 from .records import Record
-from .store import Store
+from .store import Sheet, Store
 
 NO_RECORD = Record({})
+REMOVED = Object(False, {})
+WAITING = "images whose file is needed to upgrade their marks"
 
 
 class Label(NamedTuple):
@@ -26,7 +31,7 @@ class Label(NamedTuple):
         name: of its image, by the path from the folder.
         record: what was imported with it.
         place: that record's in the order of all, or infinity.
-        scale: from the ruler on its image.
+        ruler: its image's.
     """
 
     name: str
@@ -34,7 +39,22 @@ class Label(NamedTuple):
     item: Object
     record: Record = NO_RECORD
     place: float = np.inf
-    scale: float | None = None
+    ruler: Ruler | None = None
+
+    def scale(self, landmarks: Landmarks) -> float | None:
+        return scale_of(self.ruler, self.record.scale or pixel_size(self.path), landmarks)
+
+
+def scale_of(ruler: Ruler | None, stated: float | None, landmarks: Landmarks) -> float | None:
+    """Real units a pixel. `stated` came with the annotations or the image. The page's `scaleOf` says the same."""
+    if ruler:
+        return ruler.scale
+    return (landmarks.scale or stated) if landmarks.scale_replaces else (stated or landmarks.scale)
+
+
+def imported_scale(records: Iterable[Record]) -> float | None:
+    """That of an image, from its records."""
+    return next((record.scale for record in records if record.scale), None)
 
 
 def read_project(folder: PathName) -> Dataset:
@@ -44,25 +64,48 @@ def read_project(folder: PathName) -> Dataset:
     """
     with Store(folder) as store:
         landmarks = store.landmarks()
+        if waiting := store.waiting():
+            warn(f"{store.folder}: left out {WAITING} ({len(waiting):,}), such as {store.name(min(waiting))}")
         labels, unaccepted = accepted_labels(store, landmarks.ids)
         if unaccepted:
-            warn(f"{store.folder}: left out {not_accepted(unaccepted)}")
+            first = unaccepted[0].name
+            warn(f"{store.folder}: left out objects that are not accepted yet ({len(unaccepted):,}), as in {first}")
         if not all(file_and_page(label.path)[0].exists() for label in labels):
             renamed = respelled([name for _, name, _ in store.images()], image_names(store.folder))
             labels = [label._replace(path=store.folder / renamed.get(label.name, label.name)) for label in labels]
-        return to_dataset(store, labels, landmarks, landmarks.ids)
+        return to_table(store, labels, landmarks)
 
 
 def all_labels(store: Store, ids: Sequence[str]) -> list[Label]:
     """The objects with a settled place for one of these landmarks: the imported in their order, then by name."""
-    labels = []
-    for name, sheet in store.sheets("status NOT IN ('unmarked', 'skipped')"):
-        objects, records, path = sheet.marks.objects, store.records(sheet.image), inside(store.folder, name)
-        scale = sheet.marks.ruler.scale if sheet.marks.ruler else None
-        for item, place in zip(objects, _record_ids(objects, records), strict=True):
-            if not placed(item.points, SETTLED).isdisjoint(ids):
-                labels.append(Label(name, path, item, records.get(place, NO_RECORD), place or np.inf, scale))
+    waiting, category = store.waiting(), store.category()
+    sheets = (pair for pair in store.sheets("status NOT IN ('unmarked', 'skipped')") if pair[1].image not in waiting)
+    labels = (label for name, sheet in sheets for label in labels_on(store, name, sheet, category))
+    return in_order(label for label in labels if not placed(label.item.points, SETTLED).isdisjoint(ids))
+
+
+def in_order(labels: Iterable[Label]) -> list[Label]:
     return sorted(labels, key=lambda label: (label.place, natural(label.name)))
+
+
+def labels_on(store: Store, name: str, sheet: Sheet, category: str, with_removed: bool = False) -> list[Label]:
+    """The objects of one image. One that the person added gets the image's scale and this category.
+
+    Args:
+        with_removed: also give a label with no points for each record that has no object.
+    """
+    objects, records = sheet.marks.objects, store.records(sheet.image)
+    # A record of another category that has no points, such as a box around a ball, is not one of our objects.
+    records = {id: it for id, it in records.items() if it.points or it.columns.get(CATEGORY, category) == category}
+    pairs = list(zip(objects, ids := _record_ids(objects, records), strict=True))
+    pairs += [(REMOVED, id) for id in records if with_removed and id not in ids]
+    scale, labels = imported_scale(records.values()), []
+    for item, id in pairs:
+        record = records.get(id, NO_RECORD)
+        columns = {CATEGORY: category} | record.columns if category else record.columns
+        record = replace(record, scale=record.scale or scale, columns=columns)
+        labels.append(Label(name, inside(store.folder, name), item, record, id or np.inf, sheet.marks.ruler))
+    return labels
 
 
 def accepted_labels(store: Store, ids: Sequence[str]) -> tuple[list[Label], list[Label]]:
@@ -71,10 +114,6 @@ def accepted_labels(store: Store, ids: Sequence[str]) -> tuple[list[Label], list
     if not (accepted := [label for label in labels if label.item.accepted]):
         raise ActiveShapeError(f"{store.folder}: expected accepted marks, found none: accept an image in the page")
     return accepted, [label for label in labels if not label.item.accepted]
-
-
-def not_accepted(labels: Sequence[Label]) -> str:
-    return f"objects that are not accepted yet ({len(labels):,}), as in {labels[0].name}"
 
 
 def placed(points: Points, states: Iterable[str] = CHECKED) -> set[str]:
@@ -103,10 +142,10 @@ def to_dataset(
 ) -> Dataset:
     """The points of these landmarks that are in one of `states`."""
     records = [label.record for label in labels]
-    scales = [own_scale(label.scale, label.record, label.path) or landmarks.scale for label in labels]
-    confidence = np.array([list(_confidence(label.item.points, ids)) for label in labels])
+    scales = [label.scale(landmarks) for label in labels]
+    confidence = np.array([confidences(label.item.points, ids) for label in labels])
     assumed = {label.path: size for label in labels if (size := label.record.assumed_size)}
-    columns = list(map(_columns, labels))
+    columns = [record.columns for record in records]
     headings = dict.fromkeys(heading for cells in columns for heading in cells)
 
     def column(field: str, blanks: Iterable[Any]) -> Any:
@@ -129,23 +168,10 @@ def to_dataset(
     )
 
 
-def _columns(label: Label) -> dict[str, str]:
-    """As imported, but that what `locate` worked out from the points is blank once one has moved."""
-    cells, before, ids = label.record.columns, label.record.points, list(label.item.points)
-    if not cells or np.array_equal(coordinates(before, ids, ANY), coordinates(label.item.points, ids, ANY), True):
-        return cells
-    was_found = not before or having(before, ["predicted"])
-    measured = [heading for heading in cells if f"{heading}_uncertainty" in cells]
-    stale = {"score", "reason", "measurement_notes", *measured, *(f"{heading}_uncertainty" for heading in measured)}
-    return {heading: "" if was_found and heading in stale else text for heading, text in cells.items()}
-
-
-def own_scale(ruler: float | None, record: Record, path: Path) -> float | None:
-    """Real units a pixel: by the image's ruler, or as imported, or as the image file states."""
-    return ruler or record.scale or pixel_size(path)
-
-
-def _confidence(points: Points, ids: Sequence[str]) -> Iterator[float]:
-    """NaN for what a person decided. A point that is open has 0, so that training does not take it to be absent."""
-    for point in map(points.get, ids):
-        yield 0.0 if point is None else np.nan if point.state in CHECKED else point.confidence or 0.0
+def to_table(store: Store, labels: Sequence[Label], landmarks: Landmarks) -> Dataset:
+    """The settled points, with the columns of `locate` computed from those points and from the present scale."""
+    dataset, ids = to_dataset(store, labels, landmarks, landmarks.ids), landmarks.ids
+    before = np.array([coordinates(label.record.points, ids, ANY) for label in labels]) if dataset.columns else np.nan
+    moved = ~np.isclose(dataset.shapes, before, rtol=0, atol=0, equal_nan=True).all((1, 2))
+    scales = np.array([label.record.scale for label in labels], float)
+    return recomputed(dataset, moved, ~np.isclose(dataset.all_scales(), scales, atol=0, equal_nan=True))

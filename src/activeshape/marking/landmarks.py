@@ -33,11 +33,13 @@ class Landmarks(Plain, frozen=True):
     Attributes:
         contours: chains of ids. A closed one repeats its first id last.
         scale: real units a pixel, for images with no scale of their own.
+        scale_replaces: whether it also replaces the scales that came with annotations or images.
     """
 
     points: list[Landmark]
     contours: list[list[str]]
     scale: Positive | None = None
+    scale_replaces: bool = False
 
     def __post_init__(self) -> None:
         if self.live:

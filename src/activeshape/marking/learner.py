@@ -15,6 +15,7 @@ import msgspec
 
 from .._core.errors import ActiveShapeError, warn
 from ..images import image_size
+from ..model.record import MISMATCH
 from ..model.scene import Scene
 from .knowledge import Knowledge, error_of, error_of_imports, well_known
 from .labels import Label, all_labels, placed, to_dataset
@@ -85,22 +86,34 @@ class Learner:
         """What the page shows."""
         knowledge = self.knowledge
         record = knowledge.own.model.training if knowledge.own else None
+        leader = self._leader(knowledge)
+        is_own = record and leader in ("quick", "stronger")
+        problems = knowledge.problem, self._wants_thorough and self._thorough.problem
         return {
             "training": self._training,
             "generation": knowledge.generation,
+            "leader": leader,
+            "checked": knowledge.checked,
             "examples": record.shapes if record else 0,
-            "error": record.held_out_error if record else None,
-            "outlook": record.outlook if record else "",
+            "error": record.held_out_error if record and is_own else None,
+            "found": record.held_out_found if record and is_own else None,
             "thorough": self._thorough.activity,
-            "advice": record.advice if record else "",
             "history": self.store.setting("errors", []),
-            "slips": record.slips if record else [],
+            "doubts": [*[MISMATCH] * (record.advice == MISMATCH), *record.slips] if record and is_own else [],
             "covered": sorted(knowledge.covered),
-            "starter": bool(knowledge.starter and knowledge.starter_leads),
-            "problem": knowledge.problem,
+            "problem": "\n".join(filter(None, problems)),
             "predicted": self._predicted,
             "unpredicted": len(self._unpredicted),
         }
+
+    def _leader(self, knowledge: Knowledge) -> str:
+        """Whose predictions the person sees."""
+        if knowledge.has_imports and knowledge.imports_lead:
+            return "imports"
+        if not knowledge.predictors:
+            return ""
+        best = knowledge.predictors[0]
+        return "starter" if best is knowledge.starter else "quick" if _is_quick(best.model) else "stronger"
 
     def _run(self) -> None:
         rest_until = 0.0
@@ -160,6 +173,8 @@ class Learner:
         landmarks = self.store.landmarks()
         taught = [label for label in all_labels(self.store, landmarks.ids) if label.item.teaches]
         labels = [label for label in taught if not placed(label.item.points).isdisjoint(landmarks.ids)]
+        waiting = "status IN ('unmarked', 'started') AND marks LIKE '%\"imported\":true%' LIMIT 1"
+        self._note(checked=len(labels), has_imports=any(self.store.sheets(waiting)))
         examples = {landmark: label for label in labels for landmark in placed(label.item.points)}
         ids = [landmark for landmark in landmarks.ids if landmark in examples]
         shapes = [(label.name, coordinates(label.item.points, ids).tobytes()) for label in labels]
@@ -189,12 +204,11 @@ class Learner:
         labels = [label for label in labels if label.path not in faults]
         if not labels:
             raise ActiveShapeError(min(faults.values()))
-        dataset = to_dataset(
-            self.store, labels, landmarks, ids, ANY
-        )  # guesses give a shape its size, and are not learned
+        # Predicted points give a shape its size, and are not learned.
+        dataset = to_dataset(self.store, labels, landmarks, ids, ANY)
         quick = train(dataset, method="cascade", progress=self._check_running)
         self._note(problem=f"Left out {len(faults)} of the images. {min(faults.values())}" if faults else "")
-        is_poor = len(labels) >= FEWEST_TO_JUDGE and bool(quick.training.advice)
+        is_poor = len(labels) >= FEWEST_TO_JUDGE and quick.training.advice not in ("", MISMATCH)
         self._wants_thorough = is_poor and self._may_be_thorough
         own = self.knowledge.own
         if not (self._wants_thorough and own and own.ids == ids and not _is_quick(own.model)):

@@ -125,6 +125,12 @@ def coordinates(points: Points, landmarks: Sequence[str], states: Collection[str
     return np.array(rows, float).reshape(-1, 2)
 
 
+def confidences(points: Points, landmarks: Sequence[str]) -> np.ndarray:
+    """NaN for what a person decided. A point that is open has 0, so that training does not take it to be absent."""
+    found = map(points.get, landmarks)
+    return np.array([0.0 if p is None else np.nan if p.state in CHECKED else p.confidence or 0.0 for p in found])
+
+
 def sureness(point: Point | None) -> float:
     """The chance that a point is right. Nothing speaks for one that is open, or predicted with no confidence."""
     if point is None:

@@ -1,5 +1,7 @@
 """What a project remembers of the files that it took in, to know them again and to give them back as they were."""
 
+from typing import Literal
+
 from ..model.dataset import Origin
 from .marks import Plain, Points
 
@@ -10,9 +12,10 @@ class Import(Plain, frozen=True):
     Attributes:
         names: of its points, in its order.
         ids: the landmark that each of them is.
-        format: of a landmark file that an export can replace; else empty.
-        digest: of that file, as it was last read or written.
+        format: of a landmark file that can be copied with changes; else empty.
+        digest: of that file, as it was last read.
         unkept: what it holds that we do not carry.
+        only, encoding, marked_on: the options that it was read with.
     """
 
     names: tuple[str, ...]
@@ -20,6 +23,9 @@ class Import(Plain, frozen=True):
     format: str = ""
     digest: str = ""
     unkept: tuple[str, ...] = ()
+    only: str | None = None
+    encoding: str | None = None
+    marked_on: Literal["shown", "stored"] | None = None
 
 
 class Record(Plain, frozen=True):

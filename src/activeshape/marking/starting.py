@@ -1,5 +1,6 @@
 """Opening a folder as a project, and giving it a start: a scheme or a model."""
 
+import dataclasses
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -70,35 +71,46 @@ def adopt_scheme(store: Store, scheme: Scheme, origin: PathName) -> tuple[str, .
     with store.writing():
         landmarks, known = store.landmarks(), store.imports().get(key)
         if known and known.names == scheme.names:
+            _adopt_measurements(store, scheme, known.ids)
             return known.ids
         if not landmarks.points:
             landmarks = replace(from_scheme(scheme), scale=landmarks.scale)
             store.save_landmarks(landmarks, store.landmarks_revision())
             store.set("scheme", scheme.to_dict())
-        ids = _paired(scheme.names, landmarks)
+        ids = paired(scheme.names, landmarks)
         if strangers := [name for name, id in zip(scheme.names, ids, strict=True) if not id]:
             raise ActiveShapeError(
                 f"{origin}: expected the {len(landmarks.ids)} landmarks that {store.folder} already has, "
                 f"found {len(scheme)}, with one named {strangers[0]!r}"
             )
         store.set_import(key, replace(known, names=scheme.names, ids=ids) if known else Import(scheme.names, ids))
+        _adopt_measurements(store, scheme, ids)
     return ids
+
+
+def _adopt_measurements(store: Store, scheme: Scheme, ids: Sequence[str]) -> None:
+    """A project that began with a bare table learns its measurements from a later scheme or model."""
+    original = store.setting("scheme")
+    if scheme.measurements and original and not original.get("measurements"):
+        names = tuple(id.removeprefix("#") for id in ids)
+        if set(names) == set(original["names"]):
+            store.set("scheme", dataclasses.replace(scheme, names=names).to_dict())
 
 
 def is_unnamed(names: Sequence[str]) -> bool:
     return all(map(PLACEHOLDER.fullmatch, names))
 
 
-def _paired(names: Sequence[str], landmarks: Landmarks) -> tuple[str, ...]:
+def paired(names: Sequence[str], landmarks: Landmarks) -> tuple[str, ...]:
     """By name, or in order where the names of either side say no more than that. A stranger gets ""."""
     live, ids = landmarks.live, {point.id for point in landmarks.points}
     same_count = len(names) == len(live)
     if same_count and is_unnamed(names) and list(names) == sorted(names, key=natural):
         return tuple(point.id for point in sorted(live, key=lambda point: point.name.startswith("curve")))
     present = {point.name: point.id for point in [*landmarks.points, *live]}
-    for paired in [present.get(name, "") for name in names], [id_for(name) * (id_for(name) in ids) for name in names]:
-        if all(paired):
-            return tuple(paired)
+    for each in [present.get(name, "") for name in names], [id_for(name) * (id_for(name) in ids) for name in names]:
+        if all(each):
+            return tuple(each)
     if same_count and is_unnamed([point.name for point in live]):
         return tuple(landmarks.ids)
     return tuple(present.get(name, "") for name in names)

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -11,12 +11,13 @@ import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
+from ..images import image_layout
 from ..model.scheme import Scheme
 from .folder import inside, respelled
 from .landmarks import NO_LANDMARKS, Landmarks, to_scheme
 from .marks import NO_MARKS, Marks, Plain, Status, status
 from .records import Import, Record
-from .tables import APPLICATION_ID, FORMAT_VERSION, upgrade
+from .tables import APPLICATION_ID, FORMAT_VERSION, WAITING, stretch, upgrade
 from .view import View
 
 T = TypeVar("T")
@@ -81,7 +82,7 @@ class Store:
             raise StorageError(
                 f"{self.path}: expected format version {FORMAT_VERSION} at most, found {version}: upgrade activeshape"
             )
-        if version == FORMAT_VERSION:
+        if version == FORMAT_VERSION and not self.setting(WAITING):
             return
         if not writable:
             with closing(self._database) as file:
@@ -89,7 +90,7 @@ class Store:
                 file.backup(self._database)
         try:
             with self.writing():
-                upgrade(self._database, version, self.folder)
+                upgrade(self._database, version)
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise StorageError(f"{self.path}: expected format {version}, found damaged content: {error}") from error
 
@@ -162,6 +163,24 @@ class Store:
             for old, new in respelled([name for _, name, _ in self.images()], names).items():
                 self._rows("UPDATE images SET name = ? WHERE name = ?", new, old)
             self._database.executemany("INSERT OR IGNORE INTO images (name) VALUES (?)", zip(names))
+        self.waiting()
+
+    def waiting(self) -> frozenset[int]:
+        """Finish the upgrade from format 1 for each image that can be read now, and return those that still wait."""
+        with self._lock:
+            images = self.setting(WAITING, [], list[int])
+            factors = {}
+            for image in images:
+                with suppress(ActiveShapeError):
+                    factors[image] = image_layout(self.file(image)).stretch
+            if factors:
+                with self.writing():
+                    # Another process may have done some since they were listed.
+                    images = self.setting(WAITING, [], list[int])
+                    for image in factors.keys() & images:
+                        stretch(self._database, image, *factors[image])
+                    self.set(WAITING, [image for image in images if image not in factors])
+            return frozenset(images) - factors.keys()
 
     def _image(self, image: int, columns: str) -> tuple:
         rows = self._rows(f"SELECT {columns} FROM images WHERE id = ?", image) if 0 < image < 2**63 else []
@@ -232,6 +251,11 @@ class Store:
         """The imported records of an image by their ids, which are in the file's order. None has those of no image."""
         rows = self._rows("SELECT id, record FROM records WHERE image IS ? ORDER BY id", image)
         return {id: self._decoded(text, Record, "the imported records") for id, text in rows}
+
+    def category(self) -> str:
+        """That of the first imported object that has points. Objects that the person adds get it too."""
+        query = "SELECT record ->> '$.columns.category' FROM records WHERE record ->> 'points' != '{}' LIMIT 1"
+        return next((category or "" for (category,) in self._rows(query)), "")
 
     def add_record(self, image: int | None, record: Record, id: int | None = None) -> int:
         """Store a record after all others, or in the place of the one with this id, and return its id."""

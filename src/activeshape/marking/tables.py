@@ -2,18 +2,14 @@
 
 import json
 import sqlite3
-from contextlib import suppress
-from pathlib import Path
 
-from .._core.errors import ActiveShapeError
-from ..images import image_layout
 from ..images.names import ORDINARY_SUFFIXES
-from .folder import inside
 
 APPLICATION_ID = int.from_bytes(b"ASMK")
+WAITING = "unstretched"  # the setting that lists the images whose marks still need `stretch`
 
 
-def _create(database: sqlite3.Connection, folder: Path) -> None:
+def _create(database: sqlite3.Connection) -> None:
     database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     database.execute("CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL)")
     database.execute(
@@ -23,38 +19,43 @@ def _create(database: sqlite3.Connection, folder: Path) -> None:
     )
 
 
-def _from_format_1(database: sqlite3.Connection, folder: Path) -> None:
+def _from_format_1(database: sqlite3.Connection) -> None:
     """Format 1 kept what was imported on the objects themselves, and removed landmarks in a list of their own."""
     database.execute("CREATE TABLE records (id INTEGER PRIMARY KEY, image INTEGER, record TEXT NOT NULL)")
     database.execute("CREATE INDEX records_by_image ON records (image)")
     marked = database.execute("SELECT id, name, marks FROM images WHERE marks NOT NULL ORDER BY name").fetchall()
-    for image, name, text in marked:
+    for image, _, text in marked:
         marks = json.loads(text)
-        if not name.lower().endswith(ORDINARY_SUFFIXES):
-            with suppress(ActiveShapeError):  # the image is gone
-                _stretch(marks["objects"], *image_layout(inside(folder, name)).stretch)
         for item in marks["objects"]:
             if known := {key: item.pop(key) for key in ("id", "group", "scale", "box") if key in item}:
                 row = image, json.dumps(known | {"points": item["points"]})
                 item["record"] = database.execute("INSERT INTO records (image, record) VALUES (?, ?)", row).lastrowid
         database.execute("UPDATE images SET marks = ? WHERE id = ?", (json.dumps(marks), image))
+    settings = {WAITING: [image for image, name, _ in marked if not name.lower().endswith(ORDINARY_SUFFIXES)]}
     for (text,) in database.execute("SELECT value FROM settings WHERE key = 'landmarks'").fetchall():
-        settings = _split_landmarks(json.loads(text))
-        database.executemany("REPLACE INTO settings VALUES (?, ?)", [(k, json.dumps(v)) for k, v in settings.items()])
+        settings |= _split_landmarks(json.loads(text))
+    database.executemany("REPLACE INTO settings VALUES (?, ?)", [(k, json.dumps(v)) for k, v in settings.items()])
 
 
-def _stretch(objects: list[dict], across: float, down: float) -> None:
+def stretch(database: sqlite3.Connection, image: int, across: float, down: float) -> None:
     """Format 1 marked a DICOM image on its stored pixels, which are now shown square."""
 
     def moved(x: float, y: float) -> tuple[float, float]:
         return x * across + (across - 1) / 2, y * down + (down - 1) / 2
 
-    for item in objects:
-        for point in item["points"].values():
-            if "x" in point:
-                point["x"], point["y"] = moved(point["x"], point["y"])
-        if box := item.get("box"):
-            item["box"] = [*moved(*box[:2]), box[2] * across, box[3] * down]
+    def stretched(text: str) -> str:
+        content = json.loads(text)
+        for item in content.get("objects", [content]):  # an image's marks, or a record
+            for point in item["points"].values():
+                if "x" in point:
+                    point["x"], point["y"] = moved(point["x"], point["y"])
+            if box := item.get("box"):
+                item["box"] = [*moved(*box[:2]), box[2] * across, box[3] * down]
+        return json.dumps(content)
+
+    database.create_function("stretched", 1, stretched)
+    database.execute("UPDATE images SET marks = stretched(marks), revision = revision + 1 WHERE id = ?", [image])
+    database.execute("UPDATE records SET record = stretched(record) WHERE image = ?", [image])
 
 
 def _split_landmarks(old: dict) -> dict:
@@ -71,8 +72,8 @@ STEPS = (_create, _from_format_1)
 FORMAT_VERSION = len(STEPS)
 
 
-def upgrade(database: sqlite3.Connection, version: int, folder: Path) -> None:
+def upgrade(database: sqlite3.Connection, version: int) -> None:
     """Bring a project of this version, or an empty database at 0, to the present format."""
     for step in STEPS[version:]:
-        step(database, folder)
+        step(database)
     database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

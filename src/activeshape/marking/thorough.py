@@ -22,6 +22,7 @@ class ThoroughLearner:
 
     def __init__(self, check_running: Callable[[], None]) -> None:
         self.activity = ""  # what it is doing, if anything
+        self.problem = ""  # why the last training failed, if it did
         self._check_running = check_running
         self._waiting: tuple[Dataset, Delivery] | None = None
         self._busy = False
@@ -44,10 +45,13 @@ class ThoroughLearner:
             dataset, deliver = lesson
             try:
                 deliver(self._train(dataset))
-            except ActiveShapeError, InterruptedError:
-                pass  # the quick model stands, and reports whatever is wrong with the marks
-            except Exception:
-                traceback.print_exc()
+                self.problem = ""
+            except InterruptedError:
+                pass
+            except Exception as error:  # the quick model stands
+                self.problem = f"The stronger model could not be trained: {error}"
+                if not isinstance(error, ActiveShapeError):
+                    traceback.print_exc()
 
     def _next(self) -> tuple[Dataset, Delivery] | None:
         with self._change:
@@ -58,11 +62,14 @@ class ThoroughLearner:
 
     def _train(self, dataset: Dataset) -> Model:
         from ..pretrained.recipe import Auto, FeatureCache
+        from ..pretrained.weights import load_backbone
         from ..training.train import train
 
+        load_backbone(self._report)  # `Auto` would only warn in the terminal if the download failed
         self._cache = FeatureCache() if self._cache is None else self._cache
         return train(dataset, Auto(cache=self._cache), progress=self._report)
 
     def _report(self, what: str, fraction: float) -> None:
         self._check_running()
-        self.activity = f"{what} ({fraction:.0%})"
+        is_download = what.startswith("Downloading")
+        self.activity = f"{'Downloading' if is_download else 'Training'} a stronger model: {fraction:.0%}"

@@ -42,6 +42,14 @@ const travelling = (direction) => ({
 const deciding = (run, when) => ({ run: () => isLoading() || run(), when, once: true });
 const onPoints = (run, when = () => true) => ({ run: () => isLoading() || run(), when: () => onMarks() && when() });
 
+const ruler = tool("ruler", () => reviewing() || onPicture());
+
+// A tile is too small to measure on, so its image is opened.
+async function useRuler() {
+  if (reviewing()) await openCurrent();
+  if (onPicture()) ruler.run();
+}
+
 function escape() {
   setTool("points");
   select();
@@ -51,6 +59,11 @@ function escape() {
 const GROUPS = {
   Images: {
     accept: { keys: ["Enter"], help: "Accept and go to the next", ...deciding(editing.accept, onMarks) },
+    back: {
+      keys: ["Shift A"],
+      help: "Take back the acceptance",
+      ...deciding(editing.takeBack, () => onMarks() && objectsOf(activePane()).some(({ accepted }) => accepted)),
+    },
     empty: {
       keys: ["Shift Enter"],
       help: "Accept as having no object",
@@ -80,7 +93,7 @@ const GROUPS = {
       run: () => activate(state.panes[1 - state.active]),
       when: () => marking() && state.paired,
     },
-    ruler: { keys: ["K"], help: "Ruler: set the scale", ...tool("ruler", onPicture) },
+    ruler: { keys: ["K"], help: "Ruler: set the scale", ...ruler, run: useRuler },
     export: { keys: ["E"], help: "Export marks or the model", run: showExport },
   },
   Review: {
@@ -127,7 +140,7 @@ const GROUPS = {
     delete: {
       keys: ["Delete", "Backspace"],
       help: "Delete the point",
-      ...onPoints(editing.deleteSelected, () => editing.selectedPoints().length),
+      ...onPoints(editing.deleteSelected, () => editing.deletable().length),
     },
     predict: { keys: ["R"], help: "Predict the rings afresh", ...onPoints(() => predictAgain(activePane())) },
     refit: { keys: ["Shift R"], help: "Refit the rings after each edit", ...flag("refit") },

@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { counted, toast } from "./dom.js";
 import { edit } from "./edits.js";
 import { accepted, confirmed, hasPlace, isGuess, isSettled, isWorkedOn, placedAt, roundedPlace } from "./marks.js";
-import { withObjects, withoutLandmarks, withPoints } from "./marks.js";
+import { unaccepted, withObjects, withoutLandmarks, withPoints } from "./marks.js";
 import { openNextToMark, selectOpen } from "./navigation.js";
 import { afterEdit, ask, fillBlanks, guideFor, refit } from "./predictions.js";
 import {
@@ -49,7 +49,7 @@ export function nudge(dx, dy) {
 }
 
 export const selectedGuesses = () => selection().filter((id) => isGuess(pointsOf(activePane())[id]));
-export const selectedPoints = () => selection().filter((id) => pointsOf(activePane())[id]);
+const selectedPoints = () => selection().filter((id) => pointsOf(activePane())[id]);
 
 export function pinSelected() {
   const points = pointsOf(activePane());
@@ -75,15 +75,14 @@ function draftsGoing(ids) {
   return [[state.list, mayBeUsed ? { ...content, points } : withoutLandmarks(content, gone)]];
 }
 
+export const deletable = () => (isDefining(activePane()) ? selection() : selectedPoints());
+
+// While landmarks are being defined, an earlier one keeps its place for the next click. A second Delete removes it.
 export function deleteSelected() {
-  const ids = selectedPoints();
-  edit("Delete", [
-    pointsChange(
-      activePane(),
-      ids.map((id) => [id, undefined]),
-    ),
-    ...draftsGoing(ids),
-  ]);
+  const [pane, ids] = [activePane(), deletable()];
+  const staysOpen = (id) => isDefining(pane) && pointsOf(pane)[id] && id !== landmarkIds().at(-1);
+  const entries = ids.map((id) => [id, undefined]);
+  edit("Delete", [pointsChange(pane, entries), ...draftsGoing(ids.filter((id) => !staysOpen(id)))]);
 }
 
 export function toggleMissing() {
@@ -119,8 +118,7 @@ export function selectLeastSure() {
 }
 
 // With the first acceptance, landmarks stop being drafts.
-export function draftsSettling() {
-  const { content } = state.list;
+export function draftsSettling(content = state.list.content) {
   const points = content.points.map(({ draft, ...point }) => point);
   return content.points.some(({ draft }) => draft) ? [[state.list, { ...content, points }]] : [];
 }
@@ -130,10 +128,21 @@ export async function accept() {
   const marked = sheet.shown.objects.filter(({ points }) => located(points).length);
   if (!marked.length) return toast("There is nothing to accept. Mark the object, or choose No object or Skip.");
   const objects = marked.map((object) => accepted(object, landmarkIds()));
-  edit("Accept", [[sheet, withObjects(sheet.shown, objects)], ...draftsSettling()]);
+  const [going] = isDefining(activePane()) ? draftsGoing(openIds(activePane())) : [];
+  if (state.learner.leader && !marked.some((object) => object.accepted)) {
+    const points = marked.flatMap((object) => located(object.points));
+    const moved = points.filter(([, point]) => point.state === "placed").length;
+    state.corrections.set(sheet.id, { moved, all: points.length });
+  }
+  edit("Accept", [[sheet, withObjects(sheet.shown, objects)], ...draftsSettling(going?.[1])]);
   const open = objects.flatMap(({ points }) => landmarkIds().filter((id) => !points[id])).length;
   if (open) toast(`Accepted with ${counted(open, "point")} still open.`);
   await openNextToMark();
+}
+
+export function takeBack() {
+  const { sheet } = activePane();
+  edit("Take back", [[sheet, withObjects(sheet.shown, sheet.shown.objects.map(unaccepted))]]);
 }
 
 export async function toggleEmpty() {

@@ -1,37 +1,35 @@
 // The export dialog. It says what an export will lack before anything is written.
 
 import { post } from "./api.js";
-import { byId, element, setText } from "./dom.js";
+import { byId, element } from "./dom.js";
 import { allSaved } from "./saving.js";
-import { update } from "./state.js";
+import { imageStatus, state, update } from "./state.js";
 
-let asked;
+const asked = {};
 
 const paragraphs = (lines) => lines.map((line) => element("p", {}, line));
-const choice = () => ({ format: byId("format").value, replace: byId("replace").checked });
+const choice = () => ({ format: byId("format").value, unchecked: byId("unchecked").checked });
 
 function report(className, ...lines) {
   byId("export-result").replaceChildren(...paragraphs(lines));
   byId("export-result").className = className;
 }
 
-// The buttons wait for the cautions, so that nothing is written unwarned.
-async function caution() {
-  const [question, buttons] = [(asked = choice()), [byId("export-marks"), byId("export-model")]];
-  byId("format").disabled = question.replace;
-  setText(byId("export-marks"), question.replace ? "Replace the file" : "Export marks");
-  for (const button of buttons) button.disabled = true;
-  try {
-    await allSaved();
-    const answers = await Promise.all([question, { format: "model" }].map((each) => post("cautions", each)));
-    if (asked !== question) return;
-    ["marks-cautions", "model-cautions"].forEach((id, index) =>
-      byId(id).replaceChildren(...paragraphs(answers[index])),
+// A button waits for its cautions, so that nothing is written unwarned.
+async function caution(what, question) {
+  const [button, list] = [byId(`export-${what}`), byId(`${what}-cautions`)];
+  asked[what] = question;
+  button.disabled = true;
+  list.replaceChildren();
+  const [lines, isPossible] = await allSaved()
+    .then(() => post("cautions", question))
+    .then(
+      (lines) => [lines, true],
+      (error) => [[error.message], false],
     );
-    for (const button of buttons) button.disabled = false;
-  } catch (error) {
-    report("failed", error.message);
-  }
+  if (asked[what] !== question) return;
+  list.replaceChildren(...paragraphs(lines));
+  button.disabled = !isPossible;
 }
 
 async function write(button, content) {
@@ -49,23 +47,16 @@ async function write(button, content) {
 export function showExport() {
   report("");
   update({ congratulating: false });
+  byId("including").hidden = !state.queue.some(({ id }) => ["unchecked", "started"].includes(imageStatus(id)));
   byId("export").showModal();
-  return caution();
+  return Promise.all([caution("marks", choice()), caution("model", { format: "model" })]);
 }
 
-// `origin` is the name and format of the imported file that an export can replace, if there is one.
+// `origin` is the imported file that can be copied with the changes, if there is one.
 export function mountExport(formats, origin) {
-  byId("format").append(...formats.map(({ name, title }) => element("option", { value: name }, title)));
-  byId("replacing").hidden = !origin;
-  if (origin) {
-    setText(byId("origin"), origin.name);
-    byId("format").value = origin.format;
-  }
-  byId("format").onchange = caution;
-  byId("replace").onchange = () => {
-    byId("format").value = origin.format;
-    caution();
-  };
+  const copy = origin ? [{ name: "copy", title: `A copy of ${origin.name} with my changes` }] : [];
+  byId("format").append(...[...copy, ...formats].map(({ name, title }) => element("option", { value: name }, title)));
+  byId("format").onchange = byId("unchecked").onchange = () => (report(""), caution("marks", choice()));
   byId("export-marks").onclick = ({ target }) => write(target, choice());
   byId("export-model").onclick = ({ target }) => write(target, { format: "model" });
 }

@@ -67,6 +67,6 @@ export function mountFinishing(folder) {
   onChange(() => {
     byId("what-next").hidden = state.queue.some(isToDo);
     byId("finished").hidden = !state.congratulating;
-    if (state.congratulating) setText(byId("finished-text"), `${summary()} ${state.learner.outlook ?? ""}`);
+    if (state.congratulating) setText(byId("finished-text"), summary());
   });
 }

@@ -1,4 +1,4 @@
-// Follows the model as it learns, and shows its held-out error.
+// Follows the model as it learns, and says which one predicts and how well.
 
 import { get } from "./api.js";
 import { byId, counted, setText } from "./dom.js";
@@ -8,6 +8,7 @@ import { activePane, changed, pointsOf, shownPanes, state } from "./state.js";
 import { frame } from "./viewport.js";
 
 const POLL_MILLISECONDS = 300;
+const RECENT_IMAGES = 5;
 const CHART = { width: 260, height: 56, margin: 5 };
 let scoredWith;
 
@@ -23,23 +24,44 @@ function paintChart(history) {
   byId("error-area").setAttribute("points", [[points[0][0], height], ...points, [width - margin, height]].join(" "));
   byId("error-now").setAttribute("transform", `translate(${points.at(-1)})`);
   setText(byId("error-from"), `${history[0][1].toFixed(1)} px at ${first}`);
-  setText(byId("error-to"), counted(last, "shape"));
+  setText(byId("error-to"), counted(last, "object"));
 }
 
-function paint({ training, thorough, examples, error, outlook, advice, history, problem, starter, slips }) {
-  const learned = examples ? `Trained on ${counted(examples, "shape")}` : "Accept an image to train";
-  setText(byId("model-state"), training ? "Training…" : learned);
-  byId("model-state").classList.toggle("busy", training);
-  setText(byId("error"), error === null ? "–" : `${error.toFixed(2)} px`);
-  byId("chart").hidden = history.length < 2;
+const LEADERS = {
+  "": "There is no model yet. Accept an image to train one.",
+  imports: "The predictions are those of the imported file.",
+  starter: "The starting model predicts.",
+  quick: "Your quick model predicts.",
+  stronger: "Your stronger model predicts.",
+};
+
+function learnedFrom({ leader, examples, checked }) {
+  if (!examples) return "";
+  if (leader === "imports" || leader === "starter") return "Your own model takes over when it does better.";
+  const share = examples < checked ? `${examples} of your ${checked} objects so far` : counted(examples, "object");
+  return `It learned from ${share}.`;
+}
+
+function effort() {
+  const recent = [...state.corrections.values()].slice(-RECENT_IMAGES);
+  const [moved, all] = ["moved", "all"].map((key) => recent.reduce((sum, each) => sum + each[key], 0));
+  const images = recent.length > 1 ? `${recent.length} images` : "image";
+  return all ? `In the last ${images}, you corrected ${moved} of ${counted(all, "point")}.` : "";
+}
+
+function paint(learner) {
+  const { training, thorough, leader, error, found, history, problem, doubts } = learner;
+  setText(byId("model-state"), training ? "Training…" : "");
+  setText(byId("leader"), `${LEADERS[leader]} ${learnedFrom(learner)}`);
+  byId("figure").hidden = error === null;
+  setText(byId("error"), `${error?.toFixed(1)} px`);
+  const finds = found === null ? "" : ` There it finds ${Math.round(found * 100)}% of the objects.`;
+  setText(byId("outlook"), error === null ? "" : `That is on images that it did not learn from.${finds}`);
+  byId("chart").hidden = error === null || history.length < 2;
   if (history.length > 1) paintChart(history);
-  setText(byId("outlook"), error === null ? "" : outlook);
-  const notes = [
-    problem,
-    thorough ? `A stronger model is on its way. ${thorough}` : advice,
-    starter && "Predicting with the starting model.",
-    ...slips.slice(0, 2),
-  ];
+  setText(byId("effort"), effort());
+  // Once the stronger model predicts, the line above says how far its training has come.
+  const notes = [problem, leader !== "stronger" && thorough, ...doubts.slice(0, 2)];
   setText(byId("model-note"), notes.filter(Boolean).join("\n"));
 }
 

@@ -44,8 +44,18 @@ export function accepted({ doubtful, reviewed, ...object }, ids, settle = confir
   return { ...objectWith(object, guesses), accepted: true };
 }
 
+// The object no longer accepted. Predictions become predictions again, but a person's imported labels stay labels.
+export function unaccepted(object) {
+  const isLabel = object.record && !object.imported;
+  const taken = Object.entries(object.points).filter(
+    ([, { state }]) => state === "unchecked" || (state === "accepted" && !isLabel),
+  );
+  const guesses = taken.map(([id, point]) => [id, { ...point, state: "predicted" }]);
+  return { ...objectWith(object, guesses), accepted: false };
+}
+
 // The landmarks without those that are removed, which stay in the stored list to keep their place.
-export function withoutRemoved({ points, contours, scale }) {
+export function withoutRemoved({ points, contours, scale, scale_replaces }) {
   const live = points.filter(({ removed }) => !removed);
   const ids = live.map(({ id }) => id);
   const stays = new Set(ids);
@@ -56,6 +66,7 @@ export function withoutRemoved({ points, contours, scale }) {
   return {
     ids,
     scale,
+    scale_replaces,
     points: live.map((point) => (stays.has(point.partner) ? point : { ...point, partner: undefined })),
     contours: contours.map(among).filter((contour) => contour.length > 1),
   };

@@ -30,6 +30,7 @@ export async function open(id, { pane = activePane(), object = 0, asItWas = fals
   const holder = shownPanes().find((other) => other !== pane && other.wanted === id);
   if (holder) return activate(holder);
   pane.wanted = id;
+  seen.add(id);
   update({ congratulating: false });
   const [answer, picture] = await Promise.allSettled([
     post("open", { image: id, guide: guideFor(pane) }),
@@ -42,7 +43,6 @@ export async function open(id, { pane = activePane(), object = 0, asItWas = fals
     changed();
     throw answer.reason;
   }
-  seen.add(id);
   Object.assign(pane, { sheet, object, picture: picture.value, problem: picture.reason ?? null });
   if (pane === activePane()) {
     setView({ image: id });

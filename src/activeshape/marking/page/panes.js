@@ -137,6 +137,7 @@ function advice(pane) {
   if (pane.sheet.content.empty) return "This image has no object. No object again takes that back.";
   if (!pane.picture) return "";
   if (chosen.length > 1) return `${counted(chosen.length, "point")} selected: join them, or pair two.`;
+  if (aimed && isDefining(pane)) return `Click to place ${nameOf(aimed)} again, or press Delete to remove it.`;
   if (aimed) return `Click to place ${nameOf(aimed)}, or press M if it is missing.`;
   if (isDefining(pane)) return "Click each landmark in turn, then accept. Delete takes back a wrong click.";
   if (points[chosen[0]]?.state === "missing")

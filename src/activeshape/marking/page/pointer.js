@@ -12,6 +12,7 @@ import { addLandmark } from "./structure.js";
 import { distance, shapeHandles, steer, toImage, toScreen, zoom } from "./viewport.js";
 
 const GRAB_RADIUS = 9;
+const MARKER_RADIUS = 6;
 export const MOVE_RADIUS = 16; // a click this near the selected point moves it; a farther one lets go of it
 const SAME_PLACE = 1.5; // such as the second click of a double-click
 const CLICK_SLACK = 4;
@@ -60,7 +61,9 @@ function gestureFor(pane, event, start) {
   const click = () => (action ? action(position) : movable ? place(movable, position) : select());
   if (!marker) return { ...panning(pane, start), click };
   // While points are being placed, a click beside a marker places the next, since landmarks can lie that close.
-  const beside = marker.gap > SAME_PLACE && (action || movable);
+  // But a click on a marker makes no new landmark unless that was asked for.
+  const isUnasked = action === addLandmark && state.tool !== "add";
+  const beside = marker.gap > (isUnasked ? MARKER_RADIUS : SAME_PLACE) && (action || movable);
   const take = () => {
     pane.object = marker.object;
     select(marker.id);

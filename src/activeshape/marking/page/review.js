@@ -27,6 +27,7 @@ let tiles = new Map(); // index -> Tile, the longest unseen first
 let cursor = 0;
 let loading = 0;
 let editBefore; // the last one before the sheet was opened
+let leftAt = null; // how far the sheet was scrolled, while one of its tiles is open
 
 const showing = () => (mode === "landmark" ? (selection()[0] ?? landmarkIds()[0] ?? "objects") : mode);
 
@@ -38,8 +39,9 @@ export function setMode(wanted) {
 
 export async function toggleReview() {
   if (state.view.review) return void (setView({ review: false }), await open(activePane().wanted));
-  editBefore = history.undo.at(-1);
   setView({ review: true });
+  if (leftAt !== null) return void (tiles = new Map());
+  editBefore = history.undo.at(-1);
   await Promise.all([setOrder("doubt"), list()]);
 }
 
@@ -55,9 +57,9 @@ export async function list() {
   });
   tiles = new Map();
   await allSaved().catch(() => {}); // the banner says so
-  const { tiles: entries, mean } = await post("review", { name: show });
+  const { tiles: entries, mean, unsearched } = await post("review", { name: show });
   if (listing !== request) return;
-  Object.assign(listing, { entries, mean, busy: false });
+  Object.assign(listing, { entries, mean, unsearched, busy: false });
   if (previous?.show !== show) [scroller.scrollTop, cursor] = [0, 0];
   changed();
 }
@@ -80,6 +82,7 @@ function measure() {
 }
 
 async function openTile({ image, object, landmark }) {
+  [leftAt, listing.isStudied] = [scroller.scrollTop, true];
   setView({ review: false });
   await open(image, { object: object ?? 0, asItWas: true });
   if (landmark) select(landmark);
@@ -97,7 +100,7 @@ function listen(tile, index) {
   const { root, canvas } = tile;
   const aim = (place) => ((tile.aim = place), changed());
   root.onpointermove = () => cursor !== index && ((cursor = index), changed());
-  root.querySelector(".yes").onclick = () => tile.accept();
+  root.querySelector(".yes").onclick = ({ detail }) => detail < 2 && tile.tick();
   root.querySelector(".no").onclick = ({ detail }) => detail < 2 && tile.reject();
   root.querySelector(".no").title = tile.landmark ? "Missing (M)" : "Skip the image (S)";
   root.querySelector(".path").onclick = root.querySelector(".more").onclick = () => openTile(tile);
@@ -132,6 +135,7 @@ function paintTiles() {
   measure();
   const { columns, across, down } = layout;
   grid.style.height = `${Math.ceil(listing.entries.length / columns) * down + GAP}px`;
+  if (leftAt !== null) [scroller.scrollTop, leftAt] = [leftAt, null];
   const first = Math.floor(scroller.scrollTop / down) * columns;
   const end = Math.min(
     listing.entries.length,
@@ -153,12 +157,13 @@ function paintTiles() {
 
 // First predictions fill the sheet by themselves, but never once a person may have begun to look at its tiles.
 function mayChangeUnasked() {
-  const { entries } = listing;
+  const { entries, unsearched, isStudied } = listing;
+  if (isStudied) return false;
   if (entries.every(([image, object]) => object === null || !isToDo(state.images.get(image)))) {
     return state.queue.some(isToDo);
   }
   const begun = history.undo.at(-1) !== editBefore || cursor > 0 || scroller.scrollTop > 0 || grid.matches(":hover");
-  return !begun && entries.at(-1)[1] === null;
+  return !begun && unsearched > 0;
 }
 
 function paint() {

@@ -7,14 +7,15 @@ import { activePane, landmarks, setTool, state, update } from "./state.js";
 
 const pixelsOf = ([[x1, y1], [x2, y2]]) => Math.hypot(x2 - x1, y2 - y1);
 
-// Real units a pixel, and where that figure is from.
+// Real units a pixel, and where that figure is from. The server's `scale_of` says the same.
 export function scaleOf({ content: { ruler }, scale }) {
   if (ruler) return { scale: ruler.length / pixelsOf(ruler.ends), source: "this image's ruler", removable: true };
-  if (scale) return { scale, source: "as imported, or as the image states", removable: false };
+  if (scale && !landmarks().scale_replaces)
+    return { scale, source: "as imported, or as the image states", removable: false };
   return landmarks().scale && { scale: landmarks().scale, source: "the ruler for all images", removable: true };
 }
 
-const forAll = (scale) => [state.list, { ...state.list.content, scale }];
+const forAll = (scale, scale_replaces) => [state.list, { ...state.list.content, scale, scale_replaces }];
 
 export function removeScale(sheet) {
   const { ruler, ...marks } = sheet.shown;
@@ -43,14 +44,16 @@ export function rulerClick(position) {
     const own = [sheet, { ...sheet.shown, ruler: { ends, length } }];
     if (event.submitter?.value !== "all") edit("Set the scale", [own]);
     else {
-      const hasOwn = sheet.content.ruler || sheet.scale;
-      edit("Set the scale of all", [...(hasOwn ? [own] : []), forAll(length / pixelsOf(ends))]);
-      toast("This is now the scale of every image that has none of its own.");
+      const replaces = Boolean(sheet.scale) && byId("replace-scales").checked;
+      const hasOwn = sheet.content.ruler || (sheet.scale && !replaces);
+      edit("Set the scale of all", [...(hasOwn ? [own] : []), forAll(length / pixelsOf(ends), replaces)]);
+      toast(`This is now the scale of every image that has no ${replaces ? "ruler" : "scale"} of its own.`);
     }
     dialog.close();
   };
   dialog.onclose = () => setTool("points");
   setText(byId("ruler-problem"), "");
+  byId("replacing").hidden = !sheet.scale;
   dialog.showModal();
   field.focus();
   return field.select();

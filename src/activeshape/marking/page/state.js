@@ -26,6 +26,7 @@ export const state = {
   queue: [], // the images in the order of work
   view: {}, // contrast, order, framing, review and the last image: kept in the project
   learner: { covered: [], history: [] },
+  corrections: new Map(), // image id -> how many of its points were moved before it was accepted, the latest last
   panes: [0, 1].map(() => ({ sheet: null, object: 0, picture: null, problem: "", view: null, cursor: null })),
   active: 0,
   paired: false,
@@ -105,10 +106,11 @@ export const located = (points) =>
     .map((id) => [id, points[id]])
     .filter(([, point]) => hasPlace(point));
 
-// Until an image is accepted, clicks on the image that has the first landmark go on defining more.
+// Until an image is accepted, clicks on the image that has the first landmark go on defining more, while it has one object.
 export function isDefining(pane) {
   const { points } = landmarks();
-  return points.every(({ draft }) => draft) && (!points.length || points[0].draft === pane.sheet?.id);
+  const isFirstImage = !points.length || points[0].draft === pane.sheet?.id;
+  return points.every(({ draft }) => draft) && isFirstImage && objectsOf(pane).length < 2;
 }
 
 // The landmark that a click anywhere on the image places, if any.

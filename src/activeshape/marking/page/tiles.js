@@ -4,7 +4,8 @@ import { picture } from "./api.js";
 import { byId, setPath, setText } from "./dom.js";
 import { draftsSettling, toggleSkipped } from "./editing.js";
 import { edit } from "./edits.js";
-import { accepted, confirmed, hasPlace, isGuess, isSettled, objectWith, placedAt, withObject } from "./marks.js";
+import { accepted, confirmed, hasPlace, isGuess, isSettled, objectWith, placedAt } from "./marks.js";
+import { unaccepted, withObject } from "./marks.js";
 import { paintCloseUp, paintObject, toneOf } from "./painting.js";
 import { cleared } from "./panes.js";
 import { refitObject } from "./predictions.js";
@@ -90,6 +91,7 @@ export class Tile {
   verdict() {
     const [{ item }, point] = [this, this.item?.points[this.landmark]];
     if (this.sheet.content.skipped) return ["skipped", "missing"];
+    if (this.sheet.content.empty) return ["no object", "accepted"];
     if (!item) return [this.problem ? "unreadable" : "no prediction", "unsure"];
     const points = this.landmark ? [point] : landmarkIds().map((id) => item.points[id]);
     if (this.landmark ? !isGuess(point) : item.accepted && points.every((each) => each && !isGuess(each))) {
@@ -143,17 +145,39 @@ export class Tile {
     if (this.isEditable && this.pose) this.setPoint("Place a point", placedAt(this.toImage(at)));
   }
 
-  accept() {
-    if (!this.isEditable) return;
-    const [{ sheet }, point] = [this, this.item.points[this.landmark]];
-    if (this.landmark) return void (isGuess(point) && this.setPoint("Pin", confirmed(point)));
-    const marks = withObject(sheet.shown, this.object, (object) => accepted(object, landmarkIds()));
-    edit("Accept", [[sheet, marks], ...draftsSettling()]);
+  get isAccepted() {
+    if (this.landmark) return this.item.points[this.landmark]?.state === "accepted";
+    return this.item.accepted && !landmarkIds().some((id) => isGuess(this.item.points[id]));
   }
 
-  // A point is missing, and a whole image skipped.
+  change(name, object) {
+    edit(name, [[this.sheet, withObject(this.sheet.shown, this.object, () => object)], ...draftsSettling()]);
+  }
+
+  accept() {
+    if (!this.isEditable || this.isAccepted) return;
+    const point = this.item.points[this.landmark];
+    if (!this.landmark) this.change("Accept", accepted(this.item, landmarkIds()));
+    else if (isGuess(point)) this.setPoint("Pin", confirmed(point));
+  }
+
+  // A second tick takes the first back.
+  tick() {
+    if (!this.isEditable || !this.isAccepted) return this.accept();
+    if (!this.landmark) return this.change("Take back", unaccepted(this.item));
+    return this.reopen({ ...this.item.points[this.landmark], state: "predicted" });
+  }
+
+  reopen(point) {
+    this.change("Take back", { ...objectWith(this.item, [[this.landmark, point]]), accepted: false, reviewed: true });
+    if (!point) refitObject(this.sheet, this.object, {});
+  }
+
+  // A point is missing, and a whole image skipped. A second cross takes the first back.
   reject() {
     if (!this.landmark) return void (this.sheet && toggleSkipped(this.sheet));
-    if (this.isEditable) this.setPoint("Missing", { state: "missing" });
+    if (!this.isEditable) return undefined;
+    if (this.item.points[this.landmark]?.state === "missing") return this.reopen(undefined);
+    return this.setPoint("Missing", { state: "missing" });
   }
 }
