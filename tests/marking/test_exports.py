@@ -29,7 +29,7 @@ def located(folder, shapes, drawn_model, tmp_path):
     replace(drawn_model, scheme=scheme).save(model := tmp_path / "fish.asm")
     Image.fromarray(background(np.random.default_rng(0))).save(folder / "fish_6.png")
 
-    def locate(*options, name="found.csv", start=("--model", model)):
+    def locate(*options, name="found.csv", start=()):
         assert run("locate", folder, "-m", model, "-o", folder / name, *options).status == 0
         assert mark(folder, "--annotations", folder / name, *start).status == 0
         return folder / name
@@ -69,15 +69,18 @@ def test_measurements_follow_the_points_and_the_scale(located, folder, format, o
     assert [row.get("scale") for row in rows[:3]] == [usual, usual if ruler == "none" else "2", usual]
     assert (rows[0]["snout_x"], rows[0]["snout_confidence"], rows[0]["score"]) == ("40", "", "")
     assert rows[0]["eye_confidence"] and rows[1]["score"] and len(rows) == (5 if format == "copy" else 3)
+    assert rows[1]["nose_uncertainty"] and rows[1]["length_uncertainty"]
     for row in rows:
         assert_consistent(row)
         assert ("in pixels" in row.get("measurement_notes", "")) == ("scale" not in row)
 
 
 def test_a_measurement_that_cannot_be_computed_is_never_stale(located, folder, tmp_path):
-    file = located(start=())
-    if asm.read_dataset(file).scheme.measurements:
-        pytest.skip("the results carry their scheme")
+    """Earlier releases wrote results that do not say how they were measured."""
+    results = asm.read_dataset(file := located())
+    (folder / "activeshape.sqlite").unlink()
+    asm.write_dataset(replace(results, scheme=asm.Scheme(names=NAMES)), file, "csv")
+    mark(folder, "--annotations", file)
     with serving(folder) as client:
         correct(client, 1, {0: (40, 90)}, "unchecked")
         correct(client, 2, {}, "unchecked")

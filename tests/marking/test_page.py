@@ -14,6 +14,7 @@ from PIL import Image
 
 import activeshape as asm
 from activeshape.marking import PROJECT_FILE, read_project
+from activeshape.marking.starting import adopt_model
 
 
 def test_from_nothing_to_a_trained_model(blank, visit, shapes, folder, tmp_path):

@@ -70,14 +70,14 @@ class Copy:
 
         shapes, scales = extended(before.shapes), extended(before.all_scales())
         confidence = extended(before.shapes[..., 0] * np.nan if before.confidence is None else before.confidence)
-        moved, rescaled = np.zeros((2, len(shapes)), bool)
+        moved = np.zeros(len(shapes), bool)
         for row, edit in edits.items():
             if edit.points:
                 given, places = [id in edit.points for id in self.ids], coordinates(edit.points, self.ids, ANY)
                 moved[row] = not np.array_equal(shapes[row, given], places[given], equal_nan=True)
                 shapes[row, given], confidence[row, given] = places[given], confidences(edit.points, self.ids)[given]
             if edit.scale:
-                scales[row], rescaled[row] = edit.scale, True
+                scales[row] = edit.scale
         landmarks = self.store.landmarks()
         is_known = set(self.ids) <= {point.id for point in landmarks.live}
         edited = Dataset(
@@ -88,7 +88,7 @@ class Copy:
             confidence=confidence,
             columns={heading: [*cells, *[""] * len(added)] for heading, cells in before.columns.items()},
         )
-        return recomputed(edited, moved, rescaled)
+        return recomputed(edited, moved, extended(before.all_scales()))
 
     def write(self, folder: Path) -> Path:
         original = Original.read(self.file, self.kind, self.before.scheme, self.known.encoding)

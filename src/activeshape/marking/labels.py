@@ -173,5 +173,4 @@ def to_table(store: Store, labels: Sequence[Label], landmarks: Landmarks) -> Dat
     dataset, ids = to_dataset(store, labels, landmarks, landmarks.ids), landmarks.ids
     before = np.array([coordinates(label.record.points, ids, ANY) for label in labels]) if dataset.columns else np.nan
     moved = ~np.isclose(dataset.shapes, before, rtol=0, atol=0, equal_nan=True).all((1, 2))
-    scales = np.array([label.record.scale for label in labels], float)
-    return recomputed(dataset, moved, ~np.isclose(dataset.all_scales(), scales, atol=0, equal_nan=True))
+    return recomputed(dataset, moved, np.array([label.record.scale for label in labels], float))
