@@ -197,7 +197,7 @@ def test_the_ruler_for_all_can_replace_imported_scales_also_from_review(folder, 
     asm.write_dataset(asm.Dataset.from_arrays(images, shapes[:2], scales=[0.5, 0.5]), folder / "old.csv")
     mark(folder, "--annotations", folder / "old.csv")
     with serving(folder) as client:
-        tab = visit(client).command("review").press("ArrowDown", "ArrowDown").command("ruler")
+        tab = visit(client).command("review").press("ArrowRight").command("ruler")
         tab.shows("#advice", "first end").click((20, 20)).click((20, 70)).type("10")
         if not replaced:
             tab.push("#replace-scales")
