@@ -16,7 +16,8 @@ from annotated import load
 import activeshape as asm
 from activeshape.analysis.reports.tables import agreement_rows
 
-SETS = ("wings", "hands", "skulls", "chests", "imm", "cats", "openfield")
+SETS = ("wings", "hands", "skulls", "spines", "salmon", "chests", "imm", "cats", "openfield")
+OWN_SCHEMES = {"skulls": "isbi19", "spines": "spine68"}
 
 
 def angles():
@@ -41,14 +42,20 @@ def random_measurements(scheme, count=30):
 
 def uncertainties():
     """Of the fits that are ok, since `locate` gives no others."""
-    print("| Set | Ok fits | Within one uncertainty | Within two |\n|---|--:|--:|--:|")
+    print("| Set | Measurements | Ok fits | Within one uncertainty | Within two | Shape variance, found over true |")
+    print("|---|---|--:|--:|--:|--:|")
     for name in SETS:
         training, test = (replace(load(name, split), boxes=None) for split in ("train", "test"))
-        test = test.with_scheme(replace(test.scheme, measurements=random_measurements(test.scheme)))
-        report = asm.evaluate(asm.train(training, "cascade"), test)
-        report = replace(report, found=np.where(report.ok[:, None, None], report.found, np.nan))
-        ratios = np.concatenate([abs(each.differences) / each.uncertainties for each in report.agreements.values()])
-        print(f"| {name} | {report.ok.sum()} | {(ratios <= 1).mean():.1%} | {(ratios <= 2).mean():.1%} |")
+        model = asm.train(training, "cascade")
+        schemes = {"60 random": replace(test.scheme, measurements=random_measurements(test.scheme))}
+        schemes |= {f"`{own}`": own for key, own in OWN_SCHEMES.items() if key == name}
+        for label, scheme in schemes.items():
+            report = asm.evaluate(model, test.with_scheme(scheme))
+            report = replace(report, found=np.where(report.ok[:, None, None], report.found, np.nan))
+            ratios = np.concatenate([abs(each.differences) / each.uncertainties for each in report.agreements.values()])
+            shares = f"{(ratios <= 1).mean():.1%} | {(ratios <= 2).mean():.1%}"
+            variance = report.summary()["shape"]["variance_ratio"]
+            print(f"| {name} | {label} | {report.ok.sum()} | {shares} | {variance:.2f} |")
 
 
 def cpu_seconds(*arguments):

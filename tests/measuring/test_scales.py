@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import activeshape as asm
-from activeshape.analysis.measuring.scales import in_another_unit, read_scales
+from activeshape.analysis.measuring.scales import in_another_unit, read_scales, unit_name
 from activeshape.analysis.measuring.specimens import read_specimens
 
 SHAPES = np.array([[(0, 0), (3, 4), (9, 1)], [(0, 0), (6, 8), (9, 1)], [(0, 0), (0, 20), (9, 1)]], float)
@@ -136,3 +136,12 @@ def test_a_key_that_could_mean_two_images_or_two_rows_is_refused(table, use, ima
 def test_paths_from_one_folder_and_objects_of_one_image_are_not_ambiguous(table):
     dataset = replace(DATASET, sources=[Path("a.jpg"), Path("day2/a.jpg"), Path("day2/a.jpg")])
     assert scaled(table("image,scale\na.jpg,1\nday2/a.jpg,2\n"), dataset).tolist() == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("given", "unit"), [("0.25mm", "mm"), ("0,25 µm/px", "µm"), ("a,b=10 cm", "cm"), ("2", "units")]
+)
+def test_a_scale_keeps_its_unit_until_another_replaces_it(given, unit):
+    dataset = read_scales(given, SCHEME).apply(DATASET)
+    assert unit_name(dataset) == unit
+    assert unit_name(read_scales("a,c=7", SCHEME).apply(dataset)) == "units"

@@ -63,7 +63,8 @@ def test_shares_spreads_and_agreement_worked_by_hand():
     assert figures["measurements"]["ab"] == pytest.approx(
         {"count": 3, "error": 10 / 3, "bias": 2, "deviation": 13**0.5}
         | {"lower_limit": 2 - 1.96 * 13**0.5, "upper_limit": 2 + 1.96 * 13**0.5}
-        | {"uncertainty": None, "within_two_uncertainties": None}
+        | {"icc": 0, "slope": None}
+        | {"uncertainty": None, "within_one_uncertainty": None, "within_two_uncertainties": None}
     )
 
 

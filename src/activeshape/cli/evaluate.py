@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 UnitOption = Annotated[
     str | None, typer.Option("--unit", metavar="NAME", help="What the scale measures in.  [default: mm for DICOM]")
 ]
+FiguresOption = Annotated[
+    Path | None, typer.Option("--figures", metavar="DIR", help="Write each chart here as SVG and PDF, with its legend.")
+]
 
 
 def command(
@@ -46,11 +49,18 @@ def command(
     report: Annotated[
         Path | None, typer.Option("--report", metavar="FILE.html", help="Write a page with charts and the worst cases.")
     ] = None,
+    figures: FiguresOption = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the landmarks that the model found.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     folds: Annotated[
         int | None,
         typer.Option(min=2, metavar="N", help="Cross-validate in N folds. A model lends only its method and options."),
     ] = None,
+    repeated: Annotated[
+        bool, typer.Option("--repeats", help="Compare the repeated marks of each image within one file.")
+    ] = False,
     points: Annotated[
         str, typer.Option(metavar="NAME,...", help="Compare only these points, by name or index.", show_default=False)
     ] = "",
@@ -81,32 +91,46 @@ def command(
     import json
     from dataclasses import replace
 
-    from ..analysis.evaluation.comparing import compare
-    from ..analysis.evaluation.report import on_equal_terms, read_limit
+    from ..analysis.evaluation.comparing import compare, repeats
+    from ..analysis.evaluation.report import among_all_sets, on_equal_terms, read_limit
     from ..analysis.measuring.scales import unit_name
     from ..analysis.reports import tables
+    from ..formats import output_format, write_dataset
     from ..model.model import BUNDLED, load_model
 
     *names, annotations = arguments
-    check_page(report, overwrite)
+    check_page(report, figures, overwrite)
+    if repeated and (names or folds):
+        raise ActiveShapeError("expected one landmark file and no --folds with --repeats, found more")
     if not names and (annotations in BUNDLED or annotations.lower().endswith(".asm")):
         raise ActiveShapeError(f"{annotations}: expected annotations after the model, found none")
     files = [name for name in names if _is_landmarks(name)]
-    models = {name: name if name in METHODS else load_model(name) for name in names or ["auto"] if name not in files}
+    names = names or ([] if repeated else ["auto"])
+    models = {name: name if name in METHODS else load_model(name) for name in names if name not in files}
+    if output:
+        if len(models) != 1:
+            raise ActiveShapeError(f"expected one model or method with -o, found {len(models)}")
+        kind = output_format(output)
+        check_output(output, overwrite)
     reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": not models}
     dataset = with_scale(read_annotations(Path(annotations), format, images, scheme, only, encoding, **reading), scale)
     marks = {
         name: read_annotations(Path(name), images=images, encoding=encoding, skip_bad=skip_bad, keep_empty=True)
         for name in files
     }
-    protect_inputs([report], *arguments, scheme, scale, dataset, *marks.values())
+    protect_inputs([report, output], *arguments, scheme, scale, dataset, *marks.values())
     if fail_over:
         read_limit(fail_over)  # before the work
     if not boxes:
         dataset = replace(dataset, boxes=None)
 
+    if repeated:
+        with about(annotations):
+            dataset, *later = repeats(dataset)
+        marks = {f"repeat {number}": each for number, each in enumerate(later, 2)}
+
     reports = {}
-    for name in names or models:
+    for name in names or marks:
         with about(f"{name} on {annotations}"):
             reports[name] = compare(marks[name], dataset) if name in marks else _report(models[name], dataset, folds)
     known = next(iter(reports.values())).scheme
@@ -119,22 +143,33 @@ def command(
         if result.seen.any():
             say(f"warning: {name} was trained on {result.seen.sum():,} of these shapes; --folds 5 gives a fair figure")
     if as_json:
-        summaries = [{"model": name, "unit": unit, **result.summary()} for name, result in reports.items()]
+        pooled = {"shape_of_all_sets": shape} if (shape := among_all_sets(reports)) else {}
+        summaries = [{"model": name, "unit": unit, **result.summary(), **pooled} for name, result in reports.items()]
         print(json.dumps(summaries if len(summaries) > 1 else summaries[0], indent=2))
     else:
-        parts = [["", *reports], *tables.summary_rows(reports, unit)], tables.agreement_rows(reports, unit)
+        summary = [["", *reports], *tables.summary_rows(reports, unit)]
+        parts = summary, tables.shape_rows(reports), tables.anova_rows(reports), tables.agreement_rows(reports, unit)
         print(tables.protocol(reports), *map(tables.aligned_text, filter(None, parts)), sep="\n\n")
-    if report:
+    for notice in tables.shrinkage_notices(reports):
+        say(notice)
+    if output:
+        write_dataset(reports[next(iter(models))].landmarks(not_ok=kind.name == "csv"), output)
+    if report or figures:
         from ..analysis.reports.pages import write_report
 
         short = {Path(name).name: result for name, result in reports.items()}
         shown = short if len(short) == len(reports) else reports
-        write_report(shown, report, f"{', '.join(shown)} on {Path(annotations).resolve().name}", unit, worst)
-        say(f"Wrote {report}.")
+        write_report(shown, report, f"{', '.join(shown)} on {Path(annotations).resolve().name}", unit, worst, figures)
+    for path in filter(None, (output, report, figures)):
+        say(f"Wrote {path}.")
 
 
-def check_page(path: Path | None, overwrite: bool) -> None:
-    """Refuse a page that could not be written, before the work."""
+def check_page(path: Path | None, figures: Path | None, overwrite: bool) -> None:
+    """Refuse a page, or a folder of figures, that could not be written, before the work."""
+    if figures:
+        if figures.is_file():
+            raise ActiveShapeError(f"{figures}: expected a folder for the figures, found a file")
+        check_output(figures, overwrite, may_be_folder=True)
     if path:
         if path.suffix.lower() not in (".html", ".htm"):
             raise ActiveShapeError(f"{path}: expected a name ending in .html for the report")

@@ -22,7 +22,7 @@ from .annotations import (
     read_annotations,
 )
 from .console import counted, say
-from .evaluate import UnitOption, check_page
+from .evaluate import FiguresOption, UnitOption, check_page
 from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def command(
         Path | None,
         typer.Option("--report", metavar="FILE.html", help="Write a page of modes, deformation grids and outliers."),
     ] = None,
+    figures: FiguresOption = None,
     join: Annotated[
         Path | None,
         typer.Option(metavar="TABLE", help="Add the columns of your table of images, and apply its scales."),
@@ -97,9 +98,10 @@ def command(
             raise ActiveShapeError(f"{output}: expected a name ending in .csv for the table")
         protect_inputs([output], annotations, scheme, model, scale, join)
         check_output(output, overwrite)
-    check_page(report, overwrite)
-    if group and not report:
-        raise ActiveShapeError("expected --report FILE.html with --group, found none")
+    check_page(report, figures, overwrite)
+    charted = report or figures
+    if group and not charted:
+        raise ActiveShapeError("expected --report FILE.html or --figures DIR with --group, found neither")
     fitter = load_model(model) if model else None
     reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
     dataset = read_annotations(annotations, format, images, scheme, only, encoding, **reading)
@@ -119,7 +121,7 @@ def command(
     with about(annotations):
         paths = mask_paths(dataset, masks) if masks else {}
         measured = None
-        if output or report or not masks:
+        if output or charted or not masks:
             shape_model = fitter.shape_model if fitter else None
             left_out += [] if fitter else _unmarked(dataset, left_out)
             measured = measure(dataset, shape_model, reflect=reflect, slide=slide, without=left_out, located_by=fitter)
@@ -128,12 +130,12 @@ def command(
     protect_inputs(files, *inputs)
     for path in files:
         check_output(path, overwrite)
-    if measured and report:
+    if measured and charted:
         from ..analysis.reports.shapes import write_shape_report
 
         title = f"Shapes of {annotations.resolve().name}"
-        write_shape_report(dataset, measured, report, title, group, unit or unit_name(dataset))
-        say(f"Wrote {report}.")
+        write_shape_report(dataset, measured, report, title, group, unit or unit_name(dataset), figures)
+        say(f"Wrote {' and '.join(str(path) for path in (report, figures) if path)}.")
     if masks:
         write_masks(dataset, paths)
         say(f"Wrote {counted(len(files), 'mask')} to {masks}.")
@@ -141,7 +143,7 @@ def command(
         with replacing(output) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
             file.writelines(table_lines(dataset, measured, modes))
         say(f"Wrote {counted(len(dataset), 'row')} to {output}.")
-    elif measured and not (report or masks):
+    elif measured and not (charted or masks):
         sys.stdout.writelines(table_lines(dataset, measured, modes))
     if measured:
         _sum_up(dataset, measured, modes)

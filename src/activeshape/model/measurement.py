@@ -119,6 +119,11 @@ def units(measurements: Iterable[Measurement]) -> dict[str, tuple[int, int]]:
     return units
 
 
+def parts_of_others(measurements: Iterable[Measurement]) -> set[str]:
+    """The names of those that others are made of."""
+    return {part for each in measurements for part in each.arguments if isinstance(part, str)}
+
+
 def _parts_first(pending: list[Measurement]) -> tuple[Measurement, ...]:
     """In their own order, but that each comes after those that it is made of."""
     placed: dict[str, Measurement] = {}

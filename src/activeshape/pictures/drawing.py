@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from .._core.errors import ActiveShapeError, printable
 from .._core.files import PathName, replacing
-from ..geometry import transform
+from ..geometry import to_complex, transform
 from ..images import ImageSource, as_grey, read_colour
 from ..model.fit import Fit
 from ..model.scheme import Scheme
@@ -41,6 +41,18 @@ def draw_fits(image: ImageSource, fits: Sequence[Fit], labels: Sequence[str] | N
             left, top, _, _ = fit.box
             draw_text(picture, text, (left, top - 4 * pen), max(10, 8 * pen), SURE_COLOUR if fit.ok else FAILED_COLOUR)
     return picture
+
+
+def draw_numbers(picture: np.ndarray, points: np.ndarray, pen: float) -> None:
+    """Write each point's index in place, on the side that is furthest from the other points and numbers."""
+    height, taken = max(7, round(4 * pen)), to_complex(points)
+    for index in np.flatnonzero(np.isfinite(taken)).tolist():
+        rows, columns = _plate(str(index), height, WHITE).shape[:2]
+        around = points[index] + CIRCLE[:-1:4] * (0.6 * np.array([columns, rows]) + 2.5 * pen)
+        places = to_complex(around)
+        best = np.nansum((abs(places[:, None] - taken) / height + 0.1) ** -4, axis=1).argmin()
+        taken, (x, y) = np.append(taken, places[best]), around[best]
+        draw_text(picture, str(index), (x - columns / 2 + height / 3, y + height / 2), height, WHITE)
 
 
 def draw_steps(image: ImageSource, fit: Fit, panels: int = 12, size: int = 360) -> np.ndarray:
@@ -129,7 +141,7 @@ def draw_text(picture: np.ndarray, text: str, corner: tuple[float, float], heigh
     part[:] = plate[: part.shape[0], : part.shape[1]]
 
 
-@lru_cache(maxsize=32)  # a video has the same labels on frame after frame
+@lru_cache(maxsize=512)  # a video has the same labels on frame after frame
 def _plate(text: str, height: int, colour: Colour) -> np.ndarray:
     font, pad = ImageFont.truetype(_font_file(), height / CAPITALS), round(height / 3)
     text = printable(text)

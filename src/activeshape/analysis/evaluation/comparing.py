@@ -15,11 +15,12 @@ from ...formats.lookup.pairing import NAMELESS
 from ...formats.numbers import loose_number
 from ...images import file_and_page
 from ...model.dataset import Dataset, indices_by
+from ...model.scheme import Scheme
 from ..measuring.named import stated_tolerances, stated_uncertainties
 from ..measuring.naming import some_of
 from ..measuring.scales import without_other_units
 from .correspondence import checked_truth, merged_scheme, paired_objects, shared_points
-from .report import Report
+from .report import NOT_FOUND, Report
 
 Picture = tuple[str, ...]  # the parts of its path in lower case, then its frame
 
@@ -35,8 +36,9 @@ def compare(found: Dataset, truth: Dataset) -> Report:
     compared = columns >= 0
     if np.isnan(truth.shapes[:, compared]).all():
         raise ActiveShapeError("expected points that both sets of marks have, found none")
+    _name_unpaired(found.scheme, truth.scheme, columns)
     marks = np.where(compared[:, None], found.shapes[:, columns], np.nan)
-    partners, extra = _partners(found, truth, marks)
+    partners, reasons, extra = _partners(found, truth, marks)
     _check_frames(found, truth, partners)
 
     def of_partners(values: np.ndarray | None, shape: tuple[int, ...] = ()) -> np.ndarray:
@@ -61,7 +63,7 @@ def compare(found: Dataset, truth: Dataset) -> Report:
         tolerances=of_partners(stated_tolerances(found)),
         scores=of_partners(np.array(list(map(loose_number, scores))) if scores else None),
         ok=located,
-        reasons=np.where(located, "", "not found").astype(object),
+        reasons=reasons,
         boxed=np.zeros(len(truth), bool),
         seen=np.zeros(len(truth), bool),
         uncertainties={name: of_partners(spread) for name, spread in spreads.items()},
@@ -70,9 +72,32 @@ def compare(found: Dataset, truth: Dataset) -> Report:
     )
 
 
-def _partners(found: Dataset, truth: Dataset, shapes: np.ndarray) -> tuple[np.ndarray, int]:
-    """For each true object, the row of its found one or -1; and how many found ones in those images have no partner."""
-    partners, extra = np.full(len(truth), -1), 0
+def repeats(dataset: Dataset) -> list[Dataset]:
+    """The first, second and later marks of each object that one file holds several times: by image, or else by id."""
+    keys = dataset.ids if _is_nameless(dataset) else _pictures(dataset)
+    repeated = [rows for key, rows in indices_by(keys or ()).items() if key and len(rows) > 1]
+    if not repeated:
+        raise ActiveShapeError(
+            "expected the same image, or with no images the same id, more than once, found each once"
+        )
+    count = min(map(len, repeated))
+    if spare := len(dataset) - count * len(repeated):
+        warn(f"left out {spare:,} shapes, so that each of {len(repeated):,} objects has {count} repeats")
+    return [dataset.subset(rows[repeat] for rows in repeated) for repeat in range(count)]
+
+
+def _name_unpaired(found: Scheme, truth: Scheme, columns: np.ndarray) -> None:
+    """Points that each file alone has are often one point, spelled in two ways."""
+    own = [name for name, column in zip(truth.names, columns, strict=True) if column < 0]
+    others = [name for index, name in enumerate(found.names) if index not in columns]
+    if own and others:
+        warn(f"not compared, as the names differ: {', '.join(others):.200} and the truth's {', '.join(own):.200}")
+
+
+def _partners(found: Dataset, truth: Dataset, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """For each true object, the row of its found one or -1, and why it has none; and how many found ones are spare."""
+    partners, reasons, extra = np.full(len(truth), -1), np.full(len(truth), NOT_FOUND, object), 0
+    scores, causes = (found.columns.get(heading, [""] * len(found)) for heading in ("score", "reason"))
     marked, shared = ~np.isnan(shapes).all((1, 2)), np.zeros(len(truth), bool)
     for found_rows, true_rows in _paired_images(found, truth):
         shared[true_rows] = True
@@ -81,10 +106,14 @@ def _partners(found: Dataset, truth: Dataset, shapes: np.ndarray) -> tuple[np.nd
         pairs = {0: 0} if alone else paired_objects(shapes[rows], truth.shapes[true_rows])
         for true_index, index in pairs.items():
             partners[true_rows[true_index]] = rows[index]
+        # A fit that is not ok is read without its points, but keeps its score.
+        doubted = [row for row in found_rows if scores[row] and not marked[row]]
+        for true_row, row in zip([row for row in true_rows if partners[row] < 0], doubted, strict=False):
+            reasons[true_row] = causes[row] or "it is marked as not ok"
         extra += len(rows) - len(pairs)
     if not shared.all():
         warn(f"counted as missed, since the other file lacks their images: {some_of(truth, ~shared)}")
-    return partners, extra
+    return partners, np.where(partners >= 0, "", reasons), extra
 
 
 def _paired_images(found: Dataset, truth: Dataset) -> list[tuple[list[int], list[int]]]:

@@ -20,7 +20,7 @@ from ...training.train import train
 from ..measuring.scales import without_other_units
 from ..measuring.uncertainty import propagate
 from .correspondence import checked_truth, merged_scheme, paired_objects, shared_points
-from .report import Report
+from .report import NOT_FOUND, Report
 
 
 @one_blas_thread
@@ -112,7 +112,7 @@ def _fit_objects(model: Model, scene: Scene, truth: np.ndarray, boxes: np.ndarra
         best = model.fit(scene)
         fits = {0: best} if paired_objects(best.points[None], truth) else {}
     blank = np.full((len(model.scheme), 2), np.nan)
-    miss = Fit(blank, blank[:, 0], 0.0, False, "not found", model.scheme)
+    miss = Fit(blank, blank[:, 0], 0.0, False, NOT_FOUND, model.scheme)
     # Whoever runs `locate` takes a stray fit for the object that was missed.
     missed = [row for row in range(len(truth)) if row not in fits and not np.isnan(truth[row]).all()]
     for row, stray in zip(missed, strays, strict=False):

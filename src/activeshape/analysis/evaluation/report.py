@@ -14,10 +14,11 @@ from ...geometry import align, procrustes, radius
 from ...geometry.sides import flipped, reflected
 from ...model.dataset import Dataset
 from ...model.scheme import Scheme
-from ..measuring.named import measure_named
+from ..measuring.named import TOLERANCE_COLUMN, measure_named
 from . import metrics
-from .agreement import Agreement
+from .agreement import Agreement, ShapeAgreement
 
+NOT_FOUND = "not found"
 LONE_POINT_SIZE = 100  # in pixels: a shape of one point has no size of its own
 WRONG = 0.25  # in radii: a fit this far off has failed, however long the reference distance
 WITHIN = (2, 2.5, 3, 4)  # the customary limits of cephalometry, in millimetres
@@ -108,14 +109,42 @@ class Report:
     @cached_property
     def agreements(self) -> dict[str, Agreement]:
         """Of each of the scheme's measurements that some object has on both sides; in real units if any has a scale."""
-        present = np.where((self.absent | ~self.compared)[..., None], np.nan, self.found)
-        found = measure_named(self.scheme, present, self.dataset.scales, self.uncertainties)
+        found = measure_named(self.scheme, self._present, self.dataset.scales, self.uncertainties)
         truth = measure_named(self.scheme, self.truth, self.dataset.scales)
         return {
             name: Agreement(values[both], truth.values[name][both], found.uncertainties[name][both])
             for name, values in found.values.items()
             if (both := ~np.isnan(values + truth.values[name])).any()
         }
+
+    @cached_property
+    def shape_agreement(self) -> ShapeAgreement | None:
+        """Of the fits that are ok, since a study gets no others."""
+        return shape_agreement([self])
+
+    def landmarks(self, not_ok: bool = False) -> Dataset:
+        """What was found, with the columns that `locate` gives it. Fits that are not ok have no points unless asked."""
+        ok, dataset = self.ok & ~np.isnan(self.found).all((1, 2)), self.dataset
+        shapes = np.where((ok | not_ok)[:, None, None], self._present, np.nan)
+        named = measure_named(self.scheme, shapes, dataset.scales, self.uncertainties)
+        own = {name: cells for name, cells in dataset.columns.items() if name not in named.values}
+        columns = own | {"ok": np.where(ok, "true", "false").tolist(), "reason": self.reasons.tolist()}
+        for heading, values in ("score", self.scores.round(3)), (TOLERANCE_COLUMN, self.tolerances):
+            columns[heading] = [f"{value:.6g}".replace("nan", "") for value in values]
+        columns |= {name: np.where(ok, cells, "").tolist() for name, cells in named.columns().items()}
+        confidence = np.where(np.isnan(shapes[..., 0]), np.nan, self.confidence.round(3))
+        parts: dict[str, Any] = {
+            "scheme": self.scheme,
+            "columns": columns,
+            "boxes": None,
+            "origins": None,
+            "unkept": (),
+        }
+        return replace(dataset, shapes=shapes.round(3), confidence=confidence, **parts)
+
+    @cached_property
+    def _present(self) -> np.ndarray:
+        return np.where((self.absent | ~self.compared)[..., None], np.nan, self.found)
 
     @cached_property
     def _one_sided_shapes(self) -> np.ndarray:
@@ -188,7 +217,9 @@ class Report:
             "seen_in_training": int(self.seen[counted].sum()),
             "folds": self.folds,
             "points": len(names),
+            "points_not_compared": [name for name in self.scheme.names if name not in names],
             "missed": int((counted & ~located).sum()),
+            "missed_as_not_ok": int((counted & ~located & ~self.ok & (self.reasons != NOT_FOUND)).sum()),
             "ok": int(self.ok[counted].sum()) if judged else None,
             "failed": int(failed.sum()),
             "failed_yet_ok": int((failed & self.ok).sum()) if judged else None,
@@ -217,10 +248,8 @@ class Report:
             "point_spread_pixels": by_name(self.spread_by_point()),
             "point_error_units": by_name(self.by_point(self.scales)) if scaled else None,
             "point_spread_units": by_name(self.spread_by_point(self.scales)) if scaled else None,
-            "measurements": {
-                name: {key: value if key == "count" else _number(value) for key, value in agreement.summary().items()}
-                for name, agreement in self.agreements.items()
-            },
+            "measurements": plain_data({name: agreement.summary() for name, agreement in self.agreements.items()}),
+            "shape": plain_data(self.shape_agreement and self.shape_agreement.summary()),
         }
 
     def by_point(self, factors: np.ndarray | float = 1.0) -> np.ndarray:
@@ -241,6 +270,28 @@ class Report:
         figures = self.summary()
         error = f"mean error {figures['error_pixels']['mean']:.2f} px, " if figures["error_pixels"] else ""
         return f"<Report: {figures['objects']} objects, {error}{figures['missed']} missed, {figures['failed']} failed>"
+
+
+def shape_agreement(reports: Sequence[Report]) -> ShapeAgreement | None:
+    """Between the truth and all of these reports on it, over the objects that are ok in each."""
+    sets = np.array([reports[0].truth, *(report._present for report in reports)])
+    return ShapeAgreement.of(sets[:, np.all([report.ok for report in reports], axis=0)], reports[0].scheme)
+
+
+def among_all_sets(reports: Mapping[str, Report]) -> dict[str, Any] | None:
+    """The Procrustes ANOVA of three or more sets of marks together, such as repeats; None for fewer, or for models."""
+    pooled = len(reports) > 1 and all(report.from_file for report in reports.values())
+    agreement = shape_agreement(list(reports.values())) if pooled else None
+    return plain_data(agreement and {"sets": len(reports) + 1, **agreement.analysis()})
+
+
+def plain_data(value: Any) -> Any:
+    """Fit for JSON: with Python's own numbers, and None for those that are not finite."""
+    if isinstance(value, dict):
+        return {key: plain_data(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(plain_data, value))
+    return int(value) if isinstance(value, int | np.integer) else None if value is None else _number(value)
 
 
 def read_limit(text: str) -> tuple[float, str]:

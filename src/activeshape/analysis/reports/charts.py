@@ -1,4 +1,7 @@
-"""Charts. They hold numbers and our own words only: users' names go in the page around them, as text."""
+"""Charts. They hold numbers and our own words only: users' names go in the page around them, or in figures.py's legend.
+
+A colour of the palette always stands for one model or one group. All else is grey or dark.
+"""
 
 from collections.abc import Sequence
 
@@ -9,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ...geometry.polygons import convex_hull
 from ..evaluation import metrics
-from ..evaluation.agreement import Agreement
+from ..evaluation.agreement import Agreement, ShapeAgreement
 from ..evaluation.report import Report
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -22,6 +25,10 @@ INK, FAINT, GRID = "#39424e", "#aab3bf", "#e6eaef"
 def colour(index: int) -> str:
     """The colour of a model in a comparison."""
     return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index // len(COLOURS) % len(MARKERS)]
 
 
 def error_curves(errors: Sequence[np.ndarray], unit: str) -> Figure:
@@ -41,7 +48,7 @@ def error_curves(errors: Sequence[np.ndarray], unit: str) -> Figure:
 def calibration(reports: Sequence[Report]) -> Figure:
     """Stated confidence against the share of such points that were within the tolerance."""
     figure, axes = _chart("Confidence of a point", "Points within tolerance")
-    axes.plot((0, 1), (0, 1), color=FAINT, linestyle="--", linewidth=1)
+    axes.plot((0, 1), (0, 1), color=FAINT, linestyle="--", linewidth=1, label="Calibrated")
     for index, report in enumerate(reports):
         confidence, within = report.confidence_outcomes()
         bins = np.array_split(np.argsort(confidence, kind="stable"), np.clip(len(confidence) // 25, 1, 10))
@@ -73,9 +80,10 @@ def error_by_score(reports: Sequence[Report], factors: np.ndarray, unit: str) ->
     figure, axes = _chart("Score of a fit", f"Mean point error ({unit})")
     for index, report in enumerate(reports):
         errors = report.errors * factors
-        for rows, marker in (report.ok, "."), (~report.ok, "x"):
-            (dots,) = axes.plot(report.scores[rows], errors[rows], marker, markersize=5, color=colour(index), alpha=0.6)
+        for rows, mark in (report.ok, "."), (~report.ok, "x"):
+            (dots,) = axes.plot(report.scores[rows], errors[rows], mark, markersize=5, color=colour(index), alpha=0.6)
             dots.set_rasterized(len(errors) > MOST_MARKS)
+    axes.plot([], [], "x", color=INK, markersize=5, label="Not ok")
     axes.set(xlim=(-0.03, 1.03), ylim=(0, 1.05 * axes.get_ylim()[1]))
     return figure
 
@@ -91,22 +99,49 @@ def bland_altman(agreements: Sequence[Agreement | None]) -> Figure:
             dots.set_rasterized(len(means) > MOST_MARKS)
             for key, style in ("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--"):
                 axes.axhline(figures[key], color=colour(index), linestyle=style, linewidth=1)
+    for label, style in ("Bias", "-"), ("Limits of agreement", "--"):
+        axes.plot([], [], style, color=INK, linewidth=1, label=label)
     return figure
 
 
-def mode_scatter(scores: np.ndarray, shares: np.ndarray, modes: tuple[int, int], groups: list[np.ndarray]) -> Figure:
-    """The scores on two modes, to one scale, with the convex hull of each group of rows."""
+def component_agreement(agreements: Sequence[ShapeAgreement | None], component: int) -> Figure:
+    """Found against true scores on one principal component of the true shapes."""
+    figure, axes = _chart(f"True score on PC{component + 1}", "Found score")
+    axes.axline((0, 0), slope=1, color=FAINT, linestyle="--", linewidth=1, label="Equal")
+    for index, agreement in enumerate(agreements):
+        if agreement and component < agreement.scores.shape[2]:
+            scores = agreement.scores[..., component]
+            axes.plot(
+                *scores, ".", markersize=5, color=colour(index), alpha=0.6, rasterized=scores.shape[1] > MOST_MARKS
+            )
+    axes.locator_params(nbins=5)
+    axes.set_aspect("equal", "datalim")
+    return figure
+
+
+def mode_scatter(
+    scores: np.ndarray, shares: np.ndarray, modes: tuple[int, int], groups: list[np.ndarray], outliers: np.ndarray
+) -> Figure:
+    """The scores on two modes, to one scale, with the convex hull of each group of rows and a ring on each outlier."""
     across, up = (f"PC{mode + 1} ({shares[mode]:.1%})" for mode in modes)
     figure, axes = _chart(across, up, size=(5.4, 4.2))
     many = len(scores) > MOST_MARKS
     for index, rows in enumerate(groups):
-        places, marker = scores[:, modes][rows], MARKERS[index // len(COLOURS)]
+        places = scores[:, modes][rows]
         size, alpha = (1.5, 0.3) if many else (5, 0.8)
         axes.plot(
-            *places.T, marker, markersize=size, markeredgewidth=0, color=colour(index), alpha=alpha, rasterized=many
+            *places.T,
+            marker(index),
+            markersize=size,
+            markeredgewidth=0,
+            color=colour(index),
+            alpha=alpha,
+            rasterized=many,
         )
         if len(groups) > 1:
             axes.fill(*convex_hull(places).T, facecolor=(colour(index), 0.08), edgecolor=colour(index), linewidth=0.8)
+    if len(outliers):
+        axes.plot(*scores[:, modes][outliers].T, "o", color=INK, fillstyle="none", markersize=10, label="Outlier")
     axes.set_aspect("equal", "datalim")
     return figure
 

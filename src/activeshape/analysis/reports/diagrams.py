@@ -12,8 +12,10 @@ from ...geometry import to_complex, to_points
 from ...geometry.shape_model import ShapeModel
 from ...model.scheme import Scheme
 from ..measuring.splines import warp
-from .charts import COLOURS, FAINT, INK
+from . import charts
+from .charts import FAINT, INK
 
+ENDS = ("#7b3294", "#8c6d1f")  # of a mode: colours that no model or group has
 WIDTH = 6.5  # of a numbered shape, in inches
 MOST_NUMBERED = 400  # more indices than this would only cover each other
 
@@ -23,7 +25,7 @@ def error_map(mean: np.ndarray, scheme: Scheme, errors: np.ndarray, span: tuple[
     figure = Figure((WIDTH, WIDTH * aspect(mean) + 0.6), layout="constrained")
     sizes = np.clip(5000 / len(mean), 20, 170) * (0.25 + 0.75 * errors / (span[1] or 1))
     dots = _numbered(figure, mean, scheme).scatter(
-        mean[:, 0], mean[:, 1], s=sizes, c=errors, cmap="YlOrRd", edgecolors=INK, linewidths=0.5
+        mean[:, 0], mean[:, 1], s=sizes, c=errors, cmap="Greys", edgecolors=INK, linewidths=0.5
     )
     dots.set_clim(*span)
     bar = figure.colorbar(dots, location="bottom", shrink=0.6, aspect=35, pad=0.01)
@@ -46,25 +48,25 @@ def shape_sheet(shape_model: ShapeModel, scheme: Scheme, modes: int, numbered: b
     panels = list(figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat)
     if numbered:
         axes = _numbered(panels.pop(0), mean, scheme)
-        axes.plot(*mean.T, "o", color=COLOURS[0], markersize=6 if len(mean) < 40 else 4)
+        axes.plot(*mean.T, "o", color=INK, markersize=6 if len(mean) < 40 else 4)
     grids = [panel.add_gridspec(rows, min(columns, len(moves))) for panel in panels]
     for mode, shapes in enumerate(extremes):
         cells = [
             panels[mode // columns].add_subplot(grids[mode // columns][row, mode % columns]) for row in range(rows)
         ]
         cells[0].set_title(f"Mode {mode + 1}: {variances[mode] / variances.sum():.1%}", fontsize=10, color=INK)
-        for axes, shape, colour in zip((cells[0], cells[-1]), shapes, COLOURS, strict=False):
+        for axes, shape, colour in zip((cells[0], cells[-1]), shapes, ENDS, strict=False):
             _draw_deformed(axes, mean, shape, scheme, colour)
             _frame(axes, extremes, margin=0.06)
     if len(moves):
-        keys = [Line2D([], [], color=colour, marker="o", markersize=4) for colour in (COLOURS[0], FAINT, COLOURS[1])]
+        keys = [Line2D([], [], color=colour, marker="o", markersize=4) for colour in (ENDS[0], FAINT, ENDS[1])]
         labels = "\N{MINUS SIGN}3 sd", "mean", "+3 sd"
         figure.legend(keys, labels, loc="outside lower center", ncols=3, frameon=False, labelcolor=INK)
     return figure
 
 
 def deformation_grids(mean: np.ndarray, shapes: np.ndarray, scheme: Scheme) -> Figure:
-    """Side by side, each shape on a square grid that is bent with it from the mean by a thin-plate spline."""
+    """Side by side, each of two shapes on a square grid that is bent with it from the mean by a thin-plate spline."""
     low, high = _bounds(mean)
     cell = (high - low).max() / 20
     counts = np.ceil((high - low) / cell).astype(int) + 2
@@ -72,20 +74,33 @@ def deformation_grids(mean: np.ndarray, shapes: np.ndarray, scheme: Scheme) -> F
     x, y = ((np.arange(4 * count + 1) / 4 - count / 2) * cell for count in counts)
     grid = np.stack(np.meshgrid(x, y), -1) + (low + high) / 2
     bent = np.array([warp(mean, shape, grid) for shape in shapes])
-    figure = Figure((10, min(10 / len(shapes) * aspect(bent), 4)), layout="constrained")
-    for axes, shape, lines, colour in zip(figure.subplots(1, len(shapes)), shapes, bent, COLOURS, strict=False):
+    figure = Figure((10, min(10 / len(shapes) * aspect(bent), 4) + 0.25), layout="constrained")
+    for axes, shape, lines, end in zip(figure.subplots(1, 2), shapes, bent, ("Lowest", "Highest"), strict=True):
+        axes.set_title(f"{end} score", fontsize=10, color=INK)
         axes.plot(*_joined([*lines[::4], *lines.swapaxes(0, 1)[::4]]).T, color="#cfd6de", linewidth=0.6, zorder=0)
-        _draw_moved(axes, mean, shape, scheme, colour)
+        _draw_moved(axes, mean, shape, scheme, INK)
         _frame(axes, bent, margin=0.01)
+    figure.axes[0].plot([], [], "o", color=FAINT, markersize=3, label="Mean shape")
     return figure
 
 
-def departure(mean: np.ndarray, shape: np.ndarray, scheme: Scheme, point: int) -> Figure:
+def group_shapes(shapes: np.ndarray, scheme: Scheme) -> Figure:
+    """The groups' mean shapes on one another."""
+    figure = Figure((WIDTH, WIDTH * aspect(shapes)), layout="constrained")
+    axes = figure.add_subplot()
+    for index, shape in enumerate(shapes):
+        _outline(axes, shape, scheme, charts.colour(index))
+        axes.plot(*shape.T, charts.marker(index), color=charts.colour(index), markersize=5 if len(shape) < 40 else 2.5)
+    _frame(axes, shapes, margin=0.05)
+    return figure
+
+
+def departure(mean: np.ndarray, shape: np.ndarray, scheme: Scheme, point: int, colour: str) -> Figure:
     """One shape on the mean, with a ring round one of its points."""
     figure = Figure((3.4, 3.4 * aspect(mean)), layout="constrained")
     axes = figure.add_subplot()
-    _draw_deformed(axes, mean, shape, scheme, COLOURS[0])
-    axes.plot(*shape[point], "o", markersize=13, fillstyle="none", color=COLOURS[1], markeredgewidth=1.5)
+    _draw_deformed(axes, mean, shape, scheme, colour)
+    axes.plot(*shape[point], "o", markersize=13, fillstyle="none", color=INK, markeredgewidth=1.5)
     _frame(axes, np.stack([mean, shape]), margin=0.08)
     return figure
 

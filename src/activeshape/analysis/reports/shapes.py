@@ -12,33 +12,49 @@ from ...formats.tables.writing import extra_columns
 from ...model.dataset import Dataset, indices_by
 from ...model.measurement import units
 from ..measuring.morphometrics import Measurements
+from ..measuring.named import located_columns
 from ..measuring.naming import short_names
 from ..measuring.scales import in_another_unit
 from ..measuring.specimens import plain
 from . import charts, diagrams, tables
+from .figures import Figures
 from .html import svg_address, write_page
 
 MOST_GROUPS = 21  # seven colours by three marks
 MOST_OUTLIERS, MOST_DRAWN = 50, 6
 VISIBLE = 0.08  # the Procrustes distance that smaller deformations are magnified towards
 SYMBOLS = "\N{BLACK CIRCLE}\N{BLACK UP-POINTING TRIANGLE}\N{BLACK SQUARE}"  # of charts.MARKERS
-NOT_GROUPS = ("id", "scale", "frame", "time", "object", "score", "reason", "measurement_notes", "left", "top")
+NOT_GROUPS = (
+    "id",
+    "scale",
+    "frame",
+    "time",
+    "scale_unit",
+    "object",
+    "score",
+    "reason",
+    "measurement_notes",
+    "left",
+    "top",
+)
 
 
 @one_blas_thread
 def write_shape_report(
     dataset: Dataset,
     measured: Measurements,
-    path: PathName,
+    path: PathName | None,
     title: str = "Shapes",
     group: str | None = None,
     unit: str = "units",
+    figures: PathName | None = None,
 ) -> None:
     """Write the page of what `measure` made of a dataset.
 
     Args:
         group: the column to colour by. By default the first that sorts the shapes into a few groups.
         unit: what the scales measure in, such as "mm".
+        figures: a folder to write each chart to, as SVG and PDF. With it, `path` may be None for no page.
     """
     heading, labels = group_labels(dataset, group)
     usable = ~np.isnan(measured.distances)
@@ -50,33 +66,45 @@ def write_shape_report(
     fence, outliers = _outliers(distances)
     names = short_names(dataset, [*outliers[:MOST_OUTLIERS], *np.flatnonzero(measured.reflected)[:200]])
     pairs = [pair for pair in ((0, 1), (2, 1)) if max(pair) < len(shares)]
-    write_page(
-        path,
-        "shapes.html",
-        title=title,
-        count=int(usable.sum()),
-        empty=int((~usable).sum()),
-        scheme=measured.scheme,
-        estimated=int(measured.estimated.sum()),
-        shares=shares[:2],
-        heading=heading,
-        groups=[
+    drawn, series = Figures(), [label or "(none)" for label in groups] if heading else []
+    colours = {label: charts.colour(index) for index, label in enumerate(groups)}
+    values = {
+        "title": title,
+        "count": int(usable.sum()),
+        "empty": int((~usable).sum()),
+        "scheme": measured.scheme,
+        "estimated": int(measured.estimated.sum()),
+        "shares": shares[:2],
+        "heading": heading,
+        "groups": [
             {"label": label, "colour": charts.colour(index), "symbol": SYMBOLS[index // len(charts.COLOURS)]}
             for index, label in enumerate(groups)
         ],
-        scatters=[svg_address(charts.mode_scatter(measured.scores, shares, pair, members)) for pair in pairs],
-        grids=[_mode_grids(measured, mode) for mode in range(min(3, len(shares)))],
-        means=_mean_rows(dataset, measured, members, unit),
-        fence=tables.significant(fence),
-        outlier_count=len(outliers),
-        outliers=[
-            _outlier(measured, expected, row, rank < MOST_DRAWN)
+        "scatters": [
+            drawn.add(
+                f"scores-pc{pair[0] + 1}-pc{pair[1] + 1}",
+                charts.mode_scatter(measured.scores, shares, pair, members, outliers[:MOST_OUTLIERS]),
+                series,
+            )
+            for pair in pairs
+        ],
+        "group_shapes": _group_shapes(measured, members, series, drawn) if len(members) > 1 else None,
+        "grids": [_mode_grids(measured, mode, drawn) for mode in range(min(3, len(shares)))],
+        "means": _mean_rows(dataset, measured, members, unit),
+        "fence": tables.significant(fence),
+        "outlier_count": len(outliers),
+        "outliers": [
+            _outlier(measured, expected, row, colours[labels[row]] if rank < MOST_DRAWN else None)
             | {"name": names[row], "group": labels[row], "distance": tables.significant(distances[row])}
             for rank, row in enumerate(outliers[:MOST_OUTLIERS])
         ],
-        reflected_count=int(measured.reflected.sum()),
-        reflected=[names[row] for row in np.flatnonzero(measured.reflected)[:200]],
-    )
+        "reflected_count": int(measured.reflected.sum()),
+        "reflected": [names[row] for row in np.flatnonzero(measured.reflected)[:200]],
+    }
+    if path:
+        write_page(path, "shapes.html", **values)
+    if figures:
+        drawn.save(figures)
 
 
 def group_labels(dataset: Dataset, group: str | None) -> tuple[str, Sequence[str]]:
@@ -85,7 +113,7 @@ def group_labels(dataset: Dataset, group: str | None) -> tuple[str, Sequence[str
     if group is None:
         most = min(MOST_GROUPS, len(dataset) // 2)
         fitting = (key for key, cells in columns.items() if key not in NOT_GROUPS and 1 < len(set(cells)) <= most)
-        heading = next((key for key in fitting if not key.endswith("_uncertainty")), "")
+        heading = next((key for key in fitting if not any(key in own for own in located_columns(dataset).values())), "")
         return heading, columns[heading] if heading else [""] * len(dataset)
     heading = group if group in columns else next((key for key in columns if plain(key) == plain(group)), "")
     if not heading:
@@ -113,24 +141,39 @@ def _outliers(distances: np.ndarray) -> tuple[float, np.ndarray]:
     return fence, rows[np.argsort(-distances[rows], kind="stable")]
 
 
-def _outlier(measured: Measurements, expected: np.ndarray, row: int, drawn: bool) -> dict[str, Any]:
+def _outlier(measured: Measurements, expected: np.ndarray, row: int, colour: str | None) -> dict[str, Any]:
+    """With a picture, if it is given a colour."""
     shape, mean = measured.coordinates[row], expected[row]
     point = int(np.linalg.norm(shape - mean, axis=1).argmax())
-    picture = svg_address(diagrams.departure(mean, shape, measured.scheme, point)) if drawn else None
+    picture = svg_address(diagrams.departure(mean, shape, measured.scheme, point, colour)) if colour else None
     return {"point": measured.scheme.names[point], "picture": picture}
 
 
-def _mode_grids(measured: Measurements, mode: int) -> dict[str, Any]:
+def _gain(distance: float) -> int:
+    """How many times to magnify a change of shape."""
+    return int(np.clip(VISIBLE / (distance or 1), 1, 10))
+
+
+def _group_shapes(
+    measured: Measurements, members: list[np.ndarray], series: list[str], drawn: Figures
+) -> dict[str, str]:
+    means = np.array([measured.coordinates[rows].mean(0) for rows in members])
+    offsets = means - means.mean(0)
+    gain = _gain(np.linalg.norm(offsets, axis=(1, 2)).max())
+    title = "Mean shape of each group" + f", with differences magnified {gain} times" * (gain > 1)
+    figure = diagrams.group_shapes(means + (gain - 1) * offsets, measured.scheme)
+    return {"picture": drawn.add("group-means", figure, series, title), "title": title}
+
+
+def _mode_grids(measured: Measurements, mode: int, drawn: Figures) -> dict[str, str]:
     model, scores = measured.shape_model, measured.scores[:, mode]
     mean, ends = model.mean / np.sqrt(len(model.mean)), (np.nanmin(scores), np.nanmax(scores))
-    gain = int(np.clip(VISIBLE / (max(map(abs, ends)) or 1), 1, 10))
+    gain = _gain(max(map(abs, ends)))
     shapes = np.array([mean + gain * end * model.modes[mode] for end in ends])
-    return {
-        "picture": svg_address(diagrams.deformation_grids(mean, shapes, measured.scheme)),
-        "share": measured.variance_shares[mode],
-        "ends": map(tables.significant, ends),
-        "gain": gain,
-    }
+    share, span = tables.percent(measured.variance_shares[mode]), " to ".join(map(tables.significant, ends))
+    title = f"PC{mode + 1}: {share} of the variance, from {span}" + f", magnified {gain} times" * (gain > 1)
+    figure = diagrams.deformation_grids(mean, shapes, measured.scheme)
+    return {"picture": drawn.add(f"deformation-pc{mode + 1}", figure, title=title), "title": title}
 
 
 def _mean_rows(dataset: Dataset, measured: Measurements, members: list[np.ndarray], unit: str) -> list[tables.Row]:

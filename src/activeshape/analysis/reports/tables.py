@@ -10,11 +10,12 @@ from ..._core.errors import printable
 from ...model.measurement import units
 from ...model.scheme import Scheme
 from ..evaluation.metrics import FAILURE
-from ..evaluation.report import WITHIN, Report
+from ..evaluation.report import WITHIN, Report, among_all_sets, plain_data
 from ..measuring.naming import some_of
 
 Row = list[str]
 Summary = dict[str, Any]
+SHRUNKEN = 0.9  # a lower ratio of shape variances is pointed out
 
 
 def significant(value: float | None) -> str:
@@ -27,6 +28,10 @@ def significant(value: float | None) -> str:
 def decimals(value: float) -> int:
     """How many give three significant digits."""
     return int(np.clip(2 - np.floor(np.log10(abs(value) or 1)), 0, 12))
+
+
+def fixed(value: float | None, places: int = 3) -> str:
+    return "-" if value is None or not np.isfinite(value) else f"{value:z.{places}f}"
 
 
 def percent(share: float | None) -> str:
@@ -42,6 +47,8 @@ def protocol(reports: Mapping[str, Report]) -> str:
         max(int(other.boxed[~np.isnan(other.errors)].sum()) for other in reports.values()),
     )
     sentences = [f"{count:,} object{'s' * (count != 1)}, {figures['points']} of {len(report.scheme)} points compared."]
+    if others := figures["points_not_compared"]:
+        sentences.append(f"Not compared: {', '.join(others[:10])}" + (", ..." if len(others) > 10 else "."))
     if folded := {name: other.folds for name, other in reports.items() if other.folds}:
         which = "" if len(folded) == len(reports) else f" ({', '.join(folded)})"
         split = "subject" if any(report.dataset.groups or ()) else "image"
@@ -93,6 +100,7 @@ def summary_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
         **{f"Points within {limit:g} {length_unit}": within(limit) for limit in WITHIN},
         f"Area under the curve to {FAILURE:.0%}": area("curve_area"),
         "Missed (not in the errors above)": share("missed"),
+        "Of those, fitted but not ok": lambda s: f"{s['missed_as_not_ok']:,}" if s["missed_as_not_ok"] else "-",
         f"Failed: missed or over {_failure_limit(first, unit)}": share("failed"),
         "Marked ok": share("ok"),
         "Failed, yet marked ok": lambda s: share("failed_yet_ok")(s) if s["failed"] else "-",
@@ -112,7 +120,8 @@ def summary_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
 
 def agreement_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
     """A header and a row for each measurement of each report, or nothing. A column that none can fill is left out."""
-    header = ["Measurement", "Of", "Objects", "Mean error", "Bias", "Limits of agreement", "Uncertainty", "Within 2"]
+    header = ["Measurement", "Of", "Objects", "Mean error", "Bias", "Limits of agreement", "ICC", "Slope"]
+    header += ["Uncertainty", "Within 1", "Within 2"]
     rows = []
     first = next(iter(reports.values()))
     for name, label in measurement_labels(first.scheme, "px" if first.dataset.scales is None else unit).items():
@@ -121,12 +130,73 @@ def agreement_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
                 figures = report.agreements[name].summary()
                 places = decimals(figures["error"])
                 error, bias, low, high, stated = (
-                    f"{figures[key]:.{places}f}".replace("nan", "-")
+                    fixed(figures[key], places)
                     for key in ("error", "bias", "lower_limit", "upper_limit", "uncertainty")
                 )
-                cells = f"{figures['count']:,}", error, bias, "-" if low == "-" else f"{low} to {high}", stated
+                cells = f"{figures['count']:,}", error, bias, "-" if low == "-" else f"{low} to {high}"
+                shares = percent(figures["within_one_uncertainty"]), percent(figures["within_two_uncertainties"])
                 shown = source if len(reports) > 1 else "-"
-                rows.append([label, shown, *cells, percent(figures["within_two_uncertainties"])])
+                rows.append([label, shown, *cells, fixed(figures["icc"]), fixed(figures["slope"], 2), stated, *shares])
+    return _filled(header, rows)
+
+
+def shape_rows(reports: Mapping[str, Report]) -> list[Row]:
+    """A header and the agreement in shape, with a column for each report; or nothing."""
+    cells: dict[str, Callable[[Summary], str]] = {
+        "Objects that are ok and complete": lambda s: f"{s['count']:,}",
+        "Shape variance, found over true": lambda s: fixed(s["variance_ratio"]),
+        "Repeatability": lambda s: fixed(s["repeatability"]),
+        "Bias of the mean shape (Procrustes distance)": lambda s: fixed(s["mean_shape_bias"], 5),
+        "The same, over the spread of true shapes": lambda s: percent(s["mean_shape_bias_relative"]),
+        "Bias of centroid size": lambda s: f"{s['centroid_size_bias']:+.2%}",
+        "ICC of centroid size": lambda s: fixed(s["centroid_size_icc"]),
+        "Correlation on the first components": lambda s: ", ".join(fixed(r, 2) for r in s["component_correlations"]),
+    }
+    shapes = _shapes(reports)
+    rows = [[label, *(cell(each) if each else "-" for each in shapes.values())] for label, cell in cells.items()]
+    return [["Shape", *shapes], *rows] if any(shapes.values()) else []
+
+
+def anova_rows(reports: Mapping[str, Report]) -> list[Row]:
+    """A header and the Procrustes ANOVA of each report, or of all the sets of marks together; or nothing."""
+    pooled = among_all_sets(reports)
+    shapes = {f"all {pooled['sets']} sets": pooled} if pooled else _shapes(reports)
+    labels = {"objects": "Between objects", "sets": "Between sets of marks", "residual": "Residual"}
+    rows = [
+        [
+            labels[effect],
+            name if len(reports) > 1 else "-",
+            f"{row['df']:,}",
+            *(fixed(row[key], 8) for key in ("sum_of_squares", "mean_square")),
+            percent(row["share"]),
+            fixed(row["f"], 2),
+            fixed(shape["repeatability"] if effect == "objects" else None),
+        ]
+        for name, shape in shapes.items()
+        if shape
+        for effect, row in shape["anova"].items()
+    ]
+    return _filled(
+        ["Procrustes ANOVA", "Of", "Df", "Sum of squares", "Mean square", "Share", "F", "Repeatability"], rows
+    )
+
+
+def shrinkage_notices(reports: Mapping[str, Report]) -> list[str]:
+    """A warning for each set of fits that varies clearly less than the truth."""
+    return [
+        f"The shapes from {name} have {ratio:.0%} of the variance of the true ones, so differences between groups may "
+        "look smaller than they are. Part of the gap can be noise or mistakes in the true marks."
+        for name, shape in _shapes(reports).items()
+        if shape and shape["count"] >= 10 and (ratio := shape["variance_ratio"] or 1) < SHRUNKEN
+    ]
+
+
+def _shapes(reports: Mapping[str, Report]) -> dict[str, Summary | None]:
+    return {name: plain_data(each.shape_agreement and each.shape_agreement.summary()) for name, each in reports.items()}
+
+
+def _filled(header: Row, rows: list[Row]) -> list[Row]:
+    """Without the columns that have no figure."""
     filled = [column for column in zip(header, *rows, strict=True) if set(column[1:]) - {"-"}]
     return [list(row) for row in zip(*filled, strict=True)]
 
