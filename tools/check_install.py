@@ -20,12 +20,14 @@ from pathlib import Path
 import numpy as np
 
 import activeshape as asm
+from activeshape.pretrained.weights import backbone_from
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = shutil.which("activeshape", path=sysconfig.get_path("scripts"))
 
 sys.path.append(str(ROOT / "tests"))
 from drawn import drawn_dataset  # noqa: E402
+from tiny import WIDTH, tiny_tensors  # noqa: E402
 
 
 def activeshape(*arguments: str) -> str:
@@ -70,6 +72,11 @@ def check_train() -> None:
     assert error < 2, f"{error:.1f} px"
 
 
+def check_network() -> None:
+    """With random weights, so that nothing is downloaded."""
+    assert backbone_from(tiny_tensors(), (1,)).describe(np.zeros((28, 28, 3), np.uint8)).shape == (2, 2, WIDTH)
+
+
 def check_report() -> None:
     activeshape("evaluate", "fish.asm", "new/marks.json", "--report", "report.html")
     assert "snout" in Path("report.html").read_text(encoding="utf-8")
@@ -101,7 +108,7 @@ def check_mark() -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, chdir(scratch):
-        for check in check_files, check_demo, check_locate, check_train, check_report, check_mark:
+        for check in check_files, check_demo, check_locate, check_train, check_network, check_report, check_mark:
             began = time.monotonic()
             check()
             print(f"{check.__name__}: passed in {time.monotonic() - began:.1f} s", flush=True)

@@ -21,7 +21,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 PROJECT = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-SHOWN = ("numba", "av", "onnxruntime")
+SHOWN = ("numba", "av", "onnx", "onnxruntime")
 
 
 def system(tags: list[str], name: str, machine: str, release: str) -> tuple[list[str], dict[str, str]]:
@@ -36,11 +36,8 @@ def system(tags: list[str], name: str, machine: str, release: str) -> tuple[list
 
 
 SYSTEMS = {
-    **{
-        f"macos{version}-{machine}": system([f"macosx_{version}_0_{machine}"], "Darwin", machine, f"{version + 9}.6.0")
-        for version in (13, 14, 15)
-        for machine in ("x86_64", "arm64")
-    },
+    "macos14-arm64": system(["macosx_14_0_arm64"], "Darwin", "arm64", "23.6.0"),
+    "macos15-arm64": system(["macosx_15_0_arm64"], "Darwin", "arm64", "24.6.0"),
     "windows-x86_64": system(["win_amd64"], "Windows", "AMD64", "10"),
     **{
         f"linux-{machine}": system(
@@ -124,7 +121,7 @@ def named(package: str, lines: set[str]) -> list[Requirement]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--pythons", nargs="+", default=["3.11", "3.12", "3.13"])
+    parser.add_argument("--pythons", nargs="+", default=["3.14"])
     parser.add_argument("--extras", nargs="+", choices=PROJECT["optional-dependencies"], default=[])
     options, status = parser.parse_args(), 0
     for python in options.pythons:

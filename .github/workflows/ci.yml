@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: python -m pip install -e ".[dev]"
       - run: ruff check . && ruff format --check . && mypy && lint-imports
 
@@ -27,15 +27,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
-        python: ["3.11", "3.13"]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - name: Use the wheel, with only its own dependencies
         run: |
           python -m pip install .
@@ -50,19 +49,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: python -m pip install packaging
       - run: python tools/check_wheels.py
-
-  newest:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.15"
-      - run: python -m pip install .
-      - run: python tools/check_install.py
 
   oldest:
     runs-on: ubuntu-latest
@@ -71,14 +60,12 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install every dependency at its lower bound
         run: |
           python -m pip install uv
-          uv pip compile pyproject.toml --extra camera --extra cluster --extra dicom --extra heic --resolution lowest-direct -o oldest.txt
+          uv pip compile pyproject.toml --only-binary :all: \
+            --extra camera --extra cluster --extra dicom --extra heic --extra papers --extra sleap --extra tiff \
+            --resolution lowest-direct -o oldest.txt
           uv pip install --system --constraint oldest.txt ".[test]"
       - run: python -m pytest -n auto
-      - name: Try the PyAV of macOS 13 on Arm
-        run: |
-          uv pip install --system "av==15.1.*"
-          python -m pytest tests/video/test_frames.py tests/batch/test_video.py tests/formats/test_images.py

@@ -93,3 +93,23 @@ def test_a_model_that_cannot_be_saved_leaves_the_old_one(locate, drawn_model, mo
     with pytest.raises(ActiveShapeError, match="disk is full"):
         drawn_model.save("fish.asm")
     assert Path("fish.asm").read_bytes() == before
+
+
+def test_inputs_that_differ_only_in_letter_case_get_pictures_of_different_names(locate):
+    """On Windows and macOS the second picture would otherwise replace the first."""
+    shutil.copy("photos/fish1.png", "photos/FISH0.bmp")
+    assert locate("--crop", "crops", "--crop-size", 16).status == 0
+    assert len({path.name.casefold() for path in Path("crops").iterdir()}) == 7
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+def test_an_output_that_is_a_link_is_written_through(tmp_path, drawn_model):
+    (link := tmp_path / "latest.asm").symlink_to(real := tmp_path / "real.asm")
+    drawn_model.save(link)
+    assert link.is_symlink() and real.is_file()
+
+
+def test_a_folder_of_results_is_not_written_to_unasked(locate):
+    arguments = "locate", "photos", "-m", "fish.asm", "-o", "points", "--format", "pts"
+    assert run(*arguments).status == 0
+    assert_refused(run(*arguments), "points", "--overwrite")

@@ -22,7 +22,7 @@ def test_only_cameras_and_viola_jones_import_opencv_and_only_when_used():
         for path in root.rglob("*.py")
         for indent, name in re.findall(r"^( *)(?:import|from) (cv2|scipy)\b", path.read_text("utf-8"), re.MULTILINE)
     }
-    assert found == {("video/frames.py", "cv2", "when used"), ("papers/sets.py", "cv2", "when used")}
+    assert found == {("images/video.py", "cv2", "when used"), ("analysis/papers/sets.py", "cv2", "when used")}
 
 
 def test_the_main_jobs_need_neither(tmp_path, portrait):
