@@ -115,6 +115,7 @@ def test_a_rejected_fit_is_never_ok_and_a_marked_one_is(located, folder, shapes)
         text = exported(client, "copy").read_text()
     assert [row["ok"] for row in table(text)] == ["false", "false", "true", "true", "true", "true"]
     assert [row["reason"] for row in table(text)] == ["rejected by a person"] * 2 + [""] * 4
+    assert [bool(row["length"]) for row in table(text)] == [False] * 2 + [True] * 4
     assert text.splitlines()[3:6] == before[3:6] and file.read_text().splitlines() == before
     assert_consistent(table(text)[5])
 

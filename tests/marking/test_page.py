@@ -197,12 +197,14 @@ def test_the_ruler_for_all_can_replace_imported_scales_also_from_review(folder, 
     asm.write_dataset(asm.Dataset.from_arrays(images, shapes[:2], scales=[0.5, 0.5]), folder / "old.csv")
     mark(folder, "--annotations", folder / "old.csv")
     with serving(folder) as client:
-        tab = visit(client).command("review").press("ArrowRight").command("ruler")
+        tab = visit(client).command("review")
+        tab.mouse(tab.centre(".tile canvas", tab.texts(".tile .path").index("fish_2.png"))).press("k")
         tab.shows("#advice", "first end").click((20, 20)).click((20, 70)).type("10")
         if not replaced:
             tab.push("#replace-scales")
         tab.push("#ruler [value=all]").shows(".pane .name", "fish_2").shows(".scale", "0.2 a pixel")
-        tab.press("a").shows(".scale", "0.2 a pixel" if replaced else "0.5 a pixel")
+        tab.press("g").type("fish_1").press("Enter").shows(".pane .name", "fish_1")
+        tab.shows(".scale", "0.2 a pixel" if replaced else "0.5 a pixel")
         np.testing.assert_allclose(asm.read_dataset(tab.export("csv")).scales, [0.2 if replaced else 0.5, 0.2])
 
 

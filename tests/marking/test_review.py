@@ -84,7 +84,7 @@ def test_any_decision_can_be_taken_back(found, folder, untaught, visit):
         tab.mouse(tab.centre(".tile canvas", 3)).push(".tile .yes")
         tab.mouse(tab.centre(".tile canvas", 5)).push(".tile .no")
         assert client.statuses() == ["unmarked"] * 6
-        tab.press("o", "Enter").push("#queue .row", 5).shows(".standing", "Accepted").press("Shift+a")
+        tab.press("o", "Enter", "g").type("fish_2").press("Enter").shows(".standing", "Accepted").press("Shift+a")
         assert client.statuses() == ["unmarked"] * 6
 
 

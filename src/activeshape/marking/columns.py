@@ -27,7 +27,7 @@ def recomputed(dataset: Dataset, moved: np.ndarray, old_scales: np.ndarray) -> D
         return dataset
     columns = {heading: list(cells) for heading, cells in dataset.columns.items()}
     changed = moved | ~np.isclose(dataset.all_scales(), old_scales, atol=0, equal_nan=True)
-    for heading in columns.keys() & {NOTES_COLUMN}.union(*located_columns(dataset).values()):
+    for heading in _measured(dataset):
         columns[heading] = np.where(changed, "", columns[heading]).tolist()
     measured = measure_dataset(
         dataset, before=replace(dataset, scales=None if np.isnan(old_scales).all() else old_scales)
@@ -45,6 +45,16 @@ def unknown_measurements(dataset: Dataset) -> list[str]:
     """The measurements in a table of results that its scheme does not define."""
     defined = {measurement.name for measurement in dataset.scheme.measurements}
     return [name for name in located_columns(dataset) if name not in defined]
+
+
+def computed_headings(dataset: Dataset) -> set[str]:
+    """Those that `locate` leaves blank in a row that is not ok."""
+    of_faces = dataset.columns.keys() & faces.COLUMNS
+    return _measured(dataset) | of_faces if TOLERANCE_COLUMN in dataset.columns else set()
+
+
+def _measured(dataset: Dataset) -> set[str]:
+    return dataset.columns.keys() & {NOTES_COLUMN}.union(*located_columns(dataset).values())
 
 
 def _face_cells(dataset: Dataset, row: int) -> dict[str, str]:

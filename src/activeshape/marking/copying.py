@@ -15,7 +15,7 @@ from ..formats.lookup.evidence import size_of
 from ..formats.lookup.image_files import signpost
 from ..images import file_and_page, image_layout
 from ..model.dataset import Dataset, Origin, indices_by
-from .columns import recomputed
+from .columns import computed_headings, recomputed
 from .marks import ANY, confidences, coordinates
 from .merging import Edit, Merge
 from .patching import PATCHERS, Change, Original, write_patched
@@ -116,7 +116,7 @@ class Copy:
 
     def _change(self, row: int, edit: Edit, entry: Entry | None) -> Change:
         if edit.points is None:
-            return Change(entry)
+            return Change(entry, cells=dict.fromkeys(computed_headings(self.before), ""))
         assert self.after.confidence is not None
         points = {index: self.after.confidence[row, index] for index, id in enumerate(self.ids) if id in edit.points}
         image = entry.image if entry else self._name_for(self.store.folder / edit.name)

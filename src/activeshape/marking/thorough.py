@@ -72,4 +72,4 @@ class ThoroughLearner:
     def _report(self, what: str, fraction: float) -> None:
         self._check_running()
         is_download = what.startswith("Downloading")
-        self.activity = f"{'Downloading' if is_download else 'Training'} a stronger model: {fraction:.0%}"
+        self.activity = f"Downloading a stronger model: {fraction:.0%}" if is_download else "Training a stronger model…"

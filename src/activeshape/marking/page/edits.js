@@ -53,9 +53,10 @@ export function adopt(each, revision, content) {
 }
 
 // The sheet for what the server says of an image. Unsaved edits stand, and so, if it is `onShow`, do its predictions.
-export function received({ image, revision, marks, shown, ...facts }, onShow = false) {
+export function received({ image, revision, marks, shown, scale, ...facts }, onShow = false) {
   if (!state.sheets.has(image)) state.sheets.set(image, documentOf(image, revision, marks));
   const sheet = state.sheets.get(image);
+  if (scale !== undefined) sheet.scale = scale;
   if (isUnsaved(sheet) || revision < sheet.revision) return sheet;
   if (revision > sheet.revision) adopt(sheet, revision, marks);
   if (!onShow) Object.assign(sheet, facts, { shown: shown ?? sheet.content });
