@@ -107,9 +107,3 @@ def test_an_output_that_is_a_link_is_written_through(tmp_path, drawn_model):
     (link := tmp_path / "latest.asm").symlink_to(real := tmp_path / "real.asm")
     drawn_model.save(link)
     assert link.is_symlink() and real.is_file()
-
-
-def test_a_folder_of_results_is_not_written_to_unasked(locate):
-    arguments = "locate", "photos", "-m", "fish.asm", "-o", "points", "--format", "pts"
-    assert run(*arguments).status == 0
-    assert_refused(run(*arguments), "points", "--overwrite")

@@ -14,11 +14,13 @@ import pytest
 from clips import write_clip
 from command import run
 from drawn import NAMES, drawn_dataset
+from marking.projects import correct, mark, serving
 from PIL import Image
 
 import activeshape as asm
 from activeshape.batch import output
 from activeshape.batch.job import Job
+from activeshape.marking import is_project
 
 FOLDERS = ["photos", "results", "."]
 # What the commands call their own files, and so the most dangerous names for a user to choose.
@@ -91,7 +93,9 @@ def add_files(study):
 
 
 def edit_a_result(study):
-    if results := [path for path in study.files() if path not in study.own and not path.name.startswith(".")]:
+    """Any file that a command or the page has written, but for the hidden records and the project's database."""
+    results = [path for path in study.files() if path not in study.own and not path.name.startswith(".")]
+    if results := [path for path in results if not path.read_bytes().startswith(b"SQLite")]:
         study.put(study.rng.choice(results))
 
 
@@ -157,6 +161,16 @@ def demo(study):
     study.command("demo")
 
 
+def export_from_the_page(study):
+    """The project is opened on the user's marks.csv, and a point is moved before each export."""
+    if not is_project(Path("photos")):
+        assert mark("photos", "--annotations", "marks.csv").status == 0
+    with serving(Path("photos")) as client:
+        for format in "copy", study.rng.choice(["csv", "tps", "coco", "pts", "yolo"]):
+            correct(client, client.image("a.png"), {0: (study.rng.randrange(30, 60), 90)})
+            study.log.append(f"export {client.ask('export', format=format)['file']}")
+
+
 STEPS = {
     add_files: 3,
     edit_a_result: 4,
@@ -167,6 +181,7 @@ STEPS = {
     convert: 4,
     write_one_file: 1,
     demo: 0.3,
+    export_from_the_page: 1.5,
 }
 
 
