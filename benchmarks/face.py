@@ -37,10 +37,10 @@ def print_limits(model):
     cases = [(faces.image(i), box) for i, box in enumerate(faces.boxes)]
     seconds = np.median([timeit.timeit(lambda case=case: model.fit(*case), number=1) for case in cases])
     maps = [
-        *model.judge.critics,
+        *model.confidence_model.critics,
         *(part for stage in model.stages for part in (stage.local, stage.hidden, stage.output)),
     ]
-    profiles = [*model.judge.profiles, *(stage.profile for stage in model.stages)]
+    profiles = [*model.confidence_model.profiles, *(stage.profile for stage in model.stages)]
     work = sum(map(operations, profiles)) + sum(2 * part.weights.size for part in maps)
     traffic = sum(part.weights.nbytes for part in maps) + cases[0][0].nbytes
 

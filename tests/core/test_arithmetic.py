@@ -13,8 +13,8 @@ from activeshape._core.kernels.cholesky import solve
 from activeshape._core.kernels.linear import Linear
 from activeshape._core.kernels.pyramid import Pyramid, luminance
 from activeshape.learners.oriented.descriptor import OrientedDescriptor
-from activeshape.model.choosing import THINNEST, overlapping
 from activeshape.model.scene import Scene
+from activeshape.model.selection import THINNEST, overlapping
 
 FISH = drawn_dataset(1, seed=5)
 IMAGE, SHAPE = FISH.image(0), FISH.shapes[0]
@@ -116,4 +116,4 @@ def test_objects_overlap_when_a_centre_is_inside_an_ellipse(seed):
 
     offsets = poses[:, 1:] - others[:, 1]
     expected = inside(offsets, poses[:, :1], own[:, None]) | inside(offsets, others[:, 0], theirs)
-    assert np.array_equal(overlapping(poses, own, others, theirs), expected.any(1))
+    assert np.array_equal(overlapping(poses, own, others, theirs), expected)

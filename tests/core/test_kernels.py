@@ -103,7 +103,7 @@ def test_a_regression_stage(network, drawn_model):
 
 
 def test_the_judge(drawn_model):
-    judge, points = drawn_model.judge, SHAPE + 2
+    judge, points = drawn_model.confidence_model, SHAPE + 2
     view, signs, whole = Pyramid.around(IMAGE, points, 100), [], []
     for profile, critic in zip(judge.profiles, judge.critics, strict=True):
         match, x, y = unpacked(critic, profile.describe(view, points)).T[:3]

@@ -1,10 +1,11 @@
 """The optimiser, the two networks' gradients and the folds."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from drawn import drawn_dataset
+from drawn import draw_fish, drawn_dataset, fish_shape
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,9 +13,9 @@ import activeshape as asm
 from activeshape.learners.cascade.network import StageNetwork
 from activeshape.learners.cascade.regression import Regression, Samples
 from activeshape.learners.cascade.settings import SETTINGS
-from activeshape.learners.common.folds import assign_folds
+from activeshape.learners.common.folds import assign_folds, thumbnail, training_folds
 from activeshape.learners.common.optimiser import Adam
-from activeshape.learners.detection.training import network_gradients
+from activeshape.learners.detection.training import classifier_gradients
 from activeshape.learners.oriented.ridge import covariances, local_weights
 
 
@@ -85,7 +86,7 @@ def test_the_finders_gradients_agree_with_finite_differences():
         odds = np.maximum(inputs @ layers[0] + layers[1], 0) @ layers[2]
         return (np.logaddexp(0, odds) - labels * odds).sum()
 
-    assert_gradients_agree(layers, network_gradients(layers, inputs, labels), loss, 1e-6, rng)
+    assert_gradients_agree(layers, classifier_gradients(layers, inputs, labels), loss, 1e-6, rng)
 
 
 def test_the_network_learns_what_linear_regression_cannot():
@@ -110,9 +111,40 @@ FISH = drawn_dataset(12)
 @given(st.lists(st.integers(0, 5), min_size=12, max_size=12), st.integers(2, 6), st.booleans())
 def test_an_image_never_straddles_folds(images, folds, guess_subjects):
     dataset = replace(FISH, sources=[FISH.sources[i] for i in images])
-    fold_of = assign_folds(dataset, folds, guess_subjects)
+    fold_of = training_folds(dataset, thumbnails(dataset), folds)[0] if guess_subjects else assign_folds(dataset, folds)
     assert len(set(zip(images, fold_of, strict=True))) == len(set(images))
-    assert set(fold_of) == set(range(min(folds, len(set(images)))))
+    assert set(fold_of) == set(range(fold_of.max() + 1))
+    assert min(folds, len(set(images)), 2 if guess_subjects else folds) <= fold_of.max() + 1 <= folds
+
+
+def thumbnails(dataset):
+    return [thumbnail(dataset.image(rows[0])) for rows in dataset.by_image()]
+
+
+@pytest.mark.parametrize(
+    ("name", "scope"), [("{}/{}.png", "sources"), ("{}.mp4#{}", "sources"), ("{}_{}.png", "images")]
+)
+def test_a_folder_a_video_and_a_scene_each_stay_in_one_fold(name, scope):
+    owners, pictures = np.arange(12) % 3, thumbnails(FISH)
+    dataset = replace(FISH, sources=[Path(name.format(owner, i)) for i, owner in enumerate(owners)])
+    if scope == "images":
+        pictures = [pictures[owner] + np.uint8(i) for i, owner in enumerate(owners)]
+    assert [each if isinstance(each, str) else each.tolist() for each in training_folds(dataset, pictures, 5)] == [
+        owners.tolist(),
+        scope,
+    ]
+    fold_of, scope = training_folds(replace(dataset, groups=tuple("aaaabbbbcccc")), pictures, 5)
+    assert (fold_of.tolist(), scope) == ([0] * 4 + [1] * 4 + [2] * 4, "subjects")
+
+
+def test_frames_of_one_scene_are_still_held_out_but_training_says_what_it_cannot_tell():
+    rng = np.random.default_rng(0)
+    arena = np.kron(rng.integers(30, 110, (25, 30)), np.ones((16, 16))).astype(np.uint8)
+    shapes = [fish_shape(rng, rng.uniform(100, 300, 2)) for _ in range(10)]
+    record = asm.train(
+        asm.Dataset.from_arrays([draw_fish(arena.copy(), s) for s in shapes], shapes), "cascade"
+    ).training
+    assert record.held_out_images == 10 and "cannot tell" in record.basis
 
 
 @pytest.mark.parametrize(("name", "most"), [("wings", 2.3), ("skulls", 6.2)])

@@ -5,7 +5,7 @@ import pytest
 
 import activeshape as asm
 from activeshape._core.kernels.linear import Linear
-from activeshape.learners.confidence.network import FitNetwork
+from activeshape.learners.confidence.perceptron import FitPerceptron
 
 
 def test_the_judges_network_agrees_with_plain_arithmetic():
@@ -16,14 +16,14 @@ def test_the_judges_network_agrees_with_plain_arithmetic():
     codes = np.maximum(np.einsum("pi,pik->pk", descriptors, local[:, :-1]) + local[:, -1], 0)
     units = np.maximum(codes.ravel() @ hidden[0, :-1] + hidden[0, -1], 0)
     odds = units @ output[0, :-1] + output[0, -1]
-    network = FitNetwork(*(Linear.pack(layer, np.int8) for layer in (local, hidden, output)))
+    network = FitPerceptron(*(Linear.pack(layer, np.int8) for layer in (local, hidden, output)))
     fit_odds, uncovered = network.assess(descriptors.reshape(2, 3, 80))
     assert fit_odds == pytest.approx(odds[0], abs=0.1)
     assert uncovered == pytest.approx(odds[1:], abs=0.1)
 
 
 def test_a_network_of_another_size_is_refused():
-    judge, other = asm.load_model("face").judge, asm.load_model("face68").judge.network
+    judge, other = asm.load_model("face").confidence_model, asm.load_model("face68").confidence_model.network
     own = judge.network
     for part in {"local": other.local}, {"hidden": other.hidden}, {"output": other.output}:
         with pytest.raises(asm.ActiveShapeError, match="expected"):

@@ -6,8 +6,8 @@ from scipy import ndimage, signal
 
 import activeshape as asm
 from activeshape._core.kernels.pyramid import Pyramid
-from activeshape.learners.detection.detector import CLEAR_PEAK
 from activeshape.learners.detection.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells
+from activeshape.learners.detection.scanner import FAIR
 from activeshape.learners.detection.sliding import Templates
 from activeshape.model.scene import Scene
 
@@ -69,13 +69,13 @@ def test_the_largest_cells_and_weights_do_not_overflow():
 
 @pytest.mark.parametrize("radius", [15, 21, 30, 60])
 def test_skipping_unpromising_places_loses_no_clear_peak(portrait, radius):
-    detector, scene = asm.load_model("face").finder.detector, Scene(portrait)
+    detector, scene = asm.load_model("face").detector.scanner, Scene(portrait)
     columns, rows = (3 * side // radius for side in scene.size)
     grid = cells(scene.pyramid(1), np.array([[radius, complex(*scene.size) / 2]]), columns, rows)[0]
     templates = Templates(detector.templates, detector.offsets)
-    every = templates.peaks(grid, CLEAR_PEAK, promising=-np.inf)
+    every = templates.peaks(grid, FAIR, promising=-np.inf)
     assert len(every)
-    assert np.array_equal(templates.peaks(grid, CLEAR_PEAK), every)
+    assert np.array_equal(templates.peaks(grid, FAIR), every)
 
 
 def test_a_plateau_is_one_peak():

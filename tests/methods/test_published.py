@@ -110,7 +110,7 @@ def test_each_landmark_chooses_its_profile(tmp_path):
     useless, useful = PatchProfile(patch=2, mask="identity"), PatchProfile(patch=9)
     model = asm.train(TRAINING, "dct", profile=(useless, useful))
     panel = model.stages[-1].expert
-    assert [panel.experts[choice].profile for choice in panel.choices].count(useful) >= 6  # of 9
+    assert [panel.experts[choice].profile for choice in panel.choices].count(useful) >= 8
     asm.train(TRAINING, "dct", patch=(6, 8, 12)).save(tmp_path / "fish.asm")
     model = asm.load_model(tmp_path / "fish.asm")
     assert any(len(stage.expert.experts) > 1 for stage in model.stages)

@@ -32,8 +32,6 @@ def briefly(brief, monkeypatch):
 
 @pytest.fixture(scope="package")
 def model(brief):
-    """Never trusts its cascade, so that every call goes through the backbone."""
     with pytest.MonkeyPatch.context() as patch:
         brief(patch)
-        patch.setitem(vars(SETTINGS), "as_good", 0)
         return asm.train(drawn_dataset(10), "pretrained")

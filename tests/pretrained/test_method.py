@@ -1,5 +1,5 @@
 import pickle
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -123,15 +123,19 @@ def test_a_saved_or_pickled_model_needs_nothing_else(model, tmp_path):
     loaded = asm.load_model(tmp_path / "fish.asm")
     for copy in loaded, pickle.loads(pickle.dumps(model)):
         assert np.allclose(copy.fit(IMAGE).points, model.fit(IMAGE).points)
-    assert loaded.finder.backbone.session is loaded.judge.profile.backbone.session
+    assert loaded.detector.backbone.session is loaded.confidence_model.profile.backbone.session
 
 
-def test_a_thrifty_model_runs_its_backbone_only_in_doubt(model, drawn_model, passes, tmp_path):
-    ThriftyModel.of(model, drawn_model).save(tmp_path / "fish.asm")
-    thrifty = asm.load_model(tmp_path / "fish.asm")
-    fits = *thrifty.locate(IMAGE), thrifty.fit(IMAGE), thrifty.refine(IMAGE, SHAPE + 1)
-    assert [error(fit, SHAPE) < 1 for fit in fits] == [True] * 3 and not passes
-    assert thrifty.locate(background(np.random.default_rng(0))) == [] and passes
+def test_a_thrifty_model_finds_the_objects_that_its_cascade_misses(model, drawn_model, passes):
+    large_only = replace(drawn_model.detector, radii=np.array([150.0, 150]), usual=np.array([0.4, 0.3, 0.3]))
+    wary = replace(drawn_model, detector=large_only)
+    thrifty = ThriftyModel(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=wary)
+    assert error(thrifty.refine(IMAGE, SHAPE + 1), SHAPE) < 1 and not passes
+    rng = np.random.default_rng(1)
+    shapes = [fish_shape(rng, (130, 90), 66), fish_shape(rng, (330, 230), 28)]
+    image = draw_fish(draw_fish(background(rng, 420, 300), shapes[0]), shapes[1])
+    (sure,), (large, small) = wary.locate(image), thrifty.locate(image)
+    assert np.array_equal(large.points, sure.points) and error(small, shapes[1]) < 2
 
 
 def test_a_point_that_is_often_missing_is_found_absent(briefly):
@@ -144,11 +148,11 @@ def test_a_point_that_is_often_missing_is_found_absent(briefly):
         return asm.Dataset.from_arrays(images, shapes)
 
     model, new = asm.train(drawn(12, 0), "pretrained"), drawn(4, 5)
-    assert [asm.Model.fit(model, new.image(i)).absent for i in range(4)] == [(8,), (), (8,), ()]
+    assert [model.fit(new.image(i)).absent for i in range(4)] == [(8,), (), (8,), ()]
 
 
 def test_one_image_is_enough_and_a_cache_spares_its_passes(briefly, passes):
-    method, fish = recipe.Pretrained(cache=recipe.FeatureCache()), drawn_dataset(1, seed=2)
+    method, fish = recipe.Pretrained(cache=recipe.FeatureCache()), drawn_dataset(1)
     model, first = asm.train(fish, method), len(passes)
     assert asm.train(fish, method).training.options == model.training.options
     assert len(passes) - first < first / 4
@@ -178,4 +182,4 @@ def test_auto_keeps_the_better(exacting, briefly, monkeypatch, model, found, kep
     monkeypatch.setattr(recipe, "build_on", lambda *_: replace(model, training=record))
     chosen = asm.train(drawn_dataset(4))
     assert chosen.training.method == kept and chosen.training.choice.startswith(f"Chose {kept}: on held-out images")
-    assert (chosen.finder is model.finder) == (kept == "pretrained")
+    assert (chosen.detector is model.detector) == (kept == "pretrained")

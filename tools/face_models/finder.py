@@ -9,17 +9,16 @@ from templates import learn_templates
 
 from activeshape.geometry import pose
 from activeshape.learners.common.examples import Examples
-from activeshape.learners.detection.confirming import LEAST_FIRST
-from activeshape.learners.detection.detector import ODDS_SPAN, PoseCorrection, moved, moves_between
-from activeshape.learners.detection.finder import PATIENCE, HogFinder
-from activeshape.learners.detection.network import Network
-from activeshape.learners.detection.settings import FinderSettings
-from activeshape.learners.detection.training import learn_finders
+from activeshape.learners.detection.classifier import Classifier
+from activeshape.learners.detection.detector import HogDetector
+from activeshape.learners.detection.scanner import ODDS_SPAN, PoseCorrection, moved, moves_between
+from activeshape.learners.detection.settings import DetectorSettings
+from activeshape.learners.detection.training import learn_detectors
 
-SETTINGS = FinderSettings(
+SETTINGS = DetectorSettings(
     most_windows=20_000,
     off_object=0.35,
-    network_from=10**9,
+    classifier_from=10**9,
     steps=10_000,
     minibatch=192,
     learning_rate=3e-3,
@@ -27,25 +26,25 @@ SETTINGS = FinderSettings(
     mixup=0.2,
 )
 ON_FACE = 0.22  # the largest move from a proposal to a face that it is on. One past `off_object` is on none
-ODDS_AT_LEAST_FIRST, ODDS_A_UNIT = 1.0, 25.0  # how the network's log odds become a proposal's score
+SCORE_AT_EVEN_ODDS, ODDS_A_UNIT = 0.64, 25.0  # how the classifier's log odds become a proposal's score
 
 
-def linear_finder(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogFinder:
+def linear_finder(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogDetector:
     whole = dataclasses.replace(examples, folds=np.zeros_like(examples.folds))
-    (finder,) = learn_finders(whole, 30, rng, SETTINGS)
+    (finder,) = learn_detectors(whole, 30, rng, SETTINGS)
     faces, faceless = (pictures(examples, backgrounds, counts, rng) for counts in ((40_000, 0, 0), (0, 0, 3600)))
-    detector = learn_templates(finder.detector, finder.mean, faces, faceless, rng)
-    return dataclasses.replace(finder, detector=detector, patience=PATIENCE)
+    detector = learn_templates(finder.scanner, finder.mean, faces, faceless, rng)
+    return dataclasses.replace(finder, scanner=detector, patience=HogDetector.patience)
 
 
 def mined_windows(
-    finder: HogFinder,
+    finder: HogDetector,
     faces: Sequence[Picture],
     searched: Sequence[tuple[Picture, np.ndarray]],
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Windows on faces, and on anything else: from the poses proposed in some pictures, and the true ones in others."""
-    look, right, wrong = finder.detector.corrections[-1].look, [], []
+    look, right, wrong = finder.scanner.corrections[-1].look, [], []
     for face in faces:
         truth = np.hstack(pose(finder.mean, face.shape))[None]
         right.append(look(face.pyramid, moved(truth, rng.normal(0, 0.04, (1, 4)))))
@@ -59,19 +58,19 @@ def mined_windows(
     return np.concatenate(right), np.concatenate(wrong)
 
 
-def with_network(finder: HogFinder, network: Network) -> HogFinder:
-    detector = dataclasses.replace(finder.detector, network=_as_sole_score(network, finder.detector.corrections[-1]))
-    return dataclasses.replace(finder, detector=detector)
+def with_network(finder: HogDetector, network: Classifier) -> HogDetector:
+    detector = dataclasses.replace(finder.scanner, classifier=_as_sole_score(network, finder.scanner.corrections[-1]))
+    return dataclasses.replace(finder, scanner=detector)
 
 
-def _as_sole_score(network: Network, last: PoseCorrection) -> Network:
+def _as_sole_score(network: Classifier, last: PoseCorrection) -> Classifier:
     """A detector averages its network's score with a linear one, which is low on every profile and mask.
 
     So one more unit, which is always on, takes that out again.
     """
     always_on = 10
-    offset = 2 * (LEAST_FIRST - ODDS_AT_LEAST_FIRST / ODDS_A_UNIT) - 0.5
-    return Network(
+    offset = 2 * SCORE_AT_EVEN_ODDS - 0.5
+    return Classifier(
         np.c_[network.weights, -last.weights[:, 4], np.zeros(len(network.weights))].astype(np.float32),
         np.float32([*network.biases, always_on - last.bias[4], 1]),
         np.float32(ODDS_SPAN * np.r_[2 * network.votes / ODDS_A_UNIT, 1, offset - always_on]),

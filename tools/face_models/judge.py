@@ -16,8 +16,8 @@ from activeshape.geometry import radius, to_complex, to_points
 from activeshape.learners.common.augmentation import jittered
 from activeshape.learners.common.optimiser import Adam
 from activeshape.learners.confidence.logistic import sigmoid
-from activeshape.learners.confidence.network import FitNetwork
-from activeshape.learners.detection.confirming import SAME_START
+from activeshape.learners.confidence.perceptron import FitPerceptron
+from activeshape.learners.detection.sweep import SAME_START
 from activeshape.model.scene import View
 from activeshape.model.stages import run_stages
 
@@ -33,9 +33,9 @@ UNITS, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 64, 7000, 128, 3e-3,
 
 def proposed_trials(model: Model, searched: Sequence[tuple[Picture, np.ndarray]], most: int) -> list[Trial]:
     """From the best few proposals in each picture."""
-    detector, mean, trials = model.finder.detector, to_complex(model.shape_model.mean), []
+    detector, mean, trials = model.detector.scanner, to_complex(model.shape_model.mean), []
     for picture, poses in searched:
-        poses = poses[np.argsort(-detector.network.log_odds(detector.corrections[-1].look(picture.pyramid, poses)))]
+        poses = poses[np.argsort(-detector.classifier.log_odds(detector.corrections[-1].look(picture.pyramid, poses)))]
         for _ in range(most):
             if len(poses):
                 a, b = poses[0]
@@ -62,7 +62,7 @@ def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndar
 
     That is how right the fit is, from 0 to 1, and then whether each point is visible.
     """
-    profiles = model.judge.profiles
+    profiles = model.confidence_model.profiles
     seen = np.empty((len(trials), len(profiles) * len(model.scheme), profiles[0].length), np.int8)
     wanted = np.zeros((len(trials), 1 + len(model.scheme)), np.float32)
 
@@ -79,7 +79,7 @@ def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndar
     return seen, wanted
 
 
-def learn_network(seen: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> FitNetwork:
+def learn_network(seen: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> FitPerceptron:
     """By logistic loss, with whole descriptors dropped at random so that no one part of a face decides."""
     _, count, length = seen.shape
     centre, spread = seen[::50].mean(0, dtype=np.float32)[:, None], np.float32(seen[::50].std(0).mean())
@@ -106,11 +106,11 @@ def learn_network(seen: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
         optimiser.step(gradients, LEARNING_RATE * (1 - step / STEPS))
     local = np.concatenate([local * LEVELS / spread, code_biases - centre @ local / spread], axis=1)
     layers = local, np.vstack([flat_hidden, unit_biases])[None], np.vstack([output, output_biases])[None]
-    return FitNetwork(*(Linear.pack(layer, np.int8) for layer in layers))
+    return FitPerceptron(*(Linear.pack(layer, np.int8) for layer in layers))
 
 
-def scored_by(model: Model, network: FitNetwork) -> Model:
+def scored_by(model: Model, network: FitPerceptron) -> Model:
     """The network alone scores a fit. The critics still say how exact each point is."""
-    weights = np.r_[np.zeros(len(model.judge.fit_weights) - 1), -CAUTION]
-    judge = dataclasses.replace(model.judge, fit_weights=weights, window_weights=None, network=network)
-    return dataclasses.replace(model, judge=judge)
+    weights = np.r_[np.zeros(len(model.confidence_model.fit_weights) - 1), -CAUTION]
+    judge = dataclasses.replace(model.confidence_model, fit_weights=weights, window_weights=None, network=network)
+    return dataclasses.replace(model, confidence_model=judge)

@@ -13,8 +13,8 @@ from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import transform
 from activeshape.learners.common.augmentation import covered
 from activeshape.learners.common.examples import Examples
-from activeshape.learners.detection.detector import HogDetector, Proposals
-from activeshape.learners.detection.finder import SCALE_STEP, SMALLEST_FACE
+from activeshape.learners.detection.detector import SCALE_STEP, SMALLEST_FACE
+from activeshape.learners.detection.scanner import HogScanner, Proposals
 from activeshape.model.scene import Scene
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789    ")
@@ -34,12 +34,12 @@ class Picture(NamedTuple):
         shape = None if self.shape is None else transform(self.shape, matrix)
         return Picture(self.pyramid.transformed(matrix), shape, self.visible)
 
-    def peaks(self, detector: HogDetector) -> Proposals:
+    def peaks(self, detector: HogScanner) -> Proposals:
         """A picture with a face is scanned only at sizes near the face's."""
         radii = SMALLEST_FACE * SCALE_STEP ** np.arange(0 if self.shape is None else 2, 6)
         return detector.scan(self.pyramid, SIDE, SIDE, radii)
 
-    def proposals(self, detector: HogDetector) -> Proposals:
+    def proposals(self, detector: HogScanner) -> Proposals:
         peaks = self.peaks(detector)
         return detector.correct(self.pyramid, peaks.poses) if len(peaks.poses) else peaks
 

@@ -13,8 +13,8 @@ from activeshape._core.threads import thread_map
 from activeshape.geometry import pose, to_complex
 from activeshape.learners.common.optimiser import Adam
 from activeshape.learners.confidence.logistic import sigmoid
-from activeshape.learners.detection.detector import CLEAR_PEAK, HogDetector, moved
 from activeshape.learners.detection.hog import windows
+from activeshape.learners.detection.scanner import FAIR, HogScanner, moved
 
 VIEWS = (
     (-20, 0),
@@ -31,12 +31,12 @@ ODDS_A_UNIT = 12.0  # of a peak's score
 
 
 def learn_templates(
-    detector: HogDetector,
+    detector: HogScanner,
     mean: np.ndarray,
     faces: Sequence[Picture],
     faceless: Sequence[Picture],
     rng: np.random.Generator,
-) -> HogDetector:
+) -> HogScanner:
     shapes = np.array([face.shape for face in faces])
     truths, rolls = np.hstack(pose(mean, shapes)), np.radians(rng.normal(0, ROLL, len(faces)).clip(-35, 35))
     poses = moved(truths, rng.normal(0, GRID_ERROR, (len(faces), 4)) - np.outer(rolls, (0, 1, 0, 0)))
@@ -64,7 +64,7 @@ def _nearest_views(shapes: np.ndarray, poses: np.ndarray, mean: np.ndarray, roll
     return np.linalg.norm(places[:, None] - np.array(VIEWS) / (20, 1), axis=2).argmin(1)
 
 
-def _peak_windows(picture: Picture, detector: HogDetector) -> np.ndarray:
+def _peak_windows(picture: Picture, detector: HogScanner) -> np.ndarray:
     poses, scores = picture.peaks(detector)
     poses = poses[np.argsort(-scores)[:40]]
     return windows(picture.pyramid, np.c_[abs(poses[:, 0]), poses[:, 1]])
@@ -89,7 +89,7 @@ def _learn_mixture(objects: np.ndarray, others: np.ndarray, views: np.ndarray, r
     return np.vstack([whitening @ weights, biases - centre @ whitening @ weights])
 
 
-def _with_threshold(detector: HogDetector, faceless: Sequence[Picture]) -> HogDetector:
+def _with_threshold(detector: HogScanner, faceless: Sequence[Picture]) -> HogScanner:
     scores = np.sort(np.concatenate([picture.peaks(detector).scores for picture in faceless]))
-    shift = CLEAR_PEAK - scores[-round(FALSE_PEAKS * len(faceless))]
+    shift = FAIR - scores[-round(FALSE_PEAKS * len(faceless))]
     return dataclasses.replace(detector, offsets=np.float32(detector.offsets + shift))

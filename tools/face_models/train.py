@@ -25,8 +25,8 @@ from activeshape.learners.cascade.settings import CascadeSettings
 from activeshape.learners.cascade.training import network_stages
 from activeshape.learners.common.correction import learn_correction
 from activeshape.learners.common.examples import Examples
-from activeshape.learners.confidence.training import learn_judge
-from activeshape.learners.detection.training import learn_network
+from activeshape.learners.confidence.training import learn_confidence
+from activeshape.learners.detection.training import learn_classifier
 from activeshape.learners.oriented.descriptor import OrientedDescriptor
 from activeshape.model.protocols import Judge, Stage
 from activeshape.model.record import TrainingRecord
@@ -86,7 +86,7 @@ def learn_critics(examples: Examples, stages: list[Stage], found: np.ndarray) ->
     deviations = DISAGREEMENT * stored(f"{examples.scheme.name}_disagreement") * examples.sizes[:, None, None]
     examples = dataclasses.replace(examples, shapes=rng.normal(examples.shapes, deviations))
     errors = np.linalg.norm(found - examples.labels[held], axis=2) / examples.sizes[held, None]
-    return learn_judge(examples, [stages, stages], [], errors[~examples.hidden[held]], rng).judge
+    return learn_confidence(examples, [stages, stages], [], errors[~examples.hidden[held]], rng).confidence_model
 
 
 def build(examples: Examples, placement: Placement, stages: list[Stage], backgrounds: Sequence[Picture]) -> asm.Model:
@@ -97,19 +97,19 @@ def build(examples: Examples, placement: Placement, stages: list[Stage], backgro
 
     linear = finder.linear_finder(examples, backgrounds, rng)
     searched = thread_map(
-        lambda picture: (picture, picture.proposals(linear.detector).poses),
+        lambda picture: (picture, picture.proposals(linear.scanner).poses),
         pictures(examples, backgrounds, SEARCHED, rng),
     )
     faces = pictures(examples, backgrounds, (len(examples), 0, 0), rng)
-    network = learn_network(*finder.mined_windows(linear, faces, searched, rng), rng, finder.SETTINGS)
+    network = learn_classifier(*finder.mined_windows(linear, faces, searched, rng), rng, finder.SETTINGS)
     model = asm.Model(
         scheme=examples.scheme,
         shape_model=shape_model,
         placement=placement,
         stages=tuple(stages),
-        judge=learn_critics(examples, stages, found),
+        confidence_model=learn_critics(examples, stages, found),
         correction=learn_correction(shape_model.mean, found, examples.shapes[held]),
-        finder=finder.with_network(linear, network),
+        detector=finder.with_network(linear, network),
         training=record(
             len(examples.dataset), float(np.nanmean(errors)), float(np.nanmean(errors / examples.sizes[held, None]))
         ),

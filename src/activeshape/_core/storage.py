@@ -29,20 +29,20 @@ _CLASSES: dict[str, type] = {}
 BUILT_IN = {
     "learners.oriented.descriptor": ("oriented profile",),
     "learners.cascade.stage": ("regression stage",),
-    "learners.confidence.judge": ("judge",),
-    "learners.confidence.network": ("fit network",),
-    "learners.detection.detector": ("detector", "pose correction"),
-    "learners.detection.finder": ("finder",),
-    "learners.detection.network": ("network",),
-    "model.choosing": ("prior",),
+    "learners.confidence.linear": ("judge",),
+    "learners.confidence.perceptron": ("fit network",),
+    "learners.detection.scanner": ("detector", "pose correction"),
+    "learners.detection.detector": ("finder",),
+    "learners.detection.classifier": ("network",),
+    "model.selection": ("prior",),
     "model.pins": ("correction",),
     "model.starts": ("placement",),
     "_core.kernels.linear": ("linear maps",),
     "model.model": ("model",),
     "pretrained.backbone": ("backbone", "quantised layer", "transformer block"),
-    "pretrained.finder": ("token finder",),
+    "pretrained.detector": ("token finder",),
     "pretrained.head": ("token head", "token projection"),
-    "pretrained.judge": ("token judge",),
+    "pretrained.confidence": ("token judge",),
     "pretrained.profile": ("token profile",),
     "pretrained.stage": ("token stage", "weighted stages"),
     "pretrained.thrift": ("thrifty model",),
@@ -133,7 +133,7 @@ def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     kind = next((kind for kind, part in _CLASSES.items() if part is type(value)), None)
     if kind is None:
         raise ActiveShapeError(f"cannot save a {type(value).__name__}: make it a dataclass marked @storable(name)")
-    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    fields = {_stored_name(field): getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
     return {"kind": kind} | _encode(fields, arrays)
 
 
@@ -150,6 +150,8 @@ def _decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
 
 def _built(part: type, fields: dict[str, Any]) -> Any:
     """A stored part from its fields, each of a class that its annotation names."""
+    names = {_stored_name(field): field.name for field in dataclasses.fields(part)}
+    fields = {names[name]: value for name, value in fields.items()}
     for name, hint in typing.get_type_hints(part).items():
         kinds = typing.get_args(hint) if isinstance(hint, types.UnionType) else (hint,)
         plain = all(isinstance(k, type) and k is not Any and typing.Protocol not in k.__bases__ for k in kinds)
@@ -158,6 +160,11 @@ def _built(part: type, fields: dict[str, Any]) -> Any:
         if plain and name in fields and not isinstance(fields[name], (*kinds, int) if float in kinds else kinds):
             raise ActiveShapeError(f"expected {kinds[0].__name__} as {name}, found {type(fields[name]).__name__}")
     return part(**fields)
+
+
+def _stored_name(field: dataclasses.Field) -> str:
+    """A field that is renamed in the code keeps its first name in the file."""
+    return field.metadata.get("stored_as", field.name)
 
 
 def _lacking(hint: Any, value: Any) -> str | None:

@@ -127,5 +127,7 @@ def _describe(model: Model) -> None:
     if record.choice:
         say(record.choice)
     say(record.outlook)
+    if record.basis:
+        say(record.basis)
     if record.advice:
         say(record.advice)

@@ -1,4 +1,4 @@
-"""What a method tells `train`: how to learn its stages, its judge and its finder."""
+"""What a method tells `train`: how to learn its stages, its confidence model and its detector."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,11 +7,12 @@ import numpy as np
 
 from .._core.threads import Progress
 from ..model.model import Model
-from ..model.protocols import Finder, Stage
+from ..model.protocols import Detector, Stage
 from .common.examples import Examples
-from .common.holdout import Rehearsal
-from .confidence.training import Judged, learn_judge
-from .detection.training import learn_finders
+from .common.out_of_fold import ImageFits
+from .common.settings import SETTINGS
+from .confidence.training import Calibrated, learn_confidence
+from .detection.training import learn_detectors
 
 
 class Groundwork(NamedTuple):
@@ -20,8 +21,6 @@ class Groundwork(NamedTuple):
     model: Model
     examples: Examples
     stages: Sequence[Sequence[Stage]]  # for each of the examples' subsets
-    rehearsals: Sequence[Rehearsal]
-    scores: Sequence[np.ndarray]  # of the rehearsals' fits
 
 
 class Recipe:
@@ -42,20 +41,26 @@ class Recipe:
         """How many of `count` examples to test on. Each further fold costs another set of stages."""
         return 24
 
-    def learn_finders(self, examples: Examples, rotation: float | None, rng: np.random.Generator) -> Sequence[Finder]:
-        """One for each of `examples.subsets`. `rotation` is in degrees either way, if the user chose it."""
-        return learn_finders(examples, rotation, rng)
+    def search_count(self, count: int) -> int:
+        """How many images to search out of fold, given so many examples."""
+        return min(max(count // SETTINGS.examples_a_search, SETTINGS.searches), SETTINGS.most_searches)
 
-    def learn_judge(
+    def learn_detectors(
+        self, examples: Examples, rotation: float | None, rng: np.random.Generator
+    ) -> Sequence[Detector]:
+        """One for each of `examples.subsets`. `rotation` is in degrees either way, if the user chose it."""
+        return learn_detectors(examples, rotation, rng)
+
+    def learn_confidence(
         self,
         examples: Examples,
         stages: Sequence[Sequence[Stage]],
-        rehearsals: Sequence[Rehearsal],
+        searches: Sequence[ImageFits],
         errors: np.ndarray,
         rng: np.random.Generator,
-    ) -> Judged:
+    ) -> Calibrated:
         """`stages` are those of `learn_stages`, and `errors` the usual errors of their points, in radii."""
-        return learn_judge(examples, stages, rehearsals, errors, rng)
+        return learn_confidence(examples, stages, searches, errors, rng)
 
     def finish(self, groundwork: Groundwork, rng: np.random.Generator, progress: Progress) -> Model:
         """The model to return: the one that these parts make, or one that builds on it."""

@@ -1,6 +1,8 @@
-"""The parts of a model that its method chooses: a finder proposes starts, stages move them, and a judge rates them."""
+"""The parts of a model that its method chooses. A detector proposes starts, stages move them, and a confidence model
+scores the result.
+"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,24 +10,43 @@ import numpy as np
 from .fit import Fit
 from .scene import Scene, View
 
-Attempt = Callable[[np.ndarray, float], Fit]  # fits from a start shape, on pixels no wider than this
+
+class Start(NamedTuple):
+    """A rough shape to fit from, on pixels that are no wider than `step`."""
+
+    scene: Scene
+    points: np.ndarray
+    step: float = 1
 
 
-class Finder(Protocol):
+class Search(NamedTuple):
+    """What to look for.
+
+    Attributes:
+        max_objects: a detector may stop once it is sure of so many, if they are the largest.
+        smallest: the least radius in pixels, if the user chose it.
+        rotation: degrees either way, if the user chose it.
+        any_one: a detector may stop at its first sure fit.
+        keep_steps: keep each fit's shape after each iteration.
+    """
+
+    max_objects: int | None = None
+    smallest: float | None = None
+    rotation: float | None = None
+    any_one: bool = False
+    keep_steps: bool = False
+
+
+FitStarts = Callable[[Sequence[Start]], list[Fit]]
+
+
+class Detector(Protocol):
     @property
     def rotation(self) -> float:
         """How many degrees either way it searches."""
 
-    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
-        """Fits that are ok. Several may be of one object: the model chooses among them.
-
-        Args:
-            max_objects: it may stop once it is sure of so many, if they are the largest.
-            smallest: the least radius to search for, in pixels, if the user chose it.
-        """
-
-    def best(self, scene: Scene, attempt: Attempt) -> Fit:
-        """The fit of the likeliest object, ok or not."""
+    def predict(self, scenes: Sequence[Scene], fit: FitStarts, search: Search) -> list[list[Fit]]:
+        """For each scene, at least one candidate, ok or not. Several may be on one object: `select` chooses."""
 
 
 class Stage(Protocol):
@@ -60,7 +81,7 @@ class Verdict(NamedTuple):
     absent: tuple[int, ...] = ()
 
 
-class Judge(Protocol):
+class ConfidenceModel(Protocol):
     @property
     def resolution(self) -> float: ...
 

@@ -9,6 +9,13 @@ import numpy as np
 from .._core.storage import storable
 
 MISMATCH = "The labels and the images do not seem to match: check that each shape is paired with its own image."
+SCOPES = {
+    "subjects": "They speak for new subjects.",
+    "sources": "They speak for a new video or folder.",
+    "images": "They speak for new images that are taken as these were.",
+    "one scene": "Nearly all the images show one scene, so the figures speak only for more frames of it. "
+    "Training cannot tell how the model will do with another animal, camera or day.",
+}
 
 
 @storable("training record")
@@ -33,6 +40,8 @@ class TrainingRecord:
         held_out_wrong: the other ok fits, for each of them.
         advice: if the model is poor, what would help.
         choice: why this method was kept, if several were tried.
+        held_out_images: how many images those figures come from.
+        held_out_scope: what was new about those images: a key of `SCOPES`.
         credit: who made the data that it learned from.
         terms: on which the model may be used.
     """
@@ -53,6 +62,8 @@ class TrainingRecord:
     held_out_wrong: float | None = None
     advice: str = ""
     choice: str = ""
+    held_out_images: int = 0
+    held_out_scope: str = ""
     credit: str = ""
     terms: str = ""
 
@@ -67,6 +78,24 @@ class TrainingRecord:
         found, wrong = (round(share * self.held_out_objects) for share in (self.held_out_found, self.held_out_wrong))
         finds = f"{found} of {self.held_out_objects} found, with {wrong or 'no'} wrong find{'s' * (wrong > 1)}"
         return f"Held-out error: {error}; {finds}."
+
+    @property
+    def basis(self) -> str:
+        """What the `outlook` rests on, and which new images it speaks for."""
+        if not self.held_out_images or self.held_out_found is None:
+            return ""
+        low, high = _wilson_interval(self.held_out_found, self.held_out_images)
+        return (
+            f"These figures come from {self.held_out_images} images that a trial model did not learn from. "
+            f"{SCOPES.get(self.held_out_scope, '')} Training tests only a few images, to save time, so the true share "
+            f"found may be from {low:.0%} to {high:.0%}. `activeshape evaluate --folds` tests them all."
+        )
+
+
+def _wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """At two standard deviations."""
+    centre, half = share + 2 / count, 2 * (share * (1 - share) / count + count**-2) ** 0.5
+    return max((centre - half) / (1 + 4 / count), 0), min((centre + half) / (1 + 4 / count), 1)
 
 
 def fingerprint(shape: np.ndarray) -> int:

@@ -11,10 +11,7 @@ from .fit import SURE, Fit
 Run = Callable[[np.ndarray], Fit]  # from a start
 
 LONG_WAY = 0.4  # in radii: more than the stages have practised, so a fit that went this far may not have arrived
-HOPELESS = 0.002
-SURE_FROM_AFAR = 0.995  # from a poor start, a shape can settle half on the object and still score well
-SURE_WAY_UP = 0.99
-CONVINCING = 0.8  # what another start must score: of many tries at nothing, one may pass for ok
+BEYOND_DOUBT = 0.995  # from a poor start, a shape can settle half on the object and still be sure
 TIGHTER = 0.85
 
 # Scale, degrees and shift in radii, likeliest first.
@@ -25,15 +22,18 @@ OTHER_STARTS = (
 )  # fmt: skip
 
 
-def persist(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> Fit:
-    """The fit from `start` or, if that is doubtful, the best from this many starts around it."""
+def with_restarts(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> Fit:
+    """The fit from `start` or, if that is doubtful, the best from this many starts around it.
+
+    Another start must give a sure fit: of many tries at nothing, one may pass for ok.
+    """
     best, travelled = _arrive(run, start, mean)
-    enough = SURE_FROM_AFAR if travelled or best.score < SURE else SURE
+    enough = BEYOND_DOUBT if travelled or best.score < SURE else SURE
     for change in OTHER_STARTS[:tries]:
         if best.score >= enough:
             break
         fit, _ = _arrive(run, _moved(start, *change), mean)
-        best = fit if fit.score > max(best.score, CONVINCING) else best
+        best = fit if fit.score > max(best.score, SURE) else best
     return unless_upside_down(run, best, mean)
 
 
@@ -54,10 +54,10 @@ def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
 
 def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
     """Many objects look a little like themselves upside down, as a face's mouth passes for its eyes."""
-    if not fit.ok or fit.score >= SURE_WAY_UP:
+    if not fit.ok or fit.score >= BEYOND_DOUBT:
         return fit
     other, _ = _arrive(run, _moved(align(mean, fit.points), 1, 180, 0), mean)
-    return other if other.score > max(fit.score, CONVINCING) else fit
+    return other if other.score > max(fit.score, SURE) else fit
 
 
 def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
@@ -65,7 +65,7 @@ def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
     fit, travelled = run(start), False
     for _ in range(3):
         size, move = abs(pose_of_mean(to_complex(mean), to_complex(start))[0]), fit.points - start
-        if fit.score < HOPELESS or np.vdot(move, move) < len(mean) * (LONG_WAY * size) ** 2:
+        if fit.score < 1 - BEYOND_DOUBT or np.vdot(move, move) < len(mean) * (LONG_WAY * size) ** 2:
             break
         start, travelled = align(mean, fit.points), True
         again = run(start)

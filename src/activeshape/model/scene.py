@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.kernels.pyramid import Pyramid, luminance
 from ..geometry import to_matrix, to_points
+from ..geometry.warping import halved
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
 from ..images.pixels import check_size
 from .fit import Fit
@@ -25,16 +26,17 @@ class Scene:
     """One image, decoded no more finely than each use of it needs. All coordinates are those of the full image.
 
     A model takes a scene wherever it takes an image. Give it the same one again, and nothing is computed twice.
+    Scenes of one image can also share their `features`, which take far less memory than its pixels.
     """
 
-    def __init__(self, source: ImageSource) -> None:
+    def __init__(self, source: ImageSource, features: dict[Hashable, Any] | None = None) -> None:
         self._source = source
         self._path = source if isinstance(source, str | PathLike) else None
         self._grey: np.ndarray = np.empty((0, 0), np.uint8)
         self._reduction: float = math.inf
         self._whole: tuple[Pyramid, float] | None = None
         self._latest: deque[Pyramid] = deque(maxlen=REMEMBERED)
-        self._features: dict[Hashable, Any] = {}
+        self._features = {} if features is None else features
 
     @classmethod
     def of(cls, image: ImageSource | Scene) -> Scene:
@@ -68,6 +70,16 @@ class Scene:
     def colour(self) -> np.ndarray:
         """All of it, as uint8 RGB."""
         return read_colour(self._source) if self._frame is None else self._frame
+
+    def halved(self, times: int) -> np.ndarray:
+        """`colour` at every other pixel, so many times over."""
+        while len(self._halvings) <= times:
+            self._halvings.append(halved(self._halvings[-1]))
+        return self._halvings[times]
+
+    @cached_property
+    def _halvings(self) -> list[np.ndarray]:
+        return [self.colour]
 
     def features(self, key: Hashable, compute: Callable[[], Features]) -> Features:
         """What `compute` gave the first time that this key was asked for."""

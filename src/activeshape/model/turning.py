@@ -20,7 +20,7 @@ class MovedScene(Scene):
     def __init__(self, original: Scene, matrix: np.ndarray, size: tuple[int, int]) -> None:
         self.original, self.size = original, size
         self._matrix, self._inverse = matrix, inverse(matrix)
-        self._features = {}
+        self._features = original.features(matrix.tobytes(), dict)
 
     @property
     def reduction(self) -> float:
@@ -56,7 +56,7 @@ def flip(width: float) -> np.ndarray:
 
 
 def mirrored(scene: Scene) -> Scene:
-    return scene.features("mirrored", lambda: MovedScene(scene, flip(scene.size[0]), scene.size))
+    return MovedScene(scene, flip(scene.size[0]), scene.size)
 
 
 def turned(scene: Scene, wanted: float, covered: float) -> list[Scene]:

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError, warn
 from .._core.threads import Progress
 from ..learners.cascade.recipe import Cascade
-from ..learners.common.holdout import WRONG
+from ..learners.common.out_of_fold import WRONG
 from ..learners.recipe import Groundwork
 from ..model.model import Model
 from ..model.record import MISMATCH, TrainingRecord

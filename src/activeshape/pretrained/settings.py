@@ -66,6 +66,7 @@ class PretrainedSettings:
     loss_smoothing: float = 0.003  # squared errors under which the distance turns quadratic
 
     # Weighing the steps
+    searches: int = 24  # held-out images
     trials: int = 128  # held-out windows
     first_resolutions: tuple[int, ...] = (14, 28, 56)  # at which the cascade may take over
     reaches: tuple[float, ...] = (0.07, 0.2, 1.0)  # in radii
@@ -81,13 +82,6 @@ class PretrainedSettings:
     handed_lead: float = 0.3  # the share of its support that an object loses in the mirror, if it has a side
     loose: float = 0.2  # if the points follow the shape model less than this, it cannot doubt a fit either
     prior_share: float = 0.5  # of the cascade's doubt of a second object or an odd place: tokens are seldom fooled
-
-    # Running the cascade first
-    thrifty_slack: float = 0.05  # one window is enough from a start that the cascade was sure of
-    stiff: float = 0.25  # in radii: if shapes vary more, a sure cascade may have lost a part in a new pose
-    least_sure: int = 8  # held-out objects of which it must have been sure,
-    sure_share: float = 0.6  # the share of them all,
-    as_good: float = 1.2  # and its error on those, at most, over this method's
 
     # `auto` holds a cascade of up to `few_points` to this held-out error, in radii
     few_points: int = 5

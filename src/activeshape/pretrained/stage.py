@@ -13,7 +13,7 @@ from .._core.storage import storable
 from .._core.threads import one_blas_thread
 from ..geometry import to_complex, to_points
 from ..geometry.shape_model import ShapeModel
-from ..model.model import FINE
+from ..model.fitting import FINE
 from ..model.protocols import Stage
 from ..model.scene import View
 from ..model.stages import run_stages

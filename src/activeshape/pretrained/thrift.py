@@ -1,7 +1,7 @@
-"""Cheap first: a model that runs its backbone only when its cascade is in doubt."""
+"""A stored kind of model that trusts its cascade where that is sure. Training no longer makes it."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,10 @@ from .._core.errors import ActiveShapeError
 from .._core.storage import storable
 from ..images import ImageSource
 from ..model.fit import SURE, Fit
-from ..model.model import Model
+from ..model.model import Box, Model, Pinned
+from ..model.protocols import Search
 from ..model.scene import Scene
+from ..model.selection import same_object
 
 EXACT = 0.85  # the mean confidence of a fit that the backbone would not improve
 
@@ -19,7 +21,7 @@ EXACT = 0.85  # the mean confidence of a fit that the backbone would not improve
 @storable("thrifty model")
 @dataclass(frozen=True, eq=False, repr=False)
 class ThriftyModel(Model):
-    """Gives the answer of `first` whenever that is sure. Held-out images showed that it is then as good."""
+    """Takes the points of an object from `first` if that is sure of them. The backbone still looks for others."""
 
     first: Model = field(kw_only=True)
 
@@ -28,29 +30,30 @@ class ThriftyModel(Model):
         if len(self.first.scheme) != len(self.scheme):
             raise ActiveShapeError(f"expected a first model of {len(self.scheme)} points, found {self.first}")
 
-    @classmethod
-    def of(cls, model: Model, first: Model) -> ThriftyModel:
-        return cls(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=first)
+    def fit(
+        self,
+        image: ImageSource | Scene,
+        box: Box | None = None,
+        start: ArrayLike | None = None,
+        pinned: Pinned | None = None,
+        keep_steps: bool = False,
+    ) -> Fit:
+        arguments = Scene.of(image), box, start, pinned, keep_steps
+        return fit if _is_exact(fit := self.first.fit(*arguments)) else super().fit(*arguments)
 
-    def fit(self, image: ImageSource | Scene, *args: Any, **options: Any) -> Fit:
-        scene = Scene.of(image)
-        fit = self.first.fit(scene, *args, **options)
-        return fit if fit.score >= SURE and _is_exact(fit) else super().fit(scene, *args, **options)
+    def refine(self, image: ImageSource | Scene, points: ArrayLike, pinned: Pinned | None = None) -> Fit:
+        arguments = Scene.of(image), points, pinned
+        return fit if (fit := self.first.refine(*arguments)).score >= SURE else super().refine(*arguments)
 
-    def refine(self, image: ImageSource | Scene, points: ArrayLike, *args: Any, **options: Any) -> Fit:
-        scene = Scene.of(image)
-        fit = self.first.refine(scene, points, *args, **options)
-        return fit if fit.score >= SURE else super().refine(scene, points, *args, **options)
-
-    def locate(self, image: ImageSource | Scene, *args: Any, **options: Any) -> list[Fit]:
-        scene = Scene.of(image)
-        fits = self.first.locate(scene, *args, **options)
-        if fits and all(fit.score >= SURE for fit in fits):
-            fits = [fit if _is_exact(fit) else Model.refine(self, scene, fit.points) for fit in fits]
-            if all(fit.ok for fit in fits):
-                return fits
-        return super().locate(scene, *args, **options)
+    def predict(self, search: Search, scenes: Sequence[Scene]) -> list[list[Fit]]:
+        found = super().predict(search, scenes)
+        for fits, quick in zip(found, self.first.predict(search, scenes), strict=True):
+            if exact := list(filter(_is_exact, quick)):
+                taken = same_object([fit.points for fit in fits], [fit.points for fit in exact]).any(1)
+                fits[:] = exact + [fit for fit, is_taken in zip(fits, taken, strict=True) if not is_taken]
+        return found
 
 
 def _is_exact(fit: Fit) -> bool:
-    return bool(np.delete(fit.confidence, fit.absent).sum() >= EXACT * (len(fit.points) - len(fit.absent)))
+    confidence = np.delete(fit.confidence, fit.absent)
+    return fit.score >= SURE and bool(confidence.sum() >= EXACT * len(confidence))

@@ -9,23 +9,22 @@ from .._core.threads import Progress, thread_map
 from ..geometry import pose, to_complex
 from ..learners.common.correction import learn_correction
 from ..learners.common.examples import Examples
-from ..learners.common.holdout import Rehearsal, advice, evenly, held_out_fields, outlook, rehearse
+from ..learners.common.holdout import checked
+from ..learners.common.out_of_fold import evenly, search_out_of_fold
 from ..learners.confidence.training import optional_points
 from ..learners.recipe import Groundwork
-from ..model.fit import SURE
 from ..model.model import Model
 from ..model.scene import View
 from .backbone import Backbone
-from .finder import FINEST_ZOOM, SMALLEST, TokenFinder
+from .blending import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model, weigh_starts
+from .calibration import learn_confidence
+from .detector import FINEST_ZOOM, SMALLEST, TokenDetector
 from .head import Head, Votes
-from .judging import learn_judge
 from .learning import Targets, learn_head, learn_projection
 from .lessons import FeatureCache, Lesson, Lessons
 from .profile import TokenProfile
 from .settings import SETTINGS
 from .stage import SETTLED, TokenStage
-from .thrift import ThriftyModel
-from .weighing import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model, weigh_starts
 from .windows import Framing
 
 MOST_PAIRED = 24  # points among which the steadiest pair is sought
@@ -71,49 +70,49 @@ def build_on(
     tokens, rotation = SETTINGS.finder_side**2, max(degrees, SETTINGS.least_rotation)
     # A start need only be plausible, so the shape model has its way unless held-out images show otherwise.
     conformity = voting[-1].conformity if examples.held_out.any() else np.ones(len(mean))
-    finders = [
-        TokenFinder(backbone, head, keys, stage.shape_model, conformity, np.zeros(len(mean)), tokens, zoom, rotation)
+    detectors = [
+        TokenDetector(backbone, head, keys, stage.shape_model, conformity, np.zeros(len(mean)), tokens, zoom, rotation)
         for head, stage in zip(heads, voting, strict=True)
     ]
 
     progress("Checking the heads", 0)
     seen: dict[bytes, Votes] = {}
-    rehearsals = rehearse(examples, finders, [[_Recording(stage, seen)] for stage in voting])
+    searches = search_out_of_fold(
+        examples, detectors, [[_Recording(stage, seen)] for stage in voting], SETTINGS.searches
+    )
     progress("Checking the heads", 0.7)
-    refining = weigh_cascade(examples, groundwork.stages, rehearsals)
-    rehearsals = [refine_rehearsal(examples, refining, rehearsal) for rehearsal in rehearsals]
-    finder = replace(finders[-1], say=weigh_starts(examples, rehearsals))
-    rehearsals = [
-        each._replace(shapes=finder.blend(np.reshape(each.starts, each.shapes.shape), each.shapes))
-        for each in rehearsals
+    refining = weigh_cascade(examples, groundwork.stages, searches)
+    searches = [refine_rehearsal(examples, refining, search) for search in searches]
+    blend_weights = weigh_starts(examples, searches)
+    detectors = [replace(each, blend_weights=blend_weights) for each in detectors]
+    searches = [
+        each._replace(shapes=detectors[-1].blend(np.reshape(each.starts, each.shapes.shape), each.shapes))
+        for each in searches
     ]
     fits = np.array(
         [refine_near(examples, refining, i, voting[examples.subset_testing(i)].place(votes)) for i, _, votes in trials]
     )
-    judge, scores, mirror_below = learn_judge(examples, profiles, trials, fits, rehearsals, seen, rng)
-    progress("Checking the heads", 1)
+    confidence_models, mirror_below = learn_confidence(examples, profiles, trials, fits, searches, seen, rng)
     if prior := cascade.prior:
         doubts = {name: SETTINGS.prior_share * getattr(prior, name) for name in ("anywhere", "elsewhere", "another")}
         prior = replace(prior, **doubts)
-    expected = outlook(examples, rehearsals, scores, prior)
     on_objects = [number for number, trial in enumerate(trials) if not trial.empty]
     model = replace(
         cascade,
-        stages=(voting[-1], refining[-1]),
-        judge=judge,
         correction=learn_correction(mean, fits[on_objects], examples.shapes[[trials[k].example for k in on_objects]]),
-        finder=finder,
-        training=replace(cascade.training, advice=advice(expected, examples), **held_out_fields(expected)),
         restarts=0,
         refit_below=0,
         mirror_below=mirror_below or float(cascade.both_sides),
         prior=prior,
         loose=bool(conformity.mean() < SETTINGS.loose),
     )
-    if not _cascade_suffices(groundwork, model, rehearsals, scores):
-        return model
-    stages = replace(voting[-1], slack=SETTINGS.thrifty_slack), refining[-1]
-    return ThriftyModel.of(replace(model, stages=stages), cascade)
+    models = [
+        replace(model, stages=(first, last), confidence_model=confidence_model, detector=detector)
+        for first, last, confidence_model, detector in zip(voting, refining, confidence_models, detectors, strict=True)
+    ]
+    model = checked(models, examples)
+    progress("Checking the heads", 1)
+    return model
 
 
 def _turning(examples: Examples, rotation: float | None) -> tuple[bool, float]:
@@ -189,26 +188,3 @@ def _learn_heads(
 
     heads = thread_map(lambda job: learn(*job), enumerate(rng.spawn(len(examples.subsets))))
     return [*heads[:-1], Head.mean_of(heads)]
-
-
-def _cascade_suffices(
-    groundwork: Groundwork, model: Model, rehearsals: Sequence[Rehearsal], scores: Sequence[np.ndarray]
-) -> bool:
-    """Whether the object is stiff, and the cascade was mostly sure on held-out images, and then as good as this."""
-    examples, prior = groundwork.examples, groundwork.model.prior
-    sure = [
-        number
-        for number, chances in enumerate(groundwork.scores)
-        if chances.max(initial=0) >= SURE and not rehearsals[number].mirrored
-    ]
-    first = outlook(examples, [groundwork.rehearsals[k] for k in sure], [groundwork.scores[k] for k in sure], prior)
-    second = outlook(examples, [rehearsals[k] for k in sure], [scores[k] for k in sure], model.prior)
-    needed = max(SETTINGS.least_sure, SETTINGS.sure_share * model.training.held_out_objects)
-    variation = np.sqrt((examples.shape_model.deviations**2).sum() / len(examples.shape_model.mean))
-    if first is None or second is None or first.objects < needed or variation > SETTINGS.stiff:
-        return False
-    return (
-        first.found >= second.found
-        and first.wrong <= second.wrong
-        and first.relative <= SETTINGS.as_good * second.relative
-    )

@@ -12,7 +12,7 @@ import numpy as np
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
 from ..geometry import pose_of_mean, to_complex
-from ..geometry.warping import halved, warped
+from ..geometry.warping import warped
 from ..model.scene import Scene
 from .backbone import PATCH
 
@@ -64,7 +64,7 @@ class Window(NamedTuple):
         origin, right, down = self.to_image((corner + np.array([0, 1, 1j])) / PATCH)
         halvings = max(math.floor(math.log2(abs(self.step) / PATCH) + 0.4), 0)
         matrix = np.array([right - origin, down - origin, origin]) / 2**halvings
-        return warped(_halved(scene, halvings), np.array([matrix.real, matrix.imag]), (width, height), OUTSIDE)
+        return warped(scene.halved(halvings), np.array([matrix.real, matrix.imag]), (width, height), OUTSIDE)
 
 
 @storable("framing")
@@ -113,9 +113,3 @@ def tiles(size: tuple[int, int], tokens: int, zoom: int) -> list[Window]:
         for y in range(down)
         for x in range(across)
     ]
-
-
-def _halved(scene: Scene, times: int) -> np.ndarray:
-    if not times:
-        return scene.colour
-    return scene.features(("halved", times), lambda: halved(_halved(scene, times - 1)))

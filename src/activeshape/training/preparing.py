@@ -10,7 +10,7 @@ from .._core.threads import Progress, thread_map
 from ..geometry import align, to_complex, to_points
 from ..geometry.shape_model import ShapeModel
 from ..learners.common.examples import Examples
-from ..learners.common.folds import assign_folds
+from ..learners.common.folds import thumbnail, training_folds
 from ..learners.common.settings import SETTINGS
 from ..learners.recipe import Recipe
 from ..model.dataset import Dataset, PlacedBy
@@ -53,9 +53,9 @@ def prepare(
     shapes *= signs
     placed_by = np.pad(dataset.placed_by, ((0, 0), (0, len(anchors))), "edge")
     known, absent = placed_by == PlacedBy.PERSON, placed_by == PlacedBy.NOBODY
-    pyramids, sizes = _cut_out(dataset, shapes, resolution, progress)
+    pyramids, sizes, thumbnails = _cut_out(dataset, shapes, resolution, progress)
     boxes = dataset.all_boxes().copy()
-    folds = assign_folds(dataset, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold), guess_subjects=True)
+    folds, scope = training_folds(dataset, thumbnails, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold))
     scheme = dataset.scheme
     if len(anchors):
         scheme = replace(scheme, names=(*scheme.names, *(f"{scheme.names[0]}+{i}" for i in range(4))), mirror=None)
@@ -94,6 +94,7 @@ def prepare(
         flipped=flipped,
         image_sizes=sizes,
         enough_held_out=recipe.enough_held_out(len(shapes)),
+        scope=scope,
     )
     return examples, placement
 
@@ -106,16 +107,17 @@ def _in_box(mean: np.ndarray, shapes: np.ndarray, boxes: np.ndarray) -> np.ndarr
 
 def _cut_out(
     dataset: Dataset, shapes: np.ndarray, resolution: float, progress: Progress
-) -> tuple[list[Pyramid], np.ndarray]:
+) -> tuple[list[Pyramid], np.ndarray, list[np.ndarray]]:
     """Each image is read once, and let go as soon as its objects are cut out."""
     pyramids: dict[int, Pyramid] = {}
     sizes = np.empty((len(dataset), 2), int)
 
-    def read(objects: list[int]) -> None:
+    def read(objects: list[int]) -> np.ndarray:
         image = dataset.image(objects[0])
         for i in objects:
             pyramids[i], sizes[i] = Pyramid.around(image, shapes[i], resolution), image.shape[::-1]
         progress("Reading images", len(pyramids) / len(dataset))
+        return thumbnail(image)
 
-    thread_map(read, dataset.by_image())
-    return [pyramids[i] for i in range(len(dataset))], sizes
+    thumbnails = thread_map(read, dataset.by_image())
+    return [pyramids[i] for i in range(len(dataset))], sizes, thumbnails

@@ -12,7 +12,9 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.threads import Progress, one_blas_thread
 from ..geometry.shape_model import ShapeModel
 from ..learners.common.correction import learn_correction
-from ..learners.common.holdout import advice, as_found, held_out_fields, learn_prior, outlook, rehearse
+from ..learners.common.holdout import checked
+from ..learners.common.out_of_fold import search_out_of_fold
+from ..learners.common.prior import learn_prior
 from ..learners.recipe import Groundwork, Recipe
 from ..model.dataset import Dataset, PlacedBy
 from ..model.model import Model
@@ -83,19 +85,13 @@ def train(
 
     fair = examples.like_new
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])
-    finders = recipe.learn_finders(examples, rotation, rng)
+    detectors = recipe.learn_detectors(examples, rotation, rng)
     report("Checking", 0.3)
-    rehearsals = rehearse(examples, finders, stages)
+    searches = search_out_of_fold(examples, detectors, stages, recipe.search_count(len(examples)))
     report("Checking", 0.6)
-    judge, scores, mirror_below = recipe.learn_judge(examples, stages, rehearsals, errors[fair], rng)
+    confidence_models, mirror_below = recipe.learn_confidence(examples, stages, searches, errors[fair], rng)
     # Faces come in any number and place, whatever the portraits that they are learned from.
     prior = None if dataset.scheme.detector == "face" else learn_prior(examples, any_angle=rotation is not None)
-    scores = [
-        as_found(examples, finders, rehearsal, chances, prior)
-        for rehearsal, chances in zip(rehearsals, scores, strict=True)
-    ]
-    expected = outlook(examples, rehearsals, scores, prior)
-    report("Checking", 1)
 
     settings = _settings(recipe)
     record = TrainingRecord(
@@ -106,27 +102,34 @@ def train(
         rotation=rotation,
         mirrored=mirror,
         version=__version__,
-        **held_out_fields(expected),
-        advice=advice(expected, examples) if matched else MISMATCH,
+        held_out_error=None,
+        held_out_relative=None,
         slips=sentences(dataset, doubts)[:MOST_SLIPS],
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
     both_sides = bool(both_sides or (examples.flipped.any() and not mirror))
-    model = Model(
-        scheme=dataset.scheme,
-        shape_model=examples.shape_model,
-        placement=placement,
-        stages=tuple(stages[-1]),
-        judge=judge,
-        correction=correction,
-        finder=finders[-1],
-        training=record,
-        restarts=settings.get("restarts", 0),
-        both_sides=both_sides,
-        mirror_below=mirror_below or float(both_sides),
-        prior=prior,
-    )
-    return recipe.finish(Groundwork(model, examples, stages, rehearsals, scores), rng, report)
+    models = [
+        Model(
+            scheme=dataset.scheme,
+            shape_model=examples.shape_model,
+            placement=placement,
+            stages=tuple(own_stages),
+            confidence_model=confidence_model,
+            correction=correction,
+            detector=detector,
+            training=record,
+            restarts=settings.get("restarts", 0),
+            both_sides=both_sides,
+            mirror_below=mirror_below or float(both_sides),
+            prior=prior,
+        )
+        for own_stages, confidence_model, detector in zip(stages, confidence_models, detectors, strict=True)
+    ]
+    model = checked(models, examples)
+    if not matched:
+        model = dataclasses.replace(model, training=dataclasses.replace(model.training, advice=MISMATCH))
+    report("Checking", 1)
+    return recipe.finish(Groundwork(model, examples, stages), rng, report)
 
 
 def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:

@@ -31,6 +31,7 @@ class Examples:
         flipped: (count,) true for those that are seen in the mirror image of their file.
         image_sizes: (count, 2) the width and height of each whole image.
         enough_held_out: folds are held out in turn until so many examples have been.
+        scope: what is new about a held-out image: a key of `record.SCOPES`.
     """
 
     dataset: Dataset
@@ -47,6 +48,7 @@ class Examples:
     flipped: np.ndarray
     image_sizes: np.ndarray
     enough_held_out: int
+    scope: str = ""
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -86,14 +88,25 @@ class Examples:
     @cached_property
     def companions(self) -> dict[int, np.ndarray]:
         """For each example, all that are in its `scene`, itself among them."""
-        image_of = {i: objects[0] for objects in self.dataset.by_image() for i in objects}
-        scenes = indices_by((image_of[i % len(self.dataset)], self.flipped[i]) for i in range(len(self)))
+        scenes = indices_by((self._image_of[i % len(self.dataset)], self.flipped[i]) for i in range(len(self)))
         return {i: rows for rows in map(np.array, scenes.values()) for i in rows.tolist()}
 
     def scene(self, i: int) -> Scene:
         """The whole image of an example, in its coordinates."""
-        scene = Scene(self.dataset.source(i % len(self.dataset)))
+        scene = self.scene_as_in_file(i)
         return mirrored(scene) if self.flipped[i] else scene
+
+    def scene_as_in_file(self, i: int) -> Scene:
+        return Scene(self.dataset.source(i % len(self.dataset)), self._features[self._image_of[i % len(self.dataset)]])
+
+    @cached_property
+    def _image_of(self) -> dict[int, int]:
+        return {i: objects[0] for objects in self.dataset.by_image() for i in objects}
+
+    @cached_property
+    def _features(self) -> dict[int, dict]:
+        """Of each image, so that a second search of it does not run a backbone again."""
+        return {first: {} for first in self._image_of.values()}
 
     @cached_property
     def subsets(self) -> list[np.ndarray]:

@@ -8,17 +8,20 @@ class TrainingSettings:
     folds: int = 5
     largest_fold: int = 300  # a large set holds out one fold, and should learn from nearly all the rest
 
-    # Rehearsals: each costs a search, and a few dozen give the judge hundreds of mistakes
-    rehearsals: int = 24
-    examples_a_rehearsal: int = 16  # large sets take long to train anyway, and can afford more
-    most_rehearsals: int = 400
-    mirrored_rehearsals: int = 6  # enough to show whether one side always wins
+    # Each image costs a search, and it takes four times as many to halve the uncertainty of a figure.
+    checked_images: int = 24
+
+    # Out-of-fold searches: a few dozen give the confidence model hundreds of mistakes to learn from
+    searches: int = 24
+    examples_a_search: int = 16  # large sets take long to train anyway, and can afford more
+    most_searches: int = 400
+    mirrored_searches: int = 6  # enough to show whether one side always wins
     fits_an_object: int = 16  # later proposals are seldom right, or hard to tell wrong
-    # The smallest sizes cost most of a scan. Only some rehearsals search them, and the rest stop at this share of the
+    # The smallest sizes cost most of a scan. Only some searches search them, and the rest stop at this share of the
     # smaller objects' radius.
     thorough_every: int = 3
     smallest: float = 0.85
-    rough: float = 40  # pixels a radius: finer stages cannot change what the judge makes of a wrong fit
+    rough: float = 40  # pixels a radius: finer stages cannot change what the confidence model makes of a wrong fit
 
     # The prior
     least_spread: tuple[float, ...] = (0.1, 0.1, 0.04, 0.04)  # of a setting: no two photographs are framed alike

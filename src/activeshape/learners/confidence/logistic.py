@@ -26,15 +26,15 @@ class Logistic:
     @property
     def weights(self) -> np.ndarray:
         """Of the features as they were given, and then the bias."""
-        weights = self._solution[:-1] / self._spread
-        return np.append(weights, self._solution[-1] - weights @ self._centre)
+        return self._unstandardised(self._solution)
 
-    def held_out_odds(self, folds: np.ndarray) -> np.ndarray:
-        """Each row's log odds had its fold been left out, to one step of Newton's method."""
-        odds = self._inputs @ self._solution
-        for fold in np.unique(folds) if folds.any() else ():
-            odds[folds == fold] = self._inputs[folds == fold] @ self._improved(self._counts * (folds != fold))
-        return odds
+    def weights_without(self, rows: np.ndarray) -> np.ndarray:
+        """The weights had a mask of rows been left out, to one step of Newton's method."""
+        return self._unstandardised(self._improved(self._counts * ~rows))
+
+    def _unstandardised(self, solution: np.ndarray) -> np.ndarray:
+        weights = solution[:-1] / self._spread
+        return np.append(weights, solution[-1] - weights @ self._centre)
 
     def _improved(self, counts: np.ndarray) -> np.ndarray:
         chances = sigmoid(self._inputs @ self._solution)

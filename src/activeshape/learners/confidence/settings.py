@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class JudgeSettings:
+class ConfidenceSettings:
     resolutions: tuple[int, ...] = (14, 28)  # a point's surroundings, and the point itself
     tolerance_quantile: float = 0.9  # of the held-out errors, so that confidences spread where the errors do
     tolerances: tuple[float, float] = (0.03, 0.25)  # the least that labels are good to, and the most that means much
@@ -13,7 +13,7 @@ class JudgeSettings:
     strictest: float = 0.15
     ramp: float = 0.4  # the share of that limit over which a fit counts as partly right
 
-    # Made-up trials, beside the rehearsals' fits
+    # Made-up trials, beside the searches' fits
     least_trials: int = 240
     trials_an_example: float = 1.25
     most_trials: int = 16000
@@ -27,7 +27,7 @@ class JudgeSettings:
     exact_share: float = (
         0.4  # more trials that lie on the labels, so that even a poor model's critics see what is right
     )
-    mirrored_share: float = 0.2  # more again on mirror images, from where the rehearsals ended
+    mirrored_share: float = 0.2  # more again on mirror images, from where the searches ended
 
     # The critics
     ridge_floor: float = 0.04
@@ -37,7 +37,7 @@ class JudgeSettings:
     point_penalty: float = 10.0  # on each point's own weight in the score, with half the number of points
     lone_fading: float = 0.3  # one image matches itself far better than any other will: down to this share
 
-    # What the rehearsals say of the object
+    # What the searches say of the object
     handed_consistency: float = 1.3  # the true side's mean lead over its deviation: it wins nine times in ten
     handed_lead: float = 0.06  # and by this share of its match
     steady: float = (
@@ -48,4 +48,4 @@ class JudgeSettings:
     often_absent: tuple[int, float] = (3, 0.05)  # a point that is lacking so often, in count and share, may be absent
 
 
-SETTINGS = JudgeSettings()
+SETTINGS = ConfidenceSettings()

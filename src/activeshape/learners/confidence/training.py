@@ -14,68 +14,66 @@ from ..._core.kernels.cholesky import solve
 from ..._core.kernels.linear import Linear
 from ...geometry import to_points
 from ...model.fit import SURE
-from ...model.protocols import Judge, Stage
+from ...model.protocols import ConfidenceModel, Stage
 from ..common.examples import Examples
-from ..common.holdout import WRONG, Rehearsal
+from ..common.out_of_fold import WRONG, ImageFits
 from ..detection.hog import windows
 from ..oriented.descriptor import OrientedDescriptor
 from ..oriented.ridge import FOLDS, cross_fit, describe_all, local_weights
-from .judge import MATCH, WINDOW, LinearJudge, presence_features, read_features
+from .linear import MATCH, WINDOW, LinearConfidence, presence_features, read_features
 from .logistic import Logistic, sigmoid
-from .settings import SETTINGS, JudgeSettings
+from .settings import SETTINGS, ConfidenceSettings
 from .trials import Trials, make_trials
 
 CERTAIN = 30.0  # log odds
 
 
-class Judged(NamedTuple):
-    """A judge, and what it made of the rehearsals.
+class Calibrated(NamedTuple):
+    """What is learned from the trials.
 
     Attributes:
-        scores: of each rehearsal's fits, had the judge not learned from that image.
+        models: a confidence model for each of the examples' subsets.
         mirror_below: the score under which a fit may be on a mirror image. 0 if the object looks like its own.
     """
 
-    judge: Judge
-    scores: list[np.ndarray]
+    models: Sequence[ConfidenceModel]
     mirror_below: float
 
 
-def learn_judge(
+def learn_confidence(
     examples: Examples,
     stages: Sequence[Sequence[Stage]],
-    rehearsals: Sequence[Rehearsal],
+    searches: Sequence[ImageFits],
     errors: np.ndarray,
     rng: np.random.Generator,
-    settings: JudgeSettings = SETTINGS,
-) -> Judged:
+    settings: ConfidenceSettings = SETTINGS,
+) -> Calibrated:
     """`stages` has a list for each of the examples' subsets; `errors` are the usual point errors, in radii."""
     model = examples.shape_model
     tolerance = learn_tolerance(errors, settings)
-    trials = make_trials(examples, stages, rehearsals, rng, settings)
+    trials = make_trials(examples, stages, searches, rng, settings)
     quality = fit_quality(trials.mean_errors, tolerance, settings)
-    ends = np.cumsum([len(rehearsal.shapes) for rehearsal in rehearsals])
+    ends = np.cumsum([len(search.shapes) for search in searches])
     optional = optional_points(examples, settings)
     descriptors = tuple(OrientedDescriptor(model.mean, resolution) for resolution in settings.resolutions)
     strength = settings.ridge_floor + settings.ridge / examples.original_count
 
-    def critic(descriptor: OrientedDescriptor, used: np.ndarray) -> tuple[Linear, np.ndarray]:
+    def critic(descriptor: OrientedDescriptor, used: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         reach = max(settings.reach / descriptor.resolution, tolerance)
         return _critic(descriptor, trials, used, optional, reach, strength)
 
-    # A first opinion, from the made-up trials alone, says which of the rehearsals' fits really are mistakes.
+    # A first opinion, from the made-up trials alone, says which of the searches' fits really are mistakes.
     made_up, seen = ~np.isin(trials.kinds, ("found", "mirrored")), _windows(trials)
     _, resemblances = _window_critic(seen, trials, made_up, settings)
     used = ~_unlabelled(trials, resemblances, resemblances[(quality == 1) & (trials.kinds == "plain")], settings)
     if not examples.symmetric:
         resemblances += critic(descriptors[-1], made_up)[1][..., MATCH].mean(1)
-    handed = is_handed(rehearsals, np.split(resemblances, ends)[:-1], settings)
+    handed = is_handed(searches, np.split(resemblances, ends)[:-1], settings)
     used &= (trials.kinds != "mirrored") | handed
 
     learned = [critic(descriptor, used) for descriptor in descriptors]
-    critics = tuple(weights for weights, _ in learned)
     opinions = np.stack([opinion for _, opinion in learned], 1)
-    window, resemblances = _window_critic(seen, trials, used, settings)
+    window_weights, resemblances = _window_critic(seen, trials, used, settings)
     if not examples.held_out.any():
         fading = rng.uniform(settings.lone_fading, 1, len(opinions)).astype(np.float32)
         opinions[..., MATCH] *= fading[:, None, None]
@@ -87,56 +85,59 @@ def learn_judge(
     shared = 1 + point_features.shape[2]
     penalties = np.where(np.arange(fit_features.shape[1]) < shared, 1, len(model.mean) / 2 + settings.point_penalty)
     scoring = Logistic(fit_features, quality, penalties, used & (trials.kinds != "exact"))
-    odds, weights = scoring.held_out_odds(trials.folds % FOLDS), scoring.weights
 
     fair = used & examples.like_new[trials.examples] & (trials.kinds != "exact")
     placed = fair & ((trials.kinds != "found") | (quality > 0))
     hits = (abs(trials.errors) < tolerance) & ~trials.hidden
     good = fair & (quality > 0) if (fair & (quality > 0)).any() else trials.kinds == "exact"
-    judge = LinearJudge(
-        descriptors,
-        critics,
-        neighbours,
-        point_weights(point_features[placed], hits[placed], trials.known[placed]),
-        np.append(weights[1:-1], weights[-1] + weights[0] * window[-1]),
-        tolerance,
-        (weights[0] * window[:-1]).astype(np.float32),
-        presence_weights(presence_features(opinions[good]), examples, trials.examples[good], optional)
-        if optional.any()
-        else None,
-    )
-    mirror_below = mirror_threshold(odds[trials.kinds == "mirrored"], settings) if handed else 0
-    return Judged(judge, np.split(sigmoid(odds), ends)[:-1], float(mirror_below))
+    of_points = point_weights(point_features[placed], hits[placed], trials.known[placed])
+    of_presence = None
+    if optional.any():
+        of_presence = presence_weights(presence_features(opinions[good]), examples, trials.examples[good], optional)
+
+    models, odds = [], np.zeros(len(quality))
+    folds = [fold % FOLDS for fold in range(len(examples.subsets) - 1)]
+    for fold in *folds, -1:
+        weights = scoring.weights if fold < 0 else scoring.weights_without(trials.folds % FOLDS == fold)
+        rows = ~np.isin(trials.folds % FOLDS, folds) if fold < 0 else trials.folds % FOLDS == fold
+        odds[rows], window = fit_features[rows] @ weights[:-1] + weights[-1], window_weights[fold].ravel()
+        regressors = tuple(Linear.pack(each[fold], np.int8) for each, _ in learned)
+        of_fit = np.append(weights[1:-1], weights[-1] + weights[0] * window[-1])
+        of_window = (weights[0] * window[:-1]).astype(np.float32)
+        models.append(
+            LinearConfidence(descriptors, regressors, neighbours, of_points, of_fit, tolerance, of_window, of_presence)
+        )
+    return Calibrated(models, mirror_threshold(odds[trials.kinds == "mirrored"], settings) if handed else 0.0)
 
 
-def learn_tolerance(errors: np.ndarray, settings: JudgeSettings = SETTINGS) -> float:
+def learn_tolerance(errors: np.ndarray, settings: ConfidenceSettings = SETTINGS) -> float:
     """From the errors of held-out points, in radii."""
     return float(np.clip(np.nanquantile(errors, settings.tolerance_quantile), *settings.tolerances))
 
 
-def fit_quality(mean_errors: np.ndarray, tolerance: float, settings: JudgeSettings = SETTINGS) -> np.ndarray:
+def fit_quality(mean_errors: np.ndarray, tolerance: float, settings: ConfidenceSettings = SETTINGS) -> np.ndarray:
     """1 for a right fit and 0 for a wrong one."""
     limit = np.clip(settings.wrong_tolerances * tolerance, settings.strictest, WRONG)
     return np.clip(0.5 + (1 - mean_errors / limit) / settings.ramp, 0, 1)
 
 
-def optional_points(examples: Examples, settings: JudgeSettings = SETTINGS) -> np.ndarray:
+def optional_points(examples: Examples, settings: ConfidenceSettings = SETTINGS) -> np.ndarray:
     """A mask of the points that are lacking so often that they may be absent."""
     lacking = examples.absent[: len(examples.dataset)].sum(0)
     return lacking >= max(settings.often_absent[0], settings.often_absent[1] * len(examples.dataset))
 
 
-def mirror_threshold(odds: np.ndarray, settings: JudgeSettings = SETTINGS) -> float:
-    """`Judged.mirror_below`, from the log odds of fits on mirror images."""
+def mirror_threshold(odds: np.ndarray, settings: ConfidenceSettings = SETTINGS) -> float:
+    """`Calibrated.mirror_below`, from the log odds of fits on mirror images."""
     return max(SURE, float(sigmoid(odds.max(initial=0) + settings.mirror_margin)))
 
 
 def is_handed(
-    rehearsals: Sequence[Rehearsal], resemblances: list[np.ndarray], settings: JudgeSettings = SETTINGS
+    searches: Sequence[ImageFits], resemblances: list[np.ndarray], settings: ConfidenceSettings = SETTINGS
 ) -> bool:
     """Whether the object is steadily more like itself than its mirror image is."""
     best = np.array([each.max(initial=0) for each in resemblances])
-    mirrored = np.flatnonzero([rehearsal.mirrored for rehearsal in rehearsals])  # each follows its original
+    mirrored = np.flatnonzero([search.mirrored for search in searches])  # each follows its original
     if not len(mirrored):
         return False
     leads = best[mirrored - 1] - best[mirrored]
@@ -144,7 +145,9 @@ def is_handed(
     return bool(leads.mean() > needed)
 
 
-def _unlabelled(trials: Trials, resemblances: np.ndarray, right: np.ndarray, settings: JudgeSettings) -> np.ndarray:
+def _unlabelled(
+    trials: Trials, resemblances: np.ndarray, right: np.ndarray, settings: ConfidenceSettings
+) -> np.ndarray:
     """A mask of the finds that are likely to be other objects, which nobody marked. Only a steady look can tell."""
     low, usual = np.quantile(right, (0.1, 0.5)) if len(right) else (0, 1)
     steady = low > settings.steady * usual
@@ -153,7 +156,7 @@ def _unlabelled(trials: Trials, resemblances: np.ndarray, right: np.ndarray, set
 
 def _critic(
     descriptor: OrientedDescriptor, trials: Trials, used: np.ndarray, optional: np.ndarray, reach: float, ridge: float
-) -> tuple[Linear, np.ndarray]:
+) -> tuple[list[np.ndarray], np.ndarray]:
     """A point's opinions are how well it matches, the x and y of its error, and whether it is there at all."""
     present = ~(trials.absent & optional)
     match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden * present
@@ -161,8 +164,7 @@ def _critic(
     presence = (present - present.mean(0)) * on_object
     targets = np.dstack([match, to_points(trials.errors * match / reach), presence]).swapaxes(0, 1).astype(np.float32)
     seen = describe_all([descriptor], trials.pyramids, trials.shapes)
-    weights, opinions = cross_fit(seen, targets, trials.folds, used, partial(local_weights, strength=ridge))
-    return Linear.pack(weights, np.int8), opinions
+    return cross_fit(seen, targets, trials.folds, used, partial(local_weights, strength=ridge))
 
 
 def _windows(trials: Trials) -> np.ndarray:
@@ -174,8 +176,8 @@ def _windows(trials: Trials) -> np.ndarray:
 
 
 def _window_critic(
-    seen: np.ndarray, trials: Trials, used: np.ndarray, settings: JudgeSettings
-) -> tuple[np.ndarray, np.ndarray]:
+    seen: np.ndarray, trials: Trials, used: np.ndarray, settings: ConfidenceSettings
+) -> tuple[list[np.ndarray], np.ndarray]:
     """How much the whole object resembles the training ones: its weights, and its opinion of each trial."""
     penalty = settings.window_ridge * (seen[0].var(0).sum() + 1e-3)
 
@@ -185,7 +187,7 @@ def _window_critic(
 
     targets = np.exp(-((trials.mean_errors / WRONG) ** 2)).astype(np.float32)[None, :, None]
     weights, opinions = cross_fit(seen, targets, trials.folds, used, regress)
-    return weights.ravel(), opinions.ravel()
+    return weights, opinions.ravel()
 
 
 def point_weights(features: np.ndarray, right: np.ndarray, known: np.ndarray) -> np.ndarray:

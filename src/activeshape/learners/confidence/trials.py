@@ -13,8 +13,8 @@ from ...model.scene import View
 from ...model.stages import run_stages
 from ..common.augmentation import clutter, covered, jittered
 from ..common.examples import Examples
-from ..common.holdout import Rehearsal
-from .settings import JudgeSettings
+from ..common.out_of_fold import ImageFits
+from .settings import ConfidenceSettings
 
 FAR_OFF = 10.0  # in radii: the error of a fit where there is no object
 JITTER = {"plain": 0.6, "covered": 0.6, "far": 3, "turned": 4}
@@ -29,10 +29,10 @@ class Trial(NamedTuple):
 
 
 class Trials:
-    """The rehearsals' fits, in their order, and then made-up ones.
+    """The searches' fits, in their order, and then made-up ones.
 
     Attributes:
-        kinds: those of the settings, and "exact", "found" (in a rehearsal) and "mirrored".
+        kinds: those of the settings, and "exact", "found" (in a search) and "mirrored".
         errors: (trials, n) complex, in radii in each shape's frame.
         hidden: (trials, n) the points under a cover.
         known: (trials, n) those that are labelled, and absent: those that the object lacks.
@@ -61,11 +61,11 @@ class Trials:
 def make_trials(
     examples: Examples,
     stages: Sequence[Sequence[Stage]],
-    rehearsals: Sequence[Rehearsal],
+    searches: Sequence[ImageFits],
     rng: np.random.Generator,
-    settings: JudgeSettings,
+    settings: ConfidenceSettings,
 ) -> Trials:
-    rehearsed = [trial for rehearsal in rehearsals for trial in _of_rehearsal(examples, rehearsal)]
+    rehearsed = [trial for search in searches for trial in _of_rehearsal(examples, search)]
     count = int(np.clip(settings.trials_an_example * len(examples), settings.least_trials, settings.most_trials))
     unseen = np.resize(rng.permutation(np.flatnonzero(examples.like_new)), count // 4)
     chosen = np.r_[unseen, np.resize(rng.permutation(len(examples)), count - len(unseen))]
@@ -75,7 +75,7 @@ def make_trials(
         _start(examples, i, kind, pictures, rng)
         for i, kind in zip(chosen, rng.choice(names, count, p=shares), strict=True)
     ]
-    starts += _mirrored_starts(examples, rehearsals, round(settings.mirrored_share * settings.least_trials), rng)
+    starts += _mirrored_starts(examples, searches, round(settings.mirrored_share * settings.least_trials), rng)
 
     def fit(start: Trial) -> Trial:
         own = stages[examples.subset_testing(start.example)]
@@ -92,10 +92,10 @@ def make_trials(
     return Trials(examples, rehearsed + fitted + on_labels)
 
 
-def _of_rehearsal(examples: Examples, rehearsal: Rehearsal) -> list[Trial]:
-    nearest = rehearsal.objects[examples.errors(rehearsal.shapes, rehearsal.objects).argmin(0)]
-    kind = "mirrored" if rehearsal.mirrored else "found"
-    return [Trial(kind, *each) for each in zip(nearest, rehearsal.pyramids, rehearsal.shapes, strict=True)]
+def _of_rehearsal(examples: Examples, search: ImageFits) -> list[Trial]:
+    nearest = search.objects[examples.errors(search.shapes, search.objects).argmin(0)]
+    kind = "mirrored" if search.mirrored else "found"
+    return [Trial(kind, *each) for each in zip(nearest, search.pyramids, search.shapes, strict=True)]
 
 
 def _start(examples: Examples, i: int, kind: str, pictures: list[np.ndarray], rng: np.random.Generator) -> Trial:
@@ -115,10 +115,10 @@ def _start(examples: Examples, i: int, kind: str, pictures: list[np.ndarray], rn
 
 
 def _mirrored_starts(
-    examples: Examples, rehearsals: Sequence[Rehearsal], count: int, rng: np.random.Generator
+    examples: Examples, searches: Sequence[ImageFits], count: int, rng: np.random.Generator
 ) -> list[Trial]:
-    """On mirror images: near the likeliest fits of their rehearsals, and in the mirrored place of a right fit."""
-    likeliest = [trial for each in rehearsals if each.mirrored for trial in _of_rehearsal(examples, each)[:2]]
+    """On mirror images: near the likeliest fits of their searches, and in the mirrored place of a right fit."""
+    likeliest = [trial for each in searches if each.mirrored for trial in _of_rehearsal(examples, each)[:2]]
     if not likeliest:
         return []
     mean, starts = to_complex(examples.shape_model.mean), []

@@ -1,179 +1,97 @@
-"""Proposing poses: slide linear templates over an image, correct the pose of each peak by regression, and rate it."""
+"""At which sizes to look for a model's object, and how hard."""
 
-import cmath
+import itertools
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
-from ..._core.kernels.linear import Linear
-from ..._core.kernels.pyramid import Pyramid
-from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
-from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, windows
-from .network import Network
-from .sliding import Templates
+from ...model.fit import Fit
+from ...model.protocols import FitStarts, Search
+from ...model.scene import Scene
+from .hog import CELL, PIXELS_PER_RADIUS
+from .scanner import FAINT, FAIR, HogScanner
+from .sweep import Sweep
 
-TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
-# Every clear peak is followed up, and faint ones until a tile has this many.
-CLEAR_PEAK, FAINT_PEAK, FAINT_PEAKS = 0.55, 0.2, 4
-HOPELESS = 0.3
-CERTAIN = 1.0
-TURNED_MARGIN = 0.05
-AROUND = np.array([complex(x, y) / 2 for x in range(-3, 4) for y in range(-3, 4) if math.hypot(x, y) <= 3])
-ODDS_SPAN = 16.0  # part of the file format: the network's log odds on the object, less those on the background
-
-
-class Proposals(NamedTuple):
-    """(count, 2) poses and their scores, which are about 0 on the background and 1 on the object."""
-
-    poses: np.ndarray
-    scores: np.ndarray
-
-    def where(self, which: np.ndarray) -> Proposals:
-        return Proposals(self.poses[which], self.scores[which])
-
-    def joined(self, other: Proposals) -> Proposals:
-        return Proposals(np.concatenate([self.poses, other.poses]), np.concatenate([self.scores, other.scores]))
+SCALE_STEP = math.sqrt(2)
+SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
+ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
+CLEAR = 0.8  # a proposal with this score is fitted at once, as a sure fit spares later work
+LIKELY = 0.6  # a classifier's scores can be trusted: proposals under this are not worth a fit
 
 
-@storable("pose correction")
-@dataclass(frozen=True, eq=False)
-class PoseCorrection:
-    """A linear map from the window at a rough pose to a move (see `moved`) and a score.
-
-    Attributes:
-        side: cells along the window.
-        zoom: how much finer they are than those of the scan.
-        weights: (side * side * 8, 5), and bias: (5,).
-    """
-
-    side: int
-    zoom: float
-    weights: np.ndarray
-    bias: np.ndarray
-
-    def __post_init__(self) -> None:
-        expect_within("a correction's side", self.side, 1, 64, int)
-        expect_within("a correction's zoom", self.zoom, 0.1, 10)
-        expect("a correction's weights", self.weights, np.float32, self.side**2 * LANES, 5)
-        expect("a correction's bias", self.bias, np.float32, 5)
-
-    def look(self, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
-        return windows(pyramid, poses, self.side, self.zoom)
-
-    def apply(self, poses: np.ndarray, seen: np.ndarray) -> Proposals:
-        answers = self.answer(seen)
-        return Proposals(moved(poses, np.tanh(answers[:, :4], dtype=float)), answers[:, 4])  # tanh bounds a wild move
-
-    @cached_property
-    def answer(self) -> Linear:
-        """From windows to the move, before it is bounded, and the score."""
-        return Linear.of(self.weights, self.bias)
-
-
-@storable("detector")
+@storable("finder")
 @dataclass(frozen=True, eq=False)
 class HogDetector:
-    """Functions of a window of cells.
+    """Finds a model's object anywhere in an image.
 
     Attributes:
-        turns: (t,) the angles, in radians, that have a template.
-        templates: (t, LENGTH) and offsets: (t,) score a window whose object is turned by each.
-        corrections: applied in turn to each peak. The last gives its score.
-        network: a second opinion on the last correction's window, if there were examples enough to learn one.
+        mean: (n, 2) the standardised mean shape.
+        scanner: proposes its poses.
+        radii: (2,) the small and the large end of the training objects' radii, in pixels.
+        usual: (3,) the usual radius over the root of the image's area, and centre over its width and height.
+        detail: the pixels per radius beyond which a fit gains nothing.
+        any_size: whether the object comes in all sizes, as faces do.
+        patience: how many more faint proposals may fail than succeed.
     """
 
-    turns: np.ndarray
-    templates: np.ndarray
-    offsets: np.ndarray
-    corrections: tuple[PoseCorrection, ...]
-    network: Network | None = None
+    mean: np.ndarray
+    scanner: HogScanner = field(metadata={"stored_as": "detector"})
+    radii: np.ndarray
+    usual: np.ndarray
+    detail: float
+    any_size: bool
+    patience: int = 3
 
     def __post_init__(self) -> None:
-        expect("the detector's angles", self.turns, np.float64, None)
-        expect("the detector's templates", self.templates, np.float32, len(self.turns), LENGTH)
-        expect("the detector's offsets", self.offsets, np.float32, len(self.turns))
-        expect_within("the number of the detector's angles", len(self.turns), 1, 360)
-        if not (self.corrections and all(isinstance(part, PoseCorrection) for part in self.corrections)):
-            raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
-        length = len(self.corrections[-1].weights)
-        if not (self.network is None or (isinstance(self.network, Network) and len(self.network.weights) == length)):
-            raise ActiveShapeError(f"expected a network of {length} inputs in the detector, found another part")
+        expect("the detector's mean shape", self.mean, np.float64, None, 2)
+        if not isinstance(self.scanner, HogScanner):
+            raise ActiveShapeError(f"expected a scanner in the detector, found a {type(self.scanner).__name__}")
+        expect("the detector's radii", self.radii, np.float64, 2)
+        expect("the detector's usual pose", self.usual, np.float64, 3)
+        for size in (*self.radii, self.usual[0], self.detail):
+            expect_within("each of the detector's sizes", size, 1e-12, 1e12)
+        expect_within("the detector's patience", self.patience, 1, 100, int)
 
-    def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> Proposals:
-        """Rough poses of what may be objects of about these radii, in an image of this size."""
-        poses, scores = [], []
-        for radius in radii:
-            cell = radius / CELLS_PER_RADIUS
-            for corner, columns, rows in _tiles(width, height, cell):
-                centre = corner + cell * complex(columns - 1, rows - 1) / 2
-                grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-                for score, turn, column, row in _followed(self._templates.peaks(grid, FAINT_PEAK)):
-                    poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
-                    scores.append(score)
-        return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
+    @property
+    def rotation(self) -> float:
+        turns = np.degrees(self.scanner.turns)
+        return float(abs(turns).max() + (np.ptp(turns) / (len(turns) - 1) / 2 if len(turns) > 1 else 10))
 
-    def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
-        """The poses moved onto the objects near them. The hopeless drop out, but never all."""
-        for correction in self.corrections:
-            poses, scores = correction.apply(poses, correction.look(pyramid, poses))
-            if min(listed := scores.tolist()) < HOPELESS:
-                poses, scores = Proposals(poses, scores).where(scores >= min(HOPELESS, max(listed)))
-        return Proposals(poses, scores if self.network is None else self._rate(self.network, pyramid, poses))
+    def predict(self, scenes: Sequence[Scene], fit: FitStarts, search: Search) -> list[list[Fit]]:
+        return [self._search(scene, fit, search) for scene in scenes]
 
-    def rejects(self, pyramid: Pyramid, pose: np.ndarray, least: float) -> bool:
-        """Whether a (1, 2) pose is on a look-alike, as one that scores under `least` is. Only a network can say."""
-        if self.network is None:
-            return False
-        score = self._rate(self.network, pyramid, pose)[0]
-        if not least <= score < CERTAIN:
-            return bool(score < least)
-        # The closest look-alike is the object itself upside down, as when a fit puts its eyes on the eyes.
-        a, b = pose[0]
-        turned = self.correct(pyramid, np.column_stack([np.full(len(AROUND), -a), b + a * AROUND]))
-        return bool(turned.scores.max() > score + TURNED_MARGIN)
+    def _search(self, scene: Scene, fit: FitStarts, search: Search) -> list[Fit]:
+        """Large sizes come first. The search ends early only when no smaller object could be among those wanted."""
+        (width, height), (size, x, y) = scene.size, self.usual.tolist()
+        usual = size * scene.side
+        sweep = Sweep(scene, fit, search, self.scanner, self.mean, self.detail, (usual, complex(x * width, y * height)))
+        radii = self._radii(scene, usual, search.smallest)
+        # A power of two, because a JPEG decodes quickly at those reductions.
+        pixel = 2.0 ** round(math.log2(scene.side / math.sqrt(ROUTINE_PIXELS)))
+        may_stop = search.max_objects or search.any_one
+        coarse = max(sum(radius >= PIXELS_PER_RADIUS * pixel for radius in radii), 1) if may_stop else 0
+        for group in radii[:coarse], radii[coarse:]:
+            for batch in itertools.batched(group, 3 if search.max_objects else len(radii), strict=False):
+                if batch[0] * math.sqrt(SCALE_STEP) > sweep.radius_to_beat:
+                    sweep.scan(batch, group[-1])
+                    sweep.correct(FAIR)
+                    sweep.fit_proposals(CLEAR)
+        sweep.drop_smaller()
+        sweep.correct()
+        sweep.fit_proposals(LIKELY if self.scanner.classifier else FAINT, self.patience + len(sweep.sure_radii))
+        return sweep.candidates or [sweep.fit_next()]
 
-    @cached_property
-    def _templates(self) -> Templates:
-        return Templates(self.templates, self.offsets)
-
-    def _rate(self, network: Network, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
-        last = self.corrections[-1]
-        seen = last.look(pyramid, poses)
-        return (last.answer(seen)[:, 4] + 0.5 + network.log_odds(seen) / ODDS_SPAN) / 2
-
-
-def _followed(found: np.ndarray) -> list[list[float]]:
-    """Of a tile's peaks, those to follow up, best first."""
-    count = max(FAINT_PEAKS, int(np.count_nonzero(found[:, 0] >= CLEAR_PEAK)))
-    return found[found[:, 0].argsort()[: -count - 1 : -1]].tolist()
-
-
-def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:
-    """The first place, and the columns and rows of places, of each part of a grid that keeps a cell from the edges."""
-    across, down = math.ceil(max(width / cell - 2, 1) / 4) * 4, math.ceil(max(height / cell - 2, 1))
-    corner = complex(width - cell * (across - 1), height - cell * (down - 1)) / 2
-    for y in range(0, down, TILE):
-        for x in range(0, across, TILE):
-            yield corner + cell * complex(x, y), min(across - x, TILE), min(down - y, TILE)
-
-
-def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """A move is the log of a scale, an angle, and a shift in x and y in the pose's own frame."""
-    change = np.array(moves, np.float64, order="C").view(np.complex128)
-    np.exp(change[:, 0], out=change[:, 0])
-    change *= poses[:, :1]
-    change[:, 1] += poses[:, 1]
-    return change
-
-
-def moves_between(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The (count, 4) moves that take poses to targets."""
-    a, b = poses[..., 0], poses[..., 1]
-    return np.stack([np.log(targets[..., 0] / a), (targets[..., 1] - b) / a], axis=-1).view(np.float64)
+    def _radii(self, scene: Scene, usual: float, smallest: float | None) -> list[float]:
+        """Those to scan for, largest first."""
+        largest = max(0.6 * min(scene.size), 0.4 * scene.side)
+        if self.any_size:
+            low, high = SMALLEST_FACE, largest
+        else:
+            low, high = min(self.radii[0], usual) / 2, min(max(self.radii[1], usual) * 2, max(largest, usual))
+        low = max(smallest or low, CELL)
+        return [low * SCALE_STEP**k for k in range(round(math.log(max(high / low, 1), SCALE_STEP)), -1, -1)]

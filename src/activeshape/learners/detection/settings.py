@@ -6,7 +6,7 @@ from .hog import SIDE
 
 
 @dataclass(frozen=True)
-class FinderSettings:
+class DetectorSettings:
     rotation: float = 30.0  # degrees either way, unless the examples show more
     any_angle_from: float = 90.0  # examples that spread over more than a half turn are taken to come at any angle
     turn_step: float = 20.0  # degrees between templates: each still answers to half of that
@@ -18,10 +18,10 @@ class FinderSettings:
     least_windows: int = 400
     windows_an_example: int = 10
     most_windows: int = 5000
-    patience: int = 12  # without a network the proposals are poorly ranked, and the object is often not among the first
+    patience: int = 12  # without a classifier, the object is often not among the first proposals
 
-    # The network that tells the object from its look-alikes
-    network_from: int = 200  # examples, from which it is worth its time
+    # The classifier that tells the object from its look-alikes
+    classifier_from: int = 200  # examples, from which it is worth its time
     off_object: float = 0.45  # a pose that needs a larger move than this is a look-alike
     hidden_units: int = 64
     steps: int = 500
@@ -31,4 +31,4 @@ class FinderSettings:
     mixup: float = 0.7  # the most of a look-alike that is mixed into an object, which is met in stranger settings
 
 
-SETTINGS = FinderSettings()
+SETTINGS = DetectorSettings()

@@ -20,11 +20,11 @@ from ..._core.kernels.pyramid import Pyramid
 from ...geometry import pose
 from ..common.examples import Examples
 from ..common.optimiser import Adam
-from .detector import HogDetector, PoseCorrection, moved, moves_between
-from .finder import PATIENCE, HogFinder
+from .classifier import Classifier
+from .detector import HogDetector
 from .hog import SIDE, windows
-from .network import Network
-from .settings import SETTINGS, FinderSettings
+from .scanner import HogScanner, PoseCorrection, moved, moves_between
+from .settings import SETTINGS, DetectorSettings
 
 
 class Gaussian(NamedTuple):
@@ -68,7 +68,7 @@ class Sampler:
     """Draws random windows from the examples, each of which is a pyramid and the object's pose in it."""
 
     def __init__(
-        self, pyramids: Sequence[Pyramid], poses: np.ndarray, rng: np.random.Generator, settings: FinderSettings
+        self, pyramids: Sequence[Pyramid], poses: np.ndarray, rng: np.random.Generator, settings: DetectorSettings
     ) -> None:
         self._settings = settings
         self._pyramids, self._poses, self._rng = pyramids, poses, rng
@@ -111,15 +111,15 @@ class Sampler:
         return np.concatenate([windows(self._pyramids[i], part, side, zoom) for i, part in parts])
 
 
-def learn_finders(
-    examples: Examples, rotation: float | None, rng: np.random.Generator, settings: FinderSettings = SETTINGS
-) -> list[HogFinder]:
+def learn_detectors(
+    examples: Examples, rotation: float | None, rng: np.random.Generator, settings: DetectorSettings = SETTINGS
+) -> list[HogDetector]:
     """One for each of the examples' subsets. `rotation` is in degrees either way; by default, as the examples show."""
     mean = examples.shape_model.mean
     poses = np.hstack(pose(mean, examples.shapes))
     if rotation is None:
         rotation = _rotation_shown(poses, settings)
-    detectors = learn_detectors(
+    scanners = learn_scanners(
         examples.pyramids, poses, examples.subsets, math.radians(min(rotation, 180)), rng, settings
     )
     radii = abs(poses[:, 0])
@@ -130,26 +130,26 @@ def learn_finders(
     detail = np.median(radii * [abs(pyramid.levels[0, 3]) for pyramid in examples.pyramids])
     any_size = examples.scheme.detector == "face"
     sizes = np.quantile(radii, [0.1, 0.9])
-    patience = PATIENCE if detectors[-1].network else settings.patience
-    return [HogFinder(mean, detector, sizes, usual, float(detail), any_size, patience) for detector in detectors]
+    patience = HogDetector.patience if scanners[-1].classifier else settings.patience
+    return [HogDetector(mean, scanner, sizes, usual, float(detail), any_size, patience) for scanner in scanners]
 
 
-def _rotation_shown(poses: np.ndarray, settings: FinderSettings) -> float:
+def _rotation_shown(poses: np.ndarray, settings: DetectorSettings) -> float:
     shown = float(np.quantile(abs(np.angle(poses[:, 0], deg=True)), 0.98))
     return 180.0 if shown > settings.any_angle_from else max(shown, settings.rotation)
 
 
-def learn_detectors(
+def learn_scanners(
     pyramids: Sequence[Pyramid],
     poses: np.ndarray,
     subsets: Sequence[np.ndarray],
     rotation: float,
     rng: np.random.Generator,
-    settings: FinderSettings,
-) -> list[HogDetector]:
+    settings: DetectorSettings,
+) -> list[HogScanner]:
     """One for each subset, from the true pose in each pyramid, for objects turned up to `rotation` radians either way.
 
-    They share the backgrounds and the network: those come from too many windows to remember one example.
+    They share the backgrounds and the classifier: those come from too many windows to remember one example.
     """
     sampler = Sampler(pyramids, poses, rng, settings)
     backgrounds = {(side, zoom): sampler.background(side, zoom) for side, zoom, _ in settings.corrections}
@@ -165,13 +165,13 @@ def learn_detectors(
     turns = ((np.arange(steps) + 0.5) / steps * 2 - 1) * rotation
     views = [sampler.near(max(sampler.count // steps, 60), settings.grid_error, turn, SIDE, 1.0) for turn in turns]
     background = backgrounds[SIDE, 1.0]
-    network = None
-    if len(poses) >= settings.network_from:
+    classifier = None
+    if len(poses) >= settings.classifier_from:
         last = corrections[-1][-1]
         objects = sampler.near(sampler.count, 0.05, 0.0, last.side, last.zoom).rows
-        network = learn_network(objects, sampler.look_alikes(corrections[-1]), rng, settings)
+        classifier = learn_classifier(objects, sampler.look_alikes(corrections[-1]), rng, settings)
     return [
-        HogDetector(turns, templates, -templates @ background.mean, own, network)
+        HogScanner(turns, templates, -templates @ background.mean, own, classifier)
         for templates, own in zip(_learn_templates(views, subsets, background), corrections, strict=True)
     ]
 
@@ -210,9 +210,9 @@ def _unit_gap(directions: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     return directions / ((directions * gaps).sum(0) + 1e-6)
 
 
-def learn_network(
-    objects: np.ndarray, others: np.ndarray, rng: np.random.Generator, settings: FinderSettings = SETTINGS
-) -> Network:
+def learn_classifier(
+    objects: np.ndarray, others: np.ndarray, rng: np.random.Generator, settings: DetectorSettings = SETTINGS
+) -> Classifier:
     """From float32 rows of each kind, by logistic loss with mixup."""
     centre = (objects.mean(0) + others.mean(0)) / 2
     size, units = settings.minibatch, settings.hidden_units
@@ -222,14 +222,14 @@ def learn_network(
     for step in range(settings.steps):
         seen, mixed, unlike = (rows[rng.integers(len(rows), size=size)] for rows in (objects, others, others))
         seen += settings.mixup * rng.random((size, 1), np.float32) * (mixed - seen)
-        gradients = network_gradients(layers, np.concatenate([seen, unlike]) - centre, labels)
+        gradients = classifier_gradients(layers, np.concatenate([seen, unlike]) - centre, labels)
         optimiser.step(gradients, settings.learning_rate * (1 - step / settings.steps))
     weights, biases, votes = layers
-    return Network(weights, biases - centre @ weights, votes)
+    return Classifier(weights, biases - centre @ weights, votes)
 
 
-def network_gradients(layers: Sequence[np.ndarray], inputs: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """Of the summed logistic loss, by a `Network`'s weights, biases and votes."""
+def classifier_gradients(layers: Sequence[np.ndarray], inputs: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """Of the summed logistic loss, by a `Classifier`'s weights, biases and votes."""
     weights, biases, votes = layers
     units = np.maximum(inputs @ weights + biases, 0)
     at_output = 0.5 + 0.5 * np.tanh(units @ votes / 2) - labels

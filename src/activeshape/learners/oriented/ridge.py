@@ -52,8 +52,8 @@ def cross_fit(
     folds: np.ndarray,
     used: np.ndarray,
     regress: Callable[[np.ndarray, np.ndarray], np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights from all the used rows, and (rows, points, outputs) answers by weights from the other folds.
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Weights without each fold and last from all the used rows; and the (rows, points, outputs) out-of-fold answers.
 
     `inputs` and `targets` are as for `covariances`, and `regress` makes weights of what that gives.
     """
@@ -63,7 +63,7 @@ def cross_fit(
     answers = np.empty_like(targets)
     for fold in np.unique(folds):
         answers[:, folds == fold] = inputs[:, folds == fold] @ weights[fold]
-    return weights[-1], answers.swapaxes(0, 1)
+    return weights, answers.swapaxes(0, 1)
 
 
 def local_weights(gram: np.ndarray, moments: np.ndarray, strength: float) -> np.ndarray:

@@ -11,16 +11,15 @@ from ..._core.checks import expect_within
 from ..._core.files import PathName
 from ...images import ImageSource
 from ..fit import Fit
-from ..model import Detector, Model, load_model
+from ..model import BoxDetector, Model, load_model
 from ..scene import Scene
+from ..selection import Policy, same_object, select
 from .appearance import Stillness
 from .identities import Identities
 from .steadying import Steadier
 
 # Distances are in radii of the shape.
 LONG_MOVE = 0.15  # a refinement that moves further started too far off to be precise
-SAME = 0.5  # two fits nearer than this are of one object
-SHARED, ON_THE_SPOT = 0.25, 0.1  # and so are two with this share of their points this near
 
 DROP = 0.1  # a fall in score from one frame to the next that casts doubt on a fit
 PATIENCE = 90  # frames
@@ -57,7 +56,7 @@ class Tracker:
         search_every: int | None = None,
         patience: int = PATIENCE,
         steady: bool = True,
-        detector: Detector | None = None,
+        detector: BoxDetector | None = None,
         min_size: float | None = None,
         rotation: float | None = None,
     ) -> None:
@@ -104,10 +103,8 @@ class Tracker:
         doubtful = any(
             fit.score < last.score - DROP for (fit, _), last in zip(followed, self._last.values(), strict=True)
         )
-        found: list[_Found] = []
-        for candidate in sorted(followed, key=lambda candidate: -candidate.fit.confidence.sum()):
-            if candidate.fit.ok and self._same_as(candidate.fit, found) is None:
-                found.append(candidate)
+        kept = select([fit for fit, _ in followed], Policy())
+        found = [each for each in followed if each.fit.ok and each.fit in kept]
         return found, doubtful or len(found) < len(followed)
 
     def _follow(self, scene: Scene, number: int) -> Fit:
@@ -152,12 +149,8 @@ class Tracker:
         return fit.confidence.mean() > followed.confidence.mean()
 
     def _same_as(self, fit: Fit, found: list[_Found]) -> int | None:
-        """As two objects part, a fit can be stretched between them: the head of one, and the tail of the other."""
-        for index, (other, _) in enumerate(found):
-            apart = np.linalg.norm(fit.points - other.points, axis=1) / self.model.radius(fit.points)
-            if np.mean(apart**2) < SAME**2 or np.mean(apart < ON_THE_SPOT) > SHARED:
-                return index
-        return None
+        same = same_object([fit.points], [other.points for other, _ in found])[0] if found else []
+        return next(iter(np.flatnonzero(same).tolist()), None)
 
     def _distance(self, points: np.ndarray, others: np.ndarray) -> float:
         """The root mean square distance between two shapes' points, in radii of the first."""

@@ -12,7 +12,7 @@ from ..._core.storage import storable
 
 @storable("fit network")
 @dataclass(frozen=True, eq=False)
-class FitNetwork:
+class FitPerceptron:
     """Two layers of rectified linear units on a judge's descriptors. It takes tens of thousands of images to learn.
 
     Attributes:

@@ -1,17 +1,18 @@
-"""Learning the judge from held-out fits: of the heads' own windows, and of the rehearsals."""
+"""Learning the judge from held-out fits: of the heads' own windows, and of the searches."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..learners.common.augmentation import jittered
 from ..learners.common.examples import Examples
-from ..learners.common.holdout import WRONG, Rehearsal
-from ..learners.confidence.logistic import Logistic, sigmoid
-from ..learners.confidence.settings import JudgeSettings
+from ..learners.common.out_of_fold import WRONG, ImageFits
+from ..learners.confidence.logistic import Logistic
+from ..learners.confidence.settings import ConfidenceSettings
 from ..learners.confidence.training import (
-    Judged,
+    Calibrated,
     fit_quality,
     is_handed,
     learn_tolerance,
@@ -20,11 +21,11 @@ from ..learners.confidence.training import (
     point_weights,
     presence_weights,
 )
+from .blending import Trial
+from .confidence import FIT_FEATURES, POINT_FEATURES, TokenConfidence, features
 from .head import Votes
-from .judge import FIT_FEATURES, POINT_FEATURES, TokenJudge, features
 from .profile import TokenProfile
 from .settings import SETTINGS
-from .weighing import Trial
 
 ASTRAY = 4  # the strength of the jitter that makes a wrong shape of a right one
 
@@ -37,16 +38,16 @@ class Cases(NamedTuple):
     errors: np.ndarray  # the mean error in radii; infinite if it is on nothing
 
 
-def learn_judge(
+def learn_confidence(
     examples: Examples,
     profiles: Sequence[TokenProfile],
     trials: Sequence[Trial],
     fits: np.ndarray,
-    rehearsals: Sequence[Rehearsal],
+    searches: Sequence[ImageFits],
     seen: Mapping[bytes, Votes],
     rng: np.random.Generator,
-) -> Judged:
-    """`fits` are the shapes that the stages made of the trials' votes, and `seen` has the rehearsals' by start."""
+) -> Calibrated:
+    """`fits` are the shapes that the stages made of the trials' votes, and `seen` has the searches' by start."""
     if not examples.held_out.any():
         fadings = rng.uniform(SETTINGS.lone_fading, 1, len(trials))
         trials = [
@@ -55,29 +56,30 @@ def learn_judge(
         ]
     plain = _of_trials(examples, profiles[-1], trials, fits)
     astray = _of_trials(examples, profiles[-1], trials[::4], jittered(fits[::4], rng, ASTRAY))
-    rehearsed = [_of_rehearsal(examples, profiles[-1], rehearsal, seen) for rehearsal in rehearsals]
+    rehearsed = [_of_rehearsal(examples, profiles[-1], search, seen) for search in searches]
     supports = [np.exp(cases.of_fits[:, 0]) for cases in rehearsed]
-    handed = is_handed(rehearsals, supports, JudgeSettings(handed_lead=SETTINGS.handed_lead))
+    handed = is_handed(searches, supports, ConfidenceSettings(handed_lead=SETTINGS.handed_lead))
 
     rows = np.array([trial.example for trial in trials])
     distances = np.linalg.norm(fits - examples.labels[rows], axis=2) / examples.sizes[rows, None]
     on_object = plain.errors <= max(2 * WRONG, np.median(plain.errors))
     tolerance = learn_tolerance(distances[on_object])
-    taught = [cases for cases, each in zip(rehearsed, rehearsals, strict=True) if handed or not each.mirrored]
+    taught = [cases for cases, each in zip(rehearsed, searches, strict=True) if handed or not each.mirrored]
     every = Cases(*map(np.concatenate, zip(plain, astray, *taught, strict=True)))
     fit_weights = Logistic(every.of_fits, fit_quality(every.errors, tolerance), SETTINGS.penalty).weights
     odds = [cases.of_fits @ fit_weights[:-1] + fit_weights[-1] for cases in rehearsed]
 
     known = examples.known[rows] & np.isfinite(plain.errors)[:, None]
-    judge = TokenJudge(
+    model = TokenConfidence(
         profiles[-1],
         point_weights(plain.of_points, distances < tolerance, known),
         presence_weights(plain.of_points[on_object], examples, rows[on_object], optional_points(examples)),
         fit_weights,
         tolerance,
     )
-    of_mirrors = [each for each, rehearsal in zip(odds, rehearsals, strict=True) if rehearsal.mirrored]
-    return Judged(judge, list(map(sigmoid, odds)), mirror_threshold(np.concatenate(of_mirrors)) if handed else 0.0)
+    of_mirrors = [each for each, search in zip(odds, searches, strict=True) if search.mirrored]
+    models = [replace(model, profile=profile) for profile in profiles]
+    return Calibrated(models, mirror_threshold(np.concatenate(of_mirrors)) if handed else 0.0)
 
 
 def _of_trials(examples: Examples, profile: TokenProfile, trials: Sequence[Trial], fits: np.ndarray) -> Cases:
@@ -89,12 +91,10 @@ def _of_trials(examples: Examples, profile: TokenProfile, trials: Sequence[Trial
     return Cases(*_stacked(read, profile), np.array(errors))
 
 
-def _of_rehearsal(
-    examples: Examples, profile: TokenProfile, rehearsal: Rehearsal, seen: Mapping[bytes, Votes]
-) -> Cases:
-    pairs = zip(rehearsal.starts, rehearsal.shapes, strict=True)
+def _of_rehearsal(examples: Examples, profile: TokenProfile, search: ImageFits, seen: Mapping[bytes, Votes]) -> Cases:
+    pairs = zip(search.starts, search.shapes, strict=True)
     read = [features(profile, seen[start.tobytes()], points) for start, points in pairs]
-    errors = examples.errors(rehearsal.shapes, rehearsal.objects) + (np.inf if rehearsal.mirrored else 0)
+    errors = examples.errors(search.shapes, search.objects) + (np.inf if search.mirrored else 0)
     return Cases(*_stacked(read, profile), errors.min(0))
 
 

@@ -23,7 +23,7 @@ POINT_FEATURES, FIT_FEATURES = 3, 2
 
 @storable("token judge")
 @dataclass(frozen=True, eq=False)
-class TokenJudge:
+class TokenConfidence:
     """Weighs the support for each point by logistic regression.
 
     Attributes:

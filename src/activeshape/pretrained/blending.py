@@ -8,11 +8,11 @@ import numpy as np
 from .._core.threads import thread_map
 from ..geometry import to_complex
 from ..learners.common.examples import Examples
-from ..learners.common.holdout import WRONG, Rehearsal
+from ..learners.common.out_of_fold import WRONG, ImageFits
 from ..model.protocols import Stage
 from ..model.scene import View
 from ..model.stages import run_stages
-from .finder import SAY_REACH
+from .detector import BLEND_REACH
 from .head import Votes
 from .profile import TokenProfile
 from .settings import SETTINGS
@@ -45,10 +45,10 @@ def weigh_shape_model(
 
 
 def weigh_cascade(
-    examples: Examples, cascades: Sequence[Sequence[Stage]], rehearsals: Sequence[Rehearsal]
+    examples: Examples, cascades: Sequence[Sequence[Stage]], searches: Sequence[ImageFits]
 ) -> list[WeightedStages]:
     """The end of each subset's cascade, from where it best takes over the fits that were rehearsed without it."""
-    models, near = examples.shape_models, [(i, shape) for i, _, shape in _near_fits(examples, rehearsals)]
+    models, near = examples.shape_models, [(i, shape) for i, _, shape in _near_fits(examples, searches)]
 
     def refined(first: int) -> np.ndarray:
         ends = [
@@ -72,22 +72,22 @@ def weigh_cascade(
     return [WeightedStages(tuple(cascade[first:]), model, shares, reach) for cascade, model in pairs_of_parts]
 
 
-def weigh_starts(examples: Examples, rehearsals: Sequence[Rehearsal]) -> np.ndarray:
-    """The `TokenFinder.say` in each point."""
-    if not (examples.held_out.any() and (near := _near_fits(examples, rehearsals))):
+def weigh_starts(examples: Examples, searches: Sequence[ImageFits]) -> np.ndarray:
+    """The `TokenDetector.blend_weights` of each point."""
+    if not (examples.held_out.any() and (near := _near_fits(examples, searches))):
         return np.zeros(examples.shapes.shape[1])
     rows, starts, shapes = map(np.array, zip(*near, strict=True))
-    moves = tempered(to_complex(shapes), to_complex(starts), SAY_REACH)
+    moves = tempered(to_complex(shapes), to_complex(starts), BLEND_REACH)
     return _best_weights(examples, rows, to_complex(shapes), moves)[1]
 
 
-def _near_fits(examples: Examples, rehearsals: Sequence[Rehearsal]) -> list[tuple[int, np.ndarray, np.ndarray]]:
+def _near_fits(examples: Examples, searches: Sequence[ImageFits]) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """Each example that a fit ended near, with the start and the end of the first such fit."""
     near = []
-    for rehearsal in rehearsals:
-        for i, errors in zip(rehearsal.objects, examples.errors(rehearsal.shapes, rehearsal.objects), strict=True):
-            if len(hits := np.flatnonzero(errors < 2 * WRONG)) and not rehearsal.mirrored:
-                near.append((i, rehearsal.starts[hits[0]], rehearsal.shapes[hits[0]]))
+    for search in searches:
+        for i, errors in zip(search.objects, examples.errors(search.shapes, search.objects), strict=True):
+            if len(hits := np.flatnonzero(errors < 2 * WRONG)) and not search.mirrored:
+                near.append((i, search.starts[hits[0]], search.shapes[hits[0]]))
     return near
 
 
@@ -98,12 +98,12 @@ def refine_near(examples: Examples, refining: Sequence[WeightedStages], i: int, 
     return refining[examples.subset_testing(i)].run(View(examples.pyramids[i]), points, None, None)
 
 
-def refine_rehearsal(examples: Examples, refining: Sequence[WeightedStages], rehearsal: Rehearsal) -> Rehearsal:
-    if rehearsal.mirrored:
-        return rehearsal
-    nearest = rehearsal.objects[examples.errors(rehearsal.shapes, rehearsal.objects).argmin(0)]
-    shapes = [refine_near(examples, refining, *each) for each in zip(nearest, rehearsal.shapes, strict=True)]
-    return rehearsal._replace(shapes=np.reshape(shapes, rehearsal.shapes.shape))
+def refine_rehearsal(examples: Examples, refining: Sequence[WeightedStages], search: ImageFits) -> ImageFits:
+    if search.mirrored:
+        return search
+    nearest = search.objects[examples.errors(search.shapes, search.objects).argmin(0)]
+    shapes = [refine_near(examples, refining, *each) for each in zip(nearest, search.shapes, strict=True)]
+    return search._replace(shapes=np.reshape(shapes, search.shapes.shape))
 
 
 def _best_weights(

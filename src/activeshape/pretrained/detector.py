@@ -4,7 +4,8 @@ Each token on a landmark also says where its object's centre is, and how large t
 part of the file format.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from .._core.threads import one_blas_thread
 from ..geometry import to_complex, to_points
 from ..geometry.shape_model import ShapeModel
 from ..model.fit import Fit
-from ..model.protocols import Attempt
+from ..model.protocols import FitStarts, Search, Start
 from ..model.scene import Scene
 from .backbone import PATCH, Backbone
 from .head import KERNEL, Head, Votes, falloff
@@ -27,12 +28,11 @@ FINEST_ZOOM = 8
 SMALLEST = 1.0  # in tokens: the least radius at which an object is seen well
 GATHERING = 0.6  # in radii: votes for centres this near are for one object
 CLAIMED = 1.2  # and those this near go to no other
-SAY_REACH = 1.0  # in radii: a start further from its fit was simply wrong
+BLEND_REACH = 1.0  # in radii: a start further from its fit was simply wrong
 # An object's weight is about 1 if it is seen plainly.
-FAINT = 0.04  # the least that is worth a fit
+FAINT = 0.1  # the least that is worth a fit
 PLAIN = 0.2  # the least that makes a closer search needless
 CROWDED = 1.3  # more than one object has
-RIVAL = 0.25  # of the best one's: the least that is worth a fit beside it
 
 
 class Proposal(NamedTuple):
@@ -42,14 +42,14 @@ class Proposal(NamedTuple):
 
 @storable("token finder")
 @dataclass(frozen=True, eq=False)
-class TokenFinder:
+class TokenDetector:
     """Finds a model's object anywhere in an image.
 
     Attributes:
         head: its vectors lead to the `keys`, then to the centre in radii, and the last has the log of the radius as x.
         keys: the indices of the points that vote.
         conformity: how far a start goes from its votes towards where the shape model puts it.
-        say: how far each point of a fit goes back to its start. A plain spot may be placed best from afar.
+        blend_weights: how far each point of a fit goes back to its start. A plain spot may be placed best from afar.
         tokens: about how many a window has.
         zoom: how many windows along the image the training objects need.
         rotation: how many degrees either way it has learned.
@@ -60,7 +60,7 @@ class TokenFinder:
     keys: np.ndarray
     shape_model: ShapeModel
     conformity: np.ndarray
-    say: np.ndarray
+    blend_weights: np.ndarray = field(metadata={"stored_as": "say"})
     tokens: int
     zoom: int
     rotation: float
@@ -69,33 +69,27 @@ class TokenFinder:
         check_keys(self.keys, len(self.shape_model.mean))
         self.head.check(self.backbone.width, len(self.keys), len(self.keys) + 2)
         expect("the points' conformity", self.conformity, np.float64, len(self.shape_model.mean))
-        expect("the finder's say", self.say, np.float64, len(self.shape_model.mean))
+        expect("the detector's blend weights", self.blend_weights, np.float64, len(self.shape_model.mean))
         expect_within("a window's tokens", self.tokens, 16, MOST_TOKENS, int)
-        expect_within("the finder's zoom", self.zoom, 1, FINEST_ZOOM, int)
-        expect_within("the finder's rotation", self.rotation, 0, 180)
+        expect_within("the detector's zoom", self.zoom, 1, FINEST_ZOOM, int)
+        expect_within("the detector's rotation", self.rotation, 0, 180)
 
     @one_blas_thread
-    def find(self, scene: Scene, attempt: Attempt, max_objects: int | None, smallest: float | None) -> list[Fit]:
-        proposals = self._search(scene, smallest)
-        least = max(FAINT, min(RIVAL * proposals[0].weight, PLAIN))
-        fits = [self._fit(attempt, start) for weight, start in proposals if weight >= least]
-        return [fit for fit in fits if fit.ok]
-
-    @one_blas_thread
-    def best(self, scene: Scene, attempt: Attempt) -> Fit:
-        first, *others = self._search(scene, None)
-        fit = self._fit(attempt, first.start)
-        if not fit.ok and others:
-            return max(fit, self._fit(attempt, others[0].start), key=lambda fit: fit.score)
-        return fit
+    def predict(self, scenes: Sequence[Scene], fit: FitStarts, search: Search) -> list[list[Fit]]:
+        found = []
+        for scene in scenes:
+            best, *others = self._search(scene, search.smallest)
+            starts = [
+                best.start,
+                *(start for weight, start in others[: 1 if search.any_one else None] if weight >= FAINT),
+            ]
+            fits = zip(starts, fit([Start(scene, start) for start in starts]), strict=True)
+            found.append([replace(each, points=self.blend(start, each.points)) for start, each in fits])
+        return found
 
     def blend(self, start: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """The points of a fit, after this finder has had its say."""
-        return points + to_points(self.say * tempered(to_complex(points), to_complex(start), SAY_REACH))
-
-    def _fit(self, attempt: Attempt, start: np.ndarray) -> Fit:
-        fit = attempt(start, 1)
-        return replace(fit, points=self.blend(start, fit.points))
+        """The points of a fit, blended with those of its start."""
+        return points + to_points(self.blend_weights * tempered(to_complex(points), to_complex(start), BLEND_REACH))
 
     def _search(self, scene: Scene, smallest: float | None) -> list[Proposal]:
         """At least one proposal, strongest first. If nothing is plain to see, it looks twice as closely."""

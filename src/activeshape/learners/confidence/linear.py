@@ -25,7 +25,7 @@ from ..detection.hog import windows
 from ..oriented.chain import Chain
 from ..oriented.descriptor import OrientedDescriptor
 from .logistic import sigmoid
-from .network import FitNetwork
+from .perceptron import FitPerceptron
 
 WINDOW = (9, 1.3)  # the side and zoom of the HOG window on the whole object
 MATCH, PRESENCE = 0, 3  # among a critic's opinions. The x and y of the error lie between
@@ -35,7 +35,7 @@ NO_LIMITS = np.empty(0, np.float32)
 
 @storable("judge")
 @dataclass(frozen=True, eq=False)
-class LinearJudge:
+class LinearConfidence:
     """Looks at each point at a few scales, and weighs the features by logistic regression.
 
     Attributes:
@@ -58,7 +58,7 @@ class LinearJudge:
     tolerance: float
     window_weights: np.ndarray | None = None
     presence_weights: np.ndarray | None = None
-    network: FitNetwork | None = None
+    network: FitPerceptron | None = None
 
     def __post_init__(self) -> None:
         count, features = self.point_count, FEATURES * len(self.profiles)

@@ -11,7 +11,7 @@ from PIL import Image
 import activeshape as asm
 from activeshape.geometry import radius
 from activeshape.images import read_reduced
-from activeshape.learners.detection.detector import moved, moves_between
+from activeshape.learners.detection.scanner import moved, moves_between
 from activeshape.model import scene as scene_module
 
 
@@ -25,6 +25,7 @@ def scene(*fish, size=(640, 480), seed=0):
 
 
 def error(fit, shape):
+    assert fit.ok
     return np.linalg.norm(fit.points - shape, axis=1).mean() / radius(shape)
 
 
@@ -83,6 +84,8 @@ def test_beyond_its_rotation_it_is_never_wrong_but_ok(drawn_model, degrees):
     for seed in range(5):
         image, [shape] = scene(((300, 240), 40, degrees), seed=seed)
         assert all(error(fit, shape) < 0.1 for fit in [*drawn_model.locate(image), drawn_model.fit(image)] if fit.ok)
+    [fit] = drawn_model.locate(image, rotation=180)
+    assert error(fit, shape) < 0.06
 
 
 def finds_every_angle(model):
@@ -132,15 +135,15 @@ def test_a_large_jpeg_is_decoded_no_finer_than_its_object_needs(drawn_model, tmp
     [
         lambda finder: replace(finder, radii=np.zeros(2)),
         lambda finder: replace(finder, detail=float("nan")),
-        lambda finder: replace(finder, detector=None),
-        lambda finder: replace(finder.detector, templates=finder.detector.templates[:, :8].copy()),
-        lambda finder: replace(finder.detector, corrections=()),
-        lambda finder: replace(finder.detector.corrections[0], side=9),
+        lambda finder: replace(finder, scanner=None),
+        lambda finder: replace(finder.scanner, templates=finder.scanner.templates[:, :8].copy()),
+        lambda finder: replace(finder.scanner, corrections=()),
+        lambda finder: replace(finder.scanner.corrections[0], side=9),
     ],
 )
 def test_damaged_parts_are_refused(drawn_model, damage):
     with pytest.raises(asm.ActiveShapeError, match="expected"):
-        damage(drawn_model.finder)
+        damage(drawn_model.detector)
 
 
 @pytest.fixture(scope="module")
@@ -181,9 +184,19 @@ def test_a_group_of_faces_40_pixels_wide(face, size):
 def test_a_turned_face_is_right_or_not_found(face, degrees):
     image, points = face
     matrix = cv2.getRotationMatrix2D(tuple(points.mean(0)), degrees, 1)
-    fits = asm.locate(cv2.warpAffine(image, matrix, image.shape[::-1]))
-    assert fits or abs(degrees) > 30
+    turned = cv2.warpAffine(image, matrix, image.shape[::-1])
+    [searched] = asm.locate(turned, rotation=None if abs(degrees) <= 30 else 180)
+    fits = [searched, *asm.locate(turned)]
     assert all(error(fit, points @ matrix[:, :2].T + matrix[:, 2]) < 0.1 for fit in fits)
+
+
+def test_a_small_face_behind_a_large_one_is_found_in_a_large_photo(face):
+    (large, near), (small, far) = resized(face, 600), resized(face, 45)
+    canvas = np.full((2400, 3200), 90, np.uint8)
+    canvas[: large.shape[0], : large.shape[1]] = large[:2400]
+    canvas[300 : 300 + small.shape[0], 2800 : 2800 + small.shape[1]] = small
+    first, second = asm.locate(canvas)
+    assert error(first, near) < 0.06 and error(second, far + np.array([2800, 300])) < 0.12
 
 
 def test_the_same_face_is_found_whichever_sizes_are_scanned_first(face):

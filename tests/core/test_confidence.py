@@ -1,7 +1,6 @@
 """A wrong fit is never ok: other sides, parts, look-alikes, absent points, and what training says to expect."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,10 +12,8 @@ from hypothesis import strategies as st
 import activeshape as asm
 from activeshape.geometry import radius, transform
 from activeshape.geometry.sides import reflected
-from activeshape.learners.cascade.recipe import Cascade
-from activeshape.learners.common.holdout import Rehearsal, as_found
-from activeshape.model.choosing import distinct, largest_first
-from activeshape.training.preparing import prepare
+from activeshape.model.protocols import Verdict
+from activeshape.model.selection import Policy, select
 
 FISH, UNSEEN = drawn_dataset(16), drawn_dataset(8, seed=1)
 
@@ -123,9 +120,11 @@ def test_objects_that_nobody_marked_are_not_learned_as_mistakes():
 def test_a_shape_that_is_stretched_beyond_all_training_shapes_is_not_ok(drawn_model):
     shape = UNSEEN.shapes[0] + np.where(UNSEEN.shapes[0, :, :1] > UNSEEN.shapes[0, :, 0].mean(), (130, 0), 0)
     lenient = replace(
-        drawn_model.judge, fit_weights=np.append(drawn_model.judge.fit_weights[:-1] * 0, 3), window_weights=None
+        drawn_model.confidence_model,
+        fit_weights=np.append(drawn_model.confidence_model.fit_weights[:-1] * 0, 3),
+        window_weights=None,
     )
-    still = replace(drawn_model, judge=lenient, stages=(Still(),))
+    still = replace(drawn_model, confidence_model=lenient, stages=(Still(),))
     assert [still.refine(UNSEEN.image(0), each).ok for each in (UNSEEN.shapes[0], shape - (65, 0))] == [True, False]
 
 
@@ -140,17 +139,54 @@ def scripted(centre, size, score):
     return asm.Fit(fish_shape(np.random.default_rng(0), centre, size), np.ones(9), score, True, "", FISH.scheme)
 
 
+def objects(candidates, **policy):
+    return [fit for fit in select(candidates, Policy(**policy)) if fit.ok]
+
+
 def test_a_sure_fit_is_preferred_to_a_large_doubtful_one():
     large, sure, smaller = scripted((500, 0), 90, 0.6), scripted((0, 0), 30, 0.97), scripted((0, 500), 20, 0.999)
-    assert largest_first([large, sure, smaller], 1) == [sure]
-    assert largest_first([smaller, large, sure], None) == [large, sure, smaller]
-    assert distinct([scripted((5, 0), 60, 0.7), sure], None) == [sure]
+    assert objects([large, sure, smaller], max_objects=1) == [sure]
+    assert objects([smaller, large, sure]) == [large, sure, smaller]
+    assert objects([scripted((5, 0), 60, 0.7), sure]) == [sure]
 
 
 def test_a_second_object_or_an_unusual_place_needs_more_evidence(drawn_model):
-    first, prior = scripted((120, 100), 40, 0.99), drawn_model.prior
-    assert [len(distinct([first, scripted((500, 100), 40, score)], prior)) for score in (0.9, 0.99)] == [1, 2]
-    assert [prior.weigh(scripted(centre, 40, 0.8), (240, 200)).ok for centre in ((120, 100), (30, 30))] == [True, False]
+    first, policy = scripted((120, 100), 40, 0.999), {"prior": drawn_model.prior, "size": (240, 200)}
+    assert [len(objects([first, scripted((500, 100), 40, score)], **policy)) for score in (0.98, 0.998)] == [1, 2]
+    assert [len(objects([scripted(centre, 40, 0.8)], **policy)) for centre in ((120, 100), (30, 30))] == [1, 0]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 400), st.integers(10, 60), st.floats(0.5, 1), st.booleans()), max_size=8),
+    st.integers(1, 4),
+)
+def test_every_candidate_is_kept_or_has_a_reason(drawn_model, drawn, most):
+    candidates = [replace(scripted((x, 100), size, score), mirrored=side) for x, size, score, side in drawn]
+    fits = select(candidates, Policy((240, 200), drawn_model.prior, False, most, smallest=15))
+    assert sorted(id(fit.points) for fit in fits) == sorted(id(fit.points) for fit in candidates)
+    assert [fit.ok for fit in fits] == sorted((not fit.reason for fit in fits), reverse=True)
+    kept = [fit for fit in fits if fit.ok]
+    assert len(kept) <= most and all(radius(fit.points) >= 15 and not fit.mirrored for fit in kept)
+    assert objects(kept) == kept
+
+
+def test_the_dropped_candidates_say_why_nothing_was_found(drawn_model):
+    mirror_image, empty = drawn_model.candidates([in_mirror(UNSEEN).image(0), background(np.random.default_rng(0))])
+    assert "mirror image" in mirror_image[0].reason and empty[0].reason
+    assert not any(fit.ok for fit in mirror_image + empty)
+
+
+class PrefersUpsideDown:
+    resolution, point_count, tolerance = 20, 9, 0.1
+
+    def assess(self, view, points):
+        return Verdict(np.ones(9), 0.999 if points[0, 0] > points[4, 0] else 0.9, "")
+
+
+def test_a_fit_that_is_not_sure_is_tried_upside_down(drawn_model):
+    model = replace(drawn_model, confidence_model=PrefersUpsideDown(), stages=(Still(),), prior=None, mirror_below=0)
+    for fit in model.fit(UNSEEN.image(0)), model.fit(UNSEEN.image(0), start=UNSEEN.shapes[0]):
+        assert fit.score == 0.999 and fit.points[0, 0] > fit.points[4, 0]
 
 
 @pytest.mark.parametrize("count", [2, 3])
@@ -181,6 +217,7 @@ def test_the_record_says_what_locate_will_do(drawn_model):
     record = drawn_model.training
     assert (record.held_out_objects, record.held_out_found, record.held_out_wrong, record.advice) == (16, 1, 0, "")
     assert record.outlook.endswith("16 of 16 found, with no wrong find.")
+    assert "16 images" in record.basis and "from 80% to 100%" in record.basis
 
 
 def test_a_model_that_cannot_work_says_so_and_finds_nothing():
@@ -218,14 +255,6 @@ def test_real_objects_are_found_and_their_mirror_images_are_not(data, name, coun
         assert model.locate(test.image(i)[:, ::-1]) == []
 
 
-@pytest.mark.parametrize(("reported", "expected"), [([0], [0.99, 0, 0.2]), ([1, 2], [0.99, 0.7, 0.2])])
-def test_the_held_out_figure_counts_only_the_wrong_fits_that_a_search_would_report(reported, expected):
-    examples, _ = prepare(drawn_dataset(4), Cascade(), False, np.zeros(4, bool), lambda *_: None)
-    shapes = examples.shapes[0] + np.array([0, 60, -60])[:, None, None]
-    rehearsal = Rehearsal(np.array([0]), False, shapes, [], list(shapes + 1))
-
-    def find(scene, attempt, *_):
-        return [fit for fit in (attempt(rehearsal.starts[k], 1) for k in reported) if fit.ok]
-
-    finders = [SimpleNamespace(find=find)] * len(examples.subsets)
-    assert as_found(examples, finders, rehearsal, np.array([0.99, 0.7, 0.2]), None).tolist() == expected
+def test_the_held_out_figures_are_those_of_locate(monkeypatch):
+    monkeypatch.setattr("activeshape.model.locating.select", lambda fits, _: [replace(fits[0], ok=False)])
+    assert asm.train(FISH.subset(range(6)), "cascade").training.held_out_found == 0

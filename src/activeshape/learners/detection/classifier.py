@@ -1,4 +1,4 @@
-"""A network of one hidden layer that tells the object from its look-alikes, which no linear score can."""
+"""A perceptron with one hidden layer that tells the object from its look-alikes, which no linear score can."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from ..._core.storage import storable
 
 @storable("network")
 @dataclass(frozen=True, eq=False)
-class Network:
+class Classifier:
     """Rectified linear units: their (inputs, units) `weights`, their `biases`, and the `votes` that they cast."""
 
     weights: np.ndarray
@@ -20,9 +20,9 @@ class Network:
     votes: np.ndarray
 
     def __post_init__(self) -> None:
-        expect("the network's weights", self.weights, np.float32, None, None)
-        expect("the network's biases", self.biases, np.float32, self.weights.shape[1])
-        expect("the network's votes", self.votes, np.float32, self.weights.shape[1])
+        expect("the classifier's weights", self.weights, np.float32, None, None)
+        expect("the classifier's biases", self.biases, np.float32, self.weights.shape[1])
+        expect("the classifier's votes", self.votes, np.float32, self.weights.shape[1])
 
     def log_odds(self, inputs: np.ndarray) -> np.ndarray:
         return np.vecdot(self._layer(inputs, 0.0)[:, : len(self.votes)], self.votes)

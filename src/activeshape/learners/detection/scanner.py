@@ -1,0 +1,163 @@
+"""Proposing poses: slide linear templates over an image, correct the pose of each peak by regression, and rate it."""
+
+import cmath
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.checks import expect, expect_within
+from ..._core.errors import ActiveShapeError
+from ..._core.kernels.linear import Linear
+from ..._core.kernels.pyramid import Pyramid
+from ..._core.kernels.simd import LANES
+from ..._core.storage import storable
+from .classifier import Classifier
+from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, windows
+from .sliding import Templates
+
+TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
+FAINT, FAIR = 0.3, 0.55  # the least score that is worth a look, and one that always gets it
+FAINT_PEAKS = 4  # faint peaks are followed up until a tile has this many
+ODDS_SPAN = 16.0  # part of the file format: the classifier's log odds on the object, less those on the background
+
+
+class Proposals(NamedTuple):
+    """(count, 2) poses and their scores, which are about 0 on the background and 1 on the object."""
+
+    poses: np.ndarray
+    scores: np.ndarray
+
+    def where(self, which: np.ndarray) -> Proposals:
+        return Proposals(self.poses[which], self.scores[which])
+
+    def joined(self, other: Proposals) -> Proposals:
+        return Proposals(np.concatenate([self.poses, other.poses]), np.concatenate([self.scores, other.scores]))
+
+
+@storable("pose correction")
+@dataclass(frozen=True, eq=False)
+class PoseCorrection:
+    """A linear map from the window at a rough pose to a move (see `moved`) and a score.
+
+    Attributes:
+        side: cells along the window.
+        zoom: how much finer they are than those of the scan.
+        weights: (side * side * 8, 5), and bias: (5,).
+    """
+
+    side: int
+    zoom: float
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        expect_within("a correction's side", self.side, 1, 64, int)
+        expect_within("a correction's zoom", self.zoom, 0.1, 10)
+        expect("a correction's weights", self.weights, np.float32, self.side**2 * LANES, 5)
+        expect("a correction's bias", self.bias, np.float32, 5)
+
+    def look(self, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
+        return windows(pyramid, poses, self.side, self.zoom)
+
+    def apply(self, poses: np.ndarray, seen: np.ndarray) -> Proposals:
+        answers = self.answer(seen)
+        return Proposals(moved(poses, np.tanh(answers[:, :4], dtype=float)), answers[:, 4])  # tanh bounds a wild move
+
+    @cached_property
+    def answer(self) -> Linear:
+        """From windows to the move, before it is bounded, and the score."""
+        return Linear.of(self.weights, self.bias)
+
+
+@storable("detector")
+@dataclass(frozen=True, eq=False)
+class HogScanner:
+    """Functions of a window of cells.
+
+    Attributes:
+        turns: (t,) the angles, in radians, that have a template.
+        templates: (t, LENGTH) and offsets: (t,) score a window whose object is turned by each.
+        corrections: applied in turn to each peak. The last gives its score.
+        classifier: a second opinion on the last correction's window, if there were examples enough to learn one.
+    """
+
+    turns: np.ndarray
+    templates: np.ndarray
+    offsets: np.ndarray
+    corrections: tuple[PoseCorrection, ...]
+    classifier: Classifier | None = field(default=None, metadata={"stored_as": "network"})
+
+    def __post_init__(self) -> None:
+        expect("the detector's angles", self.turns, np.float64, None)
+        expect("the detector's templates", self.templates, np.float32, len(self.turns), LENGTH)
+        expect("the detector's offsets", self.offsets, np.float32, len(self.turns))
+        expect_within("the number of the detector's angles", len(self.turns), 1, 360)
+        if not (self.corrections and all(isinstance(part, PoseCorrection) for part in self.corrections)):
+            raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
+        length = len(self.corrections[-1].weights)
+        if self.classifier is not None and len(self.classifier.weights) != length:
+            raise ActiveShapeError(f"expected a classifier of {length} inputs in the detector, found another part")
+
+    def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> Proposals:
+        """Rough poses of what may be objects of about these radii, in an image of this size."""
+        poses, scores = [], []
+        for radius in radii:
+            cell = radius / CELLS_PER_RADIUS
+            for corner, columns, rows in _tiles(width, height, cell):
+                centre = corner + cell * complex(columns - 1, rows - 1) / 2
+                grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
+                for score, turn, column, row in _followed(self._templates.peaks(grid, 0)):
+                    poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
+                    scores.append(score)
+        return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
+
+    def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
+        """The poses moved onto the objects near them. The hopeless drop out, but never all."""
+        for correction in self.corrections:
+            poses, scores = correction.apply(poses, correction.look(pyramid, poses))
+            if min(listed := scores.tolist()) < FAINT:
+                poses, scores = Proposals(poses, scores).where(scores >= min(FAINT, max(listed)))
+        return Proposals(poses, scores if self.classifier is None else self._rate(self.classifier, pyramid, poses))
+
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates(self.templates, self.offsets)
+
+    def _rate(self, classifier: Classifier, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
+        last = self.corrections[-1]
+        seen = last.look(pyramid, poses)
+        return (last.answer(seen)[:, 4] + 0.5 + classifier.log_odds(seen) / ODDS_SPAN) / 2
+
+
+def _followed(found: np.ndarray) -> list[list[float]]:
+    """Of a tile's peaks, those to follow up, best first."""
+    count = max(FAINT_PEAKS, int(np.count_nonzero(found[:, 0] >= FAIR)))
+    return found[found[:, 0].argsort()[: -count - 1 : -1]].tolist()
+
+
+def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:
+    """The first place, and the columns and rows of places, of each part of a grid that keeps a cell from the edges."""
+    across, down = math.ceil(max(width / cell - 2, 1) / 4) * 4, math.ceil(max(height / cell - 2, 1))
+    corner = complex(width - cell * (across - 1), height - cell * (down - 1)) / 2
+    for y in range(0, down, TILE):
+        for x in range(0, across, TILE):
+            yield corner + cell * complex(x, y), min(across - x, TILE), min(down - y, TILE)
+
+
+def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """A move is the log of a scale, an angle, and a shift in x and y in the pose's own frame."""
+    change = np.array(moves, np.float64, order="C").view(np.complex128)
+    np.exp(change[:, 0], out=change[:, 0])
+    change *= poses[:, :1]
+    change[:, 1] += poses[:, 1]
+    return change
+
+
+def moves_between(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The (count, 4) moves that take poses to targets."""
+    a, b = poses[..., 0], poses[..., 1]
+    return np.stack([np.log(targets[..., 0] / a), (targets[..., 1] - b) / a], axis=-1).view(np.float64)

@@ -1,0 +1,71 @@
+"""From starts to scored fits: a model's stages, then the pins, then its confidence model."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .fit import Fit
+from .protocols import Start
+from .restarts import settled, unless_upside_down, with_restarts
+from .scene import Scene, View
+from .selection import doubted
+from .stages import Stages
+
+if TYPE_CHECKING:
+    from .model import Model
+
+STRANGE, STRANGE_EVIDENCE = 3.0, 4.0  # usual distances from the mean shape, and the log odds lost for each further one
+FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
+
+
+class Fitter:
+    """Its shapes are whole, with any anchors, and in the coordinates of the scene. So are its pins."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._all = Stages(model.stages, model.shape_model)
+        fine = [stage for stage in model.stages if stage.resolution >= FINE] or model.stages[-1:]
+        self._fine = Stages(fine, model.shape_model)
+
+    def from_detector(self, starts: Sequence[Start], keep_steps: bool = False) -> list[Fit]:
+        model, fits = self._model, []
+        for scene, points, step in starts:
+            run = partial(self._run, self._all, scene.view(points, model.resolution, step), None, keep_steps)
+            fit = run(points)
+            fits.append(unless_upside_down(run, fit, model.shape_model.mean) if model.restarts else fit)
+        return fits
+
+    def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
+        """A user's start may be poor, so a doubtful fit tries others around it."""
+        model = self._model
+        run = partial(self._run, self._all, scene.view(start, model.resolution), pins, keep_steps)
+        if not model.restarts or pins is not None:
+            return run(start)
+        fit = with_restarts(run, start, model.shape_model.mean, model.restarts)
+        return settled(run, fit, model.shape_model.mean, model.refit_below) if model.refit_below else fit
+
+    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None) -> Fit:
+        # The fine stages read no more than a radius beyond the points.
+        return self._run(self._fine, scene.view(start, self._model.resolution, reach=1), pins, False, start)
+
+    def _run(self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray) -> Fit:
+        model, steps = self._model, [start] if keep_steps else None
+        points = stages.run(view, start, pins, steps)
+        if pins is not None:
+            points = model.correction.apply(points, pins)
+        confidence, score, reason, absent = model.confidence_model.assess(view, points)
+        if pins is not None:
+            confidence[np.isfinite(pins[:, 0])] = 1
+            absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
+        fit = Fit(points, confidence, score, not reason, reason, model.scheme, tuple(steps or ()), absent=absent)
+        # Each point can look right while the shape is stretched over two objects.
+        if model.prior and not model.loose and pins is None and (excess := self._strangeness(fit) - STRANGE) > 0:
+            return doubted(fit, min(STRANGE_EVIDENCE * excess, 100), "its shape is unlike the training shapes")
+        return fit
+
+    def _strangeness(self, fit: Fit) -> float:
+        """The guess at an absent point says nothing of the shape."""
+        shapes, is_partial = self._model.shape_model, 0 < len(fit.absent) < len(fit.points) - 1
+        return shapes.strangeness(shapes.complete(fit.present_points) if is_partial else fit.points)
