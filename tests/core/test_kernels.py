@@ -13,6 +13,7 @@ from scipy import fft, ndimage, special
 
 import activeshape as asm
 from activeshape._core.kernels import jit, pyramid
+from activeshape._core.kernels.pairs import LARGEST
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
 from activeshape.learners.confidence import judge as confidence
@@ -31,6 +32,8 @@ MEAN = asm.ShapeModel.learn(FISH.shapes).mean
 def unpacked(linear, inputs):
     groups, _, length, _ = linear.weights.shape
     inputs = np.pad(inputs, ((0, 0), (0, length - inputs.shape[1])))
+    step = abs(inputs).max(initial=1e-20) / (LARGEST // 4)  # the kernel takes its inputs in 16 bits
+    inputs = np.rint(inputs / step) * step
     outputs = np.einsum("gbio,gi->gbo", linear.weights, inputs) * linear.scales[:, :, 0] + linear.scales[:, :, 1]
     return outputs.reshape(groups, -1)
 
@@ -99,7 +102,7 @@ def test_a_regression_stage(network, drawn_model):
     units[: len(units) // 2] = units[: len(units) // 2].clip(0)
     x, y = unpacked(stage.output, np.r_[units, inputs[: 4 * len(points)]][None])[0, : points.size].reshape(2, -1)
     expected = to_complex(points) + a * (x + 1j * y) / stage.resolution
-    assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=0.02)
+    assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=0.001)
 
 
 def test_the_judge(drawn_model):

@@ -134,9 +134,8 @@ class Model:
         else:
             (fits,) = locating.search_scenes(self, [scene], search)
             if pins is not None:
-                return self.fit(
-                    scene, start=self._public(_likeliest(fits)).points, pinned=pinned, keep_steps=keep_steps
-                )
+                start = self._public(_likeliest(fits)).points
+                return self.fit(scene, start=start, pinned=pinned, keep_steps=keep_steps)
         return self._public(_likeliest(fits))
 
     def refine(self, image: ImageSource | Scene, points: ArrayLike, pinned: Pinned | None = None) -> Fit:

@@ -14,6 +14,7 @@ from .normals import neighbours_of, normals_at
 from .stage import LevelSettings, SearchStage
 
 TRYOUTS = 200  # examples that each profile is tried on, when a landmark has several to choose from
+FEWEST_TRYOUTS = 24  # with fewer, the choice would be left to chance
 
 
 def learn_level(examples: Examples, settings: LevelSettings, profiles: Sequence[Profile]) -> list[SearchStage]:
@@ -58,12 +59,16 @@ class _Level:
         return Expert(self.profiles[which], self.profiles[which].learn(rows))
 
     def panel(self, subset: np.ndarray) -> Panel:
-        """Profiles are learned from some folds and tried on another, or the longest would always win."""
-        tried = subset & (self.examples.folds == self.examples.folds[subset].max())
-        taught = subset & ~tried if (subset & ~tried).any() else subset
-        experts = [self.expert(taught, which) for which in range(len(self.profiles))]
-        trials = np.flatnonzero(tried)
-        misses = sum(self._misses(example, experts) for example in trials[:: -(-len(trials) // TRYOUTS)])
+        """Profiles are tried on folds that they have not learned from, or the longest would always win."""
+        folds, misses, tried_count = self.examples.folds, 0, 0
+        for fold in np.unique(folds[subset])[::-1]:
+            tried = subset & (folds == fold)
+            taught = subset & ~tried if (subset & ~tried).any() else subset
+            experts = [self.expert(taught, which) for which in range(len(self.profiles))]
+            trials = np.flatnonzero(tried)
+            misses += sum(self._misses(example, experts) for example in trials[:: -(-len(trials) // TRYOUTS)])
+            if (tried_count := tried_count + len(trials)) >= FEWEST_TRYOUTS:
+                break
         chosen, choices = np.unique(np.argmin(misses, axis=0), return_inverse=True)
         own = [self.expert(subset, which, np.flatnonzero(choices == k)) for k, which in enumerate(chosen)]
         return Panel(tuple(own), choices.astype(np.int64))
