@@ -16,7 +16,7 @@ from activeshape._core.kernels import jit, pyramid
 from activeshape._core.kernels.pairs import LARGEST
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
-from activeshape.learners.confidence import judge as confidence
+from activeshape.learners.confidence import linear as confidence
 from activeshape.learners.detection import sliding
 from activeshape.learners.detection.hog import windows
 from activeshape.learners.oriented import chain

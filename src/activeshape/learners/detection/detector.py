@@ -21,7 +21,7 @@ SCALE_STEP = math.sqrt(2)
 SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CLEAR = 0.8  # a proposal with this score is fitted at once, as a sure fit spares later work
-LIKELY = 0.6  # a classifier's scores can be trusted: proposals under this are not worth a fit
+LIKELY = 0.6  # fits from proposals under this are more often wrong than right
 
 
 @storable("finder")
@@ -36,7 +36,7 @@ class HogDetector:
         usual: (3,) the usual radius over the root of the image's area, and centre over its width and height.
         detail: the pixels per radius beyond which a fit gains nothing.
         any_size: whether the object comes in all sizes, as faces do.
-        patience: how many more faint proposals may fail than succeed.
+        patience: how many more doubtful proposals may fail than succeed.
     """
 
     mean: np.ndarray
@@ -83,7 +83,9 @@ class HogDetector:
                     sweep.fit_proposals(CLEAR)
         sweep.drop_smaller()
         sweep.correct()
-        sweep.fit_proposals(LIKELY if self.scanner.classifier else FAINT, self.patience + len(sweep.sure_radii))
+        sweep.fit_proposals(LIKELY, self.patience + len(sweep.sure_radii))
+        if not sweep.sure_radii and not self.scanner.classifier:  # an image likely holds one, which a template missed
+            sweep.fit_proposals(FAINT, self.patience)
         return sweep.candidates or [sweep.fit_next()]
 
     def _radii(self, scene: Scene, usual: float, smallest: float | None) -> list[float]:
