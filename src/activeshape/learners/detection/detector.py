@@ -79,7 +79,7 @@ class HogDetector:
             for batch in itertools.batched(group, 3 if search.max_objects else len(radii), strict=False):
                 if batch[0] * math.sqrt(SCALE_STEP) > sweep.radius_to_beat:
                     sweep.scan(batch, group[-1])
-                    sweep.correct(FAIR)
+                    sweep.correct(-math.inf if search.any_one else FAIR)
                     sweep.fit_proposals(CLEAR)
         sweep.drop_smaller()
         sweep.correct()
