@@ -89,6 +89,33 @@ def test_the_edits_of_another_program_stay_and_so_does_a_correction_on_a_skipped
         assert by_image(asm.read_dataset(copy(client), format)) == by_image(theirs)
 
 
+def test_an_object_that_another_program_put_in_place_of_ours_is_not_taken_for_it(folder, shapes):
+    header = "image,a_x,a_y,b_x,b_y\n"
+    file = imported(folder / "fish.csv", header + "fish_1.png,10,10,30,10\nfish_2.png,10,10,30,10\n")
+    file.write_text(theirs := header + "fish_1.png,110,150,130,150\nfish_2.png,110,150,130,150\n")
+    with serving(folder) as client:
+        correct(client, 1, {1: (31, 12)})
+        edit_marks(client, 2, objects=[])
+        assert copy(client).read_text() == theirs + "fish_1.png,10,10,31,12\n"
+
+
+def test_the_objects_of_another_imported_file_do_not_enter_the_copy(folder, shapes):
+    imported(folder / "first.csv", "image,a_x,a_y,b_x,b_y\nfish_1.png,10,10,30,10\n")
+    file = imported(folder / "second.csv", "image,a_x,a_y,b_x,b_y\nfish_2.png,10,10,30,10\n")
+    with serving(folder) as client:
+        correct(client, 1, {1: (31, 12)})
+        assert copy(client).read_bytes() == file.read_bytes()
+
+
+def test_the_record_of_an_image_that_has_gone_stays_and_that_is_said(folder, shapes):
+    file, _ = written(folder, shapes, "tps")
+    with serving(folder) as client:
+        correct(client, 1, {1: (31, 12)})
+        (folder / "fish_1.png").unlink()
+        assert "not in the folder now (1), such as fish_1.png" in " ".join(client.ask("cautions", format="copy"))
+        assert copy(client).read_bytes() == file.read_bytes()
+
+
 def coco(*more_categories):
     fish = {"id": 40, "image_id": 7, "category_id": 5, "keypoints": [10, 10, 1, 90, 50, 2], "segmentation": [[1, 2, 3]]}
     ball = {"id": 41, "image_id": 7, "category_id": 2, "bbox": [0, 0, 200, 200]}

@@ -100,9 +100,11 @@ def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pix
         with pytest.warns(asm.ActiveShapeWarning, match=r"needed to upgrade their marks \(1\), such as scan.dcm"):
             assert len(read_project(folder)) == 3
         with serving(folder) if back == "while marking" else nullcontext() as client:
+            stale = client and client.read("images/4/marks")
             away.rename(folder / "scan.dcm")
             if client:
                 assert client.ask("open", image=4)["marks"]["objects"][0]["points"]["#tail"]["y"] == 20.5
+                assert client.post("api/save", json={"sheets": [stale]}).status_code == 409
     if back == "before marking":
         assert mark(folder).status == mark(folder).status == 0
     before = (folder / PROJECT_FILE).read_bytes()
@@ -122,6 +124,17 @@ def test_an_import_waits_for_an_image_that_is_away(folder, shapes, tmp_path, rec
     away.rename(images[0])
     mark(folder, "--annotations", folder / "old.tps")
     np.testing.assert_allclose(read_project(folder).shapes, shapes[:2], atol=1e-3)
+
+
+def test_a_removed_prediction_stays_removed_when_the_same_file_is_imported_again(folder, shapes, untaught):
+    dataset = asm.Dataset([folder / "fish_1.png"], shapes[:1], asm.Scheme(names=NAMES), confidence=np.ones((1, 9)))
+    asm.write_dataset(dataset, folder / "found.csv", "csv")
+    mark(folder, "--annotations", folder / "found.csv")
+    with serving(folder) as client:
+        client.mark(1, {"objects": []})
+    mark(folder, "--annotations", folder / "found.csv")
+    with Store(folder) as store:
+        assert store.sheet(1).marks.objects == []
 
 
 def test_pixel_spacing_is_the_scale_unless_a_ruler_says_otherwise(folder, untaught):

@@ -14,7 +14,7 @@ from ..formats.base import SPLIT, STORED, Entry, Holds, Size
 from ..formats.lookup.evidence import size_of
 from ..formats.lookup.image_files import signpost
 from ..images import file_and_page, image_layout
-from ..model.dataset import Dataset, Origin, indices_by
+from ..model.dataset import Dataset, indices_by
 from .columns import computed_headings, recomputed
 from .marks import ANY, confidences, coordinates
 from .merging import Edit, Merge
@@ -45,6 +45,9 @@ class Copy:
         added = iter(range(len(self.before), len(self.before) + len(self.merge.edits)))
         self.edits = {next(added) if edit.row is None else edit.row: edit for edit in self.merge.edits}
         self.after = self._edited()
+        listed = ((Path(self.before.name(row)), origin.image) for row, origin in enumerate(self.before.origins or ()))
+        self._names = {image: name for image, name in listed if image not in self.before.faults}
+        self._neighbours = {image.parent: image for image in self._names}
 
     def _read(self, file: Path) -> Dataset:
         known, images = self.known, self.store.folder
@@ -142,27 +145,28 @@ class Copy:
 
     def _name_for(self, image: Path) -> str:
         """An image's name in the file's own style: as it is listed, or else like that of a neighbour."""
-        known = [(Path(self.before.name(row)), origin) for row, origin in enumerate(self.before.origins or ())]
-        found = [pair for pair in known if pair[0] not in self.before.faults] or [(self.file, Origin())]
-        like, origin = max(found, key=lambda pair: (pair[0] == image, pair[0].parent == image.parent))
-        written = origin.image.replace("\\", "/")
-        name = posixpath.join(posixpath.dirname(written), Path(os.path.relpath(image, like.parent)).as_posix())
-        name = posixpath.normpath(name) if image.parent != like.parent else name
-        if written and posixpath.basename(written) == file_and_page(like)[0].stem:
-            name = name.removesuffix(image.suffix)
-        if like == image and "#" not in image.name:
-            return origin.image
-        return name.replace("/", "\\") if "\\" in origin.image else name
+        if image in self._names and "#" not in image.name:
+            return self._names[image]
+        like = self._neighbours.get(image.parent) or next(iter(self._names), self.file)
+        written = self._names.get(like, "")
+        folder, base = posixpath.split(written.replace("\\", "/"))
+        name = posixpath.join(folder, Path(os.path.relpath(image, like.parent)).as_posix())
+        name = name if image.parent == like.parent else posixpath.normpath(name)
+        name = name.removesuffix(image.suffix) if base == file_and_page(like)[0].stem else name
+        return name.replace("/", "\\") if "\\" in written else name
 
     def _check(self, copy: Path) -> None:
         """A file may have a layout that no patcher foresees. A copy that reads back wrongly is then refused."""
-        if not (rows := [row for row, edit in self.edits.items() if edit.points]):
+        if not (rows := [row for row, edit in self.edits.items() if edit.points or edit.scale]):
             return
         found = self._read(copy)
+        scales = found.all_scales()
         on_image = indices_by(Path(found.name(row)).resolve() for row in range(len(found)))
         for row in rows:
             shape, own = self.after.shapes[row], on_image.get(Path(self.after.name(row)).resolve(), [])
-            alike = (found.shapes[index] for index in own if found.shapes[index].shape == shape.shape)
+            scale = self.edits[row].scale
+            scaled = (index for index in own if not scale or np.isclose(scales[index], scale, atol=0))
+            alike = (found.shapes[index] for index in scaled if found.shapes[index].shape == shape.shape)
             if not any(np.allclose(other, shape, 0, ROUNDING, equal_nan=True) for other in alike):
                 raise ActiveShapeError(
                     f"{self.file}: the changes to {self.edits[row].name} cannot be written in this file's layout. "

@@ -162,7 +162,7 @@ def _copy_plan(store: Store, with_unchecked: bool) -> Plan:
         {
             "new objects that are not accepted yet": [label.name for label in new],
             "landmarks that the file does not have": [it.name for it in landmarks.live if it.id not in copy.ids],
-            WAITING: list(map(store.name, store.waiting())),
+            "any changes to images that are not in the folder now": copy.merge.absent,
         }
     )
     if counts["unchecked"]:

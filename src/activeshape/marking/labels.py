@@ -12,7 +12,6 @@ from .._core.files import PathName, natural
 from ..formats.base import CATEGORY
 from ..images import file_and_page, pixel_size
 from ..model.dataset import Dataset
-from .columns import recomputed
 from .folder import image_names, inside, respelled
 from .landmarks import Landmarks
 from .marks import ANY, CHECKED, SETTLED, Object, Points, Ruler, confidences, coordinates, having
@@ -170,6 +169,8 @@ def to_dataset(
 
 def to_table(store: Store, labels: Sequence[Label], landmarks: Landmarks) -> Dataset:
     """The settled points, with the columns of `locate` computed from those points and from the present scale."""
+    from .columns import recomputed  # slow to import, and every command that reads annotations imports this module
+
     dataset, ids = to_dataset(store, labels, landmarks, landmarks.ids), landmarks.ids
     before = np.array([coordinates(label.record.points, ids, ANY) for label in labels]) if dataset.columns else np.nan
     moved = ~np.isclose(dataset.shapes, before, rtol=0, atol=0, equal_nan=True).all((1, 2))

@@ -12,10 +12,11 @@ import numpy as np
 
 from ..formats.base import CATEGORY, Format, Holds
 from ..geometry import radius
+from ..images import file_and_page
 from ..model.dataset import Dataset, indices_by
 from .folder import path_from
 from .labels import Label, labels_on, scale_of
-from .marks import ANY, CHECKED, SETTLED, Point, Points, coordinates, having
+from .marks import ANY, CHECKED, NO_MARKS, SETTLED, Point, Points, coordinates, having
 from .store import Sheet, Store
 
 NEAR = 10  # pixels; points this near are of the same object, however small it is
@@ -41,6 +42,8 @@ class Edit(NamedTuple):
 class Merge:
     """The `edits` to the imported file `key`, and `counts` of the objects by what becomes of them.
 
+    Points cannot be put in the file's coordinates without their image, so images that are `absent` get no edits.
+
     Args:
         dataset: the file as it is now.
         ids: the landmark that each of its points is.
@@ -57,7 +60,13 @@ class Merge:
         self.boxes, self.scales = dataset.all_boxes(), dataset.all_scales()
         names = {source: path_from(store.folder, source) for source in set(map(str, dataset.sources))}
         rows, waiting = indices_by(names[str(source)] for source in dataset.sources), store.waiting()
-        sheets = ((name, sheet) for name, sheet in store.sheets() if sheet.image not in waiting)
+        faulty, sheets = {names.get(str(path)) for path in dataset.faults}, []
+        self.absent: list[str] = []
+        for name, sheet in store.sheets():
+            if name not in faulty and sheet.image not in waiting and file_and_page(store.folder / name)[0].exists():
+                sheets.append((name, sheet))
+            elif sheet.marks != NO_MARKS:
+                self.absent.append(name)
         self.edits = [edit for name, sheet in sheets for edit in self._edits(name, sheet, rows.get(name, []))]
 
     def _edits(self, name: str, sheet: Sheet, rows: list[int]) -> Iterator[Edit]:
