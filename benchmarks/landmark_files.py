@@ -47,7 +47,19 @@ def write_sleap(dataset, path):
     sleap_io.Labels(frames).save(str(path))
 
 
-AS_THEIR_PROGRAMS = {"cvat": write_cvat, "labelstudio": write_label_studio, "sleap": write_sleap}
+def write_slicer(dataset, folder):
+    folder.mkdir()
+    for image, shape in zip(dataset.sources, dataset.shapes.tolist(), strict=True):
+        markup = {"type": "Fiducial", "controlPoints": [{"position": [x, y, 0]} for x, y in shape]}
+        (folder / f"{image.stem}.mrk.json").write_text(json.dumps({"markups": [markup]}))
+
+
+AS_THEIR_PROGRAMS = {
+    "cvat": write_cvat,
+    "labelstudio": write_label_studio,
+    "sleap": write_sleap,
+    "slicer": write_slicer,
+}
 
 
 def cpu_seconds(function, *arguments):

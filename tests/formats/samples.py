@@ -73,6 +73,7 @@ SAMPLES = {
     "imagej tabs": ("a.xls", " \tLabel\tX\tY\tSlice\r\n1\ta.png:0012\t10\t6\t1\r\n2\ta.png:0012\t30\t15\t1\r\n"),
     "imagej with more": ("a.csv", "Y,X,,checked\n-,-,,\n6,10,1,yes\n15,30,2,\nsee notes\n"),
     "imagej remarks": ("a.csv", " ,Label,X,Y,Remarks\n1,a.png,10,6,checked\n2,a.png,30,15,checked\n"),
+    "imagej reordered": ("a.csv", "Remarks,Y,X,Label\nchecked,6,10,a.png\nchecked,15,30,a.png\n"),
     "slicer": ("a.mrk.json", markups(SHAPE)),
     "slicer in RAS": ("a.mrk.json", markups([(-x, -y) for x, y in SHAPE], "RAS")),
     "imagej spreadsheet": ("a.csv", "\ufeffFish 1;\n;\nx;y\n10,0;6\n\n30;15,0\n"),

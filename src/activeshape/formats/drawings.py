@@ -28,7 +28,7 @@ def drawn_objects(image: str, shapes: list[Drawn], source: Source, where: str = 
     for shape in shapes:
         if shape.kind not in (POINT, RECTANGLE, POLYGON):
             source.skip(f"shapes of the type {shape.kind!r:.40}")
-        elif not len(shape.corners) or not np.abs(shape.corners).max() < 1e30:
+        elif not len(shape.corners) or not all(-1e30 < value < 1e30 for value in shape.corners.ravel().tolist()):
             raise ActiveShapeError(
                 f"expected points in the shape {shape.label!r:.40}, found {shape.corners.tolist()!s:.40}"
             )

@@ -63,8 +63,8 @@ def _could_name_images(header: list[str], rows: Iterable[tuple[int, list[str]]],
     plain = from_header([cell for cell in header if cell.strip().lower() not in HEADINGS - {"x", "y"}])
     if plain is None or plain.roles or plain.fault or len(plain.names) > 1:
         return True
-    cells = (cell for _, row in rows for index, cell in enumerate(row) if index != label)
-    return header[0].strip().lower() not in HEADINGS or any(map(names_image, cells))
+    with_images = {index for _, row in rows for index, cell in enumerate(row) if names_image(cell)}
+    return with_images != {label} if with_images else header[0].strip().lower() not in HEADINGS
 
 
 def read(source: Source) -> Iterator[Entry]:

@@ -38,8 +38,10 @@ def _entries(labels: Any, source: Source) -> Iterator[Entry]:
     schemes = {id(skeleton): _scheme(skeleton, source) for skeleton in labels.skeletons if skeleton.nodes}
     is_labelled = any(frame.user_instances for frame in labels)
     for number, frame in enumerate(labels):
-        source.skip("predictions that nobody has confirmed", len(frame.unused_predictions) * is_labelled)
-        for instance in frame.user_instances if is_labelled else frame.predicted_instances:
+        instances = frame.user_instances if is_labelled else frame.predicted_instances
+        if len(instances) < len(frame.instances):
+            source.skip("predictions that nobody has confirmed", len(frame.unused_predictions))
+        for instance in instances:
             entry = _on_its_picture(instance.numpy(), frame.video, int(frame.frame_idx))
             entry = entry or Entry(source.path.name, instance.numpy(), page=number)
             entry.where, entry.scheme = f"frame {frame.frame_idx}", schemes.get(id(instance.skeleton))

@@ -83,5 +83,5 @@ def file_and_page(path: PathName) -> tuple[Path, int]:
 
 def is_contained(path: PathName) -> bool:
     """Whether the path names a picture in a file that is no image, such as clip.mp4#12."""
-    match = PAGE.fullmatch(os.fspath(path))
+    match = "#" in (name := os.fspath(path)) and PAGE.fullmatch(name)
     return bool(match and match[1].lower().endswith(CONTAINER_SUFFIXES))

@@ -22,7 +22,7 @@ DRIVE = re.compile("[A-Za-z]:/")
 
 def folded(name: str) -> str:
     """What the ways to type and store one file name have in common."""
-    return unicodedata.normalize("NFKC", name).casefold().strip()
+    return (name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().strip()
 
 
 def _keys(name: str) -> tuple[str, ...]:
@@ -114,6 +114,8 @@ class ImageFinder:
         """The entry with exactly this name, or else all that differ only in letter case or by an image's extension."""
         if not (alike := (self._listing(folder) or {}).get(folded(name))):
             return []
+        if len(alike) == 1:
+            return [alike[0].path] if alike[0].is_dir() != files else []
         alike = [entry for entry in alike if entry.is_dir() != files]
         exact = [entry for entry in alike if entry.name == name]
         return [entry.path for entry in exact or [e for e in alike if e.name.rpartition(".")[0] == name] or alike]

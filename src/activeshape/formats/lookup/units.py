@@ -57,14 +57,14 @@ def in_pixels(
 
 def imagej_units(image: Path) -> Units | None:
     """ImageJ calibrates a TIFF by its resolution, unless that is 72 dpi, and DICOM by its spacing."""
-    with one_line(image):
-        if tiff := _tiff_resolution(image):
-            return _as_imagej(tiff)
-        if is_dicom(image):
-            from ...images.dicom import stated_spacing
+    if tiff := _tiff_resolution(image):
+        return _as_imagej(tiff)
+    if not is_dicom(image):
+        return None
+    from ...images.dicom import stated_spacing
 
-            return _unless_pixels(sides) if (sides := stated_spacing(image)) else None
-    return None
+    with one_line(image):
+        return _unless_pixels(sides) if (sides := stated_spacing(image)) else None
 
 
 def _as_imagej(tiff: Resolution) -> Units | None:
@@ -83,18 +83,15 @@ def _as_imagej(tiff: Resolution) -> Units | None:
 
 def slicer_units(image: Path) -> Units | None:
     """Slicer takes millimetres from the resolution of a TIFF or a JPEG. Any other pixel is 1 mm wide."""
-    with one_line(image):
-        if is_dicom(image):
-            raise ActiveShapeError(
-                "expected an ordinary image, found DICOM, which Slicer places in the patient's space"
-            )
-        if tiff := _tiff_resolution(image):
-            return _unless_pixels(tiff.sides * MILLIMETRES[tiff.unit]) if tiff.unit in MILLIMETRES else None
-        if image.suffix.lower() in (".jpg", ".jpeg"):
-            with JpegImageFile(image) as jpeg:
-                unit, density = JFIF_UNITS.get(jpeg.info.get("jfif_unit", 0)), jpeg.info.get("jfif_density", (0, 0))
-            return _unless_pixels(MILLIMETRES[unit] / np.array(density)) if unit and all(density) else None
-    return None
+    if is_dicom(image):
+        raise ActiveShapeError("expected an ordinary image, found DICOM, which Slicer places in the patient's space")
+    if tiff := _tiff_resolution(image):
+        return _unless_pixels(tiff.sides * MILLIMETRES[tiff.unit]) if tiff.unit in MILLIMETRES else None
+    if image.suffix.lower() not in (".jpg", ".jpeg"):
+        return None
+    with one_line(image), JpegImageFile(image) as jpeg:
+        unit, density = JFIF_UNITS.get(jpeg.info.get("jfif_unit", 0)), jpeg.info.get("jfif_density", (0, 0))
+    return _unless_pixels(MILLIMETRES[unit] / np.array(density)) if unit and all(density) else None
 
 
 def _tiff_resolution(image: Path) -> Resolution | None:
@@ -102,7 +99,7 @@ def _tiff_resolution(image: Path) -> Resolution | None:
         return None
     import tifffile
 
-    with tifffile.TiffFile(image) as tiff:
+    with one_line(image), tifffile.TiffFile(image) as tiff:
         page = tiff.pages.first
         sides = 1 / np.array([density or 1 for density in page.resolution], float)
         return Resolution(sides, page.tags.valueof("ResolutionUnit"), page.imagelength, tiff.imagej_metadata or {})
