@@ -40,7 +40,7 @@ def test_five_bad_labels_in_twenty_do_no_harm_and_are_named():
     shapes[8, [0, 5]] = shapes[8, [5, 0]]
     shapes[12] = scattered(3).shapes[2]
     shapes[17] += 1000
-    with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 3"):
+    with pytest.warns(asm.ActiveShapeWarning, match="4 in all"):
         model = trained(shapes)
     blank = np.where(shapes == FISH.shapes, shapes, np.nan)
     assert unseen_error(model) < 1.1 * unseen_error(trained(blank))
@@ -178,7 +178,7 @@ def test_real_shapes_of_other_images_are_left_out_though_they_spoil_every_fit(da
     rows, spoiled = np.linspace(0, len(skulls) - 1, 20).round().astype(int), np.arange(1, 20, 4)
     shapes = skulls.shapes[rows]
     shapes[spoiled] = shapes[spoiled + 1]
-    with pytest.warns(asm.ActiveShapeWarning, match="left out of training: 5,"):
+    with pytest.warns(asm.ActiveShapeWarning, match=r"5 in all.*5 of 20 shapes.*left out"):
         asm.train(replace(skulls.subset(rows), shapes=shapes), "cascade")
 
 

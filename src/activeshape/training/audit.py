@@ -1,5 +1,6 @@
 """The audit on its own, for annotations that nobody is training on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ class Audit(NamedTuple):
 
 @one_blas_thread
 def audit(dataset: Dataset, progress: Progress) -> Audit:
-    """Where the images cannot be used, the shapes alone are checked."""
+    """Where the images cannot be used, the shapes alone are checked. Predictions are checked like labels."""
+    dataset = replace(dataset, confidence=None)
     reason = f"there are over {MOST_SHAPES:,}. `train` checks any number"
     if len(dataset) <= MOST_SHAPES:
         try:

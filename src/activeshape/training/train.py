@@ -76,11 +76,10 @@ def train(
     examples, placement, stages, found, errors, doubts, matched = learn_audited(
         dataset, recipe, mirror, both_sides, rng, report, keep_all_labels
     )
-    if left_out := [doubt for doubt in doubts if doubt.left_out]:
-        first = sentences(dataset, left_out)[0].removesuffix(" (left out)")
+    if treated := [doubt for doubt in doubts if doubt.treatment]:
         warn(
-            f"impossible labels are left out of training: {len(left_out)}, such as {first}. "
-            "To keep them, pass --keep-all-labels (keep_all_labels=True)"
+            f"some labels cannot be right ({len(treated):,} in all). {sentences(dataset, treated)[0]}. "
+            "To learn from them as they are, pass --keep-all-labels (keep_all_labels=True)"
         )
 
     fair = examples.like_new

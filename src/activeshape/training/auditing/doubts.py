@@ -86,7 +86,8 @@ def sentences(dataset: Dataset, doubts: Sequence[Doubt]) -> tuple[str, ...]:
     names, said = short_names(dataset) if doubts else [], []
     findings = (f"{doubt.finding} ({doubt.treatment})" if doubt.treatment else doubt.finding for doubt in doubts)
     for finding, shared in indices_by(findings).items():
-        listed = "; ".join(names[doubts[i].row] for i in shared[:MOST_IMAGES]) + "; ..." * (len(shared) > MOST_IMAGES)
+        rows = sorted(doubts[i].row for i in shared)
+        listed = "; ".join(names[row] for row in rows[:MOST_IMAGES]) + "; ..." * (len(shared) > MOST_IMAGES)
         subject = listed if len(shared) == 1 else f"{len(shared):,} of {len(dataset):,} shapes ({listed})"
         said.append(f"{subject}: {finding}")
     return tuple(said)
