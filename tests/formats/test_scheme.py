@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from drawn import FISH
 
 import activeshape as asm
 from activeshape._core.limits import MAX_POINTS
+from activeshape.formats.results import scheme_cell, scheme_from_cell
 from activeshape.model.scheme import BUILT_IN, Scheme, propose_mirror
 
 
@@ -70,3 +72,12 @@ def test_partners_are_proposed_for_a_symmetric_shape_only():
 def test_proposed_partners_on_real_shapes(data, folder, name):
     shapes = asm.read_dataset(data / folder / "index.csv").shapes
     assert propose_mirror(shapes.mean(0)) == (name and Scheme.load(name).mirror)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("change", [{}, {"name": "", "contours": ()}, {"measurements": {"d": {"distance": [0, 1]}}}])
+def test_a_scheme_near_a_built_in_one_needs_a_short_cell_and_comes_back_whole(name, change):
+    scheme = replace(Scheme.load(name), **change)
+    cell = scheme_cell(scheme)
+    assert (scheme_from_cell(cell, scheme.names) if cell else Scheme.load(name)) == scheme
+    assert len(cell) < 100

@@ -45,8 +45,8 @@ def scheme_cell(scheme: Scheme) -> str:
     bare = Scheme(names=scheme.names)
     if completed(bare) == scheme:
         return ""
-    extends = {"extends": scheme.name} if scheme.name in BUILT_IN else {}
-    usual, own = (Scheme.load(scheme.name) if extends else bare).to_dict(), scheme.to_dict()
+    base = next((known for known in map(Scheme.load, BUILT_IN) if known.names == scheme.names), bare)
+    extends, usual, own = {"extends": base.name} if base.name else {}, base.to_dict(), scheme.to_dict()
     differences = {key: own.get(key, ()) for key in own | usual if own.get(key) != usual.get(key)}
     content = extends | differences | {"names": _checksum(scheme.names)}
     cell = json.dumps(content, ensure_ascii=False, separators=(",", ":"))

@@ -18,7 +18,7 @@ from ...model.dataset import Dataset, indices_by
 from ...model.scheme import Scheme
 from ..measuring.named import stated_tolerances, stated_uncertainties
 from ..measuring.naming import some_of
-from ..measuring.scales import without_other_units
+from ..measuring.scales import UNIT_COLUMN, unit_name, without_other_units
 from .correspondence import checked_truth, merged_scheme, paired_objects, shared_points
 from .report import NOT_FOUND, Report
 
@@ -54,7 +54,7 @@ def compare(found: Dataset, truth: Dataset) -> Report:
     # The file's uncertainties are checked against its values, so those of other definitions are left out.
     spreads = stated_uncertainties(replace(found, shapes=marks, scheme=scheme, confidence=None))
     return Report(
-        dataset=without_other_units(_with_either_scale(truth, of_partners(found.scales))),
+        dataset=without_other_units(_with_either_scale(truth, found, of_partners(found.scales))),
         scheme=scheme,
         found=shapes,
         compared=compared,
@@ -198,9 +198,11 @@ def _check_frames(found: Dataset, truth: Dataset, partners: np.ndarray) -> None:
             )
 
 
-def _with_either_scale(truth: Dataset, others: np.ndarray) -> Dataset:
+def _with_either_scale(truth: Dataset, found: Dataset, others: np.ndarray) -> Dataset:
     own = truth.all_scales()
     if (differ := abs(own - others) > 0.01 * own).any():
         warn(f"the two files' scales differ for {some_of(truth, differ)}: the truth's are used")
     scales = np.where(np.isnan(own), others, own)
+    if truth.scales is None and UNIT_COLUMN in found.columns:
+        truth = replace(truth, columns={**truth.columns, UNIT_COLUMN: [unit_name(found)] * len(truth)})
     return truth if np.isnan(scales).all() else replace(truth, scales=scales)

@@ -15,7 +15,7 @@ from ..measuring.splines import warp
 from . import charts
 from .charts import FAINT, INK
 
-ENDS = ("#7b3294", "#8c6d1f")  # of a mode: colours that no model or group has
+ENDS = ("#6a2483", "#a8b820")  # of a mode: colours that no model or group has
 WIDTH = 6.5  # of a numbered shape, in inches
 MOST_NUMBERED = 400  # more indices than this would only cover each other
 
