@@ -53,7 +53,7 @@ class Pictures:
 
     def overlay(self, item: Input, frame: int | None = None) -> Picture | None:
         suffix = ".mp4" if item.is_video else ".jpg" if item.name.lower().endswith((".jpg", ".jpeg")) else ".png"
-        return self.overlays and Picture(self.overlays, _name(f"{item.stem}-overlay", suffix, frame))
+        return Picture(self.overlays, _name(f"{item.stem}-overlay", suffix, frame)) if self.overlays else None
 
     def save(
         self, item: Input, image: np.ndarray, fits: Mapping[int, Fit], model: Model, frame: int | None = None
