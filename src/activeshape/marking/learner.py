@@ -88,7 +88,7 @@ class Learner:
         record = knowledge.own.model.training if knowledge.own else None
         leader = self._leader(knowledge)
         is_own = record and leader in ("quick", "stronger")
-        problems = knowledge.problem, self._wants_thorough and self._thorough.problem
+        problems = knowledge.problem, self._thorough.problem if self._wants_thorough else ""
         return {
             "training": self._training,
             "generation": knowledge.generation,

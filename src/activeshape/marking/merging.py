@@ -121,8 +121,8 @@ class Merge:
         checked_before, changed = having(before, CHECKED), {}
         if label.item.accepted:
             now = dict.fromkeys(checked_before, OPEN) | now
-        places = (coordinates(points, self.ids, ANY) for points in (before, now))
-        for id, same in zip(self.ids, np.isclose(*places, rtol=0, atol=0, equal_nan=True).all(1), strict=True):
+        old, new = (coordinates(points, self.ids, ANY) for points in (before, now))
+        for id, same in zip(self.ids, np.isclose(old, new, rtol=0, atol=0, equal_nan=True).all(1), strict=True):
             if id in now and not (same and (id in checked_before or not self._is_worth_saying(now[id]))):
                 changed[id] = now[id]
         if self.with_unchecked or not having(changed, ["unchecked"]):

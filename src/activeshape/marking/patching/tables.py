@@ -180,7 +180,8 @@ def patched_deeplabcut(original: Original, changes: Sequence[Change]) -> str:
     def is_taken(at: int, slot: list[int]) -> bool:
         return not all(np.isnan(number(table.cell(at, column), table.mark)) for column in slot)
 
-    slot_of, rows = {}, {entry.image: place_of(entry) or 0 for entry in original.entries}
+    slot_of: dict[int, list[int]] = {}
+    rows = {entry.image: place_of(entry) or 0 for entry in original.entries}
     for at, own in indices_by(place_of(entry) or 0 for entry in original.entries).items():
         taken = [slot for slot in slots if is_taken(at, slot)] or slots[:1]
         slot_of |= {id(original.entries[index]): slot for index, slot in zip(own, taken, strict=True)}
