@@ -158,7 +158,7 @@ def test_every_format_is_exported_and_no_export_replaces_another(client, shapes,
     client.mark(3, marks(points(shapes[2]), accepted=False))
     answers = {name: client.ask("export", format=name) for name in FORMATS}
     assert len({Path(answer["file"]).parent for answer in answers.values()}) == len(FORMATS)
-    assert "cannot hold" in client.ask("cautions", format="dlib")[1]
+    assert "cannot hold" in client.ask("cautions", format="dlib")[-1]
     assert "fish_3.png" in client.ask("cautions", format="csv")[0]
     for name, answer in answers.items():
         dataset = asm.read_dataset(answer["file"], format=name, images=None if name == "yolo" else folder)

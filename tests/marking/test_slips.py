@@ -91,6 +91,7 @@ def test_a_new_landmark_leaves_curves_as_curves_and_its_gaps_are_told_first(fold
     mark(folder, "--annotations", write_tps(folder, shapes, curve=True))
     with serving(folder) as client:
         tab = visit(client).push("#queue .row").command("add").click((120, 100)).press("e")
+        tab.shows("#marks-cautions", "landmarks that the file does not have (1), such as 6").choose("#format", "tps")
         tab.shows("#marks-cautions", "Not accepted yet on 2 of 3 objects, and written as missing: 6")
         assert "on 2 of 3 objects" in tab.text("#model-cautions") and not (folder / "exports").exists()
         text = tab.press("Escape").export("tps").read_text()

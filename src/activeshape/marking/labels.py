@@ -102,7 +102,7 @@ def labels_on(store: Store, name: str, sheet: Sheet, category: str, with_removed
     for item, id in pairs:
         record = records.get(id, NO_RECORD)
         columns = {CATEGORY: category} | record.columns if category else record.columns
-        record = replace(record, scale=record.scale or scale, columns=columns)
+        record = replace(record, scale=record.scale if id else scale, columns=columns)
         labels.append(Label(name, inside(store.folder, name), item, record, id or np.inf, sheet.marks.ruler))
     return labels
 
