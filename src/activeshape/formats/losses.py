@@ -41,7 +41,7 @@ def losses(dataset: Dataset, kind: Format, sizes: Sequence[Size | None]) -> list
         Holds.SUBJECTS: (dataset.groups, "subjects"),
         Holds.SCALES: (dataset.scales is not None, "scales"),
         Holds.IDS: (dataset.ids, "ids"),
-        Holds.CONFIDENCE: (dataset.confidence is not None, "confidences"),
+        Holds.CONFIDENCE: (dataset.has_predictions, "confidences"),
         Holds.COLUMNS: (columns, f"columns ({', '.join(columns):.200})"),
     }
     lost = [phrase for feature, (present, phrase) in features.items() if present and feature not in held]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..images import file_and_page
+from ..images import FramePath
 from ..model.dataset import Dataset, indices_by
 from .base import SHOWN, Entry, Format, Holds, Source, Target
 from .results import SCHEME_COLUMN, scheme_cell, scheme_from_cell
@@ -51,7 +51,7 @@ def _restore_scheme(entries: list[Entry], source: Source) -> None:
 def write(dataset: Dataset, target: Target) -> Iterator[str]:
     numbers = {index: str(n) for objects in indices_by(target.images).values() for n, index in enumerate(objects)}
     count, extra = len(dataset), extra_columns(dataset)
-    pages = [_page(dataset, index) for index in range(count)]
+    pages = [str(source.index) if isinstance(source, FramePath) else "" for source in dataset.sources]
     if any(pages):
         extra.pop("frame", None)
     usual = {
@@ -70,12 +70,6 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
     yield csv_row(*before, *points, *after)
     for cells in zip(*before.values(), np.dstack([dataset.shapes, confidence]), *after.values(), strict=True):
         yield csv_row(*cells)
-
-
-def _page(dataset: Dataset, index: int) -> str:
-    """The frame that an object's path names, or nothing."""
-    name = dataset.name(index)
-    return name.rpartition("#")[2] if "#" in name and str(file_and_page(name)[0]) != name else ""
 
 
 FORMAT = Format(

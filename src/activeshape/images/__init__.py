@@ -12,7 +12,7 @@ from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from .._core.limits import MAX_PIXELS
 from .headers import quick_layout
-from .names import IMAGE_SUFFIXES, PAGED_SUFFIXES, file_and_page, is_dicom, is_image, page_of
+from .names import IMAGE_SUFFIXES, PAGED_SUFFIXES, FramePath, file_and_page, image_path, is_dicom, is_image, page_of
 from .opening import opened, opened_pages
 from .picture import Layout
 from .pillow import image_picture
@@ -22,10 +22,12 @@ ImageSource = PathName | np.ndarray | Image.Image
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "FramePath",
     "ImageSource",
     "as_grey",
     "file_and_page",
     "image_layout",
+    "image_path",
     "image_size",
     "is_image",
     "page_count",

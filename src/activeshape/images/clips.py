@@ -31,10 +31,8 @@ OPTIONS = {
     "protocol_whitelist": "file",  # a playlist under a video's name leads to no address
     "fflags": "+sortdts",  # read AVI by its index: counting its chunks would shift all that follow a damaged one
 }
-VERSION = int(av.__version__.partition(".")[0])  # 15 on macOS 13 for Arm, which has no later wheel
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
-ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if VERSION < 19 else {}
-ONE_THREAD: dict[str, Any] = {"threads": 1} if VERSION > 15 else {}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 Timed = tuple[float, av.VideoFrame | None]
 
@@ -178,8 +176,7 @@ class _Decoder:
             stamp = frame.dts if is_avi and codec.name in ("h264", "hevc") else frame.pts
             seconds = _seconds(stamp, self._stream)
             if delay is None:
-                depth = codec.reorder_depth if VERSION > 15 else 2 * codec.has_b_frames  # as x264 makes them
-                delay = min(seconds, depth * self._step)
+                delay = min(seconds, codec.reorder_depth * self._step)
             yield None if stamp is None else seconds - delay, frame
 
     def _decoded(self) -> Iterator[av.VideoFrame]:

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from .._core.files import PathName
 
@@ -68,20 +69,37 @@ def seeming(name: str, start: bytes) -> str:
     return f"{'a PDF document' if start.startswith(b'%PDF') else what}: save it as TIFF or PNG"
 
 
+class FramePath(Path):
+    """A frame of a video or a page of a stack, counted from 0. It is also a path, such as clip.mp4#12."""
+
+    def __init__(self, file: PathName, index: int) -> None:
+        super().__init__(f"{os.fspath(file)}#{index}")
+        self.file, self.index = Path(file), index
+
+    def with_segments(self, *segments: PathName) -> Any:
+        return Path(*segments)  # a path that is made from this one, such as its parent, is no frame
+
+    def __reduce__(self) -> tuple[type, tuple[Path, int]]:
+        return FramePath, (self.file, self.index)
+
+
+def image_path(name: PathName) -> Path:
+    """The path that a text means: a `FramePath` if it ends with # and a number, and no file has that very name."""
+    if not isinstance(name, FramePath) and (match := PAGE.fullmatch(os.fspath(name))) and not os.path.lexists(name):
+        return FramePath(match[1], int(match[2]))
+    return name if isinstance(name, Path) else Path(name)
+
+
 def page_of(path: PathName, page: int) -> Path:
-    """A path for one page or frame of a file, counted from 0, which does wherever an image's does: stack.tif#3."""
-    name = os.fspath(path)
-    return Path(f"{name}#{page}" if page or name.lower().endswith(CONTAINER_SUFFIXES) else name)
+    """The path of one page or frame of a file, such as stack.tif#3. An image's own path stands for its first page."""
+    return FramePath(path, page) if page or os.fspath(path).lower().endswith(CONTAINER_SUFFIXES) else Path(path)
 
 
 def file_and_page(path: PathName) -> tuple[Path, int]:
     """The inverse of `page_of`."""
-    if (match := PAGE.fullmatch(os.fspath(path))) and not os.path.lexists(path):
-        return Path(match[1]), int(match[2])
-    return path if isinstance(path, Path) else Path(path), 0
+    return (image.file, image.index) if isinstance(image := image_path(path), FramePath) else (image, 0)
 
 
-def is_contained(path: PathName) -> bool:
-    """Whether the path names a picture in a file that is no image, such as clip.mp4#12."""
-    match = "#" in (name := os.fspath(path)) and PAGE.fullmatch(name)
-    return bool(match and match[1].lower().endswith(CONTAINER_SUFFIXES))
+def is_contained(image: Path) -> bool:
+    """Whether it is a picture in a file that is no image, such as clip.mp4#12."""
+    return isinstance(image, FramePath) and image.file.suffix.lower() in CONTAINER_SUFFIXES

@@ -8,7 +8,7 @@ from itertools import islice
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from .._core.limits import MAX_IMAGE_BYTES
-from .names import file_and_page, is_contained, starts_dicom
+from .names import file_and_page, image_path, is_contained, starts_dicom
 from .picture import Picture
 from .pillow import file_picture
 
@@ -28,8 +28,8 @@ def opened(path: PathName) -> Iterator[Picture]:
 def opened_pages(path: PathName) -> Iterator[Iterator[Picture]]:
     """Like `opened`, but that picture and all that follow it in its file."""
     with one_line(path):
-        where, page = file_and_page(path)
-        if is_contained(path):
+        where, page = file_and_page(image := image_path(path))
+        if is_contained(image):
             from .containers import contained_picture
 
             yield iter([contained_picture(where, page)])

@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,10 +78,9 @@ class _Camera:
                 f"camera {index} needs OpenCV, which is the extra `camera`: "
                 "pip install --prefer-binary opencv-python-headless"
             ) from error
-        log: Any = getattr(cv2.utils, "logging", cv2)  # where 4.12 has it, the last for macOS 13 on Intel
-        level = log.setLogLevel(0)  # its lines would join our one
+        level = cv2.utils.logging.setLogLevel(0)  # its lines would join our one
         self._capture = cv2.VideoCapture(index)
-        log.setLogLevel(level)
+        cv2.utils.logging.setLogLevel(level)
         if not self._capture.isOpened():
             raise ActiveShapeError(f"camera {index}: expected a video, found none that can be opened")
         self.rate = max(self._capture.get(cv2.CAP_PROP_FPS), 0)

@@ -15,7 +15,7 @@ from PIL import Image
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from .._core.limits import MAX_COORDINATE
-from ..images import ImageSource, as_grey, image_size, read_colour
+from ..images import ImageSource, as_grey, image_path, image_size, read_colour
 from .scheme import Scheme, only_numbers
 
 MOST_NAMED = 20
@@ -51,7 +51,7 @@ class Dataset:
     """One entry an object; an image with several objects is the source of several. Images are read when asked for.
 
     Attributes:
-        sources: each object's image: an array, a path, or a path with a page or frame such as clip.mp4#12.
+        sources: each object's image: an array, a path, or a `FramePath` such as clip.mp4#12.
         shapes: (objects, points, 2) x, y in pixels; NaN where a point is missing.
         scheme: what the points mean.
         boxes: (objects, 4) left, top, width, height; a row of NaN where an object has none.
@@ -85,7 +85,7 @@ class Dataset:
 
     def __post_init__(self) -> None:
         count = len(self.sources)
-        checked: dict[str, Any] = {"sources": tuple(self.sources)}
+        checked: dict[str, Any] = {"sources": tuple(map(_source, self.sources))}
         points = count, len(self.scheme)
         for name, shape in {
             "shapes": (*points, 2),
@@ -192,6 +192,11 @@ class Dataset:
         unchecked = np.zeros_like(placed) if self.confidence is None else np.isfinite(self.confidence)
         kinds = [PlacedBy.MODEL, PlacedBy.PERSON, PlacedBy.UNDECIDED]
         return np.select([placed & unchecked, placed, unchecked], kinds, PlacedBy.NOBODY)
+
+    @property
+    def has_predictions(self) -> bool:
+        """Whether a model placed any point that nobody has checked."""
+        return self.confidence is not None and bool((self.placed_by == PlacedBy.MODEL).any())
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -308,7 +313,7 @@ def _expect_same_points(parts: Sequence[Dataset]) -> None:
 
 def _source(image: ImageSource) -> Path | np.ndarray:
     if isinstance(image, str | PathLike):
-        return Path(image)
+        return image_path(image)
     if isinstance(image, Image.Image):
         return read_colour(image) if Image.getmodebase(image.mode) != "L" else as_grey(image)
     return np.asarray(image)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageFilter
 
 from ..._core.errors import ActiveShapeError, warn
-from ...images import page_count, page_of, read_image
+from ...images import image_path, page_count, page_of, read_image
 from ...images.names import CONTAINER_SUFFIXES, PAGE
 from ..base import Entry, Format, Found
 from .image_files import DRIVE, ImageFinder, folded, signposted
@@ -53,7 +53,7 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
         if page is None and entry.page is not None:  # the user's own frame numbers may stand beside single images
             is_paged = name.lower().endswith(CONTAINER_SUFFIXES) or (is_found and entry.page and pages_of(name) > 1)
             page = entry.page if is_paged else None
-        sources.append(source := Path(name) if page is None else page_of(name, page))
+        sources.append(source := image_path(name) if page is None else page_of(name, page))
         if is_found:
             continue
         if not stated:

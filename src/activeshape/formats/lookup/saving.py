@@ -9,7 +9,7 @@ from PIL import Image
 
 from ..._core.errors import ActiveShapeError
 from ..._core.files import replacing
-from ...images import file_and_page, read_reduced
+from ...images import FramePath, read_reduced
 from ...images.pixels import as_shown
 from ...model.dataset import Dataset
 from ..base import Format, Holds
@@ -23,15 +23,14 @@ def saved_images(dataset: Dataset, kind: Format, folder: Path) -> list[Path]:
     A file is named by its content too, so that it replaces no other picture. The frames of predictions may be a whole
     video's, and stay where they are.
     """
-    saves_pages = Holds.PAGES not in kind.holds and dataset.confidence is None
+    saves_pages = Holds.PAGES not in kind.holds and not dataset.has_predictions
     paths: list[Path] = [Path()] * len(dataset)
     for number, objects in enumerate(dataset.by_image()):
         source = dataset.sources[objects[0]]
         if isinstance(source, np.ndarray):
             source = _saved(as_shown(source), folder, f"{number:04}")
-        elif saves_pages and "#" in source.name and source not in dataset.faults:
-            file, page = file_and_page(source)
-            source = source if file == source else _saved(_shown(source), folder, f"{file.stem}_{page:06}")
+        elif saves_pages and isinstance(source, FramePath) and source not in dataset.faults:
+            source = _saved(_shown(source), folder, f"{source.file.stem}_{source.index:06}")
         for index in objects:
             paths[index] = source
     return paths

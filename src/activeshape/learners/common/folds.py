@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ...images import file_and_page
+from ...images import FramePath
 from ...model.dataset import Dataset, indices_by
 
 # Runs of neighbours in each fold. With one, a set that is sorted by species would be tested on unseen species alone.
@@ -43,8 +43,8 @@ def training_folds(dataset: Dataset, thumbnails: list[np.ndarray], folds: int) -
     for scope, more in ("sources", scenes + [rows for source, rows in sources.items() if source]), ("images", scenes):
         clusters = _connected(len(dataset), links + more)
         if max(map(len, clusters)) <= LARGEST_GROUP * len(dataset) and (scope == "images" or len(sources) > 1):
-            is_one_video = len(sources) == 1 and _source(dataset.sources[0]) == _file(dataset.sources[0])
-            return _in_runs(clusters, folds), "one scene" if is_one_video and None not in sources else scope
+            is_one_video = len(sources) == 1 and isinstance(dataset.sources[0], FramePath)
+            return _in_runs(clusters, folds), "one scene" if is_one_video else scope
     return _in_runs(_connected(len(dataset), links), folds), "one scene"
 
 
@@ -56,14 +56,9 @@ def _subjects(dataset: Dataset) -> list[list[int]]:
     return [rows for subject, rows in indices_by(dataset.groups or ()).items() if subject]  # empty is unknown
 
 
-def _file(image: Path | np.ndarray) -> Path | None:
-    return file_and_page(image)[0] if isinstance(image, Path) else None
-
-
 def _source(image: Path | np.ndarray) -> Path | None:
     """The video or stack that a frame is in, or the folder of an image."""
-    file = _file(image)
-    return file.parent if file is not None and file == image else file
+    return image.file if isinstance(image, FramePath) else image.parent if isinstance(image, Path) else None
 
 
 def _near_duplicates(thumbnails: list[np.ndarray]) -> Iterator[list[int]]:
