@@ -165,6 +165,27 @@ def test_an_image_written_again_keeps_no_earlier_object_and_others_keep_theirs(p
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.pts", "b#2.pts", "b.pts"]
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_only_what_is_on_record_is_removed(put, tmp_path):
+    dataset = asm.Dataset.from_arrays([put("a.png")] * 2, np.arange(8).reshape(2, 2, 2))
+    asm.write_dataset(dataset, tmp_path / "out", "pts")
+    mine = {put(name, "1 2\n3 4\n") for name in ("out/a#2.pts", "out/a#3.pts", ".a.tps.images")}
+    with pytest.warns(asm.ActiveShapeWarning, match="already held 2 other"):
+        asm.write_dataset(dataset.subset([0]), tmp_path / "out", "pts")
+    asm.write_dataset(dataset, tmp_path / "a.tps")
+    assert {path.read_text() for path in mine} == {"1 2\n3 4\n"}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_signpost_of_ours_goes_when_it_is_not_needed(put, tmp_path):
+    put("far/deep/a.png")
+    dataset = asm.read_dataset(put("far/deep/a.tps", "LM=1\n1 2\nIMAGE=a.png\n"))
+    asm.write_dataset(dataset, tmp_path / "b.tps")
+    assert (tmp_path / ".b.tps.images").exists()
+    asm.write_dataset(asm.Dataset.from_arrays([put("c.png")], [[[1, 2]]]), tmp_path / "b.tps")
+    assert not (tmp_path / ".b.tps.images").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [

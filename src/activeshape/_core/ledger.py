@@ -84,9 +84,13 @@ class Ledger:
             draft.unlink()  # the user's file already has the right content, and stays theirs
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        row = self._name(path), _checksum(draft), os.fsencode(source), job
-        self._query("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", *row, create=True)
+        self.record(path, draft, source, job)
         shutil.move(draft, path)
+
+    def record(self, path: Path, content: Path, source: str = "", job: str = "") -> None:
+        """Note that `path` is ours for as long as it has the bytes that the file `content` has now."""
+        row = self._name(path), _checksum(content), os.fsencode(source), job
+        self._query("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", *row, create=True)
 
     def remove(self, path: Path) -> bool:
         """Remove a file if it is ours, and say whether it was."""

@@ -1,12 +1,12 @@
 """Writing landmarks for a command, so that no file of the user's is replaced unless they have named it."""
 
-import re
 from pathlib import Path
 
 from .._core.files import visible_files
 from .._core.ledger import guarding
 from ..formats import output_format, write_dataset
 from ..formats.base import Format
+from ..formats.lookup.image_files import first_object_file
 from ..model.dataset import Dataset
 
 
@@ -32,4 +32,4 @@ def at_risk(dataset: Dataset, output: Path, kind: Format) -> list[Path]:
     """The files that are named after the dataset's images. photo#2 is the second object of photo."""
     images = (Path(dataset.name(index)) for index in range(len(dataset)))
     stems = {name for image in images for name in (image.stem, image.name)}
-    return [file for file in same_format_files(output, kind) if re.sub("#[0-9]+$", "", file.stem) in stems]
+    return [file for file in same_format_files(output, kind) if first_object_file(file).stem in stems]

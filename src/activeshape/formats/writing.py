@@ -1,20 +1,20 @@
 """From a Dataset to a file or a folder of files, saying whatever the format cannot hold."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._core.errors import ActiveShapeError, about, warn
 from .._core.files import PathName, replacing, visible_files
+from .._core.ledger import Ledger
 from ..images import IMAGE_SUFFIXES
 from ..model.dataset import Dataset, Origin
-from .base import Format, Holds, Size, Target, categories
-from .lookup.image_files import ImageFinder
+from .base import Format, Holds, Target, categories
+from .lookup.image_files import ImageFinder, first_object_file, signpost
 from .lookup.namer import image_names
 from .lookup.placing import unplaced
 from .lookup.saving import copied_images, saved_images
@@ -39,6 +39,7 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
     if target.exists() and target.is_dir() == single:
         expected, found = ("a file", "a folder") if single else ("a folder", "a file")
         raise ActiveShapeError(f"{target}: expected {expected} to write {kind.name} to, found {found}")
+    ledger = Ledger(target)  # before anything is written, which would change where the record is kept
     sources = saved_images(dataset, kind, target.parent / f"{target.stem}_images" if single else target)
     files = {target: groups[0]} if single else _file_names(dataset, sources, groups, target, kind)
     sources = copied_images(dataset, sources, files, kind)
@@ -46,12 +47,22 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
     with about(f"{target}: expected the size of every image, to write {kind.name}"):
         converted, sizes, turned = unplaced(dataset, kind)
     with ExitStack() as drafts:  # no file takes its place until all are written
-        _write_files(converted, sizes, turned, files, kind, drafts)
+        places = {file: drafts.enter_context(replacing(file)) for file in files}  # this makes their folders
+        names, way_to_images = image_names(dataset, files, kind)
+        _write_files(converted, [names, sizes, turned], files, kind, places)
+        if way_to_images:
+            drafts.enter_context(replacing(signpost(target))).write_text(way_to_images, "utf-8")
         if kind.index and index_file and files:
             drafts.enter_context(replacing(index_file)).write_text(kind.index.text(dataset), "utf-8")
     present = () if single else visible_files(target)
     others = [file for file in present if file.suffix.lower() == kind.suffixes[0] and file not in files]
-    others = _without_surplus(others, files) if kind.file_for == "object" else others
+    with closing(ledger):
+        if way_to_images:
+            ledger.record(signpost(target), signpost(target))
+        elif kind.keeps_names:
+            ledger.remove(signpost(target))
+        if kind.file_for == "object" and not single:
+            others = _without_surplus(others, files, ledger)
     if not files:
         warn(f"{target}: not written, since there are no objects")
     elif others:
@@ -76,18 +87,15 @@ def _names_a_file(path: Path, kind: Format) -> bool:
 
 
 def _write_files(
-    dataset: Dataset, sizes: list[Size | None], turned: list[bool], files: Files, kind: Format, drafts: ExitStack
+    dataset: Dataset, of_images: list[Sequence[Any]], files: Files, kind: Format, places: dict[Path, Path]
 ) -> None:
     assert kind.write
     origins = dataset.origins or [Origin()] * len(dataset)
-    places = {file: drafts.enter_context(replacing(file)) for file in files}  # this makes their folders
-    names = image_names(dataset, files, kind, drafts)
     texts = [origin.text if origin.format == kind.name else "" for origin in origins]
     numbers = {name: number for number, name in enumerate(kind.index.classes(dataset) if kind.index else ())}
     classes = [numbers.setdefault(name, len(numbers)) for name in categories(dataset)]
-    of_objects: list[Sequence[Any]] = [names, sizes, turned, texts, classes]
     for file, indices in files.items():
-        target = Target(file, *([values[index] for index in indices] for values in of_objects))
+        target = Target(file, *([values[index] for index in indices] for values in (*of_images, texts, classes)))
         try:
             with places[file].open("w", encoding="utf-8", newline="") as text:
                 text.writelines(kind.write(dataset if len(files) == 1 else dataset.subset(indices), target))
@@ -115,15 +123,12 @@ def _file_names(
     return files
 
 
-def _without_surplus(others: list[Path], files: Files) -> list[Path]:
-    """Remove an earlier photo#3.pts if photo.pts has been replaced, or the image would keep an object that has gone."""
-    kept = []
-    for file in others:
-        if file.with_stem(re.sub("(?<=.)#[0-9]+$", "", file.stem)) in files:
-            file.unlink()
-        else:
-            kept.append(file)
-    return kept
+def _without_surplus(others: list[Path], files: Files, ledger: Ledger) -> list[Path]:
+    """Remove our earlier photo#3.pts if photo.pts has been replaced, or the image would keep an object that is gone."""
+    for file in files:
+        if first_object_file(file) != file:
+            ledger.record(file, file)
+    return [file for file in others if not (first_object_file(file) in files and ledger.remove(file))]
 
 
 def _finds_its_image(file: Path, image: Path) -> bool:

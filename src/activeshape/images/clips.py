@@ -14,7 +14,7 @@ import av
 import numpy as np
 from av.filter.graph import Graph
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import VideoReformatter
 
 from .._core.errors import ActiveShapeError, about
 from .._core.threads import cores
@@ -265,7 +265,6 @@ class _Screen:
         across, down = (c, b) if transposed else (a, d)
         turns = ["transpose"] * transposed + ["hflip"] * (across < 0)
         self._row_step = -1 if down < 0 else 1
-        self._options = (_colours(first) if VERSION < 16 else {}) | ONE_THREAD
         stored, stretch = (first.width, first.height), (self._size[0] / first.width, 1.0)
         # Other programs turn a frame as a player does, but leave its pixels as wide as they are stored.
         self.layout = Layout(stored[::-1], 1, stretch[::-1]) if transposed else Layout(stored, 1, stretch)
@@ -273,7 +272,7 @@ class _Screen:
 
     def show(self, frame: av.VideoFrame) -> np.ndarray:
         try:
-            frame = self._reformatter.reformat(frame, *self._size, "rgb24", **self._options)
+            frame = self._reformatter.reformat(frame, *self._size, "rgb24", threads=1)
         except av.FFmpegError as error:
             raise ActiveShapeError(
                 "expected a video whose colours FFmpeg can convert, found a rare colour space, such as YCgCo: "
@@ -285,19 +284,10 @@ class _Screen:
         return np.ascontiguousarray(frame.to_ndarray()[:: self._row_step])
 
 
-def _colours(frame: av.VideoFrame) -> dict[str, Any]:
-    """PyAV 15 heeds a frame's colour space and range only if it is given them, and another space to convert to."""
-    space = next((known for known in Colorspace if known.value == frame.colorspace), Colorspace.ITU601)
-    other = Colorspace.ITU601 if space == Colorspace.ITU709 else Colorspace.ITU709
-    ranges = {"src_color_range": frame.color_range, "dst_color_range": ColorRange.JPEG}
-    return {"src_colorspace": space, "dst_colorspace": other, **ranges}
-
-
 def _filters(names: list[str], width: int, height: int) -> Graph:
     """A chain of FFmpeg's filters for RGB frames."""
     graph = Graph()
-    if ONE_THREAD:
-        graph.threads = 1
+    graph.threads = 1
     source = graph.add("buffer", video_size=f"{width}x{height}", pix_fmt="rgb24", time_base="1")
     graph.link_nodes(source, *map(graph.add, names), graph.add("buffersink")).configure()
     return graph

@@ -150,6 +150,11 @@ def _parent(folder: str) -> str:
     return short if os.path.realpath(short) == real else real
 
 
+def first_object_file(file: Path) -> Path:
+    """photo.pts for photo#2.pts, which holds the second object of photo.jpg."""
+    return file.with_stem(re.sub("(?<=.)#[0-9]+$", "", file.stem)) if "#" in file.name else file
+
+
 def signpost(file: Path) -> Path:
     """The hidden file that leads to a landmark file's images, if it keeps their names in another folder."""
     return file.with_name(f".{file.name}.images")

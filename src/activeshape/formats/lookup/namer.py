@@ -1,14 +1,13 @@
 """Naming images in a landmark file."""
 
 import os
-from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from ..._core.files import PathName, replacing
+from ..._core.files import PathName
 from ...model.dataset import Dataset, Origin
 from ..base import Format, Holds
-from .image_files import DRIVE, ImageFinder, signpost
+from .image_files import DRIVE, ImageFinder
 from .pairing import NAMELESS
 
 
@@ -32,11 +31,11 @@ class ImageNamer:
         return "" if real == self.folder else Path(os.path.relpath(real, self.folder)).as_posix() + "/"
 
 
-def image_names(dataset: Dataset, files: dict[Path, list[int]], kind: Format, drafts: ExitStack) -> list[str]:
+def image_names(dataset: Dataset, files: dict[Path, list[int]], kind: Format) -> tuple[list[str], str]:
     """For each object: the name as it was written, wherever that still leads to the image, or else a path to it.
 
     Other programs take a name letter for letter, so only their own format and tables get it as written. A format that
-    `keeps_names` does so from any folder, and is given a signpost to the images.
+    `keeps_names` does so from any folder, so the text of a signpost to the images is returned too, if one is needed.
     """
     namer, finder, origins = cache(ImageNamer), ImageFinder(), dataset.origins or [Origin()] * len(dataset)
     names, astray = [""] * len(dataset), []
@@ -54,15 +53,11 @@ def image_names(dataset: Dataset, files: dict[Path, list[int]], kind: Format, dr
                 names[index] = origin.image
             elif not leads_to and is_same and kind.keeps_names and source.exists():
                 astray.append(index)
-    if astray:
-        [file], root = files, os.path.commonpath({Path(dataset.name(index)).parent.resolve() for index in astray})
-        name_of, elsewhere = namer(file.parent), ImageFinder(root)
-        for index in astray:
-            if list(map(name_of, elsewhere.candidates(origins[index].image, root)[0])) == [names[index]]:
-                names[index] = origins[index].image
-        drafts.enter_context(replacing(signpost(file))).write_text(name_of(Path(root, "-"))[:-1] + "\n", "utf-8")
-    elif kind.keeps_names:
-        for file in files:
-            with suppress(OSError):
-                signpost(file).unlink()  # of an earlier file of this name
-    return names
+    if not astray:
+        return names, ""
+    [file], root = files, os.path.commonpath({Path(dataset.name(index)).parent.resolve() for index in astray})
+    name_of, elsewhere = namer(file.parent), ImageFinder(root)
+    for index in astray:
+        if list(map(name_of, elsewhere.candidates(origins[index].image, root)[0])) == [names[index]]:
+            names[index] = origins[index].image
+    return names, name_of(Path(root, "-"))[:-1] + "\n"

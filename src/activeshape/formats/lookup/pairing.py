@@ -15,7 +15,7 @@ from ..._core.errors import ActiveShapeError, warn
 from ...images import image_path, page_count, page_of, read_image
 from ...images.names import CONTAINER_SUFFIXES, PAGE
 from ..base import Entry, Format, Found
-from .image_files import DRIVE, ImageFinder, folded, signposted
+from .image_files import DRIVE, ImageFinder, first_object_file, folded, signposted
 
 NAMELESS = "expected the name of an image, found none"
 BLOCK, MOST_DIFFERENCE = 8, 6  # pixels, grey levels: saving as JPEG changes no such block's mean by more
@@ -104,7 +104,7 @@ def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder
     split = "" if has_own_file else file.stem.rpartition("_")[2]
     by_stem, elsewhere = Lookup("", [], False), None if has_own_file or finder.images else signposted(file)
     if has_own_file:
-        stem = re.sub(r"#\d+$", "", file.stem)  # the second object of photo.jpg is photo#2.pts
+        stem = first_object_file(file).stem
         if finder.images and file.parent.is_relative_to(root):
             stem = (file.parent.relative_to(root) / stem).as_posix()
         by_stem = Lookup(f"{finder.images or home}/{stem}", *finder.candidates(stem, home))
