@@ -72,7 +72,7 @@ def times(dataset, folder, name):
     """Of writing, where we can, and of reading."""
     kind = READABLE[name]
     path = folder / f"{name}-{len(dataset)}{kind.suffixes[0] * (kind.file_for == 'dataset')}"
-    if kind.write:
+    if name not in AS_THEIR_PROGRAMS:
         return cpu_seconds(asm.write_dataset, dataset, path, name), cpu_seconds(asm.read_dataset, path, name)
     AS_THEIR_PROGRAMS[name](dataset, path)
     return "", cpu_seconds(asm.read_dataset, path, name)
@@ -89,7 +89,8 @@ def main():
         for image in images:
             Image.new("L", (WIDTH, HEIGHT)).save(image)
         dataset = asm.Dataset.from_arrays(images, np.random.default_rng(0).uniform(1, 47, (large, 12, 2)).round(2))
-        for name in [word for word in sys.argv[1:] if not word.isdigit()] or READABLE:
+        of_images = [name for name, kind in READABLE.items() if kind.file_for != "video"]
+        for name in [word for word in sys.argv[1:] if not word.isdigit()] or of_images:
             writing, reading = zip(
                 *(times(dataset.subset(range(n)), folder, name) for n in (small, large)), strict=True
             )

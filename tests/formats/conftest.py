@@ -17,3 +17,11 @@ def put(tmp_path):
         return path
 
     return make
+
+
+@pytest.fixture(scope="module")
+def trusted_hdf5():
+    """For files that the test has written itself, for which a trial process each would take too long."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("activeshape.images.containers._try_hdf5", lambda *_: None)
+        yield

@@ -28,7 +28,7 @@ def accepted(action, *arguments):
             return None
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [name for name, kind in FORMATS.items() if kind.write])
 def test_landmark_files(put, tmp_path, name):
     kind, rng = FORMATS[name], random.Random(name)
     shapes = [[[1.5, 2], [3, 4], [5, 6]], [[7, 8], [np.nan, np.nan], [9, 10]]]

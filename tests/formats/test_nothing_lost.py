@@ -128,7 +128,7 @@ def test_what_is_not_read_is_named(put, tmp_path):
     assert asm.read_dataset(tmp_path / "b.xml").scheme.contours == ((0, 1),)
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [name for name, kind in FORMATS.items() if kind.write])
 def test_nine_bad_records_are_named_at_once_and_can_be_skipped(put, tmp_path, name):
     kind, bad = FORMATS[name], np.arange(30) % 3 == 1
     bad[1] = False

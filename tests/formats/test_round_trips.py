@@ -96,6 +96,7 @@ def written_and_read(dataset, folder, name, **options):
     return asm.read_dataset(path, format="pts0" if name == "pts0" else None, **options)
 
 
+@pytest.mark.usefixtures("trusted_hdf5")
 @pytest.mark.parametrize("name", FORMATS)
 @settings(max_examples=30)
 @given(st.data())

@@ -25,7 +25,7 @@ def folder_of(output: Path, kind: Format) -> Path:
 def same_format_files(output: Path, kind: Format) -> list[Path]:
     """A format with a file for each image belongs among the images, so other files are not in its way."""
     folder, suffixes = folder_of(output, kind), (kind.suffixes[0], *(kind.index.suffixes if kind.index else ()))
-    return [file for file in visible_files(folder) if file.suffix.lower() in suffixes] if folder.is_dir() else [output]
+    return [f for f in visible_files(folder) if f.name.lower().endswith(suffixes)] if folder.is_dir() else [output]
 
 
 def at_risk(dataset: Dataset, output: Path, kind: Format) -> list[Path]:

@@ -27,7 +27,7 @@ from .overwriting import OverwriteOption, check_output, protect_inputs
 def command(
     annotations: AnnotationsArgument,
     output: Annotated[
-        Path, typer.Argument(metavar="OUTPUT", help="A file; a folder for formats with a file an image.")
+        Path, typer.Argument(metavar="OUTPUT", help="A file; a folder for formats with a file for each image or video.")
     ],
     format: Annotated[
         str | None,
@@ -51,13 +51,14 @@ def command(
 ) -> None:
     """Write annotations in another format, and say what it cannot hold."""
     from ..batch.exporting import at_risk, export, folder_of, same_format_files
-    from ..formats import output_format
+    from ..formats.registry import format_for, output_format
 
     kind = output_format(output, format)
-    check_output(folder_of(output, kind), overwrite or not same_format_files(output, kind), kind.file_for != "dataset")
+    check_output(folder_of(output, kind), overwrite or not same_format_files(output, kind), may_be_folder=True)
     keep_empty = kind.verbatim and _is_of(kind.name, annotations, source_format, encoding)
     options = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad, "keep_empty": keep_empty}
     dataset = with_scale(read_annotations(annotations, source_format, images, scheme, only, encoding, **options), scale)
+    kind = format_for(dataset, kind)
     protect_inputs([output, *at_risk(dataset, output, kind)], annotations, dataset, scheme, scale)
     export(dataset, output, kind.name)
     say(

@@ -43,6 +43,7 @@ class Holds(Flag):
     IMAGE_NAMES = auto()
     IMAGE_SIZES = auto()
     PAGES = auto()  # a reference to a frame or page inside another file
+    FRAMES = auto()  # a video or stack by its name, with the number of a frame
     POINT_NAMES = auto()
     CONTOURS = auto()
     MIRROR = auto()
@@ -179,7 +180,7 @@ class Target:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Frame:
+class Coordinates:
     """Coordinates that depend on the image's size: pixels are coordinates * (gain + stretch * size) + shift * size.
 
     Attributes:
@@ -194,10 +195,10 @@ class Frame:
     without_size: str
 
 
-Y_UP = Frame(
+Y_UP = Coordinates(
     gain=(1, -1), shift=(0, 1), nominal_size=SHIFTED, without_size="y counts from the bottom edge, and is negative"
 )
-IN_FRACTIONS = Frame(stretch=(1, 1), nominal_size=FRACTIONS, without_size="the points are fractions of the image")
+IN_FRACTIONS = Coordinates(stretch=(1, 1), nominal_size=FRACTIONS, without_size="the points are fractions of the image")
 
 
 class Project(NamedTuple):
@@ -236,7 +237,9 @@ class Format:
         recognise: whether the start of a file is of this format.
         believed: under which extensions that counts.
         reconcile: makes the entries of all its files agree, where they may differ by right.
-        write: the text of a file; None if the format is only read.
+        write: the text of a file; None if the format is only read, or is not text.
+        save: writes a file that is not text.
+        needs: the optional modules that `save` imports.
         holds: what it can store.
         also_holds: what more it can store of a particular scheme.
         own_columns: the columns that it has a place for, if not for all.
@@ -259,14 +262,16 @@ class Format:
     read: Callable[[Source], Iterable[Entry]]
     reconcile: Callable[[Found, Source], None] | None = None
     write: Callable[[Dataset, Target], Iterable[str]] | None = None
+    save: Callable[[Dataset, Path], None] | None = None
+    needs: tuple[str, ...] = ()
     holds: Holds = Holds.NOTHING
     also_holds: Callable[[Scheme], Holds] | None = None
     own_columns: tuple[str, ...] = ()
-    file_for: Literal["dataset", "image", "object"] = "dataset"
+    file_for: Literal["dataset", "video", "image", "object"] = "dataset"
     gathered: str = ""
     project: Project | None = None
     index: Index | None = None
-    frame: Frame | None = None
+    frame: Coordinates | None = None
     marked_on: str = SHOWN
     verbatim: bool = False
     boxes_from_points: bool = False

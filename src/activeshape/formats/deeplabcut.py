@@ -24,10 +24,9 @@ from .deeplabcut_project import FRAMES, analysed_video, crop_origin, in_project_
 from .numbers import decimal_mark, numbers
 from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows
 from .tables.reading import SAMPLE_ROWS, full_row
+from .tracks import NAME, NUMBERED, track_columns
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)
-NAMED = "track"  # the column for an individual's name, unless that is only NUMBERED
-NUMBERED = re.compile("individual[0-9]+")
 
 
 class Individual(NamedTuple):
@@ -42,7 +41,10 @@ class Individual(NamedTuple):
 def read(source: Source) -> Iterator[Entry]:
     found = COORDS.search(source.head())
     delimiter = found[1] if found else ","
-    rows = split_rows(source.lines(), delimiter)
+    return entries(split_rows(source.lines(), delimiter), delimiter, source)
+
+
+def entries(rows: Iterator[tuple[int, list[str]]], delimiter: str, source: Source) -> Iterator[Entry]:
     header: dict[str, list[str]] = {}
     for _, row in islice(rows, HEAD_ROWS):
         cells = [from_text(cell).strip() for cell in row]
@@ -61,11 +63,11 @@ def read(source: Source) -> Iterator[Entry]:
             if not (row := full_row(row, needed, len(header["coords"]), source)):
                 continue
             image = "/".join(from_text(cell) for cell in row[:first] if cell)
-            entries = [_entry(row, individual, mark, len(individuals) > 1) for individual in individuals]
+            own = [_entry(row, individual, mark, len(individuals) > 1) for individual in individuals]
         except ActiveShapeError as error:
             source.refuse(f"line {at}", error)
             continue
-        for entry in [entry for entry in entries if not np.isnan(entry.points).all()] or entries[:1]:
+        for entry in [entry for entry in own if not np.isnan(entry.points).all()] or own[:1]:
             entry.image, entry.where = image, f"line {at}"
             if videos and image.isdecimal():
                 (entry.image, entry.alias), entry.page = videos, int(image)
@@ -80,8 +82,10 @@ def _entry(row: list[str], individual: Individual, mark: str, is_one_of_several:
         entry.confidence = numbers([row[index] for index in individual.likelihoods], mark)
         if (missing := entry.confidence < 0).any():
             entry.points[missing] = entry.confidence[missing] = np.nan
-    if is_one_of_several and not NUMBERED.fullmatch(individual.name):
-        entry.columns = {NAMED: individual.name}
+    if entry.confidence is not None:
+        entry.columns = track_columns(individual.name)
+    elif is_one_of_several and not NUMBERED.fullmatch(individual.name):
+        entry.columns = {NAME: individual.name}
     return entry
 
 
@@ -135,7 +139,7 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
 
 def _slots(dataset: Dataset, indices: list[int]) -> dict[str, int]:
     """An image's objects by their individuals' names."""
-    names = [dataset.columns[NAMED][index] for index in indices] if NAMED in dataset.columns else [""]
+    names = [dataset.columns[NAME][index] for index in indices] if NAME in dataset.columns else [""]
     if not all(names) or len(set(names)) < len(indices):
         names = [f"individual{number + 1}" for number in range(len(indices))]
     return dict(zip(names, indices, strict=True))
@@ -153,7 +157,7 @@ FORMAT = Format(
     read=read,
     write=write,
     holds=Holds.ANY_POINTS | Holds.POINT_NAMES | Holds.IMAGE_NAMES,
-    own_columns=(NAMED,),
+    own_columns=(NAME,),
     images_in=_images_in,
     gathered="CollectedData*",
     project=Project("config.yaml", "video_sets", members),

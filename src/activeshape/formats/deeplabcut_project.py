@@ -3,7 +3,7 @@
 import pickletools
 import re
 from dataclasses import replace
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, product
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.files import natural
-from ..images.names import VIDEO_SUFFIXES
+from ..images.names import PAGED_SUFFIXES, VIDEO_SUFFIXES
 from ..model.scheme import Scheme
 from .base import Entry, Source
 from .edges import contours_of
@@ -68,9 +68,9 @@ def in_project_order(entry: Entry, source: Source) -> Entry:
 def analysed_video(predictions: Path) -> tuple[str, str]:
     """Its name, and another to try. Predictions lie beside their video: clipDLC_resnet50.csv beside clip.mp4."""
     stems = [predictions.stem[: match.start()] for match in _NETWORK.finditer(predictions.stem)]
-    beside = [path for path in predictions.parent.iterdir() if path.suffix.lower() in VIDEO_SUFFIXES]
-    for stem in reversed(stems):
-        if len(names := sorted(path.name for path in beside if path.stem == stem)) > 1:
+    beside = [path for path in predictions.parent.iterdir() if path.stem in stems]
+    for suffixes, stem in product((VIDEO_SUFFIXES, PAGED_SUFFIXES), stems[::-1]):
+        if len(names := sorted(p.name for p in beside if p.stem == stem and p.suffix.lower() in suffixes)) > 1:
             raise ActiveShapeError(f"expected one video for it, found {names[0]} and {names[1]}: move the other away")
         if names:
             return names[0], ""

@@ -40,7 +40,10 @@ def losses(dataset: Dataset, kind: Format, sizes: Sequence[Size | None]) -> list
         Holds.BOXES: (dataset.boxes is not None, "boxes"),
         Holds.SUBJECTS: (dataset.groups, "subjects"),
         Holds.SCALES: (dataset.scales is not None, "scales"),
-        Holds.IDS: (dataset.ids, "ids"),
+        Holds.IDS: (
+            any(id and not (Holds.FRAMES in held and id.startswith("frame ")) for id in dataset.ids or ()),
+            "ids",
+        ),
         Holds.CONFIDENCE: (dataset.has_predictions, "confidences"),
         Holds.COLUMNS: (columns, f"columns ({', '.join(columns):.200})"),
     }

@@ -18,7 +18,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 FOREIGN = {
     "PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV",
     "\ufffd{1,2}\x11.{1,3}\x1a": "an Excel 97 workbook: save it as CSV",
-    "\ufffdHDF": "HDF5, as of DeepLabCut or NWB: use the CSV, or SLEAP's .slp",
+    "\ufffdHDF": "HDF5 under another name: the file must end with .slp, .h5 or .nwb",
     "MATLAB ": "a MATLAB file: save it as CSV",
     "Iout": "an ImageJ .roi: press Measure, and save the results as CSV",
     "RD[XA][23]\n": "R data: save it as TPS or CSV",
@@ -125,7 +125,7 @@ def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tup
     files: dict[str, list[Path]] = {}
     unknown = []
     for path in visible_files(folder.path):
-        likely = with_suffix(path)
+        likely = [kind for kind in with_suffix(path) if kind.file_for != "video"]  # those are named one by one
         if not likely or not path.is_file() or (named and named not in likely):
             continue
         kind = (named or likely[0]) if all(kind.gathered for kind in likely) else recognised(folder.at(path))

@@ -1,4 +1,4 @@
-"""SLEAP's .slp, through the optional sleap-io.
+"""SLEAP's .slp, and its analysis file for one video, through the optional sleap-io.
 
 What is done with each field that bears on where a point is:
 
@@ -10,28 +10,41 @@ What is done with each field that bears on where a point is:
 - A point that is not visible is missing. Suggested frames, boxes, regions and masks are no labels, and are not read.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..images.containers import is_named_directly, load_sleap
+from .._core.files import natural
+from ..images import FramePath, file_and_page, image_layout
+from ..images.containers import is_named_directly, load_sleap, reading_hdf5
+from ..model.dataset import Dataset, PlacedBy
 from ..model.scheme import Scheme
-from .base import SHOWN, STORED, Entry, Format, Source
-from .edges import contours_of
+from .base import SHOWN, STORED, Entry, Format, Holds, Source
+from .edges import contours_of, edges_of
+from .tracks import COLUMNS, HOLDS, NAME, Tracks, rate_and_length, scored_points, track_columns, track_names
 from .trees import stated_size
 
 
 def read(source: Source) -> list[Entry]:
-    try:
+    with reading_hdf5(source.path, "SLEAP labels"):
         return list(_entries(load_sleap(source.path), source))
-    except ActiveShapeError, FileNotFoundError, PermissionError:
-        raise
-    except Exception as error:  # HDF5 and sleap-io raise nearly every kind of exception on damaged data
-        cause = " ".join(str(error).split())
-        raise ActiveShapeError(f"expected SLEAP labels, found a file that cannot be decoded: {cause:.200}") from error
+
+
+def read_analysis(source: Source) -> list[Entry]:
+    with reading_hdf5(source.path, "results of DeepLabCut or SLEAP") as file:
+        import sleap_io
+
+        if "track_occupancy" not in file:
+            raise ActiveShapeError("expected results of DeepLabCut or SLEAP, found another kind of HDF5 file")
+        video = sleap_io.Video(file["video_path"].asstr()[()] if "video_path" in file else "", open_backend=False)
+        video.backend_metadata = json.loads(file.attrs.get("video_backend_metadata", "{}"))
+        video.filename = video.filename or f"{source.path.name.partition('.')[0]}.mp4"
+        return list(_entries(sleap_io.load_analysis_h5(str(source.path.absolute()), video), source))
 
 
 def _entries(labels: Any, source: Source) -> Iterator[Entry]:
@@ -46,7 +59,9 @@ def _entries(labels: Any, source: Source) -> Iterator[Entry]:
             entry = entry or Entry(source.path.name, instance.numpy(), page=number)
             entry.where, entry.scheme = f"frame {frame.frame_idx}", schemes.get(id(instance.skeleton))
             entry.part = instance.skeleton.name or ""
-            entry.columns = {"frame": str(frame.frame_idx)} | ({"track": instance.track.name} if instance.track else {})
+            entry.columns = {"frame": str(frame.frame_idx)} | track_columns(
+                instance.track.name if instance.track else ""
+            )
             entry.confidence = None if is_labelled else np.array(instance.points["score"], float)
             yield entry
 
@@ -70,6 +85,61 @@ def _scheme(skeleton: Any, source: Source) -> Scheme:
     return replace(scheme, contours=contours_of(skeleton.edge_inds, len(scheme), source), mirror=mirror)
 
 
+def save(dataset: Dataset, path: Path) -> None:
+    import sleap_io
+
+    sleap_io.save_slp(_labels(dataset), str(path), verbose=False)
+
+
+def save_analysis(dataset: Dataset, path: Path) -> None:
+    import sleap_io
+
+    Tracks.of(dataset)  # refuses a table that would be too large
+    sleap_io.save_analysis_h5(_labels(replace(dataset, confidence=scored_points(dataset)[..., 2])), str(path))
+
+
+def _labels(dataset: Dataset) -> Any:
+    """An object with a point that nobody has checked is a predicted instance. The others are a user's instances."""
+    import sleap_io
+
+    scheme, values = dataset.scheme, scored_points(dataset)
+    pairs = [(a, b) for a, b in enumerate(scheme.mirror or ()) if a < b]
+    skeleton = sleap_io.Skeleton(list(scheme.names), edges_of(scheme), pairs, scheme.name or "skeleton")
+    images = [file_and_page(source) for source in dataset.sources if isinstance(source, Path)]
+    with_frames = {source.file for source in dataset.sources if isinstance(source, FramePath)}
+    videos = {file: _video(file, file in with_frames) for file in dict.fromkeys(file for file, _ in images)}
+    is_tracked = with_frames and dataset.has_predictions  # otherwise an object's number is no identity
+    names = track_names(dataset) if is_tracked else dataset.columns.get(NAME, [""] * len(dataset))
+    known = {name: sleap_io.Track(name) for name in sorted(set(names) - {""}, key=natural)}
+    is_predicted = (dataset.placed_by == PlacedBy.MODEL).any(1)
+
+    def instance(index: int) -> Any:
+        own, track = values[index], known.get(names[index])
+        if not is_predicted[index]:
+            return sleap_io.Instance.from_numpy(own[:, :2], skeleton, track=track)
+        return sleap_io.PredictedInstance.from_numpy(own[:, :2], skeleton, own[:, 2], np.nanmean(own[:, 2]), track)
+
+    frames = [
+        sleap_io.LabeledFrame(videos[images[own[0]][0]], images[own[0]][1], list(map(instance, own)))
+        for own in dataset.by_image()
+    ]
+    return sleap_io.Labels(frames, list(videos.values()), [skeleton], list(known.values()))
+
+
+def _video(file: Path, has_frames: bool) -> Any:
+    """By its full path, as is SLEAP's custom. sleap-io is told what it would otherwise open the file for."""
+    import sleap_io
+
+    name = file.absolute().as_posix()
+    if not has_frames:
+        return sleap_io.Video(
+            [name], backend_metadata={"type": "ImageVideo", "filename": name, "filenames": [name]}, open_backend=False
+        )
+    rate, length = rate_and_length(file)
+    stated = {"fps": rate, "shape": [length, *image_layout(FramePath(file, 0)).stored_size[::-1], 3]} if length else {}
+    return sleap_io.Video(name, backend_metadata=stated, open_backend=False)
+
+
 FORMAT = Format(
     name="sleap",
     title="SLEAP",
@@ -77,5 +147,18 @@ FORMAT = Format(
     recognise=lambda head: head[1:4] == "HDF",
     believed="own",
     read=read,
+    save=save,
+    needs=("sleap_io",),
+    holds=HOLDS | Holds.CONTOURS | Holds.MIRROR,
+    own_columns=COLUMNS,
     marked_on=STORED,
+)
+ANALYSIS = replace(
+    FORMAT,
+    name="sleap-analysis",
+    title="SLEAP analysis (HDF5)",
+    suffixes=(".analysis.h5", ".h5"),
+    read=read_analysis,
+    save=save_analysis,
+    file_for="video",
 )

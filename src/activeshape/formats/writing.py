@@ -11,15 +11,17 @@ from typing import Any
 from .._core.errors import ActiveShapeError, about, warn
 from .._core.files import PathName, replacing, visible_files
 from .._core.ledger import Ledger
-from ..images import IMAGE_SUFFIXES
-from ..model.dataset import Dataset, Origin
+from ..images import IMAGE_SUFFIXES, file_and_page
+from ..images.names import VIDEO_SUFFIXES
+from ..model.dataset import Dataset, Origin, indices_by
 from .base import Format, Holds, Target, categories
 from .lookup.image_files import ImageFinder, first_object_file, signpost
 from .lookup.namer import image_names
 from .lookup.placing import unplaced
 from .lookup.saving import copied_images, saved_images
 from .losses import losses
-from .registry import indexed_by, output_format
+from .registry import format_for, indexed_by, output_format
+from .tracks import has_only_frames
 
 Files = dict[Path, list[int]]
 
@@ -27,15 +29,21 @@ Files = dict[Path, list[int]]
 def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -> None:
     """Write a dataset in the named format, or in the one that the extension stands for.
 
-    A format with a file for each image or object makes `path` a folder, unless there is just one and `path` has its
-    extension. Images that have no file of their own are saved too, as PNG. What the format cannot hold is named in an
-    ActiveShapeWarning.
+    A format with a file for each video, image or object makes `path` a folder, unless there is just one and `path` has
+    its extension. Images that have no file of their own are saved too, as PNG. What the format cannot hold is named in
+    an ActiveShapeWarning.
     """
-    kind, target = output_format(path, format), Path(path)
+    kind, target = format_for(dataset, output_format(path, format)), Path(path)
+    if kind.file_for == "video" and not has_only_frames(dataset):
+        raise ActiveShapeError(f"{path}: expected only frames of videos or stacks for {kind.name}, found single images")
     index_file = kind.index and (target if indexed_by(target) is kind else target / kind.index.name)
     target = index_file.parent if index_file else target
     groups = _groups(dataset, kind)
     single = kind.file_for == "dataset" or (len(groups) == 1 and not index_file and _names_a_file(target, kind))
+    if kind.file_for == "video" and not single and _names_a_file(target, kind):
+        raise ActiveShapeError(
+            f"{target}: expected a folder for the tracks of {len(groups)} videos, found a file's name"
+        )
     if target.exists() and target.is_dir() == single:
         expected, found = ("a file", "a folder") if single else ("a folder", "a file")
         raise ActiveShapeError(f"{target}: expected {expected} to write {kind.name} to, found {found}")
@@ -78,6 +86,8 @@ def _groups(dataset: Dataset, kind: Format) -> list[list[int]]:
     """The objects of each file."""
     if kind.file_for == "image":
         return dataset.by_image()
+    if kind.file_for == "video":
+        return list(indices_by(file_and_page(s)[0] for s in dataset.sources if isinstance(s, Path)).values())
     indices = list(range(len(dataset)))
     return [indices] if kind.file_for == "dataset" else [[index] for index in indices]
 
@@ -89,7 +99,6 @@ def _names_a_file(path: Path, kind: Format) -> bool:
 def _write_files(
     dataset: Dataset, of_images: list[Sequence[Any]], files: Files, kind: Format, places: dict[Path, Path]
 ) -> None:
-    assert kind.write
     origins = dataset.origins or [Origin()] * len(dataset)
     texts = [origin.text if origin.format == kind.name else "" for origin in origins]
     numbers = {name: number for number, name in enumerate(kind.index.classes(dataset) if kind.index else ())}
@@ -97,8 +106,12 @@ def _write_files(
     for file, indices in files.items():
         target = Target(file, *([values[index] for index in indices] for values in (*of_images, texts, classes)))
         try:
-            with places[file].open("w", encoding="utf-8", newline="") as text:
-                text.writelines(kind.write(dataset if len(files) == 1 else dataset.subset(indices), target))
+            own = dataset if len(files) == 1 else dataset.subset(indices)
+            if kind.save:
+                kind.save(own, places[file])
+            elif kind.write:
+                with places[file].open("w", encoding="utf-8", newline="") as text:
+                    text.writelines(kind.write(own, target))
         except (ActiveShapeError, UnicodeError) as error:
             raise ActiveShapeError(f"{file}: {error}") from error
 
@@ -107,10 +120,12 @@ def _file_names(
     dataset: Dataset, sources: Sequence[Path], groups: list[list[int]], folder: Path, kind: Format
 ) -> Files:
     """Named after the images, in the same subfolders. An image's second object is photo#2."""
+    sources = [file_and_page(source)[0] for source in sources] if kind.file_for == "video" else sources
     parents = {parent: parent.resolve() for parent in {source.parent for source in sources}}
     root = os.path.commonpath(list(parents.values())) if parents else ""
     images = [parents[sources[first].parent].relative_to(root) / sources[first].name for first, *_ in groups]
-    stems = {image: image.with_suffix("") if image.suffix.lower() in IMAGE_SUFFIXES else image for image in images}
+    suffixes = IMAGE_SUFFIXES + VIDEO_SUFFIXES
+    stems = {image: image.with_suffix("") if image.suffix.lower() in suffixes else image for image in images}
     owners = Counter(str(stem).casefold() for stem in stems.values())
     files, seen = {}, Counter[str]()
     for image, indices in zip(images, groups, strict=True):

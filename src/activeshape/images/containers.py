@@ -4,6 +4,8 @@ import io
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -17,6 +19,7 @@ from .picture import Picture
 from .pillow import file_picture
 
 HDF5_SECONDS, HDF5_RATE = 15, 5e6  # the time to read a file in: this, and so many bytes a second
+TOO_MANY = f"expected at most {MAX_DATASET_POINTS:,} points, found more"
 _EMBEDDED = re.compile(rb'"dataset": ?"video([0-9]+)/')
 
 
@@ -40,23 +43,45 @@ def embedded_picture(content: bytes) -> Picture:
     return file_picture(io.BytesIO(content), content[:512])
 
 
-def load_sleap(path: Path) -> Any:
-    """A SLEAP file's labels. The videos that it names are not opened until a frame is asked for."""
+@contextmanager
+def reading_hdf5(path: Path, expected: str) -> Iterator[Any]:
+    """The open file, once it is known not to crash the library. Any failure in the block becomes a plain error."""
     try:
         import h5py
+
+        _try_hdf5(path.absolute(), path.stat().st_mtime_ns)
+        with h5py.File(path) as file:
+            if path.suffix.lower() != ".slp" and file.visititems(_is_too_large):  # a package holds pictures too
+                raise ActiveShapeError(TOO_MANY)
+            yield file
+    except ActiveShapeError, FileNotFoundError, PermissionError:
+        raise
+    except ModuleNotFoundError as error:
+        raise ActiveShapeError(f"reading {expected} needs another package: pip install sleap-io") from error
+    except Exception as error:  # HDF5 and its libraries raise nearly every kind of exception on damaged data
+        cause = " ".join(str(error).split())
+        raise ActiveShapeError(f"expected {expected}, found a file that cannot be decoded: {cause:.200}") from error
+
+
+def _is_too_large(name: str, node: Any) -> bool | None:
+    """None lets h5py go on to the next table. Only tables of points count, and not NWB's other recordings."""
+    is_points = "reference_frame" in node.parent or not name.startswith(("acquisition/", "processing/"))
+    return (is_points and getattr(node, "nbytes", 0) > 24 * MAX_DATASET_POINTS) or None
+
+
+def load_sleap(path: Path) -> Any:
+    """A SLEAP file's labels. The videos that it names are not opened until a frame is asked for."""
+    with reading_hdf5(path, "SLEAP labels") as file:
         import sleap_io
-    except ImportError as error:
-        raise ActiveShapeError("reading SLEAP needs another package: pip install sleap-io") from error
-    _try_hdf5(path.absolute(), path.stat().st_mtime_ns)
-    with h5py.File(path) as file:
+
         if sum(len(file.get(table, ())) for table in ("points", "pred_points")) > MAX_DATASET_POINTS:
-            raise ActiveShapeError(f"expected at most {MAX_DATASET_POINTS:,} points, found more")
+            raise ActiveShapeError(TOO_MANY)
         videos = [bytes(video) for video in file.get("videos_json", ())]
-    # After a video was removed, the others keep their numbers in a package. sleap-io finds those only in open videos.
-    has_gaps = any((own := _EMBEDDED.search(video)) and int(own[1]) != place for place, video in enumerate(videos))
-    if has_gaps and any(b"://" in video for video in videos):
-        raise ActiveShapeError("expected videos on this computer, found an address: export a package from SLEAP")
-    return sleap_io.load_slp(str(path.absolute()), open_videos=has_gaps)
+        # After a video was removed, the others keep their numbers in a package. sleap-io needs open videos for that.
+        has_gaps = any((own := _EMBEDDED.search(video)) and int(own[1]) != at for at, video in enumerate(videos))
+        if has_gaps and any(b"://" in video for video in videos):
+            raise ActiveShapeError("expected videos on this computer, found an address: export a package from SLEAP")
+        return sleap_io.load_slp(str(path.absolute()), open_videos=has_gaps)
 
 
 def is_named_directly(video: Any) -> bool:
@@ -84,10 +109,9 @@ def _try_hdf5(path: Path, modified: int) -> None:
     try:
         subprocess.run(command, capture_output=True, check=True, timeout=HDF5_SECONDS + path.stat().st_size / HDF5_RATE)
     except subprocess.TimeoutExpired as error:
-        raise ActiveShapeError("expected SLEAP labels, found a damaged file whose reading does not end") from error
+        raise OSError("it is damaged, and its reading does not end") from error
     except subprocess.CalledProcessError as error:
-        cause = error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "HDF5 crashed"
-        raise ActiveShapeError(f"expected SLEAP labels, found a file that cannot be decoded: {cause:.200}") from error
+        raise OSError(error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "HDF5 crashed") from error
 
 
 @lru_cache(8)

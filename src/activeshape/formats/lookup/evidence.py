@@ -13,13 +13,13 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError, warn
 from ...images.picture import Layout
-from ..base import SHOWN, STORED, Entry, Format, Found, Frame, Size, Source
+from ..base import SHOWN, STORED, Coordinates, Entry, Format, Found, Size, Source
 
 OUTSIDE = 0.05  # of its size: a point that far beyond an image is not on it
 SAME_SHAPE = 0.01  # the most that resizing an image changes the ratio of its sides
 
 
-def sizes_agree(found: Found, layouts: Sequence[Layout | None], frame: Frame | None, whole: Source) -> np.ndarray:
+def sizes_agree(found: Found, layouts: Sequence[Layout | None], frame: Coordinates | None, whole: Source) -> np.ndarray:
     good = np.ones(len(found), bool)
     is_relative = bool(frame and any(frame.stretch))
     for index, ((file, entry), layout) in enumerate(zip(found, layouts, strict=True)):

@@ -100,7 +100,7 @@ def _is_in_its_folder(lookup: Lookup) -> bool:
 
 
 def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder, root: Path) -> list[Lookup]:
-    home, has_own_file = str(file.parent), kind.file_for != "dataset"
+    home, has_own_file = str(file.parent), kind.file_for in ("image", "object")
     split = "" if has_own_file else file.stem.rpartition("_")[2]
     by_stem, elsewhere = Lookup("", [], False), None if has_own_file or finder.images else signposted(file)
     if has_own_file:

@@ -14,7 +14,7 @@ from ...images import image_layout
 from ...images.names import is_contained, is_dicom
 from ...images.picture import Layout
 from ...model.dataset import Dataset
-from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Format, Found, Frame, Holds, Size, Source
+from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Coordinates, Format, Found, Holds, Size, Source
 from .evidence import means_square_pixels, on_stored_pixels, size_of, sizes_agree
 from .units import in_pixels
 
@@ -144,7 +144,7 @@ def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Lay
 
 
 def _assumed_sizes(
-    faults: dict[Path, str], stated: dict[Path, Size], frame: Frame, whole: Source, readable: int
+    faults: dict[Path, str], stated: dict[Path, Size], frame: Coordinates, whole: Source, readable: int
 ) -> dict[Path, Size]:
     if assumed := [source for source in faults if source not in stated]:
         whole.notes.remarks.append(
@@ -162,7 +162,7 @@ def _detections(boxes: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     return np.where((np.abs(corners - extents) <= 1.01).all(1, keepdims=True), np.nan, boxes)
 
 
-def _flipped(frame: Frame | None) -> Frame:
+def _flipped(frame: Coordinates | None) -> Coordinates:
     """With y as the image's height less y."""
     if frame is None:
         return Y_UP
@@ -170,7 +170,7 @@ def _flipped(frame: Frame | None) -> Frame:
     return replace(frame, gain=gain, stretch=stretch, shift=(frame.shift[0], 1 - frame.shift[1]))
 
 
-def _gain_and_offset(frame: Frame, sizes: Sequence[Size | None]) -> tuple[np.ndarray, np.ndarray]:
+def _gain_and_offset(frame: Coordinates, sizes: Sequence[Size | None]) -> tuple[np.ndarray, np.ndarray]:
     extents = np.array(sizes, float)[:, None]
     return extents * frame.stretch + frame.gain, extents * frame.shift
 

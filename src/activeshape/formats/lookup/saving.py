@@ -10,6 +10,7 @@ from PIL import Image
 from ..._core.errors import ActiveShapeError
 from ..._core.files import replacing
 from ...images import FramePath, read_reduced
+from ...images.names import PAGED_SUFFIXES, VIDEO_SUFFIXES
 from ...images.pixels import as_shown
 from ...model.dataset import Dataset
 from ..base import Format, Holds
@@ -24,13 +25,15 @@ def saved_images(dataset: Dataset, kind: Format, folder: Path) -> list[Path]:
     video's, and stay where they are.
     """
     saves_pages = Holds.PAGES not in kind.holds and not dataset.has_predictions
+    named = VIDEO_SUFFIXES + PAGED_SUFFIXES if Holds.FRAMES in kind.holds else ()
     paths: list[Path] = [Path()] * len(dataset)
     for number, objects in enumerate(dataset.by_image()):
         source = dataset.sources[objects[0]]
         if isinstance(source, np.ndarray):
             source = _saved(as_shown(source), folder, f"{number:04}")
         elif saves_pages and isinstance(source, FramePath) and source not in dataset.faults:
-            source = _saved(_shown(source), folder, f"{source.file.stem}_{source.index:06}")
+            is_named = source.file.suffix.lower() in named
+            source = source if is_named else _saved(_shown(source), folder, f"{source.file.stem}_{source.index:06}")
         for index in objects:
             paths[index] = source
     return paths
