@@ -115,6 +115,45 @@ def test_format_version_1_keeps_what_was_imported_and_moves_marks_on_unequal_pix
     assert dataset.shapes[[0, 3]].tolist() == [[[4, 0], [4, 10]], [[4, 0.5], [4, 20.5]]]
 
 
+@pytest.mark.parametrize("away", [False, True])
+@pytest.mark.parametrize(
+    "attributes, down",
+    [
+        ({"PixelAspectRatio": [2, 1]}, 2),
+        ({"PixelSpacing": [0.2, 0.1], "PixelAspectRatio": [2, 1]}, 1),  # format 2 stretched it already
+        ({"ImagerPixelSpacing": [0.3, 0.1], "EstimatedRadiographicMagnificationFactor": 1.1}, 1),
+        ({}, 1),
+    ],
+)
+def test_marks_of_format_2_follow_an_image_that_is_newly_stretched(tmp_path, attributes, down, away, recwarn):
+    folder = shutil.copytree(FIXTURES / "project-v2", tmp_path / "copy")
+    dicom(np.zeros((200, 240), np.uint16), "MONOCHROME2", 16, **attributes)(scan := tmp_path / "scan.dcm")
+    with closing(sqlite3.connect(folder / PROJECT_FILE, isolation_level=None)) as database:
+        [(image,)] = database.execute(
+            "SELECT min(image) FROM records JOIN images ON images.id = image AND status = 'done'"
+        )
+        ruler = json.dumps({"ends": [[0, 0], [0, 10]], "length": 5})
+        change = "UPDATE images SET name = 'scan.dcm', marks = json_set(marks, '$.ruler', json(?)) WHERE id = ?"
+        database.execute(change, [ruler, image])
+
+    def heights():
+        with Store(folder) as store:
+            store.waiting()
+            marks, records = store.sheet(image).marks, store.records(image).values()
+        points = [point for item in [*marks.objects, *records] for point in item.points.values()]
+        return np.array([marks.ruler.ends[1][1], *(point.y for point in points if point.y is not None)])
+
+    before = heights()
+    if away:
+        assert mark(folder).status == 0
+        assert "scan.dcm" not in [source.name for source in read_project(folder).sources]
+        assert any("needed to upgrade their marks (1)" in str(warning.message) for warning in recwarn)
+    scan.rename(folder / "scan.dcm")
+    for _ in range(3):  # as other commands read it, and then after each of two starts
+        assert heights() == pytest.approx((before + 0.5) * down - 0.5) and len(before) > 10
+        assert mark(folder).status == 0
+
+
 def test_an_import_waits_for_an_image_that_is_away(folder, shapes, tmp_path, recwarn):
     images = [folder / "fish_1.png", folder / "fish_2.png"]
     asm.write_dataset(asm.Dataset.from_arrays(images, shapes[:2]), folder / "old.tps")
@@ -260,7 +299,7 @@ def test_the_folder_gains_one_file_and_no_image_changes(folder, shapes):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 3", "expected format version 2 at most, found 3"),
+        ("PRAGMA user_version = 4", "expected format version 3 at most, found 4"),
         ("PRAGMA application_id = 7", "some other database"),
         ("DROP TABLE images", "no such table"),
         ("UPDATE images SET marks = '{'", "damaged"),

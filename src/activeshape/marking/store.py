@@ -11,13 +11,12 @@ import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..images import image_layout
 from ..model.scheme import Scheme
 from .folder import inside, respelled
 from .landmarks import NO_LANDMARKS, Landmarks, to_scheme
 from .marks import NO_MARKS, Marks, Plain, Status, status
 from .records import Import, Record
-from .tables import APPLICATION_ID, FORMAT_VERSION, WAITING, stretch, upgrade
+from .tables import APPLICATION_ID, FORMAT_VERSION, WAITING, stretch, stretch_since, upgrade
 from .view import View
 
 T = TypeVar("T")
@@ -166,20 +165,20 @@ class Store:
         self.waiting()
 
     def waiting(self) -> frozenset[int]:
-        """Finish the upgrade from format 1 for each image that can be read now, and return those that still wait."""
+        """Finish the upgrade for each image that can be read now, and return those that still wait."""
         with self._lock:
-            images = self.setting(WAITING, [], list[int])
+            images = self.setting(WAITING, {}, dict[int, int])
             factors = {}
-            for image in images:
+            for image, version in images.items():
                 with suppress(ActiveShapeError):
-                    factors[image] = image_layout(self.file(image)).stretch
+                    factors[image] = stretch_since(version, self.file(image))
             if factors:
                 with self.writing():
                     # Another process may have done some since they were listed.
-                    images = self.setting(WAITING, [], list[int])
+                    images = self.setting(WAITING, {}, dict[int, int])
                     for image in factors.keys() & images:
                         stretch(self._database, image, *factors[image])
-                    self.set(WAITING, [image for image in images if image not in factors])
+                    self.set(WAITING, {image: images[image] for image in images.keys() - factors})
             return frozenset(images) - factors.keys()
 
     def _image(self, image: int, columns: str) -> tuple:

@@ -1,12 +1,17 @@
 """The tables of the project file, and the steps from each earlier format to the next."""
 
 import json
+import math
 import sqlite3
+from contextlib import suppress
+from pathlib import Path
 
-from ..images.names import ORDINARY_SUFFIXES
+from ..images import file_and_page, image_layout
+from ..images.dicom import SQUARE
+from ..images.names import CONTAINER_SUFFIXES, ORDINARY_SUFFIXES, PAGE, is_dicom
 
 APPLICATION_ID = int.from_bytes(b"ASMK")
-WAITING = "unstretched"  # the setting that lists the images whose marks still need `stretch`
+WAITING = "unstretched"  # the setting with the images whose marks still need `stretch`, and the format of each
 
 
 def _create(database: sqlite3.Connection) -> None:
@@ -31,14 +36,59 @@ def _from_format_1(database: sqlite3.Connection) -> None:
                 row = image, json.dumps(known | {"points": item["points"]})
                 item["record"] = database.execute("INSERT INTO records (image, record) VALUES (?, ?)", row).lastrowid
         database.execute("UPDATE images SET marks = ? WHERE id = ?", (json.dumps(marks), image))
-    settings = {WAITING: [image for image, name, _ in marked if not name.lower().endswith(ORDINARY_SUFFIXES)]}
+    settings = {WAITING: {image: 1 for image, name, _ in marked if _may_be_dicom(name)}}
     for (text,) in database.execute("SELECT value FROM settings WHERE key = 'landmarks'").fetchall():
         settings |= _split_landmarks(json.loads(text))
     database.executemany("REPLACE INTO settings VALUES (?, ?)", [(k, json.dumps(v)) for k, v in settings.items()])
 
 
+def _from_format_2(database: sqlite3.Connection) -> None:
+    """Format 2 had no tracks, and showed some DICOM images with pixels that were not square."""
+    database.execute(
+        """CREATE TABLE tracks (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, about TEXT NOT NULL, array BLOB NOT NULL, columns BLOB NOT NULL)"""
+    )
+    used = database.execute("SELECT id, name FROM images WHERE marks NOT NULL OR id IN (SELECT image FROM records)")
+    waiting = {str(image): 2 for image, name in used if _may_be_dicom(name)}
+    for (text,) in database.execute("SELECT value FROM settings WHERE key = ?", [WAITING]).fetchall():
+        waiting |= json.loads(text)
+    database.execute("REPLACE INTO settings VALUES (?, ?)", (WAITING, json.dumps(waiting)))
+
+
+def _may_be_dicom(name: str) -> bool:
+    file = page[1] if (page := PAGE.fullmatch(name)) else name
+    return not file.lower().endswith(ORDINARY_SUFFIXES + CONTAINER_SUFFIXES)
+
+
+def stretch_since(version: int, path: Path) -> tuple[float, float]:
+    """How much wider and taller an image is shown now than in this format. Format 1 showed the stored pixels."""
+    across, down = image_layout(path).stretch
+    if version == 1 or not is_dicom(path):
+        return across, down
+    before = _stretch_in_format_2(file_and_page(path)[0])
+    return across / before[0], down / before[1]
+
+
+def _stretch_in_format_2(file: Path) -> tuple[float, float]:
+    """It went by the first of three attributes, and by nothing else."""
+    import pydicom
+
+    content = pydicom.dcmread(file, force=True, stop_before_pixels=True)
+    shared = content.get("SharedFunctionalGroupsSequence")
+    holder = ((shared and shared[0].get("PixelMeasuresSequence")) or [content])[0]
+    for attribute in "PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing":
+        with suppress(TypeError, ValueError):
+            down, across = map(float, holder.get(attribute))
+            if 0 < down < math.inf and 0 < across < math.inf:
+                finer = min(across, down)
+                return (across / finer, down / finer) if max(across, down) > SQUARE * finer else (1, 1)
+    return 1, 1
+
+
 def stretch(database: sqlite3.Connection, image: int, across: float, down: float) -> None:
-    """Format 1 marked a DICOM image on its stored pixels, which are now shown square."""
+    """Move an image's marks and records with its pixels."""
+    if math.isclose(across, 1) and math.isclose(down, 1):
+        return
 
     def moved(x: float, y: float) -> tuple[float, float]:
         return x * across + (across - 1) / 2, y * down + (down - 1) / 2
@@ -51,10 +101,13 @@ def stretch(database: sqlite3.Connection, image: int, across: float, down: float
                     point["x"], point["y"] = moved(point["x"], point["y"])
             if box := item.get("box"):
                 item["box"] = [*moved(*box[:2]), box[2] * across, box[3] * down]
+        if ruler := content.get("ruler"):
+            ruler["ends"] = [moved(*end) for end in ruler["ends"]]
         return json.dumps(content)
 
     database.create_function("stretched", 1, stretched)
-    database.execute("UPDATE images SET marks = stretched(marks), revision = revision + 1 WHERE id = ?", [image])
+    query = "UPDATE images SET marks = stretched(marks), revision = revision + 1 WHERE id = ? AND marks NOT NULL"
+    database.execute(query, [image])
     database.execute("UPDATE records SET record = stretched(record) WHERE image = ?", [image])
 
 
@@ -68,7 +121,7 @@ def _split_landmarks(old: dict) -> dict:
     return settings
 
 
-STEPS = (_create, _from_format_1)
+STEPS = (_create, _from_format_1, _from_format_2)
 FORMAT_VERSION = len(STEPS)
 
 
