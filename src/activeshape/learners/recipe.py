@@ -1,6 +1,6 @@
 """What a method tells `train`: how to learn its stages, its confidence model and its detector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,20 @@ from .confidence.training import Calibrated, learn_confidence
 from .detection.training import learn_detectors
 
 
+class Contender(NamedTuple):
+    """What a method has learned so far."""
+
+    trial: Model  # it has not learned from the first fold, on which methods are compared
+    finished: Callable[[], Model]  # gives the model that has learned from every image
+
+
 class Groundwork(NamedTuple):
     """A model, and what its training made on the way."""
 
     model: Model
+    trial: Model  # as in a `Contender`
     examples: Examples
+    errors: np.ndarray  # (examples, n) of out-of-fold fits, in radii; NaN where there is no label
     stages: Sequence[Sequence[Stage]]  # for each of the examples' subsets
 
 

@@ -30,12 +30,15 @@ class Fitter:
         self._fine = Stages(fine, model.shape_model)
 
     def from_detector(self, starts: Sequence[Start], keep_steps: bool = False) -> list[Fit]:
-        model, fits = self._model, []
-        for scene, points, step in starts:
-            run = partial(self._run, self._all, scene.view(points, model.resolution, step), None, keep_steps)
-            fit = run(points)
-            fits.append(unless_upside_down(run, fit, model.shape_model.mean) if model.restarts else fit)
-        return fits
+        model = self._model
+        views = [scene.view(points, model.resolution, step) for scene, points, step in starts]
+        steps = [[start.points] if keep_steps else None for start in starts]
+        shapes = self._all.run_all(views, [start.points for start in starts], steps)
+        fits = [self._scored(view, None, shape, kept) for view, shape, kept in zip(views, shapes, steps, strict=True)]
+        if not model.restarts:
+            return fits
+        runs = (partial(self._run, self._all, view, None, keep_steps) for view in views)
+        return [unless_upside_down(run, fit, model.shape_model.mean) for run, fit in zip(runs, fits, strict=True)]
 
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         """A user's start may be poor, so a doubtful fit tries others around it."""
@@ -51,8 +54,11 @@ class Fitter:
         return self._run(self._fine, scene.view(start, self._model.resolution, reach=1), pins, False, start)
 
     def _run(self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray) -> Fit:
-        model, steps = self._model, [start] if keep_steps else None
-        points = stages.run(view, start, pins, steps)
+        steps = [start] if keep_steps else None
+        return self._scored(view, pins, stages.run(view, start, pins, steps), steps)
+
+    def _scored(self, view: View, pins: np.ndarray | None, points: np.ndarray, steps: list[np.ndarray] | None) -> Fit:
+        model = self._model
         if pins is not None:
             points = model.correction.apply(points, pins)
         confidence, score, reason, absent = model.confidence_model.assess(view, points)

@@ -226,6 +226,8 @@ class Model:
 
     def plausible(self, fit: Fit) -> np.ndarray:
         """A shape like the fit, with its unsure points back near the mean: a start that cannot run away."""
+        if self.loose:
+            return fit.points
         mean, points = self._mean, to_complex(self.placement.anchored(_flipped(fit.points, fit.mirrored)))
         a, b = pose_of_mean(mean, points)
         offsets = (points - b) / (a or 1) - mean

@@ -3,9 +3,10 @@
 import math
 from collections import deque
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -156,11 +157,14 @@ class Scene:
         return pyramid.transformed(np.array([[self.reduction, 0, shift], [0, self.reduction, shift]]))
 
 
-class View(NamedTuple):
-    """What stages and judges are shown: the grey pixels around one object, and the scene that it is in.
+@dataclass(slots=True)
+class View:
+    """What the stages and the confidence model are shown of one object: the grey pixels around it, and its scene.
 
-    In training there may be no scene, as only the objects' surroundings are kept.
+    In training there may be no scene, as only the objects' surroundings are kept. A stage may leave `evidence` here
+    for the confidence model.
     """
 
     pyramid: Pyramid
     scene: Scene | None = None
+    evidence: Any = None

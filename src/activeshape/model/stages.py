@@ -42,6 +42,16 @@ class Stages:
             return self._joined(view, points)
         return run_stages(self._stages, self._shape_model, view, points, pins, steps)
 
+    def run_all(
+        self, views: Sequence[View], shapes: Sequence[np.ndarray], steps: Sequence[list[np.ndarray] | None]
+    ) -> list[np.ndarray]:
+        """`run` for several objects. The first stage takes them as one batch if it can."""
+        first, *later = self._stages
+        if not hasattr(first, "run_all"):
+            return [self.run(view, shape, None, kept) for view, shape, kept in zip(views, shapes, steps, strict=True)]
+        begun = zip(views, first.run_all(views, shapes, steps), steps, strict=True)
+        return [run_stages(later, self._shape_model, view, shape, None, kept) for view, shape, kept in begun]
+
     @cached_property
     def _joined(self) -> Callable[[View, np.ndarray], np.ndarray] | None:
         first, *later = self._stages

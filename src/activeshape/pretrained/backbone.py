@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import expect, expect_within
+from .._core.devices import device
 from .._core.errors import ActiveShapeError
-from .._core.onnx_graph import CONTRIB, Graph
+from .._core.onnx_graph import CONTRIB, LARGEST_WEIGHT, Graph
 from .._core.storage import storable
 from ..geometry.warping import cubic_weights
 
@@ -26,12 +27,10 @@ PATCH = 14  # pixels along a token
 HEAD_WIDTH = 64  # of each head of attention
 EPSILON = 1e-6
 TOKEN_SCALE = 16  # a standardised token is kept in 8 bits, in steps of one over this
-# Processors with only AVX2 add two products in 16 bits, which overflows with weights that are any larger.
-LARGEST_WEIGHT = 64
 
 # Kept apart from the backbones, which must stay fit to pickle. A loaded model has several with the same arrays, so a
 # session goes by the identity of the first array.
-_SESSIONS: dict[int, Any] = {}
+_SESSIONS: dict[tuple[int, str], Any] = {}
 _OPENING = threading.Lock()
 
 
@@ -137,8 +136,8 @@ class Backbone:
 
     @property
     def session(self) -> Any:
-        """Of ONNX Runtime, made on first use."""
-        key = id(self.embedding)
+        """On the device in use, made on first use."""
+        key = id(self.embedding), device()
         with _OPENING:
             if key not in _SESSIONS:
                 graph, tokens = Graph("tokens"), ["tokens"]
@@ -146,7 +145,7 @@ class Backbone:
                     tokens.append(block.add_to(graph, tokens[-1]))
                 gain = np.full_like(self.summary, TOKEN_SCALE)
                 taps = [graph.add("LayerNormalization", tokens[tap], gain, epsilon=EPSILON) for tap in self.taps]
-                _SESSIONS[key] = graph.session(graph.add("Concat", *taps, axis=2))
+                _SESSIONS[key] = graph.session(graph.add("Concat", *taps, axis=2), on=key[1])
                 weakref.finalize(self.embedding, _SESSIONS.pop, key)
             return _SESSIONS[key]
 

@@ -21,9 +21,9 @@ from ..learners.confidence.training import (
     point_weights,
     presence_weights,
 )
-from .blending import Trial
-from .confidence import FIT_FEATURES, POINT_FEATURES, TokenConfidence, features
-from .head import Votes
+from ..learners.voting.blending import Trial
+from ..learners.voting.votes import FIT_FEATURES, POINT_FEATURES, Votes, support_features
+from .confidence import TokenConfidence
 from .profile import TokenProfile
 from .settings import SETTINGS
 
@@ -87,13 +87,18 @@ def _of_trials(examples: Examples, profile: TokenProfile, trials: Sequence[Trial
         np.inf if trial.empty else examples.errors(points[None], np.array([trial.example])).item()
         for trial, points in zip(trials, fits, strict=True)
     ]
-    read = [features(profile, trial.votes, points) for trial, points in zip(trials, fits, strict=True)]
+    read = [
+        support_features(trial.votes, points, profile.keys, profile.framing.mean)
+        for trial, points in zip(trials, fits, strict=True)
+    ]
     return Cases(*_stacked(read, profile), np.array(errors))
 
 
 def _of_rehearsal(examples: Examples, profile: TokenProfile, search: ImageFits, seen: Mapping[bytes, Votes]) -> Cases:
     pairs = zip(search.starts, search.shapes, strict=True)
-    read = [features(profile, seen[start.tobytes()], points) for start, points in pairs]
+    read = [
+        support_features(seen[start.tobytes()], points, profile.keys, profile.framing.mean) for start, points in pairs
+    ]
     errors = examples.errors(search.shapes, search.objects) + (np.inf if search.mirrored else 0)
     return Cases(*_stacked(read, profile), errors.min(0))
 

@@ -9,16 +9,11 @@ from .._core.storage import storable
 from .._core.threads import one_blas_thread
 from ..geometry import to_complex
 from ..learners.confidence.logistic import sigmoid
-from ..model.fit import OK
+from ..learners.voting.votes import FIT_FEATURES, POINT_FEATURES, support_features, verdict
 from ..model.protocols import Verdict
 from ..model.scene import View
-from .head import KERNEL, Votes
 from .profile import TokenProfile
 from .stage import SETTLED
-
-CLOSE = 0.3  # in tokens: the reach of the votes that bear on a point's last pixels
-FLOOR = 0.02  # under the logarithm of a support
-POINT_FEATURES, FIT_FEATURES = 3, 2
 
 
 @storable("token judge")
@@ -27,7 +22,7 @@ class TokenConfidence:
     """Weighs the support for each point by logistic regression.
 
     Attributes:
-        point_weights: (n, 4) from a point's `features` and 1 to the log odds that it is within `tolerance`.
+        point_weights: (n, 4) from a point's features and 1 to the log odds that it is within `tolerance`.
         presence_weights: (n, 4) to the log odds that it is there at all.
         fit_weights: from the whole shape's features and 1 to the log odds that the fit is on the object.
         tolerance: in radii of the shape.
@@ -57,23 +52,10 @@ class TokenConfidence:
     def assess(self, view: View, points: np.ndarray) -> Verdict:
         assert view.scene is not None
         votes = self.profile.votes(*self.profile.look(view.scene, to_complex(points), SETTLED))
-        of_points, of_fit = features(self.profile, votes, points)
+        of_points, of_fit = support_features(votes, points, self.profile.keys, self.profile.framing.mean)
         of_points = np.c_[of_points, np.ones(len(points))]
         presence = sigmoid((of_points * self.presence_weights).sum(1))
-        inside = ((points > -1) & (points < view.scene.size)).all(1)
-        confidence = sigmoid((of_points * self.point_weights).sum(1)) * presence * inside
-        score = float(sigmoid(np.append(of_fit, 1) @ self.fit_weights))
-        absent = tuple(np.flatnonzero(presence < 0.5).tolist())
-        if 2 * inside.sum() < len(points):
-            return Verdict(confidence, 0.0, "most points are outside the image", absent)
-        return Verdict(confidence, score, "" if score >= OK else "the image here does not look like the object", absent)
-
-
-def features(profile: TokenProfile, votes: Votes, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of each point, (n, 3), and those of the whole shape. A point that is no key goes by the nearest key."""
-    keys, mean = to_complex(points)[profile.keys], to_complex(profile.framing.mean)
-    wide, close = votes.support(keys, KERNEL * votes.step), votes.support(keys, CLOSE * votes.step)
-    whole = np.log(np.minimum(wide, 1).mean() + FLOOR)
-    nearest = abs(mean[:, None] - mean[profile.keys]).argmin(1)
-    of_keys = np.c_[np.log(wide + FLOOR), (close + FLOOR / 10) / (wide + FLOOR), np.full(len(keys), whole)]
-    return of_keys[nearest], np.array([whole, np.median(of_keys[:, 0])])
+        within = sigmoid((of_points * self.point_weights).sum(1))
+        return verdict(
+            points, view.scene.size, within, presence, float(sigmoid(np.append(of_fit, 1) @ self.fit_weights))
+        )

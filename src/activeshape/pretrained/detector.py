@@ -15,13 +15,14 @@ from .._core.storage import storable
 from .._core.threads import one_blas_thread
 from ..geometry import to_complex, to_points
 from ..geometry.shape_model import ShapeModel
+from ..learners.voting.shape_prior import placed
+from ..learners.voting.stage import tempered
+from ..learners.voting.votes import KERNEL, Votes, check_keys, falloff
 from ..model.fit import Fit
 from ..model.protocols import FitStarts, Search, Start
 from ..model.scene import Scene
 from .backbone import PATCH, Backbone
-from .head import KERNEL, Head, Votes, falloff
-from .profile import check_keys
-from .stage import opinions, tempered
+from .head import Head
 from .windows import MOST_TOKENS, Window, tiles
 
 FINEST_ZOOM = 8
@@ -120,8 +121,7 @@ class TokenDetector:
                 heats = heats * (abs(places - votes.peaks()) > max(KERNEL * step, GATHERING * radius / 2))
             else:
                 heats = heats * (abs(centres - centre) > CLAIMED * radius)[:, None]
-            own, conformed = opinions(votes, self.keys, self.shape_model)
-            proposals.append(Proposal(weight, to_points(own + self.conformity * (conformed - own))))
+            proposals.append(Proposal(weight, placed(votes, self.keys, self.shape_model, self.conformity)))
         return proposals
 
     def _expected(self, votes: Votes, centre: complex) -> np.ndarray:

@@ -10,7 +10,6 @@ Notes:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from ..learners.confidence.logistic import sigmoid
 
 POSITIONS = 4  # inputs that say where in its window a token lies
 HEAT_BIAS = -5.0  # in log odds: few tokens lie on any one landmark
-MEAN_SHIFTS = 3
-KERNEL = 1.0  # in tokens: votes this close are for the same place
 
 
 @storable("token projection")
@@ -93,41 +90,3 @@ class Head:
         outputs = np.maximum(self.projection.apply(tokens) @ self.hidden, 0) @ self.output
         vectors = np.ascontiguousarray(outputs[:, self.heats :]).view(np.complex64)
         return sigmoid(outputs[:, : self.heats] + HEAT_BIAS), vectors
-
-
-class Votes(NamedTuple):
-    """Where each token puts each landmark. A landmark's weights add up to the chance that it is in view."""
-
-    places: np.ndarray  # (tokens, landmarks) complex, in the image
-    weights: np.ndarray  # (tokens, landmarks)
-    step: float  # the width of a token
-
-    def support(self, points: np.ndarray, reach: float) -> np.ndarray:
-        """(landmarks,) the weight of the votes within about `reach` of each."""
-        return self._near(points, reach).sum(0)
-
-    def peaks(self) -> np.ndarray:
-        """(landmarks,) the mode near each one's strongest vote, by mean shift."""
-        points = self.places[self.weights.argmax(0), np.arange(self.places.shape[1])]
-        for _ in range(MEAN_SHIFTS):
-            weights = self._near(points, KERNEL * self.step) + 1e-30
-            points = (weights * self.places).sum(0) / weights.sum(0)
-        return points
-
-    def favouring(self, points: np.ndarray, reach: float | np.ndarray) -> Votes:
-        """With less weight for the votes that are far from these points. Its tail is long, so a strong one survives."""
-        return self._replace(weights=self.weights * falloff(self.places - points, reach))
-
-    def _near(self, points: np.ndarray, reach: float) -> np.ndarray:
-        return self.weights * np.exp(-0.5 * abs((self.places - points) / reach) ** 2)
-
-
-def falloff(offsets: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
-    """Student's t with 2 degrees of freedom in the plane, 1 at its centre."""
-    return (1 + 0.5 * abs(offsets / reach) ** 2) ** -2
-
-
-def pooled(several: list[Votes]) -> Votes:
-    """The mean of several windows' votes on one object."""
-    places, weights, steps = zip(*several, strict=True)
-    return Votes(np.concatenate(places), np.concatenate(weights) / len(several), float(np.mean(steps)))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.checks import expect, expect_within
 from .._core.storage import storable
+from ..learners.voting.votes import Votes, check_keys
 from ..model.scene import Scene
 from .backbone import Backbone
-from .head import Head, Votes
+from .head import Head
 from .windows import Framing, Window
 
 REMEMBERED = 16  # windows a scene: a page that keeps its scene may ask for any number
@@ -49,9 +49,3 @@ class TokenProfile:
     def votes(self, window: Window, tokens: np.ndarray) -> Votes:
         heats, offsets = self.head.apply(tokens)
         return Votes(window.to_image(window.places[:, None] + offsets), heats, abs(window.step))
-
-
-def check_keys(keys: np.ndarray, point_count: int) -> None:
-    expect("the key points", keys, np.int64, None)
-    for key in keys:
-        expect_within("each key point", key, 0, point_count - 1, int)

@@ -35,7 +35,9 @@ class Pretrained(Cascade):
             raise ActiveShapeError(f"expected a FeatureCache as cache, found {self.cache!r}")
 
     def finish(self, groundwork: Groundwork, rng: np.random.Generator, progress: Progress) -> Model:
-        return build_on(groundwork, weights.load_backbone(progress), self.cache or FeatureCache(), rng, progress)
+        return build_on(
+            groundwork, weights.load_backbone(progress), self.cache or FeatureCache(), rng, progress
+        ).finished()
 
 
 @dataclass(frozen=True, kw_only=True)

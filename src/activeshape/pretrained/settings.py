@@ -12,7 +12,6 @@ class PretrainedSettings:
     # Windows around objects
     tokens: int = 400  # more windows of fewer tokens do worse in the same time
     margin: float = 0.16
-    steady: float = 0.5  # a window is upright if two points' direction varies under this share of what the pose's does
     slack: float = 0.008  # so little that two windows are nearly always pooled
     keys: int = 64  # the most points that the head learns; the shape model fills in the rest
     windows: int = 190  # for one example,
@@ -37,10 +36,6 @@ class PretrainedSettings:
     # How many windows lie along one picture, and the share of windows that do so. Small ones teach small objects.
     mosaics: tuple[tuple[int, float], ...] = ((1, 0.38), (2, 0.38), (3, 0.24))
     finder_growth: float = 0.25
-    # Degrees either way, if the objects have a way up: as far as they lean.
-    finder_turns: tuple[float, float] = (20, 60)
-    least_rotation: float = 30  # which it then copes with
-    no_way_up: float = 0.3  # the circular variance of the objects' direction from which they have none
     least_radius: float = 0.8  # no object is shrunk further
 
     # The projection
@@ -65,29 +60,16 @@ class PretrainedSettings:
     centre_weight: float = 0.5
     loss_smoothing: float = 0.003  # squared errors under which the distance turns quadratic
 
-    # Weighing the steps
+    # Learning the blend weights
     searches: int = 24  # held-out images
     trials: int = 128  # held-out windows
-    first_resolutions: tuple[int, ...] = (14, 28, 56)  # at which the cascade may take over
-    reaches: tuple[float, ...] = (0.07, 0.2, 1.0)  # in radii
-    caution: float = 0.05  # the share of the error that a step must save, as the best of many choices flatters it
-    shared_images: int = 15  # a point seen in so many images has as much say in its weight as all points together
-    # With no image to hold out. One shape says little of how shapes vary, and only the finest stages are safe.
-    untested_conformity: float = 0.2
-    untested_share: float = 0.85
 
-    # The judge
+    # The confidence model
     lone_fading: float = 0.3  # one image supports its own points far better than another will: down to this share
     penalty: float = 0.3  # on the weights of the score
     handed_lead: float = 0.3  # the share of its support that an object loses in the mirror, if it has a side
     loose: float = 0.2  # if the points follow the shape model less than this, it cannot doubt a fit either
     prior_share: float = 0.5  # of the cascade's doubt of a second object or an odd place: tokens are seldom fooled
-
-    # `auto` holds a cascade of up to `few_points` to this held-out error, in radii
-    few_points: int = 5
-    flawless: float = 0.015
-    chance_misses: int = 2  # so many more misses than the other method has may be chance,
-    chance_objects: int = 24  # among this many objects or more
 
 
 SETTINGS = PretrainedSettings()

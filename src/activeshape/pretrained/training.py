@@ -6,28 +6,28 @@ from dataclasses import replace
 import numpy as np
 
 from .._core.threads import Progress, thread_map
-from ..geometry import pose, to_complex
+from ..geometry import to_complex
 from ..learners.common.correction import learn_correction
 from ..learners.common.examples import Examples
 from ..learners.common.holdout import checked
-from ..learners.common.out_of_fold import evenly, search_out_of_fold
+from ..learners.common.out_of_fold import WRONG, ImageFits, evenly, search_out_of_fold
 from ..learners.confidence.training import optional_points
-from ..learners.recipe import Groundwork
-from ..model.model import Model
+from ..learners.recipe import Contender, Groundwork
+from ..learners.voting.blending import Trial, best_weights, blend_cascades, learn_conformity, refine_near
+from ..learners.voting.layout import LEAST_ROTATION, key_points, turning
+from ..learners.voting.stage import WeightedStages, tempered
+from ..learners.voting.votes import Votes
 from ..model.scene import View
 from .backbone import Backbone
-from .blending import Trial, refine_near, refine_rehearsal, weigh_cascade, weigh_shape_model, weigh_starts
 from .calibration import learn_confidence
-from .detector import FINEST_ZOOM, SMALLEST, TokenDetector
-from .head import Head, Votes
+from .detector import BLEND_REACH, FINEST_ZOOM, SMALLEST, TokenDetector
+from .head import Head
 from .learning import Targets, learn_head, learn_projection
 from .lessons import FeatureCache, Lesson, Lessons
 from .profile import TokenProfile
 from .settings import SETTINGS
 from .stage import SETTLED, TokenStage
 from .windows import Framing
-
-MOST_PAIRED = 24  # points among which the steadiest pair is sought
 
 
 class _Recording:
@@ -48,12 +48,12 @@ class _Recording:
 
 def build_on(
     groundwork: Groundwork, backbone: Backbone, cache: FeatureCache, rng: np.random.Generator, progress: Progress
-) -> Model:
+) -> Contender:
     cascade, examples = groundwork.model, groundwork.examples
     mean, lessons = examples.shape_model.mean, Lessons(examples, backbone, cache, rng, progress)
-    turns, degrees = _turning(examples, cascade.training.rotation)
+    turns, degrees = turning(examples, cascade.training.rotation)
 
-    framing, keys = Framing(mean, turns, SETTINGS.tokens, SETTINGS.margin), _key_points(examples, SETTINGS.keys)
+    framing, keys = Framing(mean, turns, SETTINGS.tokens, SETTINGS.margin), key_points(examples, SETTINGS.keys)
     close = lessons.around_objects(framing)
     heads = _learn_heads(examples, close, keys, False, rng, progress)
     profiles = [TokenProfile(backbone, framing, head, keys) for head in heads]
@@ -63,13 +63,16 @@ def build_on(
             [each for each in close if examples.like_new[each.example]], SETTINGS.trials
         )
     ]
-    voting = weigh_shape_model(examples, profiles, trials)
+    conformity = learn_conformity(examples, keys, trials)
+    voting = [
+        TokenStage(*each, conformity, SETTINGS.slack) for each in zip(profiles, examples.shape_models, strict=True)
+    ]
 
-    zoom, keys = _zoom(examples), _key_points(examples, SETTINGS.finder_keys)
+    zoom, keys = _zoom(examples), key_points(examples, SETTINGS.finder_keys)
     heads = _learn_heads(examples, lessons.on_images(zoom, degrees), keys, True, rng, progress)
-    tokens, rotation = SETTINGS.finder_side**2, max(degrees, SETTINGS.least_rotation)
+    tokens, rotation = SETTINGS.finder_side**2, max(degrees, LEAST_ROTATION)
     # A start need only be plausible, so the shape model has its way unless held-out images show otherwise.
-    conformity = voting[-1].conformity if examples.held_out.any() else np.ones(len(mean))
+    conformity = conformity if examples.held_out.any() else np.ones(len(mean))
     detectors = [
         TokenDetector(backbone, head, keys, stage.shape_model, conformity, np.zeros(len(mean)), tokens, zoom, rotation)
         for head, stage in zip(heads, voting, strict=True)
@@ -81,9 +84,9 @@ def build_on(
         examples, detectors, [[_Recording(stage, seen)] for stage in voting], SETTINGS.searches
     )
     progress("Checking the heads", 0.7)
-    refining = weigh_cascade(examples, groundwork.stages, searches)
-    searches = [refine_rehearsal(examples, refining, search) for search in searches]
-    blend_weights = weigh_starts(examples, searches)
+    refining = blend_cascades(examples, groundwork.stages, [(i, end) for i, _, end in _near_fits(examples, searches)])
+    searches = [_refined(examples, refining, search) for search in searches]
+    blend_weights = _weights_of_starts(examples, searches)
     detectors = [replace(each, blend_weights=blend_weights) for each in detectors]
     searches = [
         each._replace(shapes=detectors[-1].blend(np.reshape(each.starts, each.shapes.shape), each.shapes))
@@ -112,42 +115,34 @@ def build_on(
     ]
     model = checked(models, examples)
     progress("Checking the heads", 1)
-    return model
+    return Contender(models[0], lambda: model)
 
 
-def _turning(examples: Examples, rotation: float | None) -> tuple[bool, float]:
-    """Whether windows should turn with the shape, and by how many degrees either way the finder's images are turned.
-
-    A swinging needle or paw turns the shape's pose, but not the object. Its steadiest pair of points shows that.
-    """
-    shapes = to_complex(examples.shapes)[:, _key_points(examples, MOST_PAIRED)]
-    first, second = np.triu_indices(shapes.shape[1], 1)
-    pairs = shapes[:, first] - shapes[:, second]
-    steadiest = np.exp(1j * np.angle(pairs[:, _circular_variance(pairs).argmin()]))
-    of_pairs = _circular_variance(steadiest)
-    of_poses = _circular_variance(pose(examples.shape_model.mean, examples.shapes)[0]).item()
-    if rotation is not None and rotation > SETTINGS.least_rotation:
-        return True, rotation
-    if rotation is None and of_pairs > SETTINGS.no_way_up:
-        return True, 180
-    lean = np.quantile(abs(np.angle(steadiest * steadiest.sum().conj(), deg=True)), 0.98)
-    degrees = np.clip(lean if rotation is None else rotation, *SETTINGS.finder_turns)
-    return bool(of_pairs >= SETTINGS.steady * of_poses), float(degrees)
+def _near_fits(examples: Examples, searches: Sequence[ImageFits]) -> list[tuple[int, np.ndarray, np.ndarray]]:
+    """Each example that a fit ended near, with the start and the end of the first such fit."""
+    near = []
+    for search in searches:
+        for i, errors in zip(search.objects, examples.errors(search.shapes, search.objects), strict=True):
+            if len(hits := np.flatnonzero(errors < 2 * WRONG)) and not search.mirrored:
+                near.append((i, search.starts[hits[0]], search.shapes[hits[0]]))
+    return near
 
 
-def _circular_variance(directions: np.ndarray) -> np.ndarray:
-    return 1 - abs(np.exp(1j * np.angle(directions)).mean(0))
+def _refined(examples: Examples, refining: Sequence[WeightedStages], search: ImageFits) -> ImageFits:
+    if search.mirrored:
+        return search
+    nearest = search.objects[examples.errors(search.shapes, search.objects).argmin(0)]
+    shapes = [refine_near(examples, refining, *each) for each in zip(nearest, search.shapes, strict=True)]
+    return search._replace(shapes=np.reshape(shapes, search.shapes.shape))
 
 
-def _key_points(examples: Examples, most: int) -> np.ndarray:
-    """Points that are spread over the shape, by farthest point sampling."""
-    mean = to_complex(examples.shape_model.mean)
-    keys = [int(examples.known.sum(0).argmax())]
-    while len(keys) < min(most, len(mean)):
-        gaps = abs(mean[:, None] - mean[keys]).min(1)
-        gaps[keys] = -1
-        keys.append(int(gaps.argmax()))
-    return np.sort(keys).astype(np.int64)
+def _weights_of_starts(examples: Examples, searches: Sequence[ImageFits]) -> np.ndarray:
+    """`TokenDetector.blend_weights`."""
+    if not (examples.held_out.any() and (near := _near_fits(examples, searches))):
+        return np.zeros(examples.shapes.shape[1])
+    rows, starts, ends = map(np.array, zip(*near, strict=True))
+    moves = tempered(to_complex(ends), to_complex(starts), BLEND_REACH)
+    return best_weights(examples, rows, to_complex(ends), moves)[1]
 
 
 def _zoom(examples: Examples) -> int:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 METHODS = {
     "auto": "pretrained.recipe.Auto",
     "cascade": "learners.cascade.recipe.Cascade",
+    "network": "learners.network.recipe.Network",
     "pretrained": "pretrained.recipe.Pretrained",
     "classic": "learners.search.recipes.Classic",
     "multires": "learners.search.recipes.Multires",

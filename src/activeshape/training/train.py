@@ -128,7 +128,7 @@ def train(
     if not matched:
         model = dataclasses.replace(model, training=dataclasses.replace(model.training, advice=MISMATCH))
     report("Checking", 1)
-    return recipe.finish(Groundwork(model, examples, stages), rng, report)
+    return recipe.finish(Groundwork(model, models[0], examples, errors[fair], stages), rng, report)
 
 
 def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:

@@ -1,6 +1,6 @@
 """A data set made ready for training: each object cut out at its working size, mirrored, and dealt into folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -117,6 +117,12 @@ class Examples:
         sizes = np.bincount(self.folds)
         count = min(len(sizes), int(np.searchsorted(sizes.cumsum(), self.enough_held_out)) + 1) if len(sizes) > 1 else 0
         return [self.folds != fold for fold in range(count)] + [np.ones(len(self), bool)]
+
+    def with_first_fold_only(self) -> Examples:
+        """The same, but holding out one fold. The two share the features of their images."""
+        other = replace(self, enough_held_out=1)
+        vars(other)["_features"] = self._features
+        return other
 
     @property
     def held_out(self) -> np.ndarray:

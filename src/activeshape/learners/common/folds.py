@@ -77,7 +77,9 @@ def _in_runs(clusters: list[list[int]], folds: int) -> np.ndarray:
     fold_of = np.zeros(count, int)
     for rows in clusters:
         fold_of[rows], dealt = (dealt + len(rows) // 2) * runs // count % folds, dealt + len(rows)
-    return np.unique(fold_of, return_inverse=True)[1]
+    # Some methods hold out only the first fold, so that should be of a usual size.
+    _, fold_of, sizes = np.unique(fold_of, return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(abs(np.log2(sizes * folds / count)).astype(int), stable=True))[fold_of]
 
 
 def _copies(shapes: np.ndarray) -> list[list[int]]:

@@ -1,0 +1,71 @@
+"""How the method is trained. The values were chosen on validation cuts of the benchmarks' training sets."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """Lengths are in radii of the shape unless they say otherwise, and random amounts are deviations."""
+
+    # The work, in pixels of training windows. It does not grow with the number of images.
+    window_pixels: float = 70e6
+    detector_pixels: float = 25e6
+    last_share: float = 0.2  # as much again comes after the held-out check, with the held-out images too
+    last_rate: float = 0.3  # of the first learning rate
+    bfloat16_effort: float = 2  # on a CPU that has it, and so is over twice as fast
+    gpu_effort: float = 4
+    memory: float = 1e9  # bytes of pictures: of a larger set, only some images are used
+
+    # Windows on objects
+    sides: tuple[tuple[float, int], ...] = ((5, 80), (15, 96), (float("inf"), 128))  # in pixels, up to so many points
+    margin: float = 0.35
+    longest: float = 2.5  # of a window's sides over the other
+    least_lean: float = 12  # degrees: objects that lean less get upright windows
+    keys: int = 96  # the most points that the network learns
+    shift: float = 0.12
+    growth: float = 0.1
+    turn: float = 0.2  # radians
+    upright_turn: float = 0.08
+    skew: float = 0.05
+    rough_share: float = 0.2  # of windows, which are off by `rough` times as much, as after a poor start
+    rough: float = 2.2
+    any_turn_share: float = 0.15  # at any angle if the object has no way up, as the detector may mistake its head
+    empty_share: float = 0.08  # which lie on no object
+    mirrored_share: float = 0.06  # which teach the side, if the object has one
+    neighbour_share: float = 0.25  # into which another object is pasted, since few labelled images show two that touch
+    guess_weight: float = 0.2  # in the loss, of a missing point's likeliest place
+    prior_spread: float = 0.3  # added to each landmark's own
+
+    # Windows for the detector
+    detector_side: int = 96  # pixels
+    detector_radius: float = 14  # pixels
+    detector_growth: float = 0.2
+    near_share: float = 0.7  # which lie near an object
+    centre_spread: float = 0.35
+    detector_doubt: float = 1.0
+
+    # Changes of light
+    contrast: float = 0.15
+    gamma: float = 0.2
+    gain: float = 0.1
+    tint: float = 0.04
+    noise: float = 0.012
+
+    # Optimisation
+    batch: int = 8
+    learning_rate: float = 6e-3
+    trunk_rate: float = 2e-3
+    weight_decay: float = 0.05
+    warm_up: float = 0.08  # as a share of the steps
+    longest_gradient: float = 3
+    heat_spread: float = 0.6  # cells
+    offset_weight: float = 3  # in the loss, against the heats'
+
+    # Calibration
+    trials: int = 240  # windows on held-out images
+    penalty: float = 1.0  # on the weights of the score
+    sided: float = 0.9  # an object has sides if the network tells so many of its mirror images from it
+    rounding_loss: float = 0.02  # the share of the error that 8 bits may add
+
+
+SETTINGS = NetworkSettings()

@@ -1,0 +1,127 @@
+"""The network on an object's window: a heat and an offset for each landmark, at each cell.
+
+References:
+    Papandreou et al. (2017), "Towards accurate multi-person pose estimation in the wild".
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.checks import expect, expect_within
+from ..._core.storage import storable
+from ..._core.threads import one_blas_thread
+from ...geometry import to_complex, to_points
+from ...geometry.shape_model import ShapeModel
+from ...model.fitting import FINE
+from ...model.scene import View
+from ..voting.shape_prior import placed
+from ..voting.votes import Votes, check_keys
+from .architecture import STRIDE
+from .convnet import ConvNet
+from .windows import Layout, Window
+
+MOST_LOOKS = 3
+SETTLED = 0.25  # in radii: an object that is further than this from its window's pose gets another window
+STRONGEST = 12  # cells, whose votes are kept for each landmark
+
+
+class Look(NamedTuple):
+    """What the network says of one window. All but the votes are log odds."""
+
+    votes: Votes
+    presence: np.ndarray  # (keys,) that each is there
+    objectness: float  # that the window is on an object
+    own_side: float  # that it is no mirror image, if the network was taught that
+
+
+@storable("network stage")
+@dataclass(frozen=True, eq=False)
+class NetworkStage:
+    """Moves each point to its votes, and the window with them, until the window settles.
+
+    Attributes:
+        network: its outputs are the keys' heats, the x and the y of their offsets, and then the log odds of a `Look`,
+            which are averaged over the cells.
+        keys: the indices of the points that it knows. The shape model fills in the rest.
+        heat_prior: (keys, cells) added to the heats: where each landmark usually lies in a window.
+        conformity: (n,) how far each point goes from its own votes towards where the shape model puts it.
+    """
+
+    network: ConvNet
+    layout: Layout
+    keys: np.ndarray
+    heat_prior: np.ndarray
+    shape_model: ShapeModel
+    conformity: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_keys(self.keys, self.point_count)
+        expect_within("the network's outputs", self.network.outputs, *[output_count(len(self.keys))] * 2, int)
+        cells = self.layout.width * self.layout.height // STRIDE**2
+        expect("the heats' prior", self.heat_prior, np.float32, len(self.keys), cells)
+        expect("the shape model of the votes", self.shape_model.mean, np.float64, self.point_count, 2)
+        expect("the points' conformity", self.conformity, np.float64, self.point_count)
+
+    @property
+    def resolution(self) -> float:
+        return FINE  # it reads no grey pixels, but counts among the stages that refine
+
+    @property
+    def point_count(self) -> int:
+        return len(self.layout.mean)
+
+    def run(
+        self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
+    ) -> np.ndarray:
+        return self.run_all([view], [points], [steps], pins)[0]
+
+    def run_all(
+        self,
+        views: Sequence[View],
+        starts: Sequence[np.ndarray],
+        steps: Sequence[list[np.ndarray] | None],
+        pins: np.ndarray | None = None,
+    ) -> list[np.ndarray]:
+        """Each view keeps its last `Look` as its evidence."""
+        shapes, moving = np.array(starts), np.arange(len(views))
+        for _ in range(MOST_LOOKS):
+            a, b = self.layout.pose(to_complex(shapes[moving]))
+            windows = list(map(self.layout.window, a.tolist(), b.tolist(), strict=True))
+            scenes = [views[k].scene for k in moving]
+            pictures = [window.cut(scene.colour) for window, scene in zip(windows, scenes, strict=True) if scene]
+            for k, look in zip(moving, self.look(windows, pictures), strict=True):
+                views[k].evidence, shapes[k] = look, self.place(look.votes, pins)
+                if (kept := steps[k]) is not None:
+                    kept.append(shapes[k].copy())
+            new_a, new_b = self.layout.pose(to_complex(shapes[moving]))
+            if not len(moving := moving[np.hypot(abs(new_a - a), abs(new_b - b)) > SETTLED * abs(a)]):
+                break
+        return list(shapes)
+
+    def look(self, windows: Sequence[Window], pictures: Sequence[np.ndarray]) -> list[Look]:
+        count = len(self.keys)
+        outputs = self.network.run(np.array(pictures)).reshape(len(pictures), self.network.outputs, -1)
+        heats = outputs[:, :count] + self.heat_prior
+        heats = np.exp(heats - heats.max(2, keepdims=True))
+        heats /= heats.sum(2, keepdims=True)
+        cells = np.argpartition(-heats, STRONGEST)[..., :STRONGEST]
+        x, y = (np.take_along_axis(outputs[:, k * count : (k + 1) * count], cells, 2) for k in (1, 2))
+        places, weights = windows[0].cells[cells] + STRIDE * (x + 1j * y), np.take_along_axis(heats, cells, 2)
+        odds = outputs[:, 3 * count :].mean(2)
+        return [
+            Look(Votes(window.to_image(z.T), weight.T, STRIDE * abs(window.step)), own[:-2], *own[-2:].tolist())
+            for window, z, weight, own in zip(windows, places, weights, odds, strict=True)
+        ]
+
+    def place(self, votes: Votes, pins: np.ndarray | None = None) -> np.ndarray:
+        if pins is None and len(self.keys) == self.point_count and not self.conformity.any():
+            return to_points(votes.peaks())
+        with one_blas_thread:
+            return placed(votes, self.keys, self.shape_model, self.conformity, pins)
+
+
+def output_count(keys: int) -> int:
+    return 4 * keys + 2

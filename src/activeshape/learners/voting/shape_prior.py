@@ -1,0 +1,64 @@
+"""The shape model as a prior on the votes. The numbers here are part of the file format."""
+
+import numpy as np
+
+from ...geometry import to_complex, to_points
+from ...geometry.shape_model import ShapeModel
+from .votes import KERNEL, Votes, falloff
+
+NOISE = 0.3  # in cells: the error of a point whose support is 1
+LEAST_SUPPORT = 0.005
+LOOK_ALIKE = 1.5  # in cells: the shape model chooses between peaks that are further apart
+
+
+def placed(
+    votes: Votes, keys: np.ndarray, shape_model: ShapeModel, conformity: np.ndarray, pins: np.ndarray | None = None
+) -> np.ndarray:
+    """(n, 2) points, each the share `conformity` of the way from its own votes to where the shape model puts it."""
+    own, conformed = opinions(votes, keys, shape_model, pins)
+    return to_points(own + conformity * (conformed - own))
+
+
+def opinions(
+    votes: Votes, keys: np.ndarray, shape_model: ShapeModel, pins: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Two complex shapes: each point by its own votes, and the likeliest shape given them all."""
+    peaks = votes.peaks()
+    conformed = _likeliest(votes, peaks, keys, shape_model, pins)
+    chosen = votes.favouring(conformed[keys], LOOK_ALIKE * votes.step).peaks()
+    conformed = _likeliest(votes, chosen, keys, shape_model, pins)
+    own = conformed.copy()
+    # A point with no votes to speak of is absent or out of view, and only the shape says where it would be.
+    support = votes.support(peaks, KERNEL * votes.step)
+    own[keys] += (peaks - own[keys]) * support**2 / (support**2 + LEAST_SUPPORT**2)
+    return own if pins is None else np.where(np.isnan(pins[:, 0]), own, to_complex(pins)), conformed
+
+
+def _likeliest(
+    votes: Votes, peaks: np.ndarray, keys: np.ndarray, shape_model: ShapeModel, pins: np.ndarray | None
+) -> np.ndarray:
+    """The shape model's posterior mean, with outlying peaks reweighted once."""
+    seen, variances = np.full(len(shape_model.mean), np.nan + 0j), np.zeros(len(shape_model.mean))
+    seen[keys] = peaks
+    variances[keys] = (NOISE * votes.step) ** 2 / (votes.support(peaks, KERNEL * votes.step) + 1e-4)
+    if pins is not None:
+        held = np.isfinite(pins[:, 0])
+        seen[held], variances[held] = to_complex(pins)[held], 0
+    first = posterior(shape_model, seen, variances)
+    return posterior(shape_model, seen, variances / falloff(np.nan_to_num(seen - first), KERNEL * votes.step))
+
+
+def posterior(shape_model: ShapeModel, seen: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The likeliest complex shape, given points (NaN for none) whose errors have these variances in pixels."""
+    known = np.isfinite(seen)
+    mean, weights = to_complex(shape_model.mean), 1 / (variances[known] + variances.max() * 1e-4 + 1e-12)
+    design = np.c_[mean, np.ones(len(mean))]
+    root = np.sqrt(weights)
+    a, b = np.linalg.lstsq(design[known] * root[:, None], seen[known] * root)[0]
+    a = a if abs(a) > 1e-6 else 1e-6
+    offsets = to_points((seen[known] - b) / a - mean[known]).ravel()
+    motions = to_points(np.r_[design.T, 1j * design.T]).reshape(4, -1)  # the pose is left free
+    both = np.repeat(known, 2)
+    covariance = shape_model.covariance[:, both] + motions.T @ motions[:, both]
+    noise = np.diag(np.repeat(variances[known], 2) / abs(a) ** 2 + 1e-9)
+    return a * (mean + to_complex((covariance @ np.linalg.solve(covariance[both] + noise, offsets)).reshape(-1, 2))) + b

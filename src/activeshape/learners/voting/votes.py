@@ -1,0 +1,86 @@
+"""Votes: each cell of a network's output says where it sees each landmark, and how strongly.
+
+The numbers here are part of the file format.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core.checks import expect, expect_within
+from ...geometry import to_complex
+from ...model.fit import OK
+from ...model.protocols import Verdict
+
+MEAN_SHIFTS = 3
+KERNEL = 1.0  # in cells: votes this close are for the same place
+CLOSE = 0.3  # in cells: the reach of the votes that bear on a point's last pixels
+FLOOR = 0.02  # under the logarithm of a support
+POINT_FEATURES, FIT_FEATURES = 3, 2
+
+
+class Votes(NamedTuple):
+    """Where each cell puts each landmark. A landmark's weights add up to the chance that it is in view."""
+
+    places: np.ndarray  # (cells, landmarks) complex, in the image
+    weights: np.ndarray  # (cells, landmarks)
+    step: float  # the width of a cell
+
+    def support(self, points: np.ndarray, reach: float) -> np.ndarray:
+        """(landmarks,) the weight of the votes within about `reach` of each."""
+        return self._near(points, reach).sum(0)
+
+    def peaks(self) -> np.ndarray:
+        """(landmarks,) the mode near each one's strongest vote, by mean shift."""
+        points = self.places[self.weights.argmax(0), np.arange(self.places.shape[1])]
+        for _ in range(MEAN_SHIFTS):
+            weights = self._near(points, KERNEL * self.step) + 1e-30
+            points = (weights * self.places).sum(0) / weights.sum(0)
+        return points
+
+    def favouring(self, points: np.ndarray, reach: float | np.ndarray) -> Votes:
+        """With less weight for the votes that are far from these points. Its tail is long, so a strong one survives."""
+        return self._replace(weights=self.weights * falloff(self.places - points, reach))
+
+    def _near(self, points: np.ndarray, reach: float) -> np.ndarray:
+        return self.weights * np.exp(-0.5 * abs((self.places - points) / reach) ** 2)
+
+
+def falloff(offsets: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
+    """Student's t with 2 degrees of freedom in the plane, 1 at its centre."""
+    return (1 + 0.5 * abs(offsets / reach) ** 2) ** -2
+
+
+def pooled(several: list[Votes]) -> Votes:
+    """The mean of several windows' votes on one object."""
+    places, weights, steps = zip(*several, strict=True)
+    return Votes(np.concatenate(places), np.concatenate(weights) / len(several), float(np.mean(steps)))
+
+
+def support_features(
+    votes: Votes, points: np.ndarray, key_points: np.ndarray, mean_shape: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How well the votes support each point, (n, 3), and the whole shape. A point goes by the nearest key."""
+    keys, mean = to_complex(points)[key_points], to_complex(mean_shape)
+    wide, close = votes.support(keys, KERNEL * votes.step), votes.support(keys, CLOSE * votes.step)
+    whole = np.log(np.minimum(wide, 1).mean() + FLOOR)
+    nearest = abs(mean[:, None] - mean[key_points]).argmin(1)
+    of_keys = np.c_[np.log(wide + FLOOR), (close + FLOOR / 10) / (wide + FLOOR), np.full(len(keys), whole)]
+    return of_keys[nearest], np.array([whole, np.median(of_keys[:, 0])])
+
+
+def verdict(
+    points: np.ndarray, size: tuple[int, int], within: np.ndarray, presence: np.ndarray, score: float
+) -> Verdict:
+    """From each point's chances of being within the tolerance and of being there, in an image of this size."""
+    inside, is_absent = ((points > -1) & (points < size)).all(1), presence < 0.5
+    confidence, absent = within * presence * inside, tuple(np.flatnonzero(is_absent).tolist())
+    if 2 * inside.sum() < len(points):
+        return Verdict(confidence, 0.0, "most points are outside the image", absent)
+    return Verdict(confidence, score, "" if score >= OK else "the image here does not look like the object", absent)
+
+
+def check_keys(keys: np.ndarray, point_count: int) -> None:
+    expect("the key points", keys, np.int64, None)
+    for key in keys:
+        expect_within("each key point", key, 0, point_count - 1, int)
