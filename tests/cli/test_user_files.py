@@ -157,6 +157,10 @@ def write_one_file(study):
     study.command(*command.split(), named, options=("", "--overwrite") if is_read else ("",))
 
 
+def write_masks(study):
+    study.command("measure", "marks.csv", "--scheme", "outline.json", "--masks", study.place())
+
+
 def demo(study):
     study.command("demo")
 
@@ -180,6 +184,7 @@ STEPS = {
     locate_into_a_folder: 1,
     convert: 4,
     write_one_file: 1,
+    write_masks: 2,
     demo: 0.3,
     export_from_the_page: 1.5,
 }
@@ -193,3 +198,19 @@ def test_no_sequence_of_steps_changes_a_file_of_the_user(start, tmp_path, monkey
         step(study)
         study.check()
     assert any("-> 0" in line for line in study.log), "\n".join(study.log)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "measure marks.csv --scheme outline.json --masks",
+        "measure marks.csv --figures",
+        "evaluate marks.csv marks.csv --figures",
+    ],
+)
+def test_a_mask_or_a_figure_is_replaced_only_until_the_user_edits_it(start, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(shutil.copytree(start[0], tmp_path / "study"))
+    assert run(*command.split(), "results").status == run(*command.split(), "results", "--overwrite").status == 0
+    (edited := min(Path("results").iterdir())).write_text("mine")
+    assert f"{edited.name}: is kept" in run(*command.split(), "results", "--overwrite").err
+    assert edited.read_text() == "mine"

@@ -22,7 +22,7 @@ from .annotations import (
     with_scale,
 )
 from .console import announcing_compilation, progress_bar, say
-from .overwriting import OverwriteOption, check_output, protect_inputs
+from .overwriting import OverwriteOption, check_output, protect_inputs, sparing_user_files
 
 if TYPE_CHECKING:
     from ..analysis.evaluation.report import Report
@@ -95,7 +95,8 @@ def command(
     from ..analysis.evaluation.report import among_all_sets, on_equal_terms, read_limit
     from ..analysis.measuring.scales import unit_name
     from ..analysis.reports import tables
-    from ..formats import output_format, write_dataset
+    from ..batch.exporting import export
+    from ..formats import output_format
     from ..model.model import BUNDLED, load_model
 
     *names, annotations = arguments
@@ -153,13 +154,15 @@ def command(
     for notice in tables.shrinkage_notices(reports):
         say(notice)
     if output:
-        write_dataset(reports[next(iter(models))].landmarks(not_ok=kind.name == "csv"), output)
+        export(reports[next(iter(models))].landmarks(not_ok=kind.name == "csv"), output, kind.name)
     if report or figures:
         from ..analysis.reports.pages import write_report
 
         short = {Path(name).name: result for name, result in reports.items()}
         shown = short if len(short) == len(reports) else reports
-        write_report(shown, report, f"{', '.join(shown)} on {Path(annotations).resolve().name}", unit, worst, figures)
+        title = f"{', '.join(shown)} on {Path(annotations).resolve().name}"
+        with sparing_user_files(figures, report):
+            write_report(shown, report, title, unit, worst, figures)
     for path in filter(None, (output, report, figures)):
         say(f"Wrote {path}.")
 

@@ -23,7 +23,7 @@ from .annotations import (
 )
 from .console import counted, say
 from .evaluate import FiguresOption, UnitOption, check_page
-from .overwriting import OverwriteOption, check_output, protect_inputs
+from .overwriting import OverwriteOption, check_output, protect_inputs, sparing_user_files
 
 if TYPE_CHECKING:
     from ..analysis.measuring.morphometrics import Measurements
@@ -134,10 +134,12 @@ def command(
         from ..analysis.reports.shapes import write_shape_report
 
         title = f"Shapes of {annotations.resolve().name}"
-        write_shape_report(dataset, measured, report, title, group, unit or unit_name(dataset), figures)
+        with sparing_user_files(figures, report):
+            write_shape_report(dataset, measured, report, title, group, unit or unit_name(dataset), figures)
         say(f"Wrote {' and '.join(str(path) for path in (report, figures) if path)}.")
     if masks:
-        write_masks(dataset, paths)
+        with sparing_user_files(masks):
+            write_masks(dataset, paths)
         say(f"Wrote {counted(len(files), 'mask')} to {masks}.")
     if measured and output:
         with replacing(output) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:

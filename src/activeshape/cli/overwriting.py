@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,13 @@ def check_output(path: Path, overwrite: bool, may_be_folder: bool = False) -> No
         raise ActiveShapeError(f"{path}: expected the name of a file to write, found a folder or a device")
     elif holds_something(path) and not overwrite:
         raise ActiveShapeError(f"{path}: already exists: pass --overwrite to replace it")
+
+
+def sparing_user_files(folder: Path | None, named: Path | None = None) -> AbstractContextManager[object]:
+    """For a block that writes files under names of its own choice in `folder`, and perhaps one `named` file."""
+    from .._core.ledger import guarding
+
+    return guarding(folder, [named] if named else []) if folder else nullcontext()
 
 
 def holds_something(path: Path) -> bool:
