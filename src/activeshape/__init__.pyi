@@ -1,4 +1,5 @@
 from . import faces as faces
+from ._core.devices import use_device as use_device
 from ._core.errors import ActiveShapeError as ActiveShapeError
 from ._core.errors import ActiveShapeWarning as ActiveShapeWarning
 from ._core.storage import storable as storable

@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 
 import activeshape as asm
 from activeshape.geometry import to_complex
-from activeshape.learners.common import holdout
+from activeshape.learners.voting.shape_prior import posterior
 from activeshape.model.scene import Scene
-from activeshape.pretrained import recipe, weights
+from activeshape.pretrained import recipe
 from activeshape.pretrained.backbone import PATCH, Backbone
 from activeshape.pretrained.head import HEAT_BIAS
 from activeshape.pretrained.learning import Targets, gradients
 from activeshape.pretrained.settings import SETTINGS
-from activeshape.pretrained.stage import posterior
 from activeshape.pretrained.thrift import ThriftyModel
 from activeshape.pretrained.windows import Window, tiles
 
@@ -157,29 +156,3 @@ def test_one_image_is_enough_and_a_cache_spares_its_passes(briefly, passes):
     assert asm.train(fish, method).training.options == model.training.options
     assert len(passes) - first < first / 4
     assert np.median([error(model.fit(NEW.image(i)), shape) for i, shape in enumerate(NEW.shapes)]) < 2.5
-
-
-def test_auto_keeps_a_good_cascade_and_asks_for_no_weights(monkeypatch):
-    monkeypatch.delattr(weights, "load_backbone")
-    record = asm.train(drawn_dataset(8)).training
-    assert record.method == "cascade" and "does well" in record.choice
-
-
-@pytest.fixture
-def exacting(monkeypatch):
-    monkeypatch.setitem(vars(holdout.SETTINGS), "good_error", 0)
-
-
-def test_auto_keeps_a_poor_cascade_if_there_are_no_weights(exacting):
-    with pytest.warns(asm.ActiveShapeWarning, match="model.safetensors"):
-        record = asm.train(drawn_dataset(4)).training
-    assert record.method == "cascade" and "could not be had" in record.choice
-
-
-@pytest.mark.parametrize(("found", "kept"), [(1, "pretrained"), (0.25, "cascade")])
-def test_auto_keeps_the_better(exacting, briefly, monkeypatch, model, found, kept):
-    record = replace(model.training, held_out_found=found, held_out_wrong=0, held_out_relative=0.001)
-    monkeypatch.setattr(recipe, "build_on", lambda *_: replace(model, training=record))
-    chosen = asm.train(drawn_dataset(4))
-    assert chosen.training.method == kept and chosen.training.choice.startswith(f"Chose {kept}: on held-out images")
-    assert (chosen.detector is model.detector) == (kept == "pretrained")

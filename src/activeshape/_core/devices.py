@@ -14,11 +14,13 @@ INSTALL_TORCH = 'install the extra `torch`: in your clone of activeshape, run pi
 
 
 def use_device(name: str | None) -> None:
-    """Run networks on "cpu", "cuda" or "mps" from now on. None takes the GPU if PyTorch is installed and sees one.
+    """Run networks on "cpu", "cuda" or "mps" from now on. None changes nothing.
 
-    "cuda:1" is the second GPU. "cpu:0" is the CPU through PyTorch, which serves to test the GPU's path.
+    Until then they take the GPU if PyTorch is installed and sees one. "cuda:1" is the second GPU.
+    "cpu:0" is the CPU through PyTorch, which serves to test the GPU's path.
     """
-    os.environ[VARIABLE] = (name and _checked(name)) or ""
+    if name is not None:
+        os.environ[VARIABLE] = _checked(name)
 
 
 def device() -> str:

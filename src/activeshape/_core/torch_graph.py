@@ -20,7 +20,9 @@ OPERATORS: dict[str, Callable[..., torch.Tensor]] = {
     "DequantizeLinear": lambda x, scale, zero: (x.float() - zero) * scale,
     "DynamicQuantizeMatMul": lambda x, weights, scales, _, bias: torch.addcmul(bias, x @ weights.float(), scales),
     "Gelu": functional.gelu,
-    "LayerNormalization": lambda x, *affine, epsilon: functional.layer_norm(x, x.shape[-1:], *affine, eps=epsilon),
+    "LayerNormalization": lambda x, gain, bias=None, *, epsilon: functional.layer_norm(
+        x, gain.shape, gain, bias, epsilon
+    ),
     "MaxPool": lambda x, kernel_shape, strides, pads: functional.max_pool2d(x, kernel_shape, strides, pads[:2]),
     "MultiHeadAttention": _attention,
     "Relu": torch.relu,

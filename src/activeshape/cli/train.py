@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .._core.devices import use_device
 from .._core.errors import ActiveShapeError
 from ..training.methods import METHODS, recipe
 from .annotations import (
@@ -20,6 +21,7 @@ from .annotations import (
     read_annotations,
 )
 from .console import announcing_compilation, counted, progress_bar, say
+from .device import DeviceOption
 from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
@@ -31,7 +33,8 @@ def command(
         list[Path],
         typer.Argument(
             metavar="ANNOTATIONS...",
-            help="Landmark files, folders of them, or marking projects. Several are joined by their point names.",
+            help="Landmark files, folders of them, or marking projects. Several are joined by their point names. "
+            "A video among them serves to teach a fast model, if a slow one is kept.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file, such as wings.asm.")],
@@ -69,16 +72,24 @@ def command(
     keep_all_labels: Annotated[
         bool, typer.Option("--keep-all-labels", help="Learn from every label in full, even if it looks impossible.")
     ] = False,
+    device: DeviceOption = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same model.")] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Learn a model from annotated images."""
+    from ..images.names import VIDEO_SUFFIXES
     from ..model.dataset import Dataset
     from ..training.train import train
 
     check_output(output, overwrite)
+    use_device(device)
+    videos = [path for path in annotations if path.suffix.lower() in VIDEO_SUFFIXES]
+    if len(videos) == len(annotations):
+        raise ActiveShapeError("expected landmarks to learn from, found only videos: mark some of their frames first")
     chosen = recipe(method, **dict(map(_setting, settings or [])))
-    sources = {path.resolve(): path for path in annotations}.values()  # one that is given twice counts once
+    sources = {
+        path.resolve(): path for path in annotations if path not in videos
+    }.values()  # one that is given twice counts once
     reading = {"flip_y": flip_y, "marked_on": marked_on, "skip_bad": skip_bad}
     dataset = Dataset.join(
         read_annotations(path, format, images, scheme, only, encoding, **reading) for path in sources
@@ -96,6 +107,7 @@ def command(
             both_sides=both_sides,
             learn_predictions=learn_predictions,
             keep_all_labels=keep_all_labels,
+            videos=videos,
         )
     model.save(output)
     _describe(model)
@@ -126,6 +138,8 @@ def _describe(model: Model) -> None:
         say("To see them: activeshape inspect ANNOTATIONS -o audit.html")
     if record.choice:
         say(record.choice)
+    if model.for_video:
+        say(f"On video it uses a faster model, by the method {model.for_video.training.method}.")
     say(record.outlook)
     if record.basis:
         say(record.basis)

@@ -56,6 +56,7 @@ class Model:
         prior: where objects usually lie, and how many there are.
         refit_below: a fit from a box whose mean confidence is less is tried again, smaller.
         loose: whether its parts move so freely that a strange shape is no cause for doubt.
+        for_video: a faster model of the same points, which follows objects through video in place of this one.
     """
 
     scheme: Scheme
@@ -72,6 +73,7 @@ class Model:
     prior: Prior | None = None
     refit_below: float = 0.0
     loose: bool = False
+    for_video: Model | None = None
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -86,6 +88,7 @@ class Model:
             *(stage.point_count for stage in self.stages),
         }
         counts |= {len(self.prior.mean)} if self.prior else set()
+        counts |= {len(self.for_video.shape_model.mean)} if self.for_video else set()
         expect_within("mirror_below", self.mirror_below, 0, 1)
         expect_within("refit_below", self.refit_below, 0, 1)
         expect_within("restarts", self.restarts, 0, 100, int)

@@ -1,7 +1,9 @@
 """From a data set to a model."""
 
 import dataclasses
+from collections.abc import Iterable
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,12 @@ import numpy as np
 from .. import __version__
 from .._core.checks import expect_within
 from .._core.errors import ActiveShapeError, warn
+from .._core.files import PathName
 from .._core.threads import Progress, one_blas_thread
 from ..geometry.shape_model import ShapeModel
+from ..images import file_and_page
+from ..images.names import VIDEO_SUFFIXES
+from ..images.video import Video
 from ..learners.common.correction import learn_correction
 from ..learners.common.holdout import checked
 from ..learners.common.out_of_fold import search_out_of_fold
@@ -24,8 +30,9 @@ from . import methods
 from .auditing.doubts import sentences
 from .cleaning import learn_audited, usable
 from .preparing import labelled_shapes
+from .teaching import with_student
 
-MOST_SLIPS = 1000  # sentences in the record's `slips`
+MOST_LABEL_ERRORS = 1000  # sentences in the record's `slips`
 LEARN_PREDICTIONS = "To learn from predictions too, pass --learn-predictions (learn_predictions=True)"
 
 
@@ -40,6 +47,7 @@ def train(
     both_sides: bool | None = None,
     learn_predictions: bool = False,
     keep_all_labels: bool = False,
+    videos: Iterable[PathName] = (),
     **options: Any,
 ) -> Model:
     """Learn to find the data set's object, to fit its points, and to tell when that has failed.
@@ -54,6 +62,8 @@ def train(
         both_sides: locate mirror images of the object too, and say which side each is. By default, if it has both.
         learn_predictions: also learn from predictions that nobody has checked.
         keep_all_labels: learn from every label in full, even if it looks impossible. Doubtful ones are still named.
+        videos: unmarked videos. If the slow method `pretrained` is kept, it teaches a fast model on their frames. So
+            it does on any videos that the labels are on.
         options: settings of the method, by name.
     """
     recipe = _recipe(method, options)
@@ -66,6 +76,7 @@ def train(
     if learn_predictions:
         dataset = dataclasses.replace(dataset, confidence=None)
     _check_shapes(dataset)
+    videos = _videos(dataset, videos)
     if mirror and dataset.scheme.mirror is None:
         dataset = _with_mirror_partners(dataset)
     mirror = dataset.scheme.mirror is not None if mirror is None else mirror
@@ -103,7 +114,7 @@ def train(
         version=__version__,
         held_out_error=None,
         held_out_relative=None,
-        slips=sentences(dataset, doubts)[:MOST_SLIPS],
+        slips=sentences(dataset, doubts)[:MOST_LABEL_ERRORS],
         fingerprints=tuple(map(fingerprint, dataset.shapes)),
     )
     both_sides = bool(both_sides or (examples.flipped.any() and not mirror))
@@ -128,7 +139,26 @@ def train(
     if not matched:
         model = dataclasses.replace(model, training=dataclasses.replace(model.training, advice=MISMATCH))
     report("Checking", 1)
-    return recipe.finish(Groundwork(model, models[0], examples, errors[fair], stages), rng, report)
+    model = recipe.finish(Groundwork(model, models[0], examples, errors[fair], stages), rng, report)
+    if not videos or model.training.method != "pretrained":
+        return model
+
+    def learn(taught: Dataset) -> Model:
+        return train(taught, "cascade", mirror, seed, rotation, report, both_sides, keep_all_labels=True, network=True)
+
+    try:
+        return with_student(model, examples.dataset, videos, learn, report)
+    except KeyboardInterrupt:
+        return model
+
+
+def _videos(dataset: Dataset, named: Iterable[PathName]) -> list[Path]:
+    """Those that are named, and those that labels are on. A file that is no video is refused before any training."""
+    named = [Path(named)] if isinstance(named, str | Path) else list(map(Path, named))
+    for video in named:
+        Video(video)
+    files = (file_and_page(source)[0] for source in dataset.sources if isinstance(source, Path))
+    return list(dict.fromkeys([*named, *(file for file in files if file.suffix.lower() in VIDEO_SUFFIXES)]))
 
 
 def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:

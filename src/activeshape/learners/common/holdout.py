@@ -18,8 +18,7 @@ def checked(models: Sequence[Model], examples: Examples) -> Model:
 
     The error is that of the objects that were found or, if none was, of the likeliest fits.
     """
-    images = [np.array(rows) for rows in examples.dataset.by_image() if examples.held_out[rows[0]]]
-    images = evenly(images, SETTINGS.checked_images)
+    images = _images(examples, examples.held_out)
     if not images:
         return models[-1]
     results = thread_map(lambda rows: _errors(models[examples.subset_testing(rows[0])], examples, rows), images)
@@ -44,6 +43,25 @@ def checked(models: Sequence[Model], examples: Examples) -> Model:
         held_out_relative=float(relative.mean()),
     )
     return replace(models[-1], training=replace(record, advice=_advice(record, len(examples.dataset.scheme))))
+
+
+def costs(model: Model, examples: Examples) -> float:
+    """One figure for a model that has not learned from the first fold: its mean error there, in radii.
+
+    An object's error is that of the nearest fit, up to a limit. A missed object and a wrong fit each add a little more.
+    """
+    images, total = _images(examples, examples.folds == 0), 0.0
+    for errors, count in thread_map(lambda rows: _errors(model, examples, rows), images):
+        reported = errors[:, : count or 1]
+        right = len(set(reported.argmin(1)[reported.min(1) <= WRONG])) if count else 0
+        failures = len(errors) + count - 2 * right
+        total += np.minimum(reported.min(1), 2 * WRONG).sum() + SETTINGS.failure_cost * failures
+    return total / sum(map(len, images))
+
+
+def _images(examples: Examples, among: np.ndarray) -> list[np.ndarray]:
+    """The objects in each of the images to test."""
+    return evenly([np.array(rows) for rows in examples.dataset.by_image() if among[rows[0]]], SETTINGS.checked_images)
 
 
 def _errors(model: Model, examples: Examples, rows: np.ndarray) -> tuple[np.ndarray, int]:

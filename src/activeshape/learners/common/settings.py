@@ -10,6 +10,7 @@ class TrainingSettings:
 
     # Each image costs a search, and it takes four times as many to halve the uncertainty of a figure.
     checked_images: int = 24
+    failure_cost: float = 0.05  # small, since one failure among so few images may be chance
 
     # Out-of-fold searches: a few dozen give the confidence model hundreds of mistakes to learn from
     searches: int = 24

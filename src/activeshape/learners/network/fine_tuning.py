@@ -48,7 +48,7 @@ class Trainee(nn.Module):
             forward(self.eval(), torch.zeros(1, 3, UNIT, UNIT), self._outputs)
             self._layers["output"][0].weight *= 0.3
             self._layers["output"][0].bias.copy_(torch.tensor(biases))
-        self.to(device()).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(device()).to(memory_format=torch.channels_last)
         self._random = torch.Generator(device()).manual_seed(seed)
 
     def convolve(self, name: str, x: Any, width: int, size: int, stride: int = 1, rectify: bool = True) -> Any:
@@ -113,7 +113,7 @@ class Trainee(nn.Module):
     def _batch(self, draw: Callable[[], Sequence[np.ndarray]], count: int) -> list[torch.Tensor]:
         pictures, *answers = map(np.array, zip(*(draw() for _ in range(count)), strict=True))
         arrays = pictures, *(each.astype(np.float32) for each in answers)
-        return [torch.from_numpy(each).to(device(), non_blocking=False) for each in arrays]
+        return [torch.from_numpy(each).to(device()) for each in arrays]
 
     def _relit(self, pictures: torch.Tensor) -> torch.Tensor:
         """Standardised, and in another light."""
@@ -135,7 +135,8 @@ class Trainee(nn.Module):
 
     @torch.no_grad()
     def _exported(self, draw: Callable[[], Sequence[np.ndarray]]) -> ConvNet:
-        self._ranges = ranges = {}
+        ranges: dict[str, tuple[float, float]] = {}
+        self._ranges = ranges
         forward(self.eval(), self._relit(self._batch(draw, 48)[0]), self._outputs)
         self._ranges, layers = None, {}
         for name, (convolution, *norm) in self._layers.items():
@@ -152,12 +153,14 @@ def window_loss(cells: np.ndarray, heat_prior: np.ndarray) -> Loss:
     prior, count = torch.tensor(heat_prior, device=device()), len(heat_prior)
 
     def loss(outputs: torch.Tensor, points: torch.Tensor, weights: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
-        heats, x, y, odds = outputs.flatten(2).split([count, count, count, count + 2], 1)
+        heats, x, y, presence, whole = outputs.flatten(2).split([count] * 4 + [2], 1)
+        heats = (heats + prior).log_softmax(2)
+        odds = torch.cat([(presence * heats.detach().exp()).sum(2), whole.mean(2)], 1)
         ways = (points[..., None] - places) / STRIDE
         wanted = (-ways.square().sum(2) / (2 * SETTINGS.heat_spread**2)).softmax(2) * weights[..., None]
         misses = ((torch.stack([x, y], 2) - ways).square().sum(2) + 1e-3).sqrt()
-        of_points = (wanted * (SETTINGS.offset_weight * misses - (heats + prior).log_softmax(2))).sum(2)
-        of_odds = functional.binary_cross_entropy_with_logits(odds.mean(2), answers.nan_to_num(), reduction="none")
+        of_points = (wanted * (SETTINGS.offset_weight * misses - heats)).sum(2)
+        of_odds = functional.binary_cross_entropy_with_logits(odds, answers.nan_to_num(), reduction="none")
         of_odds = of_odds * answers.isfinite()
         return (of_points + of_odds[:, :count]).mean() + of_odds[:, count:].sum(1).mean()
 

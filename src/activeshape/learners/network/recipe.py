@@ -46,6 +46,7 @@ class Network(Cascade):
 def train_networks(
     groundwork: Groundwork, effort: float | None, rng: np.random.Generator, progress: Progress
 ) -> Contender:
+    tensors = read_tensors(RESNET, progress)
     from .training import build_on  # which imports PyTorch
 
-    return build_on(groundwork, read_tensors(RESNET, progress), effort, rng, progress)
+    return build_on(groundwork, tensors, effort, rng, progress)

@@ -43,8 +43,8 @@ class NetworkStage:
     """Moves each point to its votes, and the window with them, until the window settles.
 
     Attributes:
-        network: its outputs are the keys' heats, the x and the y of their offsets, and then the log odds of a `Look`,
-            which are averaged over the cells.
+        network: its outputs are the keys' heats, the x and the y of their offsets, and then the log odds of a `Look`.
+            Those are averaged over the cells, each key's presence by its heat.
         keys: the indices of the points that it knows. The shape model fills in the rest.
         heat_prior: (keys, cells) added to the heats: where each landmark usually lies in a window.
         conformity: (n,) how far each point goes from its own votes towards where the shape model puts it.
@@ -59,7 +59,8 @@ class NetworkStage:
 
     def __post_init__(self) -> None:
         check_keys(self.keys, self.point_count)
-        expect_within("the network's outputs", self.network.outputs, *[output_count(len(self.keys))] * 2, int)
+        outputs = output_count(len(self.keys))
+        expect_within("the network's outputs", self.network.outputs, outputs, outputs, int)
         cells = self.layout.width * self.layout.height // STRIDE**2
         expect("the heats' prior", self.heat_prior, np.float32, len(self.keys), cells)
         expect("the shape model of the votes", self.shape_model.mean, np.float64, self.point_count, 2)
@@ -90,9 +91,9 @@ class NetworkStage:
         for _ in range(MOST_LOOKS):
             a, b = self.layout.pose(to_complex(shapes[moving]))
             windows = list(map(self.layout.window, a.tolist(), b.tolist(), strict=True))
-            scenes = [views[k].scene for k in moving]
+            scenes = [views[k].scene for k in moving.tolist()]
             pictures = [window.cut(scene.colour) for window, scene in zip(windows, scenes, strict=True) if scene]
-            for k, look in zip(moving, self.look(windows, pictures), strict=True):
+            for k, look in zip(moving.tolist(), self.look(windows, pictures), strict=True):
                 views[k].evidence, shapes[k] = look, self.place(look.votes, pins)
                 if (kept := steps[k]) is not None:
                     kept.append(shapes[k].copy())
@@ -110,10 +111,10 @@ class NetworkStage:
         cells = np.argpartition(-heats, STRONGEST)[..., :STRONGEST]
         x, y = (np.take_along_axis(outputs[:, k * count : (k + 1) * count], cells, 2) for k in (1, 2))
         places, weights = windows[0].cells[cells] + STRIDE * (x + 1j * y), np.take_along_axis(heats, cells, 2)
-        odds = outputs[:, 3 * count :].mean(2)
+        presence, odds = np.vecdot(outputs[:, 3 * count : -2], heats), outputs[:, -2:].mean(2).tolist()
         return [
-            Look(Votes(window.to_image(z.T), weight.T, STRIDE * abs(window.step)), own[:-2], *own[-2:].tolist())
-            for window, z, weight, own in zip(windows, places, weights, odds, strict=True)
+            Look(Votes(window.to_image(z.T), weight.T, STRIDE * abs(window.step)), there, *whole)
+            for window, z, weight, there, whole in zip(windows, places, weights, presence, odds, strict=True)
         ]
 
     def place(self, votes: Votes, pins: np.ndarray | None = None) -> np.ndarray:

@@ -86,18 +86,23 @@ def build_on(
         examples, stage, cascades, sampler, sided, rng
     )
     radii = abs(layout.pose(to_complex(examples.shapes))[0])
-    sizes = np.quantile([radii, radii / np.sqrt(examples.image_sizes.prod(1))], (0.05, 0.95), axis=1).T.copy()
-    rotation = max(degrees, LEAST_ROTATION)
+    sizes, shares = np.quantile([radii, radii / np.sqrt(examples.image_sizes.prod(1))], (0.05, 0.95), axis=1).T.copy()
+    detector = CentreDetector(
+        on_images,
+        mean,
+        sampler.detector_radius,
+        sizes,
+        shares,
+        layout.turns,
+        max(degrees, LEAST_ROTATION),
+        SETTINGS.detector_doubt,
+    )
     trial = replace(
         cascade,
         stages=(stage, *refining[:1]),
         confidence_model=confidence_model,
         correction=learn_correction(mean, fits, examples.shapes[rows]),
-        detector=(
-            detector := CentreDetector(
-                on_images, mean, sampler.detector_radius, *sizes, layout.turns, rotation, SETTINGS.detector_doubt
-            )
-        ),
+        detector=detector,
         restarts=0,
         both_sides=both_sides,
         mirror_below=mirror_below or float(both_sides),

@@ -1,0 +1,93 @@
+"""How `auto` chooses: each method is tested on the same held-out images, and the fastest of the best is kept."""
+
+import sys
+import timeit
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from .._core.devices import INSTALL_TORCH, device, has_torch
+from .._core.downloads import WeightsError
+from .._core.errors import warn
+from .._core.threads import cores
+from ..learners.common.holdout import costs
+from ..learners.recipe import Contender, Groundwork
+from ..model.model import Model
+from ..model.record import MISMATCH
+
+AS_GOOD = 1.05  # a faster method is kept if its cost is no more than this many times the least
+GOOD_FOR_VIDEO = 2.0  # and follows objects through video in place of `pretrained` up to this many
+# Little can be gained on a cascade that finds everything, with this mean error in radii and no more than this share of
+# it from points that are far off. With very few points it has little to go by, and fails too seldom for a test to show.
+EXACT, FAR_OFF = 0.04, 0.15
+FEW_POINTS, EXACT_WITH_FEW = 5, 0.015
+CROWD = 4  # objects an image, which `pretrained` is too slow to search, and too coarse to tell apart
+TERAFLOPS = {"network": 17, "pretrained": 8}  # a matrix product of this size takes about as long as the training
+
+
+def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Contender]]) -> Model:
+    """`methods` train the others, the faster at locating first."""
+    cascade, examples = groundwork.model, groundwork.examples
+    if reason := _reason_to_stop(groundwork):
+        return _chosen(cascade, "cascade", f"{reason}.")
+    is_crowded = len(examples.dataset) >= CROWD * len(examples.dataset.by_image())
+    names = ["pretrained"] if not has_torch() else ["network"] if is_crowded else list(methods)
+    remarks = (
+        [] if has_torch() else [f"The method network may do better, above all on video. To get it, {INSTALL_TORCH}."]
+    )
+    print(
+        f"Also training {' and '.join(names)}, which may do better than the cascade. This takes about "
+        f"{_minutes(names)}. Ctrl-C keeps the best model so far.",
+        file=sys.stderr,
+    )
+    contenders = {"cascade": Contender(groundwork.trial, lambda: cascade)}
+    cost = {"cascade": costs(groundwork.trial, examples)}
+    model = None
+    try:
+        for name in names:
+            try:
+                contenders[name] = methods[name]()
+                cost[name] = costs(contenders[name].trial, examples)
+            except WeightsError as error:
+                warn(f"the method {name} was not tried, though it may do better: {error}")
+                remarks.append(f"The weights of the method {name} could not be had.")
+        model = contenders[winner := _winner(cost)].finished()
+        if winner == "pretrained" and cost.get("network", np.inf) <= GOOD_FOR_VIDEO * cost[winner]:
+            model = replace(model, for_video=_chosen(contenders["network"].finished(), "network", "it is faster."))
+    except KeyboardInterrupt:
+        winner = _winner(cost)
+        # Only the networks have work left to do, and they can do without it.
+        model = model or (contenders[winner].trial if winner == "network" else contenders[winner].finished())
+        remarks.append("Training was stopped early.")
+    errors = ", ".join(f"{name} {each:.1%}" for name, each in cost.items())
+    why = f"on the same held-out images, the errors were: {errors}. They count missed objects and wrong fits too."
+    return _chosen(model, winner, " ".join([why if len(cost) > 1 else "no other method was trained.", *remarks]))
+
+
+def _reason_to_stop(groundwork: Groundwork) -> str:
+    record, errors = groundwork.model.training, groundwork.errors
+    if record.held_out_relative is None:
+        return "there are too few images to test another method on"
+    if record.advice == MISMATCH:
+        return "no method can learn from these labels"
+    errors = errors[:, np.isfinite(errors).any(0)]
+    far_off = 1 - np.nanmean(np.minimum(errors, 3 * np.nanmedian(errors, 0))) / np.nanmean(errors)
+    is_exact = record.held_out_relative <= (EXACT_WITH_FEW if len(groundwork.model.scheme) <= FEW_POINTS else EXACT)
+    return "it does well on held-out images" if is_exact and far_off <= FAR_OFF and not record.advice else ""
+
+
+def _winner(cost: Mapping[str, float]) -> str:
+    return next(name for name, each in cost.items() if each <= AS_GOOD * min(cost.values()))
+
+
+def _chosen(model: Model, method: str, why: str) -> Model:
+    return replace(model, training=replace(model.training, method=method, choice=f"Chose {method}: {why}"))
+
+
+def _minutes(names: list[str]) -> str:
+    """From the speed of one matrix product on this machine."""
+    square = np.ones((512, 512), np.float32)
+    flops = 2 * len(square) ** 3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=5))
+    minutes = round(sum(TERAFLOPS[name] for name in names) * 1e12 / flops / min(cores(), 4) ** 0.8 / 60)
+    return f"{minutes} minutes" if minutes > 1 and device() == "cpu" else "a minute"
