@@ -70,9 +70,9 @@ def test_later_kinds_locate_as_they_did(name, image):
         assert_same(fit, expected, name)
 
 
-def test_every_built_in_kind_has_a_fixture():
+def test_every_released_kind_has_a_fixture():
     stored = set()
     for path in FOLDER.parent.glob("models-*/*.asm"):
         with zipfile.ZipFile(path) as archive:
             stored |= set(re.findall('"kind": "([^"]+)"', archive.read("model.json").decode()))
-    assert stored == {kind for kinds in BUILT_IN.values() for kind in kinds}
+    assert stored == {kind for module, kinds in BUILT_IN.items() for kind in kinds if ".network." not in module}
