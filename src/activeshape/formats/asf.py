@@ -10,7 +10,7 @@ from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_LINE
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .base import IN_FRACTIONS, Entry, Format, Holds, Source, Target
+from .base import IN_FRACTIONS, Entry, Format, Holds, Source, Target, near_the_top
 from .edges import contours_of
 from .numbers import count, loose_number
 
@@ -82,7 +82,7 @@ FORMAT = Format(
     name="asf",
     title="AAM-API .asf",
     suffixes=(".asf",),
-    recognise=re.compile(r"AAM Shape File|# number of model points", re.I).search,
+    recognise=near_the_top(re.compile(r"AAM Shape File|# number of model points", re.I)),
     read=read,
     write=write,
     holds=Holds.FRACTIONS | Holds.POINTS_OUTSIDE | Holds.IMAGE_NAMES,

@@ -1,5 +1,6 @@
 """What a format gives and gets. Finding images, checking counts and reporting losses are done once, elsewhere."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
@@ -15,7 +16,7 @@ from ..model.dataset import Dataset
 from ..model.scheme import Scheme
 from .notes import Notes
 
-HEAD_BYTES = 1 << 18
+HEAD_BYTES, TOP_LINES = 1 << 18, 100
 SHOWN, STORED = "shown", "stored"  # the pixels that points may be marked on, where EXIF turns an image
 SHIFTED, FRACTIONS = (0, 0), (1, 1)  # sizes assumed for absent images, by what they make of the points
 NO_POINTS = np.empty((0, 2))
@@ -278,6 +279,11 @@ class Format:
     keeps_names: bool = False
     names_from_here: bool = False
     images_in: Callable[[Path], Path | None] | None = None
+
+
+def near_the_top(pattern: re.Pattern[str]) -> Callable[[str], object]:
+    """Recognises a file by its first lines. Searching its whole head for each format is slow."""
+    return lambda head: pattern.search("\n".join(head.split("\n", TOP_LINES)[:TOP_LINES]))
 
 
 def given_box(dataset: Dataset, index: int) -> list[float] | None:

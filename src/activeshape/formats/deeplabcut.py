@@ -19,7 +19,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..model.dataset import Dataset, indices_by
 from ..model.scheme import Scheme
-from .base import Entry, Format, Holds, Project, Source, Target
+from .base import Entry, Format, Holds, Project, Source, Target, near_the_top
 from .deeplabcut_project import FRAMES, analysed_video, crop_origin, in_project_order, members
 from .numbers import decimal_mark, numbers
 from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows
@@ -67,7 +67,7 @@ def entries(rows: Iterator[tuple[int, list[str]]], delimiter: str, source: Sourc
         except ActiveShapeError as error:
             source.refuse(f"line {at}", error)
             continue
-        for entry in [entry for entry in own if not np.isnan(entry.points).all()] or own[:1]:
+        for entry in [entry for entry in own if len(own) == 1 or not np.isnan(entry.points).all()] or own[:1]:
             entry.image, entry.where = image, f"line {at}"
             if videos and image.isdecimal():
                 (entry.image, entry.alias), entry.page = videos, int(image)
@@ -153,7 +153,7 @@ FORMAT = Format(
     name="deeplabcut",
     title="DeepLabCut CSV",
     suffixes=(".csv",),
-    recognise=COORDS.search,
+    recognise=near_the_top(COORDS),
     read=read,
     write=write,
     holds=Holds.ANY_POINTS | Holds.POINT_NAMES | Holds.IMAGE_NAMES,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .base import Entry, Format, Holds, Source, Target
+from .base import Entry, Format, Holds, Source, Target, near_the_top
 from .numbers import marking_missing
 from .tables import reading
 from .tables.cells import csv_row
@@ -46,7 +46,7 @@ FORMAT = Format(
     name="muct",
     title="MUCT CSV",
     suffixes=(".csv",),
-    recognise=re.compile(r"name\W+tag\W+x00\W+y00", re.I).search,
+    recognise=near_the_top(re.compile(r"name\W+tag\W+x00\W+y00", re.I)),
     read=read,
     write=write,
     holds=Holds.ANY_POINTS | Holds.IMAGE_NAMES,

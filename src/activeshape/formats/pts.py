@@ -8,7 +8,7 @@ from functools import partial
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_LINE
 from ..model.dataset import Dataset
-from .base import Entry, Format, Holds, Source, Target
+from .base import Entry, Format, Holds, Source, Target, near_the_top
 from .numbers import count, point_rows, written_rows
 
 HEADER = re.compile(r"^[ \t]*(version|n_points|image_size_[xy])[ \t]*:([^{#\n]*)", re.I | re.M)
@@ -42,7 +42,7 @@ FORMAT = Format(
     name="pts",
     title="iBUG .pts",
     suffixes=(".pts",),
-    recognise=re.compile(r"^[ \t]*n_points[ \t]*:", re.I | re.M).search,
+    recognise=near_the_top(re.compile(r"^[ \t]*n_points[ \t]*:", re.I | re.M)),
     read=partial(read, base=1),
     write=partial(write, base=1),
     holds=Holds.FRACTIONS | Holds.POINTS_OUTSIDE,

@@ -134,11 +134,12 @@ def _is_wanted(entry: Entry, file: Path, whole: Source) -> bool:
     if len(points) > MAX_POINTS:
         whole.notes.refuse(f"{entry.place(file)}: expected 1 to {MAX_POINTS:,} points a shape, found {len(points):,}")
         return False
-    if len(points) > 1 and points.item(0) in PLACEHOLDERS and (points == points.item(0)).all():
+    first = points.item(0) if points.size else np.nan
+    if first in PLACEHOLDERS and len(points) > 1 and (points == first).all():
         whole.skip("objects that are not marked yet (all their points are at 0, 0 or at -1, -1)")
         entry.points = np.full_like(points, np.nan)
         return whole.keep_empty
-    if whole.keep_empty or (points.size and not (isnan(points[0, 0]) and np.isnan(points[:, 0]).all())):
+    if whole.keep_empty or not (isnan(first) and np.isnan(points[:, 0]).all()):
         return True
     whole.skip("images without points" if points is NO_POINTS else "objects without points")
     return False

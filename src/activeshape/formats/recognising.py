@@ -147,4 +147,4 @@ def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tup
     if others or (len(paths) > 1 and not READABLE[name].gathered):
         first, second = (p.relative_to(folder.path) for p in (paths[0], others[0][1][0] if others else paths[1]))
         raise ActiveShapeError(f"expected one set of landmarks, found {first} and {second}: name a file or a format")
-    return READABLE[name], sorted(paths, key=lambda path: (natural(str(path.with_suffix(""))), path.suffix))
+    return READABLE[name], sorted(paths, key=lambda path: (natural(str(path).removesuffix(path.suffix)), path.suffix))

@@ -1,5 +1,6 @@
 """The formats by name and by extension."""
 
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -74,7 +75,11 @@ def named_format(name: str) -> Format:
 
 def with_suffix(path: Path) -> list[Format]:
     """The formats that have this extension."""
-    suffix = path.suffix.lower()
+    return _with_suffix(path.suffix.lower())
+
+
+@lru_cache
+def _with_suffix(suffix: str) -> list[Format]:
     return [format for format in READABLE.values() if suffix in format.suffixes]
 
 

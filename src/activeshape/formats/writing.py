@@ -41,6 +41,9 @@ def write_dataset(dataset: Dataset, path: PathName, format: str | None = None) -
     groups = _groups(dataset, kind)
     single = kind.file_for == "dataset" or (len(groups) == 1 and not index_file and _names_a_file(target, kind))
     if kind.file_for == "video" and not single and _names_a_file(target, kind):
+        if not groups:
+            warn(f"{target}: not written, since there are no objects")
+            return
         raise ActiveShapeError(
             f"{target}: expected a folder for the tracks of {len(groups)} videos, found a file's name"
         )

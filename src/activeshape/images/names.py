@@ -85,7 +85,8 @@ class FramePath(Path):
 
 def image_path(name: PathName) -> Path:
     """The path that a text means: a `FramePath` if it ends with # and a number, and no file has that very name."""
-    if not isinstance(name, FramePath) and (match := PAGE.fullmatch(os.fspath(name))) and not os.path.lexists(name):
+    text = "" if isinstance(name, FramePath) else os.fspath(name)
+    if "#" in text and (match := PAGE.fullmatch(text)) and not os.path.lexists(text):
         return FramePath(match[1], int(match[2]))
     return name if isinstance(name, Path) else Path(name)
 

@@ -312,7 +312,7 @@ def _expect_same_points(parts: Sequence[Dataset]) -> None:
 
 
 def _source(image: ImageSource) -> Path | np.ndarray:
-    if isinstance(image, str | PathLike):
+    if isinstance(image, (Path, str, PathLike)):  # the first is much quicker to test
         return image_path(image)
     if isinstance(image, Image.Image):
         return read_colour(image) if Image.getmodebase(image.mode) != "L" else as_grey(image)

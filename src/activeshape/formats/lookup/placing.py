@@ -133,9 +133,7 @@ def _inspected(sources: Iterable[Any], kind: Format) -> Iterable[Path]:
 def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Layout]:
     """Of the images that can be read. The others are added to `faults`."""
     layouts: dict[Path, Layout] = {}
-    for source in sources:
-        if source in layouts or source in faults:
-            continue
+    for source in filterfalse(faults.__contains__, dict.fromkeys(sources)):
         try:
             layouts[source] = image_layout(source)
         except ActiveShapeError as error:

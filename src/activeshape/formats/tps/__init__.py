@@ -3,7 +3,7 @@
 import re
 
 from ...model.scheme import Scheme, only_numbers
-from ..base import Y_UP, Format, Holds
+from ..base import Y_UP, Format, Holds, near_the_top
 from .curves import blocks_of, reconcile
 from .reading import read
 from .writing import write
@@ -20,7 +20,7 @@ FORMAT = Format(
     name="tps",
     title="TPS",
     suffixes=(".tps",),
-    recognise=re.compile(r"^[ \t]*LM3?[ \t]*=", re.I | re.M).search,
+    recognise=near_the_top(re.compile(r"^[ \t]*LM3?[ \t]*=", re.I | re.M)),
     read=read,
     reconcile=reconcile,
     write=write,
