@@ -1,3 +1,4 @@
+import pickle
 import sys
 
 import numpy as np
@@ -7,7 +8,17 @@ from formats.pictures import DEEP, GREY, RGB
 from PIL import Image
 
 import activeshape as asm
-from activeshape.images import image_size, page_count, page_of, read_colour, read_deep, read_pages, tiff
+from activeshape.images import (
+    FramePath,
+    image_path,
+    image_size,
+    page_count,
+    page_of,
+    read_colour,
+    read_deep,
+    read_pages,
+    tiff,
+)
 from activeshape.images.opening import opened
 
 FULL = GREY.copy()
@@ -165,3 +176,11 @@ def test_rows_without_data_do_not_flatten_the_picture(tmp_path, fill):
     pixels[:60] = fill
     tifffile.imwrite(path := tmp_path / "a.tif", pixels)
     assert np.array_equal(asm.read_image(path)[60:], GREY[60:])
+
+
+def test_a_frame_is_a_path_with_its_file_and_index(tmp_path):
+    frame = image_path(f"{tmp_path}/a#1.tif#3")
+    assert (frame.file, frame.index, frame) == (tmp_path / "a#1.tif", 3, tmp_path / "a#1.tif#3")
+    assert pickle.loads(pickle.dumps(frame)).index == 3 and not isinstance(frame.parent, FramePath)
+    frame.touch()  # a file of that very name is no frame
+    assert not isinstance(image_path(str(frame)), FramePath)

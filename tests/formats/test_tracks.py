@@ -1,5 +1,6 @@
 """Results for the next program. Each file is opened by the library that its own program uses, and then read back."""
 
+import tempfile
 from dataclasses import replace
 from fractions import Fraction
 
@@ -12,6 +13,8 @@ import sleap_io
 import tifffile
 from clips import write_clip
 from command import run
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sleap_io.io import nwb_predictions
 
 import activeshape as asm
@@ -157,3 +160,20 @@ def test_a_corrected_point_has_full_confidence_and_a_track_has_one_object_a_fram
     assert pd.read_hdf(tmp_path / "x.h5").iloc[1, 2] == 1
     with pytest.raises(asm.ActiveShapeError, match=r"clip.mp4#1: expected one object for each track"):
         asm.write_dataset(replace(tracks, columns={"track": "aaaaa"}), tmp_path / "x.h5")
+
+
+@pytest.mark.parametrize("name", TRACK_FORMATS)
+@settings(max_examples=6, deadline=None)
+@given(st.sets(st.tuples(st.integers(0, 30), st.sampled_from(["0", "2", "10"])), min_size=1))
+def test_any_gaps_and_ids_survive(name, cells):
+    rows = sorted(cells, key=lambda cell: (cell[0], int(cell[1])))
+    shapes = np.arange(len(rows) * 6.0).reshape(-1, 3, 2) + 0.5
+    with tempfile.TemporaryDirectory() as folder:
+        sources, ids = [f"{folder}/absent.mp4#{frame}" for frame, _ in rows], tuple(id for _, id in rows)
+        before = asm.Dataset(sources, shapes, SCHEME, confidence=shapes[..., 0] / 1000, columns={"object": ids})
+        asm.write_dataset(before, path := f"{folder}/absent{TRACK_FORMATS[name].suffixes[0]}", name)
+        after = asm.read_dataset(path)
+    found = after.columns.get("object", ids[:1] * len(ids))  # DeepLabCut does not name a lone individual
+    assert sorted(zip(after.sources, found, after.shapes.tolist(), strict=True)) == sorted(
+        zip(before.sources, ids, shapes.tolist(), strict=True)
+    )
