@@ -95,7 +95,7 @@ def _frames(series: Any, is_sleaps: bool) -> np.ndarray:
     times = series["timestamps"][:] if start is None else start[()] + np.arange(count) / (start.attrs["rate"] or np.nan)
     if is_sleaps and not (times % 1).any():
         return times.astype(int)
-    step = np.diff(times).min(initial=np.inf)
+    step = np.diff(times).min() if count > 1 else 1e-3
     if not (np.diff(times, prepend=-step) < 1.5 * step).all():
         raise ActiveShapeError(f"{series.name}: expected a time for every frame from the first, found gaps")
     return np.arange(count)
