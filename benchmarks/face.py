@@ -37,7 +37,7 @@ def print_limits(model):
     cases = [(faces.image(i), box) for i, box in enumerate(faces.boxes)]
     seconds = np.median([timeit.timeit(lambda case=case: model.fit(*case), number=1) for case in cases])
     maps = [
-        *model.confidence_model.critics,
+        *model.confidence_model.regressors,
         *(part for stage in model.stages for part in (stage.local, stage.hidden, stage.output)),
     ]
     profiles = [*model.confidence_model.profiles, *(stage.profile for stage in model.stages)]

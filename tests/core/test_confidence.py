@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import activeshape as asm
 from activeshape.geometry import radius, transform
 from activeshape.geometry.sides import reflected
-from activeshape.model.protocols import Verdict
+from activeshape.model.protocols import Assessment
 from activeshape.model.selection import Policy, select
 
 FISH, UNSEEN = drawn_dataset(16), drawn_dataset(8, seed=1)
@@ -180,7 +180,7 @@ class PrefersUpsideDown:
     resolution, point_count, tolerance = 20, 9, 0.1
 
     def assess(self, view, points):
-        return Verdict(np.ones(9), 0.999 if points[0, 0] > points[4, 0] else 0.9, "")
+        return Assessment(np.ones(9), 0.999 if points[0, 0] > points[4, 0] else 0.9, "")
 
 
 def test_a_fit_that_is_not_sure_is_tried_upside_down(drawn_model):
@@ -216,7 +216,7 @@ def test_a_point_that_is_often_lacking_is_predicted_absent():
 def test_the_record_says_what_locate_will_do(drawn_model):
     record = drawn_model.training
     assert (record.held_out_objects, record.held_out_found, record.held_out_wrong, record.advice) == (16, 1, 0, "")
-    assert record.outlook.endswith("16 of 16 found, with no wrong find.")
+    assert record.outlook.endswith("16 of 16 found, with no wrong fit.")
     assert "16 images" in record.basis and "from 80% to 100%" in record.basis
 
 

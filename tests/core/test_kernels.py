@@ -16,7 +16,7 @@ from activeshape._core.kernels import jit, pyramid
 from activeshape._core.kernels.pairs import LARGEST
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
-from activeshape.learners.confidence import linear as confidence
+from activeshape.learners.confidence import confidence as confidence
 from activeshape.learners.detection import sliding
 from activeshape.learners.detection.hog import windows
 from activeshape.learners.oriented import chain
@@ -94,9 +94,9 @@ def test_a_regression_stage(network, drawn_model):
     view = Pyramid.around(IMAGE, points, 100)
     a, b = pose(stage.profile.mean, points)
     shape = ((to_complex(points) - b) / a - to_complex(stage.profile.mean)) * stage.resolution
-    clues = unpacked(stage.local, stage.profile.describe(view, points)).T[: stage.clues]
-    clues[chain.LINEAR_CODES :] = clues[chain.LINEAR_CODES :].clip(0)
-    inputs = np.r_[shape.real, shape.imag, clues.ravel()]
+    codes = unpacked(stage.local, stage.profile.describe(view, points)).T[: stage.code_count]
+    codes[chain.LINEAR_CODES :] = codes[chain.LINEAR_CODES :].clip(0)
+    inputs = np.r_[shape.real, shape.imag, codes.ravel()]
     units = unpacked(stage.hidden, inputs[None])[0]
     assert bool(len(units)) == network
     units[: len(units) // 2] = units[: len(units) // 2].clip(0)
@@ -105,20 +105,20 @@ def test_a_regression_stage(network, drawn_model):
     assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=0.001)
 
 
-def test_the_judge(drawn_model):
-    judge, points = drawn_model.confidence_model, SHAPE + 2
+def test_the_confidence_model(drawn_model):
+    scoring, points = drawn_model.confidence_model, SHAPE + 2
     view, signs, whole = Pyramid.around(IMAGE, points, 100), [], []
-    for profile, critic in zip(judge.profiles, judge.critics, strict=True):
-        match, x, y = unpacked(critic, profile.describe(view, points)).T[:3]
-        signs += [match, np.hypot(x, y), judge.neighbours @ match, judge.neighbours @ np.hypot(x, y)]
+    for profile, regressor in zip(scoring.profiles, scoring.regressors, strict=True):
+        match, x, y = unpacked(regressor, profile.describe(view, points)).T[:3]
+        signs += [match, np.hypot(x, y), scoring.neighbours @ match, scoring.neighbours @ np.hypot(x, y)]
         whole += [signs[-4].mean(), signs[-3].mean(), signs[-2].min(), signs[-1].max()]
-    each, score, *_ = judge.assess(View(view, Scene(IMAGE)), points)
-    window = windows(view, np.hstack(pose(judge.profiles[0].mean, points))[None], *confidence.WINDOW)[0]
-    assert special.logit(score) - window @ judge.window_weights == pytest.approx(
-        judge.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3
+    each, score, *_ = scoring.assess(View(view, Scene(IMAGE)), points)
+    window = windows(view, np.hstack(pose(scoring.profiles[0].mean, points))[None], *confidence.WINDOW)[0]
+    assert special.logit(score) - window @ scoring.window_weights == pytest.approx(
+        scoring.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3
     )
     assert each == pytest.approx(
-        special.expit((judge.point_weights * np.c_[np.transpose(signs), np.ones(9)]).sum(1)), abs=1e-4
+        special.expit((scoring.point_weights * np.c_[np.transpose(signs), np.ones(9)]).sum(1)), abs=1e-4
     )
 
 

@@ -77,7 +77,7 @@ def test_the_cascades_gradients_agree_with_finite_differences():
     assert_gradients_agree(layers, network.backpropagate(samples)[1], loss, 3e-3, rng)
 
 
-def test_the_finders_gradients_agree_with_finite_differences():
+def test_the_classifiers_gradients_agree_with_finite_differences():
     rng = np.random.default_rng(0)
     layers = [rng.normal(size=shape) for shape in ((6, 5), 5, 5)]
     inputs, labels = rng.normal(size=(40, 6)), rng.integers(2, size=40)
@@ -100,7 +100,7 @@ def test_the_network_learns_what_linear_regression_cannot():
 
 def test_a_cascade_with_a_network_fits():
     model, unseen = asm.train(drawn_dataset(30), "cascade", network=True, practice=2048), drawn_dataset(8, seed=1)
-    assert all(stage.hidden.weights.any() and stage.clues > 2 for stage in model.stages)
+    assert all(stage.hidden.weights.any() and stage.code_count > 2 for stage in model.stages)
     found = [model.fit(unseen.image(i)).points for i in range(len(unseen))]
     assert np.linalg.norm(found - unseen.shapes, axis=2).mean() < 0.5
 

@@ -124,7 +124,7 @@ def test_a_bad_start_is_refused(drawn_model, how, message):
         drawn_model.fit(IMAGE, **how)
 
 
-def test_a_detector_replaces_the_finder(drawn_model):
+def test_a_users_detector_replaces_the_models_own(drawn_model):
     fits = drawn_model.locate(IMAGE, detector=lambda grey: [(900, 900, 50, 50), BOX, np.add(BOX, 3)])
     assert [round(error(fit, SHAPE)) for fit in fits] == [0]
 

@@ -8,7 +8,7 @@ from activeshape._core.kernels.linear import Linear
 from activeshape.learners.confidence.perceptron import FitPerceptron
 
 
-def test_the_judges_network_agrees_with_plain_arithmetic():
+def test_the_fit_network_agrees_with_plain_arithmetic():
     rng = np.random.default_rng(0)
     local, hidden, output = rng.normal(size=(6, 81, 8)), rng.normal(size=(1, 49, 16)), rng.normal(size=(1, 17, 4))
     local, hidden = local / 9, hidden / 7
@@ -23,8 +23,8 @@ def test_the_judges_network_agrees_with_plain_arithmetic():
 
 
 def test_a_network_of_another_size_is_refused():
-    judge, other = asm.load_model("face").confidence_model, asm.load_model("face68").confidence_model.network
-    own = judge.network
+    scoring, other = asm.load_model("face").confidence_model, asm.load_model("face68").confidence_model.network
+    own = scoring.network
     for part in {"local": other.local}, {"hidden": other.hidden}, {"output": other.output}:
         with pytest.raises(asm.ActiveShapeError, match="expected"):
-            dataclasses.replace(judge, network=dataclasses.replace(own, **part))
+            dataclasses.replace(scoring, network=dataclasses.replace(own, **part))

@@ -133,12 +133,12 @@ def test_a_large_jpeg_is_decoded_no_finer_than_its_object_needs(drawn_model, tmp
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda finder: replace(finder, radii=np.zeros(2)),
-        lambda finder: replace(finder, detail=float("nan")),
-        lambda finder: replace(finder, scanner=None),
-        lambda finder: replace(finder.scanner, templates=finder.scanner.templates[:, :8].copy()),
-        lambda finder: replace(finder.scanner, corrections=()),
-        lambda finder: replace(finder.scanner.corrections[0], side=9),
+        lambda detector: replace(detector, radii=np.zeros(2)),
+        lambda detector: replace(detector, detail=float("nan")),
+        lambda detector: replace(detector, scanner=None),
+        lambda detector: replace(detector.scanner, templates=detector.scanner.templates[:, :8].copy()),
+        lambda detector: replace(detector.scanner, corrections=()),
+        lambda detector: replace(detector.scanner.corrections[0], side=9),
     ],
 )
 def test_damaged_parts_are_refused(drawn_model, damage):

@@ -13,10 +13,10 @@ from activeshape.learners.voting.shape_prior import posterior
 from activeshape.model.scene import Scene
 from activeshape.pretrained import recipe
 from activeshape.pretrained.backbone import PATCH, Backbone
+from activeshape.pretrained.cascade_first import CascadeFirstModel
 from activeshape.pretrained.head import HEAT_BIAS
 from activeshape.pretrained.learning import Targets, gradients
 from activeshape.pretrained.settings import SETTINGS
-from activeshape.pretrained.thrift import ThriftyModel
 from activeshape.pretrained.windows import Window, tiles
 
 NEW = drawn_dataset(4, seed=9)
@@ -125,15 +125,17 @@ def test_a_saved_or_pickled_model_needs_nothing_else(model, tmp_path):
     assert loaded.detector.backbone.session is loaded.confidence_model.profile.backbone.session
 
 
-def test_a_thrifty_model_finds_the_objects_that_its_cascade_misses(model, drawn_model, passes):
+def test_a_cascade_first_model_finds_the_objects_that_its_cascade_misses(model, drawn_model, passes):
     large_only = replace(drawn_model.detector, radii=np.array([150.0, 150]), usual=np.array([0.4, 0.3, 0.3]))
     wary = replace(drawn_model, detector=large_only)
-    thrifty = ThriftyModel(**{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=wary)
-    assert error(thrifty.refine(IMAGE, SHAPE + 1), SHAPE) < 1 and not passes
+    combined = CascadeFirstModel(
+        **{part.name: getattr(model, part.name) for part in fields(model) if part.init}, first=wary
+    )
+    assert error(combined.refine(IMAGE, SHAPE + 1), SHAPE) < 1 and not passes
     rng = np.random.default_rng(1)
     shapes = [fish_shape(rng, (130, 90), 66), fish_shape(rng, (330, 230), 28)]
     image = draw_fish(draw_fish(background(rng, 420, 300), shapes[0]), shapes[1])
-    (sure,), (large, small) = wary.locate(image), thrifty.locate(image)
+    (sure,), (large, small) = wary.locate(image), combined.locate(image)
     assert np.array_equal(large.points, sure.points) and error(small, shapes[1]) < 2
 
 

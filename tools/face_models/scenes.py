@@ -1,4 +1,4 @@
-"""Pictures for the finder and the judge to make their mistakes on: with no face, or with one that lies any way up."""
+"""Hard pictures for the detector and the confidence model: with no face, or with a face at any angle."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +28,7 @@ class Picture(NamedTuple):
     visible: np.ndarray | None = None
 
     def turned(self, degrees: float, rng: np.random.Generator) -> Picture:
-        """And scaled and shifted a little, against the finder's grid."""
+        """And scaled and shifted a little, against the detector's grid."""
         matrix = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), degrees, 2 ** rng.uniform(-0.25, 0.25))
         matrix[:, 2] += rng.uniform(-12, 12, 2)
         shape = None if self.shape is None else transform(self.shape, matrix)

@@ -31,7 +31,9 @@ class Teacher:
     """Finds a face, then looks again from where it lies, as MediaPipe does in video: the second look is more exact."""
 
     def __init__(self) -> None:
-        self.finder = mediapipe.solutions.face_mesh.FaceMesh(True, refine_landmarks=True, min_detection_confidence=0.3)
+        self.detector = mediapipe.solutions.face_mesh.FaceMesh(
+            True, refine_landmarks=True, min_detection_confidence=0.3
+        )
         graph = text_format.Parse(MESH_WITHOUT_DETECTOR, CalculatorGraphConfig())
         self.mesher = SolutionBase(graph_config=graph, side_inputs={"irises": True})
 
@@ -52,7 +54,7 @@ class Teacher:
     def find(self, rgb: np.ndarray) -> np.ndarray:
         margin = max(rgb.shape) // 5  # the detector misses a face that fills the image
         padded = cv2.copyMakeBorder(rgb, *[margin] * 4, cv2.BORDER_REPLICATE)
-        faces = self.finder.process(padded).multi_face_landmarks
+        faces = self.detector.process(padded).multi_face_landmarks
         return in_pixels(faces[0], padded) - (margin, margin, 0) if faces else NO_MESH
 
     def look(self, rgb: np.ndarray, centre: tuple[float, float], side: float, roll: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The finder's templates, learned together as a mixture against their own false peaks, as in a latent SVM.
+"""The detector's templates, learned together as a mixture against their own false peaks, as in a latent SVM.
 
 Fisher's discriminants assume one Gaussian. Faces with masks and in profile are far from that.
 """

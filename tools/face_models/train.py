@@ -10,8 +10,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import finder
-import judge
+import confidence
+import detection
 import numpy as np
 from examples import examples_of, take_photos
 from head_axes import write_axis_weights
@@ -28,7 +28,7 @@ from activeshape.learners.common.examples import Examples
 from activeshape.learners.confidence.training import learn_confidence
 from activeshape.learners.detection.training import learn_classifier
 from activeshape.learners.oriented.descriptor import OrientedDescriptor
-from activeshape.model.protocols import Judge, Stage
+from activeshape.model.protocols import ConfidenceModel, Stage
 from activeshape.model.record import TrainingRecord
 from activeshape.model.scene import View
 from activeshape.model.stages import run_stages
@@ -78,47 +78,50 @@ def learn_stages(examples: Examples) -> list[Stage]:
     return stages + stages[len(stages) - REPEATED[examples.scheme.name] :]
 
 
-def learn_critics(examples: Examples, stages: list[Stage], found: np.ndarray) -> Judge:
-    """The usual judge, given the held-out fits. Confidence is about where a person would put a point, so the labels are
-    scattered as people's are about the teacher's.
+def learn_linear_confidence(examples: Examples, stages: list[Stage], found: np.ndarray) -> ConfidenceModel:
+    """The usual confidence model, from the held-out fits.
+
+    Confidence is about where a person would put a point, so the labels get as much noise as people's marks have.
     """
     rng, held = np.random.default_rng(0), examples.held_out
     deviations = DISAGREEMENT * stored(f"{examples.scheme.name}_disagreement") * examples.sizes[:, None, None]
     examples = dataclasses.replace(examples, shapes=rng.normal(examples.shapes, deviations))
     errors = np.linalg.norm(found - examples.labels[held], axis=2) / examples.sizes[held, None]
-    return learn_confidence(examples, [stages, stages], [], errors[~examples.hidden[held]], rng).confidence_model
+    return learn_confidence(examples, [stages, stages], [], errors[~examples.hidden[held]], rng).models[-1]
 
 
 def build(examples: Examples, placement: Placement, stages: list[Stage], backgrounds: Sequence[Picture]) -> asm.Model:
-    """The rest of a model. It does what `train` does, but with far more pictures for the finder and the judge."""
+    """The rest of a model. It does what `train` does, but with far more pictures to detect and score."""
     rng, held, shape_model = np.random.default_rng(0), np.flatnonzero(examples.held_out), examples.shape_model
     found = np.array([run_stages(stages, shape_model, View(examples.pyramids[i]), examples.starts[i]) for i in held])
     errors = np.where(examples.hidden[held], np.nan, np.linalg.norm(found - examples.labels[held], axis=2))
 
-    linear = finder.linear_finder(examples, backgrounds, rng)
+    linear = detection.linear_detector(examples, backgrounds, rng)
     searched = thread_map(
         lambda picture: (picture, picture.proposals(linear.scanner).poses),
         pictures(examples, backgrounds, SEARCHED, rng),
     )
     faces = pictures(examples, backgrounds, (len(examples), 0, 0), rng)
-    network = learn_classifier(*finder.mined_windows(linear, faces, searched, rng), rng, finder.SETTINGS)
+    network = learn_classifier(*detection.mined_windows(linear, faces, searched, rng), rng, detection.SETTINGS)
     model = asm.Model(
         scheme=examples.scheme,
         shape_model=shape_model,
         placement=placement,
         stages=tuple(stages),
-        confidence_model=learn_critics(examples, stages, found),
+        confidence_model=learn_linear_confidence(examples, stages, found),
         correction=learn_correction(shape_model.mean, found, examples.shapes[held]),
-        detector=finder.with_network(linear, network),
+        detector=detection.with_network(linear, network),
         training=record(
             len(examples.dataset), float(np.nanmean(errors)), float(np.nanmean(errors / examples.sizes[held, None]))
         ),
         restarts=12,
         refit_below=0.9,
     )
-    trials = judge.proposed_trials(model, searched, 2)
-    trials += [judge.boxed_trial(model, picture, rng) for picture in pictures(examples, backgrounds, BOXED, rng, CARDS)]
-    return judge.scored_by(model, judge.learn_network(*judge.outcomes(model, trials), rng))
+    trials = confidence.proposed_trials(model, searched, 2)
+    trials += [
+        confidence.boxed_trial(model, picture, rng) for picture in pictures(examples, backgrounds, BOXED, rng, CARDS)
+    ]
+    return confidence.scored_by(model, confidence.learn_network(*confidence.outcomes(model, trials), rng))
 
 
 def record(shapes: int, error: float, relative: float) -> TrainingRecord:

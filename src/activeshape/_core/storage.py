@@ -29,7 +29,7 @@ _CLASSES: dict[str, type] = {}
 BUILT_IN = {
     "learners.oriented.descriptor": ("oriented profile",),
     "learners.cascade.stage": ("regression stage",),
-    "learners.confidence.linear": ("judge",),
+    "learners.confidence.confidence": ("judge",),
     "learners.confidence.perceptron": ("fit network",),
     "learners.detection.scanner": ("detector", "pose correction"),
     "learners.detection.detector": ("finder",),
@@ -51,7 +51,7 @@ BUILT_IN = {
     "pretrained.confidence": ("token judge",),
     "pretrained.profile": ("token profile",),
     "pretrained.stage": ("token stage",),
-    "pretrained.thrift": ("thrifty model",),
+    "pretrained.cascade_first": ("thrifty model",),
     "pretrained.windows": ("framing",),
     "profiles.dct": ("dct profile",),
     "profiles.gabor": ("gabor bunch", "gabor profile"),

@@ -27,7 +27,7 @@ def command(
         raise ActiveShapeError(f"expected --muct with --bioid, or --imm, or all three, found {given or 'none'}")
 
     from ..analysis.papers import sets
-    from ..analysis.papers.tables import reproduce
+    from ..analysis.papers.comparison import reproduce
 
     with announcing_compilation(), progress_bar() as show:
         show("Reading the sets", None)

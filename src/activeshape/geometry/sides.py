@@ -1,7 +1,7 @@
 """Telling mirror images apart by their shapes, such as left wings among right ones.
 
-A worm that bends the other way is a mirror image too, but of no other side. So there must be a sign that the shapes
-cannot have bent into each other: they are too broad for that, or too alike in how far they are from straight.
+A worm that bends the other way also looks like a mirror image, but it has no second side. So shapes count as two sides
+only if bending cannot explain them: they are too broad to bend so far, or all are about equally far from straight.
 """
 
 import numpy as np

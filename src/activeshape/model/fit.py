@@ -7,7 +7,7 @@ import numpy as np
 from .scheme import Scheme
 
 OK = 0.5  # the least score of a fit that is ok
-SURE = 0.95  # and of one that needs no second try
+SURE = 0.95  # the least score of a sure fit, which is not tried again
 
 
 @dataclass(frozen=True, eq=False)

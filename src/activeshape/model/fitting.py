@@ -10,18 +10,19 @@ from .fit import Fit
 from .protocols import Start
 from .restarts import settled, unless_upside_down, with_restarts
 from .scene import Scene, View
-from .selection import doubted
+from .selection import penalised
 from .stages import Stages
 
 if TYPE_CHECKING:
     from .model import Model
 
-STRANGE, STRANGE_EVIDENCE = 3.0, 4.0  # usual distances from the mean shape, and the log odds lost for each further one
-FINE = 14  # pixels per radius from which a stage refines a shape rather than catches it
+STRANGE = 3.0  # a shape loses score if it is this many times as far from the mean as a usual one
+STRANGE_PENALTY = 4.0  # the log odds that it loses for each further unit
+FINE = 14  # pixels per radius: a stage with this resolution or more only refines a shape
 
 
 class Fitter:
-    """Its shapes are whole, with any anchors, and in the coordinates of the scene. So are its pins."""
+    """Fits one model. Its shapes and pins include any anchors, and are in the coordinates of the scene."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -41,7 +42,7 @@ class Fitter:
         return [unless_upside_down(run, fit, model.shape_model.mean) for run, fit in zip(runs, fits, strict=True)]
 
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
-        """A user's start may be poor, so a doubtful fit tries others around it."""
+        """A user's start may be poor, so other starts are tried if the fit is doubtful."""
         model = self._model
         run = partial(self._run, self._all, scene.view(start, model.resolution), pins, keep_steps)
         if not model.restarts or pins is not None:
@@ -68,10 +69,10 @@ class Fitter:
         fit = Fit(points, confidence, score, not reason, reason, model.scheme, tuple(steps or ()), absent=absent)
         # Each point can look right while the shape is stretched over two objects.
         if model.prior and not model.loose and pins is None and (excess := self._strangeness(fit) - STRANGE) > 0:
-            return doubted(fit, min(STRANGE_EVIDENCE * excess, 100), "its shape is unlike the training shapes")
+            return penalised(fit, min(STRANGE_PENALTY * excess, 100), "its shape is unlike the training shapes")
         return fit
 
     def _strangeness(self, fit: Fit) -> float:
-        """The guess at an absent point says nothing of the shape."""
+        """Absent points are left out, because their positions are only guesses."""
         shapes, is_partial = self._model.shape_model, 0 < len(fit.absent) < len(fit.points) - 1
         return shapes.strangeness(shapes.complete(fit.present_points) if is_partial else fit.points)

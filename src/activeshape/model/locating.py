@@ -32,7 +32,7 @@ def predict(model: Model, search: Search, scenes: Sequence[Scene]) -> list[list[
 
 def search_scenes(model: Model, scenes: Sequence[Scene], search: Search) -> list[list[Fit]]:
     prior = model.prior.at_any_angle() if model.prior and search.rotation else model.prior
-    # The search's sizes are some way apart, so an object is only roughly held to the smallest.
+    # The scanned sizes are some way apart, so an object may be a little smaller than the least that was asked for.
     policy = Policy((1, 1), prior, model.both_sides, search.max_objects, 0.8 * (search.smallest or 0))
     policies = [replace(policy, size=scene.size) for scene in scenes] if prior else [policy] * len(scenes)
     return _selected(model, scenes, partial(model.predict, search), policies)
@@ -56,7 +56,7 @@ def fit_starts(
 
 
 def _selected(model: Model, scenes: Sequence[Scene], predict: Predict, policies: Sequence[Policy]) -> list[list[Fit]]:
-    """The mirror image of a scene is searched too if the model has both sides, or if it might explain a doubt."""
+    """A scene's mirror image is searched too if the model has both sides, or if a fit's score is low."""
     candidates = predict(scenes)
     selected = list(map(select, candidates, policies, strict=True))
     least_scores = (min((fit.score for fit in fits if fit.ok), default=0) for fits in selected)

@@ -48,14 +48,14 @@ class Model:
         stages: the steps from that start to the answer.
         confidence_model: how far to trust the answer.
         correction: how the other points follow a pinned one.
-        detector: where to start when nobody says.
+        detector: finds the starts, if the user gives no box, shape or pins.
         training: how and on what it was trained.
         restarts: how many other starts a doubtful fit may try.
         both_sides: whether it locates mirror images of its object too.
-        mirror_below: a fit that scores less is tried in the mirror too. 0 if the object looks like its mirror image.
+        mirror_below: with a lower score, the mirror image is searched too. 0 if the object is symmetric.
         prior: where objects usually lie, and how many there are.
-        refit_below: a fit from a box whose mean confidence is less is tried again, smaller.
-        loose: whether its parts move so freely that a strange shape is no cause for doubt.
+        refit_below: with a lower mean confidence, a fit from a box is tried again from a smaller start.
+        loose: whether its parts move so freely that an unusual shape should not lower the score.
         for_video: a faster model of the same points, which follows objects through video in place of this one.
     """
 
@@ -159,7 +159,7 @@ class Model:
 
         Args:
             image: a path, an array or a PIL image.
-            max_objects: at most this many: the largest sure ones, and then the likeliest.
+            max_objects: the most to return. Sure fits are kept first, by size, and then the others, by score.
             detector: a function from a grey image to boxes, to use in place of the model's own detector.
             min_size: the width in pixels of the smallest object to look for. Larger is quicker.
             rotation: degrees either way to search, if more than the model was trained for. 180 is any angle.
@@ -224,11 +224,11 @@ class Model:
         return a or 1, b
 
     def radius(self, points: np.ndarray) -> float:
-        """The size of the object at these points, in pixels. A lone landmark has one too."""
+        """The size of the object at these points, in pixels. A single landmark also has a size."""
         return float(radius(self.placement.anchored(points)))
 
     def plausible(self, fit: Fit) -> np.ndarray:
-        """A shape like the fit, with its unsure points back near the mean: a start that cannot run away."""
+        """A shape like the fit, with its unsure points back near the mean: a safe start for the next fit."""
         if self.loose:
             return fit.points
         mean, points = self._mean, to_complex(self.placement.anchored(_flipped(fit.points, fit.mirrored)))

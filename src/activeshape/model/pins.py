@@ -1,4 +1,4 @@
-"""When a person corrects some points of a fit, what that says about the others."""
+"""Moving the other points of a fit when a person corrects some of them."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,10 @@ from .._core.storage import storable
 from .._core.threads import one_blas_thread
 from ..geometry import pose, to_complex, to_points
 
-# Part of the file format, as a stored correction's answers depend on them. Variances are over the errors' mean one.
-SMOOTH_VARIANCE, SMOOTH_LENGTH = 0.3, 0.2  # close neighbours err together, whatever a few fits showed
-OWN_VARIANCE, OWN_VARIANCE_OF_FEW = 0.15, 16  # the fewer the points, the farther apart, and the more each errs alone
-CORRELATION_LENGTH = 0.5  # in radii: errors farther apart that went together in a few fits did so by chance
+# Part of the file format, because stored corrections depend on them. Variances are relative to the errors' mean one.
+SMOOTH_VARIANCE, SMOOTH_LENGTH = 0.3, 0.2  # close neighbours are assumed to have similar errors
+OWN_VARIANCE, OWN_VARIANCE_OF_FEW = 0.15, 16  # few points lie far apart, so their errors are more independent
+CORRELATION_LENGTH = 0.5  # in radii: correlations between points that are further apart are treated as chance
 
 
 @storable("correction")

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .fit import Fit
+from .fit import OK, Fit
 from .scene import Scene, View
 
 
@@ -23,7 +23,7 @@ class Search(NamedTuple):
     """What to look for.
 
     Attributes:
-        max_objects: a detector may stop once it is sure of so many, if they are the largest.
+        max_objects: a detector may stop once it has this many sure fits, if no larger object can remain.
         smallest: the least radius in pixels, if the user chose it.
         rotation: degrees either way, if the user chose it.
         any_one: a detector may stop at its first sure fit.
@@ -72,13 +72,20 @@ class Stage(Protocol):
         """
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     """These fields of a `Fit`. It is ok if there is no reason."""
 
     confidence: np.ndarray
     score: float
     reason: str
     absent: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, confidence: np.ndarray, score: float, outside: int, absent: tuple[int, ...]) -> Assessment:
+        """`outside` is the number of points that are not in the image."""
+        if 2 * outside > len(confidence):
+            return cls(confidence, 0.0, "most points are outside the image", absent)
+        return cls(confidence, score, "" if score >= OK else "the image here does not look like the object", absent)
 
 
 class ConfidenceModel(Protocol):
@@ -92,4 +99,4 @@ class ConfidenceModel(Protocol):
     def tolerance(self) -> float:
         """How near its true place a point must be to count as right, in radii of the shape."""
 
-    def assess(self, view: View, points: np.ndarray) -> Verdict: ...
+    def assess(self, view: View, points: np.ndarray) -> Assessment: ...

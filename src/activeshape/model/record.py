@@ -10,10 +10,10 @@ from .._core.storage import storable
 
 MISMATCH = "The labels and the images do not seem to match: check that each shape is paired with its own image."
 SCOPES = {
-    "subjects": "They speak for new subjects.",
-    "sources": "They speak for a new video or folder.",
-    "images": "They speak for new images that are taken as these were.",
-    "one scene": "Nearly all the images show one scene, so the figures speak only for more frames of it. "
+    "subjects": "They apply to new subjects.",
+    "sources": "They apply to a new video or folder.",
+    "images": "They apply to new images that are taken in the same way.",
+    "one scene": "Nearly all the images show one scene, so the figures apply only to more frames of it. "
     "Training cannot tell how the model will do with another animal, camera or day.",
 }
 
@@ -28,16 +28,16 @@ class TrainingRecord:
         options: its settings.
         shapes: how many were learned from, mirrored copies aside.
         seed: of the random starts.
-        rotation: the finder's range in degrees, if it was given.
+        rotation: the detector's range in degrees, if it was given.
         mirrored: whether mirrored copies were learned from too.
         version: of activeshape.
         held_out_error: the mean point error in pixels of the objects found in images that it had not learned from.
         held_out_relative: the same in radii of the shape.
-        slips: labels that are likely to be wrong, a sentence each.
+        slips: the likely label errors, with a sentence for each kind of error.
         fingerprints: of the shapes, so that a test on training data can be noticed.
         held_out_objects: how many objects those images had.
         held_out_found: the share of them that got an ok fit within a quarter of a radius.
-        held_out_wrong: the other ok fits, for each of them.
+        held_out_wrong: the number of other ok fits, divided by the number of objects.
         advice: if the model is poor, what would help.
         choice: why this method was kept, if several were tried.
         held_out_images: how many images those figures come from.
@@ -76,12 +76,12 @@ class TrainingRecord:
         if self.held_out_found is None or self.held_out_wrong is None:
             return f"Held-out error: {error}."
         found, wrong = (round(share * self.held_out_objects) for share in (self.held_out_found, self.held_out_wrong))
-        finds = f"{found} of {self.held_out_objects} found, with {wrong or 'no'} wrong find{'s' * (wrong > 1)}"
-        return f"Held-out error: {error}; {finds}."
+        counts = f"{found} of {self.held_out_objects} found, with {wrong or 'no'} wrong fit{'s' * (wrong > 1)}"
+        return f"Held-out error: {error}; {counts}."
 
     @property
     def basis(self) -> str:
-        """What the `outlook` rests on, and which new images it speaks for."""
+        """What the `outlook` rests on, and which new images it applies to."""
         if not self.held_out_images or self.held_out_found is None:
             return ""
         low, high = _wilson_interval(self.held_out_found, self.held_out_images)

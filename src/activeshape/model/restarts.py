@@ -1,4 +1,4 @@
-"""Trying again when a fit is in doubt. A sure fit from a fair start costs nothing more."""
+"""Trying other starts when a fit has a low score. A sure fit from a good start is not tried again."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from .fit import SURE, Fit
 
 Run = Callable[[np.ndarray], Fit]  # from a start
 
-LONG_WAY = 0.4  # in radii: more than the stages have practised, so a fit that went this far may not have arrived
+LONG_WAY = 0.4  # in radii: the stages learned shorter moves, so a fit that moved this far may not have converged
 BEYOND_DOUBT = 0.995  # from a poor start, a shape can settle half on the object and still be sure
 TIGHTER = 0.85
 
@@ -25,7 +25,7 @@ OTHER_STARTS = (
 def with_restarts(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> Fit:
     """The fit from `start` or, if that is doubtful, the best from this many starts around it.
 
-    Another start must give a sure fit: of many tries at nothing, one may pass for ok.
+    Another start must give a sure fit, because one of many tries on the background may be ok by chance.
     """
     best, travelled = _arrive(run, start, mean)
     enough = BEYOND_DOUBT if travelled or best.score < SURE else SURE
@@ -38,7 +38,7 @@ def with_restarts(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> 
 
 
 def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
-    """From a loose box, a fit can be on the object with its outline still outside, and so unsure of many points.
+    """Shrink a fit whose outline has stayed outside the object, as can happen from a box that is too large.
 
     While its mean confidence is under `least`, it starts again a little inside where it ended, as long as that helps.
     """
@@ -53,7 +53,7 @@ def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
 
 
 def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
-    """Many objects look a little like themselves upside down, as a face's mouth passes for its eyes."""
+    """Try a doubtful fit upside down too. A face's mouth, for example, can be mistaken for its eyes."""
     if not fit.ok or fit.score >= BEYOND_DOUBT:
         return fit
     other, _ = _arrive(run, _moved(align(mean, fit.points), 1, 180, 0), mean)
@@ -61,7 +61,7 @@ def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
 
 
 def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
-    """Fit again from where each fit ends, until one stays near its start. Also says whether the first did not."""
+    """Fit again from where each fit ends, until one stays near its start. Also says whether it had to."""
     fit, travelled = run(start), False
     for _ in range(3):
         size, move = abs(pose_of_mean(to_complex(mean), to_complex(start))[0]), fit.points - start

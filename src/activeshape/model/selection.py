@@ -15,14 +15,14 @@ from ..geometry import pose_of_mean, to_complex, transform
 from .fit import OK, SURE, Fit
 from .turning import flip
 
-USUAL_DISTANCE = 9.5  # part of the file format: the squared distance within which 19 settings in 20 lie
-MIRROR_HANDICAP = 1.0  # in log odds: a model of one side is seldom shown the other
+USUAL_DISTANCE = 9.5  # part of the file format: the squared distance within which 95% of relative poses lie
+MIRROR_HANDICAP = 1.0  # in log odds: a model of one side seldom meets the other side
 THINNEST = 0.95  # the most elongation that an ellipse has, so that even a line has a width
 
 
 @dataclass(frozen=True)
 class Policy:
-    """What `select` goes by.
+    """The rules that `select` applies.
 
     Attributes:
         size: the width and height of the image.
@@ -43,7 +43,7 @@ def select(candidates: Sequence[Fit], policy: Policy) -> list[Fit]:
     """Every candidate. First come the objects, which are ok, largest first. The rest follow, likeliest first, each
     with the reason why it was dropped.
     """
-    fits = [_judged_alone(fit, policy) if fit.ok else fit for fit in candidates]
+    fits = [_checked_alone(fit, policy) if fit.ok else fit for fit in candidates]
     fits.sort(key=lambda fit: -fit.score)
     kept: list[Fit] = []
     dropped: list[Fit] = []
@@ -54,10 +54,10 @@ def select(candidates: Sequence[Fit], policy: Policy) -> list[Fit]:
             reason = "it is a mirror image of the object: flip the image, or train with both sides"
             fit = replace(_dropped(fit, reason), score=1 - fit.score)
         elif fit.ok and kept and policy.prior:
-            fit = doubted(fit, policy.prior.another, "a second object needs a higher score than this")
+            fit = penalised(fit, policy.prior.another, "a second object needs a higher score than this")
         (kept if fit.ok else dropped).append(fit)
     if len(kept) > 1:
-        # If there are too many, the sure ones stay, by their size, and then the others, by their score.
+        # If there are too many, sure fits are kept first, by size, and then the others, by score.
         kept.sort(key=lambda fit: (min(fit.score, SURE), _radius(fit)), reverse=True)
         count = policy.max_objects or len(kept)
         dropped[:0] = [_dropped(fit, f"only {count} were asked for") for fit in kept[count:]]
@@ -65,11 +65,11 @@ def select(candidates: Sequence[Fit], policy: Policy) -> list[Fit]:
     return kept + dropped
 
 
-def _judged_alone(fit: Fit, policy: Policy) -> Fit:
+def _checked_alone(fit: Fit, policy: Policy) -> Fit:
     if policy.smallest and _radius(fit) < policy.smallest:
         return _dropped(fit, "it is smaller than the smallest size that was asked for")
     if fit.mirrored and not policy.both_sides:
-        fit = doubted(fit, MIRROR_HANDICAP, "it may be a mirror image of the object")
+        fit = penalised(fit, MIRROR_HANDICAP, "it may be a mirror image of the object")
     return policy.prior.weigh(fit, policy.size) if policy.prior else fit
 
 
@@ -138,14 +138,14 @@ def _overlapping(
 class Prior:
     """Where the training objects lie, and how many an image has.
 
-    Unusual positions and second objects need higher scores. The amounts are taken from the log odds of a score.
+    Unusual positions and second objects need higher scores. A penalty is subtracted from a score's log odds.
 
     Attributes:
         mean: (n, 2) the standardised mean shape.
-        usual: (4,) the mean `setting` of the training objects, and spread: (4,) its deviation.
-        anywhere: from every candidate, for being the best of many tries.
-        elsewhere: the most that is taken for an unusual setting.
-        another: from each object after the likeliest.
+        usual: (4,) the mean `relative_pose` of the training objects, and spread: (4,) its deviation.
+        anywhere: the penalty for every candidate, because the best of many tries has too high a score.
+        elsewhere: the largest penalty for an unusual size, angle or position.
+        another: the penalty for each object after the likeliest.
     """
 
     mean: np.ndarray
@@ -157,25 +157,25 @@ class Prior:
 
     def __post_init__(self) -> None:
         expect("the prior's mean shape", self.mean, np.float64, None, 2)
-        expect("the usual setting", self.usual, np.float64, 4)
-        expect("the setting's spread", self.spread, np.float64, 4)
+        expect("the usual pose", self.usual, np.float64, 4)
+        expect("the pose's spread", self.spread, np.float64, 4)
         expect_within("the least spread", self.spread.min(), 1e-6, np.inf)
-        for evidence in self.anywhere, self.elsewhere, self.another:
-            expect_within("the prior's evidence", evidence, 0, 100)
+        for penalty in self.anywhere, self.elsewhere, self.another:
+            expect_within("each penalty of the prior", penalty, 0, 100)
 
     def weigh(self, fit: Fit, size: tuple[int, int]) -> Fit:
         """The fit, with its score allowing for where it lies in an image of this size."""
         points = transform(fit.points, flip(size[0])) if fit.mirrored else fit.points
-        distance = float((((setting(self.mean, points, size) - self.usual) / self.spread) ** 2).sum())
-        # Half of the Gaussian's surprise beyond the usual, as new images are framed more freely.
+        distance = float((((relative_pose(self.mean, points, size) - self.usual) / self.spread) ** 2).sum())
+        # Half of the Gaussian's log-likelihood ratio, because new images vary more than the training images.
         unusual = min(max(distance - USUAL_DISTANCE, 0) / 4, self.elsewhere)
-        return doubted(fit, self.anywhere + unusual, "its score is too low for its size, angle and position")
+        return penalised(fit, self.anywhere + unusual, "its score is too low for its size, angle and position")
 
     def at_any_angle(self) -> Prior:
         return replace(self, spread=self.spread + np.array([0, math.pi, 0, 0]))
 
 
-def setting(mean: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def relative_pose(mean: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The log of a shape's size over the image's, its angle, and its centre as a share of the width and height."""
     a, b = pose_of_mean(to_complex(mean), to_complex(points))
     width, height = size
@@ -183,9 +183,9 @@ def setting(mean: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.n
     return np.array([scale, math.atan2(a.imag, a.real), b.real / width, b.imag / height])
 
 
-def doubted(fit: Fit, evidence: float, reason: str) -> Fit:
-    """The fit with this much taken from the log odds of its score, and the reason if that makes it not ok."""
-    kept = fit.score * math.exp(-evidence)
+def penalised(fit: Fit, penalty: float, reason: str) -> Fit:
+    """The fit with a penalty subtracted from the log odds of its score. If it stops being ok, it gets `reason`."""
+    kept = fit.score * math.exp(-penalty)
     score = kept / (kept + 1 - fit.score)
     return (
         replace(fit, score=score) if score >= OK or not fit.ok else replace(fit, score=score, ok=False, reason=reason)

@@ -10,7 +10,7 @@ from ..geometry.shape_model import ShapeModel
 from .protocols import Stage
 from .scene import View
 
-PIN_SLACK = 0.2  # in radii. Nearer than this a pin is a detail, and holding to it would only mislead the stages
+PIN_SLACK = 0.2  # in radii. The stages ignore a pin that is nearer than this, as it would only disturb them
 
 
 def run_stages(

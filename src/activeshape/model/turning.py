@@ -1,4 +1,4 @@
-"""Mirrored and turned scenes, in which a model can find an object that lies otherwise than it has learned."""
+"""Mirrored and turned scenes, which let a model find an object in an orientation that it has not learned."""
 
 import cmath
 import math
@@ -60,7 +60,7 @@ def mirrored(scene: Scene) -> Scene:
 
 
 def turned(scene: Scene, wanted: float, covered: float) -> list[Scene]:
-    """Scenes in which a finder that covers so many degrees either way sees all that are wanted."""
+    """Turned copies of a scene, so that a detector with a range of `covered` degrees searches `wanted` degrees."""
     step = 90 / math.ceil(45 / max(covered, 5))  # a photo on its side then comes upright
     count = math.ceil((wanted - covered) / step)
     angles = dict.fromkeys(sign * k * step % 360 for k in range(1, count + 1) for sign in (1, -1))

@@ -1,4 +1,4 @@
-"""Learning the judge from held-out fits: of the heads' own windows, and of the searches."""
+"""Learning the confidence model from out-of-fold fits: of the heads' own windows, and of the searches."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -56,18 +56,18 @@ def learn_confidence(
         ]
     plain = _of_trials(examples, profiles[-1], trials, fits)
     astray = _of_trials(examples, profiles[-1], trials[::4], jittered(fits[::4], rng, ASTRAY))
-    rehearsed = [_of_rehearsal(examples, profiles[-1], search, seen) for search in searches]
-    supports = [np.exp(cases.of_fits[:, 0]) for cases in rehearsed]
+    searched = [_of_search(examples, profiles[-1], search, seen) for search in searches]
+    supports = [np.exp(cases.of_fits[:, 0]) for cases in searched]
     handed = is_handed(searches, supports, ConfidenceSettings(handed_lead=SETTINGS.handed_lead))
 
     rows = np.array([trial.example for trial in trials])
     distances = np.linalg.norm(fits - examples.labels[rows], axis=2) / examples.sizes[rows, None]
     on_object = plain.errors <= max(2 * WRONG, np.median(plain.errors))
     tolerance = learn_tolerance(distances[on_object])
-    taught = [cases for cases, each in zip(rehearsed, searches, strict=True) if handed or not each.mirrored]
-    every = Cases(*map(np.concatenate, zip(plain, astray, *taught, strict=True)))
+    used = [cases for cases, each in zip(searched, searches, strict=True) if handed or not each.mirrored]
+    every = Cases(*map(np.concatenate, zip(plain, astray, *used, strict=True)))
     fit_weights = Logistic(every.of_fits, fit_quality(every.errors, tolerance), SETTINGS.penalty).weights
-    odds = [cases.of_fits @ fit_weights[:-1] + fit_weights[-1] for cases in rehearsed]
+    odds = [cases.of_fits @ fit_weights[:-1] + fit_weights[-1] for cases in searched]
 
     known = examples.known[rows] & np.isfinite(plain.errors)[:, None]
     model = TokenConfidence(
@@ -94,7 +94,7 @@ def _of_trials(examples: Examples, profile: TokenProfile, trials: Sequence[Trial
     return Cases(*_stacked(read, profile), np.array(errors))
 
 
-def _of_rehearsal(examples: Examples, profile: TokenProfile, search: ImageFits, seen: Mapping[bytes, Votes]) -> Cases:
+def _of_search(examples: Examples, profile: TokenProfile, search: ImageFits, seen: Mapping[bytes, Votes]) -> Cases:
     pairs = zip(search.starts, search.shapes, strict=True)
     read = [
         support_features(seen[start.tobytes()], points, profile.keys, profile.framing.mean) for start, points in pairs

@@ -9,8 +9,8 @@ from .._core.storage import storable
 from .._core.threads import one_blas_thread
 from ..geometry import to_complex
 from ..learners.confidence.logistic import sigmoid
-from ..learners.voting.votes import FIT_FEATURES, POINT_FEATURES, support_features, verdict
-from ..model.protocols import Verdict
+from ..learners.voting.votes import FIT_FEATURES, POINT_FEATURES, assessment, support_features
+from ..model.protocols import Assessment
 from ..model.scene import View
 from .profile import TokenProfile
 from .stage import SETTLED
@@ -49,13 +49,13 @@ class TokenConfidence:
         return self.profile.point_count
 
     @one_blas_thread
-    def assess(self, view: View, points: np.ndarray) -> Verdict:
+    def assess(self, view: View, points: np.ndarray) -> Assessment:
         assert view.scene is not None
         votes = self.profile.votes(*self.profile.look(view.scene, to_complex(points), SETTLED))
         of_points, of_fit = support_features(votes, points, self.profile.keys, self.profile.framing.mean)
         of_points = np.c_[of_points, np.ones(len(points))]
         presence = sigmoid((of_points * self.presence_weights).sum(1))
         within = sigmoid((of_points * self.point_weights).sum(1))
-        return verdict(
+        return assessment(
             points, view.scene.size, within, presence, float(sigmoid(np.append(of_fit, 1) @ self.fit_weights))
         )

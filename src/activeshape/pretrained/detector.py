@@ -30,7 +30,7 @@ SMALLEST = 1.0  # in tokens: the least radius at which an object is seen well
 GATHERING = 0.6  # in radii: votes for centres this near are for one object
 CLAIMED = 1.2  # and those this near go to no other
 BLEND_REACH = 1.0  # in radii: a start further from its fit was simply wrong
-# An object's weight is about 1 if it is seen plainly.
+# An object's weight is about 1 if it is seen clearly.
 FAINT = 0.1  # the least that is worth a fit
 PLAIN = 0.2  # the least that makes a closer search needless
 CROWDED = 1.3  # more than one object has
@@ -50,7 +50,7 @@ class TokenDetector:
         head: its vectors lead to the `keys`, then to the centre in radii, and the last has the log of the radius as x.
         keys: the indices of the points that vote.
         conformity: how far a start goes from its votes towards where the shape model puts it.
-        blend_weights: how far each point of a fit goes back to its start. A plain spot may be placed best from afar.
+        blend_weights: how far each point of a fit goes back to its start. This helps a featureless point.
         tokens: about how many a window has.
         zoom: how many windows along the image the training objects need.
         rotation: how many degrees either way it has learned.
@@ -93,7 +93,7 @@ class TokenDetector:
         return points + to_points(self.blend_weights * tempered(to_complex(points), to_complex(start), BLEND_REACH))
 
     def _search(self, scene: Scene, smallest: float | None) -> list[Proposal]:
-        """At least one proposal, strongest first. If nothing is plain to see, it looks twice as closely."""
+        """At least one proposal, strongest first. If all are weak, it scans again at twice the zoom."""
         step = abs(tiles(scene.size, self.tokens, 1)[0].step)
         wanted = self.zoom if smallest is None else min(SMALLEST * step / smallest, FINEST_ZOOM)
         proposals, zoom = self._scan(scene, 1), 1
@@ -109,7 +109,7 @@ class TokenDetector:
         windows = tiles(scene.size, self.tokens, zoom)
         heats, places, centres, radii = map(np.concatenate, zip(*(self._read(scene, w) for w in windows), strict=True))
         step = abs(windows[0].step)
-        voters = np.argsort(-heats.sum(1))[: len(heats) // 3 + 1]  # the rest have no weight to speak of
+        voters = np.argsort(-heats.sum(1))[: len(heats) // 3 + 1]  # the rest have almost no weight
         heats, places, centres, radii = heats[voters], places[voters], centres[voters], radii[voters]
         radii = np.maximum(radii, SMALLEST * step)
         proposals: list[Proposal] = []

@@ -13,7 +13,7 @@ from ..learners.recipe import Contender, Groundwork
 from ..model.model import Model
 from . import weights
 from .contest import best_method
-from .lessons import FeatureCache
+from .sampling import FeatureCache
 from .training import build_on
 
 

@@ -30,12 +30,12 @@ class PretrainedSettings:
     tint: float = 0.05
 
     # Windows on whole images
-    finder_side: int = 24
-    finder_keys: int = 16
-    finder_windows: float = 0.55  # for each window around an object
-    # How many windows lie along one picture, and the share of windows that do so. Small ones teach small objects.
+    detector_side: int = 24
+    detector_keys: int = 16
+    detector_windows: float = 0.55  # for each window around an object
+    # How many windows lie along one picture, and the share of windows that do so. Small ones show small objects.
     mosaics: tuple[tuple[int, float], ...] = ((1, 0.38), (2, 0.38), (3, 0.24))
-    finder_growth: float = 0.25
+    detector_growth: float = 0.25
     least_radius: float = 0.8  # no object is shrunk further
 
     # The projection

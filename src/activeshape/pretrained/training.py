@@ -1,4 +1,4 @@
-"""From a trained cascade to a model on pretrained features: heads, the weights of the steps, a judge and a record."""
+"""From a trained cascade to a model on pretrained features: heads, blend weights and a confidence model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,15 +23,15 @@ from .calibration import learn_confidence
 from .detector import BLEND_REACH, FINEST_ZOOM, SMALLEST, TokenDetector
 from .head import Head
 from .learning import Targets, learn_head, learn_projection
-from .lessons import FeatureCache, Lesson, Lessons
 from .profile import TokenProfile
+from .sampling import FeatureCache, Sampler, TrainingSample
 from .settings import SETTINGS
 from .stage import SETTLED, TokenStage
 from .windows import Framing
 
 
 class _Recording:
-    """A stage that keeps, by each start, the votes that a judge would see: a second look costs as much as the first."""
+    """A stage that keeps the votes at the end of each fit, so that the confidence model need not compute them again."""
 
     def __init__(self, stage: TokenStage, seen: dict[bytes, Votes]) -> None:
         self._stage, self._seen = stage, seen
@@ -50,11 +50,11 @@ def build_on(
     groundwork: Groundwork, backbone: Backbone, cache: FeatureCache, rng: np.random.Generator, progress: Progress
 ) -> Contender:
     cascade, examples = groundwork.model, groundwork.examples
-    mean, lessons = examples.shape_model.mean, Lessons(examples, backbone, cache, rng, progress)
+    mean, sampler = examples.shape_model.mean, Sampler(examples, backbone, cache, rng, progress)
     turns, degrees = turning(examples, cascade.training.rotation)
 
     framing, keys = Framing(mean, turns, SETTINGS.tokens, SETTINGS.margin), key_points(examples, SETTINGS.keys)
-    close = lessons.around_objects(framing)
+    close = sampler.around_objects(framing)
     heads = _learn_heads(examples, close, keys, False, rng, progress)
     profiles = [TokenProfile(backbone, framing, head, keys) for head in heads]
     trials = [
@@ -68,10 +68,10 @@ def build_on(
         TokenStage(*each, conformity, SETTINGS.slack) for each in zip(profiles, examples.shape_models, strict=True)
     ]
 
-    zoom, keys = _zoom(examples), key_points(examples, SETTINGS.finder_keys)
-    heads = _learn_heads(examples, lessons.on_images(zoom, degrees), keys, True, rng, progress)
-    tokens, rotation = SETTINGS.finder_side**2, max(degrees, LEAST_ROTATION)
-    # A start need only be plausible, so the shape model has its way unless held-out images show otherwise.
+    zoom, keys = _zoom(examples), key_points(examples, SETTINGS.detector_keys)
+    heads = _learn_heads(examples, sampler.on_images(zoom, degrees), keys, True, rng, progress)
+    tokens, rotation = SETTINGS.detector_side**2, max(degrees, LEAST_ROTATION)
+    # A start need only be plausible, so it follows the shape model fully unless held-out images show otherwise.
     conformity = conformity if examples.held_out.any() else np.ones(len(mean))
     detectors = [
         TokenDetector(backbone, head, keys, stage.shape_model, conformity, np.zeros(len(mean)), tokens, zoom, rotation)
@@ -147,13 +147,13 @@ def _weights_of_starts(examples: Examples, searches: Sequence[ImageFits]) -> np.
 
 def _zoom(examples: Examples) -> int:
     """How many windows along an image make nine objects in ten large enough to see."""
-    radii = to_complex(examples.shapes).std(1) / np.sqrt(examples.image_sizes.prod(1)) * SETTINGS.finder_side
+    radii = to_complex(examples.shapes).std(1) / np.sqrt(examples.image_sizes.prod(1)) * SETTINGS.detector_side
     return int(np.clip(2 ** np.ceil(np.log2(SMALLEST / np.quantile(radii, 0.1))), 1, FINEST_ZOOM // 2))
 
 
 def _learn_heads(
     examples: Examples,
-    lessons: Sequence[Lesson],
+    samples: Sequence[TrainingSample],
     keys: np.ndarray,
     finding: bool,
     rng: np.random.Generator,
@@ -162,19 +162,19 @@ def _learn_heads(
     """One for each of the examples' subsets. A head for `finding` sees every object in a window, wherever it lies."""
     what = "Learning to find objects" if finding else "Learning to place points"
     progress(what, 0)
-    projection = learn_projection([lesson.tokens for lesson in lessons], not finding, rng)
+    projection = learn_projection([sample.tokens for sample in samples], not finding, rng)
     labels, shapes = to_complex(examples.labels), to_complex(examples.shapes)
     unknown = ~examples.known & ~(examples.absent & optional_points(examples))
 
-    def targets_of(lesson: Lesson) -> Targets:
-        window, rows = lesson.window, examples.companions[lesson.example] if finding else [lesson.example]
-        seen = window.from_image(labels[rows][:, keys]) * (np.nan if lesson.empty else 1)
-        targets = Targets.of_landmarks(window.places, seen, unknown[rows][:, keys].any(0) & (not lesson.empty))
+    def targets_of(sample: TrainingSample) -> Targets:
+        window, rows = sample.window, examples.companions[sample.example] if finding else [sample.example]
+        seen = window.from_image(labels[rows][:, keys]) * (np.nan if sample.empty else 1)
+        targets = Targets.of_landmarks(window.places, seen, unknown[rows][:, keys].any(0) & (not sample.empty))
         return targets.with_centres(window.places, window.from_image(shapes[rows])) if finding else targets
 
-    inputs = np.concatenate(thread_map(lambda lesson: projection.apply(lesson.tokens), lessons))
-    targets = Targets(*map(np.concatenate, zip(*map(targets_of, lessons), strict=True)))
-    owners = np.concatenate([np.full(len(lesson.window.places), lesson.example) for lesson in lessons])
+    inputs = np.concatenate(thread_map(lambda sample: projection.apply(sample.tokens), samples))
+    targets = Targets(*map(np.concatenate, zip(*map(targets_of, samples), strict=True)))
+    owners = np.concatenate([np.full(len(sample.window.places), sample.example) for sample in samples])
 
     def learn(number: int, rng: np.random.Generator) -> Head:
         progress(what, (number + 1) / (len(examples.subsets) + 1))

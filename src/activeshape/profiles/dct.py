@@ -10,9 +10,9 @@ from .._core.kernels.jit import allocating_kernel
 from .._core.kernels.simd import LANES, broadcast, load, splat, store
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
+from .buffers import corner, normalised, padded_rows, run_length
 from .dct_basis import dct_basis, zigzag
 from .patch import PatchProfile, patches
-from .rows import corner, normalised, padded_rows, run_length
 
 _BASIS = dct_basis(LANES).astype(np.float32)
 _ACROSS = np.ascontiguousarray(_BASIS.T)

@@ -14,7 +14,7 @@ from .._core.kernels.jit import allocating_kernel, helper
 from .._core.kernels.simd import LANES, Vector, broadcast, load, splat, sqrt, store, total
 from .._core.storage import storable
 from .base import Appearance, Matches, Profile
-from .rows import corner, run_length
+from .buffers import corner, run_length
 
 WAVELENGTHS = 2 ** ((4 + np.arange(5)) / 2)  # equation 16
 _ANGLES = np.arange(LANES) * np.pi / LANES

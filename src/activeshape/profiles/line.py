@@ -10,7 +10,7 @@ from .._core.kernels.jit import allocating_kernel, helper
 from .._core.kernels.simd import LANES, load, splat, store
 from .._core.storage import storable
 from .base import Profile
-from .rows import normalised, padded_rows
+from .buffers import normalised, padded_rows
 
 _LONGEST_RUN = 64
 

@@ -10,7 +10,7 @@ from .._core.kernels.jit import allocating_kernel
 from .._core.kernels.simd import LANES, broadcast, load, splat, store
 from .._core.storage import storable
 from .base import Profile
-from .rows import corner, normalised, padded_rows
+from .buffers import corner, normalised, padded_rows
 
 # Figure 3.4 of the thesis. They are applied by correlation.
 MASKS = {

@@ -1,4 +1,4 @@
-"""The audit on its own, for annotations that nobody is training on."""
+"""The audit on its own, without training a model."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,7 +18,7 @@ MOST_SHAPES = 5000  # comparing more with their images takes minutes, and `train
 
 
 class Audit(NamedTuple):
-    """The doubtful records, worst first, and what there is to say of the set as a whole."""
+    """The doubtful records, worst first, and a remark about the whole set."""
 
     doubts: list[Doubt]
     remark: str = ""

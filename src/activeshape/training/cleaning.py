@@ -1,4 +1,4 @@
-"""Learning the stages from the labels that the audit lets stand."""
+"""Learning the stages from the labels that pass the audit."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

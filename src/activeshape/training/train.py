@@ -59,7 +59,7 @@ def train(
         seed: the same seed gives the same model.
         rotation: how many degrees either way the detector searches. By default 30, or more if the shapes need it.
         progress: called with what is being done and the fraction of it that is done.
-        both_sides: locate mirror images of the object too, and say which side each is. By default, if it has both.
+        both_sides: locate mirror images of the object too, and report each one's side. By default, if the labels do.
         learn_predictions: also learn from predictions that nobody has checked.
         keep_all_labels: learn from every label in full, even if it looks impossible. Doubtful ones are still named.
         videos: unmarked videos. If the slow method `pretrained` is kept, it teaches a fast model on their frames. So

@@ -34,7 +34,7 @@ class Result(NamedTuple):
 class Experiment:
     """A training set, which is mirrored, and a test set. Both have boxes.
 
-    The images are cut out once for all the methods, and only the search is learned: no finder and no confidence.
+    The images are cut out once for all the methods, and only the search is learned: no detector or confidence model.
     """
 
     def __init__(self, name: str, training: Dataset, test: Dataset, progress: Progress) -> None:

@@ -1,1 +1,1 @@
-"""The default method: cascaded regression on oriented DCT descriptors."""
+"""The method `cascade`: cascaded regression on oriented DCT descriptors."""

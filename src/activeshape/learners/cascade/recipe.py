@@ -1,4 +1,4 @@
-"""The default method and its options."""
+"""The method `cascade` and its options."""
 
 from dataclasses import dataclass
 

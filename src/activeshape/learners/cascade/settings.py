@@ -22,12 +22,12 @@ class CascadeSettings:
     least_finest: int = 28  # even small objects gain from being read this finely
     oversampling: float = 1.2  # stages finer than this many times the images see nothing new
     widest_patch: float = 1.75  # of the first stage: wide enough to catch a poor start
-    # Few points can afford a closer look at each, and need it, as they have few neighbours to go by.
+    # With few points there is time for a larger patch at each. They need it, because they have few neighbours.
     details: tuple[Detail, ...] = (Detail(24, 20, 15, 160), Detail(60, 16, 15, 112), Detail(float("inf"), 12, 10, 56))
     # The last linear stages err independently, so going part of the way averages them.
     averaged_stages: int = 3
     least_stride: float = 0.5
-    scarce_stride: float = 0.45  # added in full up to `scarce_images`, whose timid stages stop short anyway
+    scarce_stride: float = 0.45  # added in full up to `scarce_images`, whose stages make short moves anyway
     scarce_images: int = 6
 
     # Ridge penalties: a floor, and a part that falls as one over the number of images
@@ -42,15 +42,15 @@ class CascadeSettings:
     fits_an_example: int = 30
     least_fits: int = 1000
     covered_share: float = 0.1  # so that a hidden part does not drag the rest
-    stretch: float = 0.08  # stands in for another viewpoint
+    stretch: float = 0.08  # imitates another viewpoint
     patch_turn: float = 0.07  # radians, and the same fraction in scale: a part is never posed quite as the whole
     start_warp: float = 0.03
-    most_variation: float = 0.15  # a part that swings about says little of how wrong a start will be
-    # In the stage's pixels. What lies beyond a patch cannot be learned, and in least squares it drowns out what can.
+    most_variation: float = 0.15  # a cap, because a freely moving part would make the starts too poor
+    # In the stage's pixels. A move beyond the patch cannot be learned, and would dominate the least-squares fit.
     longest_move: float = 10.0
-    # After each stage: or later stages would see far smaller errors than new images give
+    # Error that is added after each stage. Without it, later stages would see far smaller errors than new images give
     fresh_error: float = 1.0  # the share of what another fit still errs by
-    longest_fresh: float = 7.0  # in the stage's pixels, so that one lost fit does not lose another
+    longest_fresh: float = 7.0  # in the stage's pixels, so that a lost fit's error does not spoil another
     fresh_warp: float = 0.7  # in the stage's pixels
     fresh_variation: float = 6.0  # in the stage's pixels for each radius that the examples vary by
     # The shape that a stage is shown is bent, or it would learn to allow the training shapes alone.

@@ -11,7 +11,7 @@ Notes:
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -35,21 +35,21 @@ class RegressionStage:
     Attributes:
         profile: the descriptor.
         local: from each point's descriptor to its codes. The first two are the move that it would make alone.
-        clues: how many codes a point has.
+        code_count: how many codes a point has.
         hidden: from the shape and all codes to a hidden layer, which is empty in a model from few images.
         output: from the hidden layer, the shape and the first two codes to the move.
     """
 
     profile: OrientedDescriptor
     local: Linear
-    clues: int
+    code_count: int = field(metadata={"stored_as": "clues"})
     hidden: Linear
     output: Linear
 
     def __post_init__(self) -> None:
         count = self.point_count
-        expect_within("clues", self.clues, 2, self.local.expect(np.int8, count, self.profile.length), int)
-        units = self.hidden.expect(np.int8, 1, count * (2 + self.clues))
+        expect_within("code_count", self.code_count, 2, self.local.expect(np.int8, count, self.profile.length), int)
+        units = self.hidden.expect(np.int8, 1, count * (2 + self.code_count))
         self.output.expect(np.int16, 1, units + 4 * count, 2 * count)
 
     @property
@@ -74,15 +74,17 @@ class RegressionStage:
         if len(stages) <= len(later):
             return None
         profiles, local, hidden, output = zip(*((s.profile, s.local, s.hidden, s.output) for s in stages), strict=True)
-        return partial(_moved, Chain(profiles, local, self.clues, hidden, output))
+        return partial(_moved, Chain(profiles, local, self.code_count, hidden, output))
 
     def _is_like(self, other: RegressionStage) -> bool:
-        shapes = [(s.clues, s.local.scales.shape, s.hidden.scales.shape, s.output.scales.shape) for s in (self, other)]
+        shapes = [
+            (s.code_count, s.local.scales.shape, s.hidden.scales.shape, s.output.scales.shape) for s in (self, other)
+        ]
         return self.profile.is_like(other.profile) and shapes[0] == shapes[1]
 
     @cached_property
     def _alone(self) -> Callable[[View, np.ndarray], np.ndarray]:
-        return partial(_moved, Chain([self.profile], [self.local], self.clues, [self.hidden], [self.output]))
+        return partial(_moved, Chain([self.profile], [self.local], self.code_count, [self.hidden], [self.output]))
 
 
 def _moved(chain: Chain, view: View, points: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ CIRCLE = np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24)
 
 
 def jittered(shapes: np.ndarray, rng: np.random.Generator, strength: float | np.ndarray = 1.0) -> np.ndarray:
-    """Each shape shifted, scaled and turned at random: at strength 1, about as much as a finder errs."""
+    """Each shape shifted, scaled and turned at random: at strength 1, about as much as a detector errs."""
     z = to_complex(shapes)
     centre = z.mean(-1, keepdims=True)
     x, y, growth, turn = rng.normal(size=(4, *centre.shape)) * strength
@@ -19,7 +19,7 @@ def jittered(shapes: np.ndarray, rng: np.random.Generator, strength: float | np.
 
 
 def clutter(rng: np.random.Generator, side: int = 128) -> np.ndarray:
-    """A picture of nothing: overlapping discs, bars and lines of every size, with the statistics of a photograph."""
+    """A picture with no object: discs, bars and lines of every size, with the statistics of a photograph."""
     picture = Image.new("L", (side, side), int(rng.integers(256)))
     sizes = np.sort(side / 50 / rng.uniform(0.02, 1, rng.integers(1, 120)))[::-1, None]
     count = len(sizes)

@@ -131,7 +131,7 @@ class Examples:
 
     @property
     def like_new(self) -> np.ndarray:
-        """A mask of those that stand in for new images: the held-out ones or, with a single fold, all."""
+        """A mask of those that are used as if they were new images: the held-out ones or, with a single fold, all."""
         return self.held_out if self.held_out.any() else self.subsets[-1]
 
     def subset_testing(self, i: int) -> int:

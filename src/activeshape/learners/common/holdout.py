@@ -78,15 +78,15 @@ def _advice(record: TrainingRecord, points: int) -> str:
     faults = {
         "misses objects": (record.held_out_found or 0) < SETTINGS.good_found,
         "calls wrong fits ok": has_wrong_fits,
-        "places points roughly": (record.held_out_relative or 0) > SETTINGS.good_error,
+        "places points inexactly": (record.held_out_relative or 0) > SETTINGS.good_error,
     }
     if not any(faults.values()):
         return ""
-    helps = ["Mark more images, above all like those that it gets wrong."]
+    helps = ["Mark more images, especially ones like those that it gets wrong."]
     if record.shapes < 10:
         helps = ["Mark more images: ten or more is a good start."]
     if has_wrong_fits:
-        helps.append("If the images hold other such objects, mark those too.")
+        helps.append("If the images contain unmarked objects of the same kind, mark those too.")
     if points < 5:
-        helps.append("A few more landmarks would give it more to go by.")
+        helps.append("A few more landmarks would help it to recognise the object.")
     return f"The model is poor: it {' and '.join(fault for fault, has in faults.items() if has)}. {' '.join(helps)}"

@@ -1,4 +1,4 @@
-"""Out-of-fold fits: what a detector and stages make of images that they have not learned from.
+"""Out-of-fold fits: those that a detector and stages make on images that they have not learned from.
 
 The confidence model learns from their mistakes, and blend weights from their errors.
 """
@@ -35,7 +35,7 @@ class ImageFits(NamedTuple):
 def search_out_of_fold(
     examples: Examples, detectors: Sequence[Detector], stages: Sequence[Sequence[Stage]], count: int
 ) -> list[ImageFits]:
-    """Search `count` images as long as if nothing were sure. `detectors` and `stages` have one entry a subset."""
+    """Search `count` images, and never stop at a sure fit. `detectors` and `stages` have one entry a subset."""
     rows = np.flatnonzero(examples.like_new[: len(examples.dataset)]).tolist()
     images = evenly([examples.companions[i] for i in rows if examples.companions[i][0] == i], count)
     twice = [] if examples.symmetric else evenly(range(len(images)), SETTINGS.mirrored_searches)

@@ -1,4 +1,4 @@
-"""How every method is tested while it trains. Evidence is in log odds, and lengths are in radii of the shape."""
+"""How every method is tested while it trains. Penalties are in log odds, and lengths are in radii of the shape."""
 
 from dataclasses import dataclass
 
@@ -22,12 +22,12 @@ class TrainingSettings:
     # smaller objects' radius.
     thorough_every: int = 3
     smallest: float = 0.85
-    rough: float = 40  # pixels a radius: finer stages cannot change what the confidence model makes of a wrong fit
+    rough: float = 40  # pixels a radius: finer stages do not change the score of a wrong fit
 
     # The prior
-    least_spread: tuple[float, ...] = (0.1, 0.1, 0.04, 0.04)  # of a setting: no two photographs are framed alike
+    least_spread: tuple[float, ...] = (0.1, 0.1, 0.04, 0.04)  # of a relative pose: photographs always differ
     best_of_many: float = 0.6  # the highest of a search's scores is a little too high
-    most_elsewhere: float = 2.0  # the two together stay below what a plain view of a stiff object scores
+    most_elsewhere: float = 2.0  # a clear view of a rigid object stays ok with this penalty and the next
     most_another: float = 3.5
 
     # A model is poor if it finds less than this share of held-out objects, or passes either other limit

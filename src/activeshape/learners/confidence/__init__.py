@@ -1,1 +1,1 @@
-"""The judge, which says how far to trust a fit of any method."""
+"""The confidence model, which says how far to trust a fit of any method."""

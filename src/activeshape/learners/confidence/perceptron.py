@@ -1,4 +1,4 @@
-"""A small network that judges a fit, for an object with too many looks for linear critics, as a face has."""
+"""A small network that scores a fit. It is for objects that vary too much for linear regressors, such as faces."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from ..._core.storage import storable
 @storable("fit network")
 @dataclass(frozen=True, eq=False)
 class FitPerceptron:
-    """Two layers of rectified linear units on a judge's descriptors. It takes tens of thousands of images to learn.
+    """Two layers of rectified linear units on the points' descriptors. It needs tens of thousands of images.
 
     Attributes:
         local: from each descriptor, scale by scale, to eight codes of its own.
@@ -28,7 +28,7 @@ class FitPerceptron:
     def expect(self, scales: int, points: int, length: int) -> None:
         """Refuse a network for other descriptors."""
         if self.local.expect(np.int8, scales * points, length) != LANES:
-            raise ActiveShapeError(f"expected {LANES} codes a point in the judge's network, found another number")
+            raise ActiveShapeError(f"expected {LANES} codes a point in the fit network, found another number")
         units = self.hidden.expect(np.int8, 1, scales * points * LANES)
         self.output.expect(np.int8, 1, units, 1 + points)
 

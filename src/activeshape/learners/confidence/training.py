@@ -1,7 +1,7 @@
-"""Learning the judge from trial fits: ridge regression for its critics, and logistic regression to weigh them.
+"""Learning the confidence model from trial fits: ridge regressors, and a logistic regression that combines them.
 
-The critics' opinions are cross-fitted: each trial gets those of critics that had not seen its fold. So the weights,
-and the scores that come of them, are calibrated for new images (stacking: Wolpert 1992).
+The regressors' responses are out-of-fold: each trial gets those of regressors that did not learn from its fold. So the
+scores are calibrated for new images (stacking: Wolpert 1992).
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from ..common.out_of_fold import WRONG, ImageFits
 from ..detection.hog import windows
 from ..oriented.descriptor import OrientedDescriptor
 from ..oriented.ridge import FOLDS, cross_fit, describe_all, local_weights
-from .linear import MATCH, WINDOW, LinearConfidence, presence_features, read_features
+from .confidence import MATCH, WINDOW, LinearConfidence, presence_features, read_features
 from .logistic import Logistic, sigmoid
 from .settings import SETTINGS, ConfidenceSettings
 from .trials import Trials, make_trials
@@ -58,29 +58,29 @@ def learn_confidence(
     descriptors = tuple(OrientedDescriptor(model.mean, resolution) for resolution in settings.resolutions)
     strength = settings.ridge_floor + settings.ridge / examples.original_count
 
-    def critic(descriptor: OrientedDescriptor, used: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    def regressor(descriptor: OrientedDescriptor, used: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         reach = max(settings.reach / descriptor.resolution, tolerance)
-        return _critic(descriptor, trials, used, optional, reach, strength)
+        return _point_regressor(descriptor, trials, used, optional, reach, strength)
 
-    # A first opinion, from the made-up trials alone, says which of the searches' fits really are mistakes.
-    made_up, seen = ~np.isin(trials.kinds, ("found", "mirrored")), _windows(trials)
-    _, resemblances = _window_critic(seen, trials, made_up, settings)
+    # A first regressor learns from the synthetic trials alone. It shows which of the searches' fits are real mistakes.
+    synthetic, seen = ~np.isin(trials.kinds, ("found", "mirrored")), _windows(trials)
+    _, resemblances = _window_regressor(seen, trials, synthetic, settings)
     used = ~_unlabelled(trials, resemblances, resemblances[(quality == 1) & (trials.kinds == "plain")], settings)
     if not examples.symmetric:
-        resemblances += critic(descriptors[-1], made_up)[1][..., MATCH].mean(1)
+        resemblances += regressor(descriptors[-1], synthetic)[1][..., MATCH].mean(1)
     handed = is_handed(searches, np.split(resemblances, ends)[:-1], settings)
     used &= (trials.kinds != "mirrored") | handed
 
-    learned = [critic(descriptor, used) for descriptor in descriptors]
-    opinions = np.stack([opinion for _, opinion in learned], 1)
-    window_weights, resemblances = _window_critic(seen, trials, used, settings)
+    learned = [regressor(descriptor, used) for descriptor in descriptors]
+    responses = np.stack([response for _, response in learned], 1)
+    window_weights, resemblances = _window_regressor(seen, trials, used, settings)
     if not examples.held_out.any():
-        fading = rng.uniform(settings.lone_fading, 1, len(opinions)).astype(np.float32)
-        opinions[..., MATCH] *= fading[:, None, None]
+        fading = rng.uniform(settings.lone_fading, 1, len(responses)).astype(np.float32)
+        responses[..., MATCH] *= fading[:, None, None]
         resemblances *= fading
 
     neighbours = (model.closeness**2 / (model.closeness**2).sum(1, keepdims=True)).astype(np.float32)
-    of_points, of_fits = zip(*(read_features(opinion, neighbours) for opinion in opinions), strict=True)
+    of_points, of_fits = zip(*(read_features(response, neighbours) for response in responses), strict=True)
     point_features, fit_features = np.array(of_points).swapaxes(1, 2), np.c_[resemblances, np.array(of_fits)]
     shared = 1 + point_features.shape[2]
     penalties = np.where(np.arange(fit_features.shape[1]) < shared, 1, len(model.mean) / 2 + settings.point_penalty)
@@ -93,7 +93,7 @@ def learn_confidence(
     of_points = point_weights(point_features[placed], hits[placed], trials.known[placed])
     of_presence = None
     if optional.any():
-        of_presence = presence_weights(presence_features(opinions[good]), examples, trials.examples[good], optional)
+        of_presence = presence_weights(presence_features(responses[good]), examples, trials.examples[good], optional)
 
     models, odds = [], np.zeros(len(quality))
     folds = [fold % FOLDS for fold in range(len(examples.subsets) - 1)]
@@ -122,7 +122,7 @@ def fit_quality(mean_errors: np.ndarray, tolerance: float, settings: ConfidenceS
 
 
 def optional_points(examples: Examples, settings: ConfidenceSettings = SETTINGS) -> np.ndarray:
-    """A mask of the points that are lacking so often that they may be absent."""
+    """A mask of the points that are missing from so many shapes that they may be absent."""
     lacking = examples.absent[: len(examples.dataset)].sum(0)
     return lacking >= max(settings.often_absent[0], settings.often_absent[1] * len(examples.dataset))
 
@@ -135,7 +135,7 @@ def mirror_threshold(odds: np.ndarray, settings: ConfidenceSettings = SETTINGS) 
 def is_handed(
     searches: Sequence[ImageFits], resemblances: list[np.ndarray], settings: ConfidenceSettings = SETTINGS
 ) -> bool:
-    """Whether the object is steadily more like itself than its mirror image is."""
+    """Whether the object has a left and a right form: whether its mirror images consistently match less well."""
     best = np.array([each.max(initial=0) for each in resemblances])
     mirrored = np.flatnonzero([search.mirrored for search in searches])  # each follows its original
     if not len(mirrored):
@@ -148,16 +148,16 @@ def is_handed(
 def _unlabelled(
     trials: Trials, resemblances: np.ndarray, right: np.ndarray, settings: ConfidenceSettings
 ) -> np.ndarray:
-    """A mask of the finds that are likely to be other objects, which nobody marked. Only a steady look can tell."""
+    """A mask of the fits that are probably on unmarked objects. It is empty if the object's appearance varies much."""
     low, usual = np.quantile(right, (0.1, 0.5)) if len(right) else (0, 1)
     steady = low > settings.steady * usual
     return steady & (trials.kinds == "found") & (trials.mean_errors > 1) & (resemblances > settings.twin * usual)
 
 
-def _critic(
+def _point_regressor(
     descriptor: OrientedDescriptor, trials: Trials, used: np.ndarray, optional: np.ndarray, reach: float, ridge: float
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """A point's opinions are how well it matches, the x and y of its error, and whether it is there at all."""
+    """A point's response is how well it matches, the x and y of its error, and whether it is there at all."""
     present = ~(trials.absent & optional)
     match = np.exp(-((abs(trials.errors) / reach) ** 2)) * ~trials.hidden * present
     on_object = trials.mean_errors[:, None] < 2 * WRONG
@@ -175,10 +175,10 @@ def _windows(trials: Trials) -> np.ndarray:
     return np.pad(rows, ((0, 0), (0, 1)), constant_values=1)[None]
 
 
-def _window_critic(
+def _window_regressor(
     seen: np.ndarray, trials: Trials, used: np.ndarray, settings: ConfidenceSettings
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """How much the whole object resembles the training ones: its weights, and its opinion of each trial."""
+    """How much the whole object resembles the training ones: its weights, and its response to each trial."""
     penalty = settings.window_ridge * (seen[0].var(0).sum() + 1e-3)
 
     def regress(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
@@ -186,8 +186,8 @@ def _window_critic(
         return solve(gram[0], moments[0])[None]
 
     targets = np.exp(-((trials.mean_errors / WRONG) ** 2)).astype(np.float32)[None, :, None]
-    weights, opinions = cross_fit(seen, targets, trials.folds, used, regress)
-    return weights, opinions.ravel()
+    weights, responses = cross_fit(seen, targets, trials.folds, used, regress)
+    return weights, responses.ravel()
 
 
 def point_weights(features: np.ndarray, right: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Fits of every quality for the judge to learn from, by stages that had not seen the image where there are any."""
+"""Good and bad fits for the confidence model to learn from. They are out-of-fold wherever that is possible."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Trial(NamedTuple):
 
 
 class Trials:
-    """The searches' fits, in their order, and then made-up ones.
+    """The searches' fits, in their order, and then synthetic ones.
 
     Attributes:
         kinds: those of the settings, and "exact", "found" (in a search) and "mirrored".
@@ -53,7 +53,7 @@ class Trials:
 
     @property
     def mean_errors(self) -> np.ndarray:
-        """Covered points are not held against a fit, unless they are all that it has."""
+        """The errors of covered points are ignored, unless every point is covered."""
         weights = self.known * np.where(self.hidden, 1e-3, 1)
         return (abs(self.errors) * weights).sum(1) / weights.sum(1)
 
@@ -65,7 +65,7 @@ def make_trials(
     rng: np.random.Generator,
     settings: ConfidenceSettings,
 ) -> Trials:
-    rehearsed = [trial for search in searches for trial in _of_rehearsal(examples, search)]
+    searched = [trial for search in searches for trial in _of_search(examples, search)]
     count = int(np.clip(settings.trials_an_example * len(examples), settings.least_trials, settings.most_trials))
     unseen = np.resize(rng.permutation(np.flatnonzero(examples.like_new)), count // 4)
     chosen = np.r_[unseen, np.resize(rng.permutation(len(examples)), count - len(unseen))]
@@ -79,7 +79,7 @@ def make_trials(
 
     def fit(start: Trial) -> Trial:
         own = stages[examples.subset_testing(start.example)]
-        if start.kind not in ("plain", "covered", "far"):  # finer stages would not change what the critics see
+        if start.kind not in ("plain", "covered", "far"):  # finer stages would not change what the regressors see
             own = [stage for stage in own if stage.resolution <= max(settings.resolutions)] or own
         return start._replace(shape=run_stages(own, examples.shape_model, View(start.pyramid), start.shape))
 
@@ -89,10 +89,10 @@ def make_trials(
     exact = np.resize(rng.permutation(len(examples)), round(settings.exact_share * settings.least_trials))
     near = jittered(examples.shapes[exact], rng, 0.1)
     on_labels = [Trial("exact", int(i), examples.pyramids[i], shape) for i, shape in zip(exact, near, strict=True)]
-    return Trials(examples, rehearsed + fitted + on_labels)
+    return Trials(examples, searched + fitted + on_labels)
 
 
-def _of_rehearsal(examples: Examples, search: ImageFits) -> list[Trial]:
+def _of_search(examples: Examples, search: ImageFits) -> list[Trial]:
     nearest = search.objects[examples.errors(search.shapes, search.objects).argmin(0)]
     kind = "mirrored" if search.mirrored else "found"
     return [Trial(kind, *each) for each in zip(nearest, search.pyramids, search.shapes, strict=True)]
@@ -118,7 +118,7 @@ def _mirrored_starts(
     examples: Examples, searches: Sequence[ImageFits], count: int, rng: np.random.Generator
 ) -> list[Trial]:
     """On mirror images: near the likeliest fits of their searches, and in the mirrored place of a right fit."""
-    likeliest = [trial for each in searches if each.mirrored for trial in _of_rehearsal(examples, each)[:2]]
+    likeliest = [trial for each in searches if each.mirrored for trial in _of_search(examples, each)[:2]]
     if not likeliest:
         return []
     mean, starts = to_complex(examples.shape_model.mean), []

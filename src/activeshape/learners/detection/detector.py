@@ -1,4 +1,4 @@
-"""At which sizes to look for a model's object, and how hard."""
+"""The HOG detector: which sizes it scans, and how many of its proposals it fits."""
 
 import itertools
 import math
@@ -20,7 +20,7 @@ from .sweep import Sweep
 SCALE_STEP = math.sqrt(2)
 SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
-CLEAR = 0.8  # a proposal with this score is fitted at once, as a sure fit spares later work
+CLEAR = 0.8  # a proposal with this score is fitted at once, because a sure fit saves later work
 LIKELY = 0.6  # fits from proposals under this are more often wrong than right
 
 
@@ -36,7 +36,7 @@ class HogDetector:
         usual: (3,) the usual radius over the root of the image's area, and centre over its width and height.
         detail: the pixels per radius beyond which a fit gains nothing.
         any_size: whether the object comes in all sizes, as faces do.
-        patience: how many more doubtful proposals may fail than succeed.
+        most_failures: the search stops when failed fits outnumber sure ones by this many.
     """
 
     mean: np.ndarray
@@ -45,7 +45,7 @@ class HogDetector:
     usual: np.ndarray
     detail: float
     any_size: bool
-    patience: int = 3
+    most_failures: int = field(default=3, metadata={"stored_as": "patience"})
 
     def __post_init__(self) -> None:
         expect("the detector's mean shape", self.mean, np.float64, None, 2)
@@ -55,7 +55,7 @@ class HogDetector:
         expect("the detector's usual pose", self.usual, np.float64, 3)
         for size in (*self.radii, self.usual[0], self.detail):
             expect_within("each of the detector's sizes", size, 1e-12, 1e12)
-        expect_within("the detector's patience", self.patience, 1, 100, int)
+        expect_within("the detector's number of failures", self.most_failures, 1, 100, int)
 
     @property
     def rotation(self) -> float:
@@ -83,9 +83,9 @@ class HogDetector:
                     sweep.fit_proposals(CLEAR)
         sweep.drop_smaller()
         sweep.correct()
-        sweep.fit_proposals(LIKELY, self.patience + len(sweep.sure_radii))
-        if not sweep.sure_radii and not self.scanner.classifier:  # an image likely holds one, which a template missed
-            sweep.fit_proposals(FAINT, self.patience)
+        sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
+        if not sweep.sure_radii and not self.scanner.classifier:  # the templates may have missed the object
+            sweep.fit_proposals(FAINT, self.most_failures)
         return sweep.candidates or [sweep.fit_next()]
 
     def _radii(self, scene: Scene, usual: float, smallest: float | None) -> list[float]:

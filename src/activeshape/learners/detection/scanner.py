@@ -20,7 +20,7 @@ from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, windows
 from .sliding import Templates
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
-FAINT, FAIR = 0.3, 0.55  # the least score that is worth a look, and one that always gets it
+FAINT, FAIR = 0.3, 0.55  # a proposal under FAINT is dropped, and a peak over FAIR is always followed up
 FAINT_PEAKS = 4  # faint peaks are followed up until a tile has this many
 ODDS_SPAN = 16.0  # part of the file format: the classifier's log odds on the object, less those on the background
 
@@ -82,7 +82,7 @@ class HogScanner:
         turns: (t,) the angles, in radians, that have a template.
         templates: (t, LENGTH) and offsets: (t,) score a window whose object is turned by each.
         corrections: applied in turn to each peak. The last gives its score.
-        classifier: a second opinion on the last correction's window, if there were examples enough to learn one.
+        classifier: a second score for the last correction's window, if there were examples enough to learn one.
     """
 
     turns: np.ndarray
@@ -116,7 +116,7 @@ class HogScanner:
         return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
 
     def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
-        """The poses moved onto the objects near them. The hopeless drop out, but never all."""
+        """The poses moved onto the objects near them. Those under `FAINT` are dropped, except the best."""
         for correction in self.corrections:
             poses, scores = correction.apply(poses, correction.look(pyramid, poses))
             if min(listed := scores.tolist()) < FAINT:

@@ -18,7 +18,7 @@ class DetectorSettings:
     least_windows: int = 400
     windows_an_example: int = 10
     most_windows: int = 5000
-    patience: int = 12  # without a classifier, the object is often not among the first proposals
+    most_failures: int = 12  # without a classifier, the object is often not among the first proposals
 
     # The classifier that tells the object from its look-alikes
     classifier_from: int = 200  # examples, from which it is worth its time

@@ -73,17 +73,17 @@ class Sweep:
         self._peaks = self._peaks.where(abs(self._peaks.poses[:, 0]) > self.radius_to_beat)
         self._proposals = self._proposals.where(abs(self._proposals.poses[:, 0]) > self.radius_to_beat)
 
-    def fit_proposals(self, least: float, patience: float = math.inf) -> None:
-        """Fit the proposals that score at least so much, until `patience` more have failed than have been sure."""
-        while patience and len(self._proposals.scores) and self._proposals.scores[0] >= least:
+    def fit_proposals(self, least: float, most_failures: float = math.inf) -> None:
+        """Fit the proposals that score at least so much, until failures outnumber sure fits by `most_failures`."""
+        while most_failures and len(self._proposals.scores) and self._proposals.scores[0] >= least:
             fit = self.fit_next()
             self.candidates.append(fit)
             pose = np.array([pose_of_mean(self._mean, to_complex(fit.points))])
             # A doubtful fit covers nothing: it may be on a part of an object that is yet to be fitted.
             if fit.score < SURE or self._covered(pose, self._taken)[0]:
-                patience -= 1
+                most_failures -= 1
                 continue
-            patience += 1
+            most_failures += 1
             self._taken = np.concatenate([self._taken, pose])
             self.sure_radii = sorted(abs(self._taken[:, 0]).tolist(), reverse=True)
             self._peaks, self._proposals = self._uncovered(self._peaks, pose), self._uncovered(self._proposals, pose)

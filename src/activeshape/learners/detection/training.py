@@ -83,19 +83,19 @@ class Sampler:
 
     def background(self, side: int, zoom: float) -> Gaussian:
         """Of parts of the objects and of what surrounds them, at any angle. The ridge is added here, once."""
-        background = Gaussian.of(self._windows(*self._astray(2.0), side, zoom))
+        background = Gaussian.of(self._windows(*self._off_object(2.0), side, zoom))
         background.covariance[np.diag_indices(len(background.mean))] += self._settings.ridge
         return background
 
     def look_alikes(self, corrections: Sequence[PoseCorrection]) -> np.ndarray:
         """The last correction's windows where the corrections lead from wrong poses, unless that is to the object."""
-        owners, poses = self._astray(self._rng.choice([0.5, 1, 2, 2], 2 * self.count))
+        owners, poses = self._off_object(self._rng.choice([0.5, 1, 2, 2], 2 * self.count))
         for step in corrections:
             poses = step.apply(poses, self._windows(owners, poses, step.side, step.zoom)).poses
         wrong = abs(moves_between(poses, self._poses[owners])).max(1) > self._settings.off_object
         return self._windows(owners[wrong], poses[wrong], step.side, step.zoom)
 
-    def _astray(self, reach: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _off_object(self, reach: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Owners, and poses up to `reach` radii from their objects. The further, the smaller they may be."""
         owners = self._owners(2 * self.count)
         (a, b), (u, v, x, y) = self._poses[owners].T, self._rng.uniform(-1, 1, (4, len(owners)))
@@ -130,8 +130,8 @@ def learn_detectors(
     detail = np.median(radii * [abs(pyramid.levels[0, 3]) for pyramid in examples.pyramids])
     any_size = examples.scheme.detector == "face"
     sizes = np.quantile(radii, [0.1, 0.9])
-    patience = HogDetector.patience if scanners[-1].classifier else settings.patience
-    return [HogDetector(mean, scanner, sizes, usual, float(detail), any_size, patience) for scanner in scanners]
+    most_failures = HogDetector.most_failures if scanners[-1].classifier else settings.most_failures
+    return [HogDetector(mean, scanner, sizes, usual, float(detail), any_size, most_failures) for scanner in scanners]
 
 
 def _rotation_shown(poses: np.ndarray, settings: DetectorSettings) -> float:
@@ -196,7 +196,7 @@ def _learn_corrections(
         moments = (windows.rows.T @ moves - np.outer(objects.mean, moves.sum(0))) / np.float32(own.sum())
         gap = (objects.mean - background.mean)[:, None]
         weights = solve(objects.covariance + background.covariance, np.hstack([moments, gap]))
-        # Allowing for the background's variation makes the moves timid: give them their length back.
+        # Allowing for the background's variation makes the moves too short, so they are scaled back up.
         answers = (windows.rows @ weights[:, :4] - objects.mean @ weights[:, :4]) * own
         weights[:, :4] *= (answers * moves).sum(0) / ((answers * answers).sum(0) + 1e-6)
         weights[:, 4:] = _unit_gap(weights[:, 4:], gap)
@@ -224,14 +224,14 @@ def learn_classifier(
         seen += settings.mixup * rng.random((size, 1), np.float32) * (mixed - seen)
         gradients = classifier_gradients(layers, np.concatenate([seen, unlike]) - centre, labels)
         optimiser.step(gradients, settings.learning_rate * (1 - step / settings.steps))
-    weights, biases, votes = layers
-    return Classifier(weights, biases - centre @ weights, votes)
+    weights, biases, output_weights = layers
+    return Classifier(weights, biases - centre @ weights, output_weights)
 
 
 def classifier_gradients(layers: Sequence[np.ndarray], inputs: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """Of the summed logistic loss, by a `Classifier`'s weights, biases and votes."""
-    weights, biases, votes = layers
+    """Of the summed logistic loss, by a `Classifier`'s weights, biases and output weights."""
+    weights, biases, output_weights = layers
     units = np.maximum(inputs @ weights + biases, 0)
-    at_output = 0.5 + 0.5 * np.tanh(units @ votes / 2) - labels
-    at_units = at_output[:, None] * votes * (units > 0)
+    at_output = 0.5 + 0.5 * np.tanh(units @ output_weights / 2) - labels
+    at_units = at_output[:, None] * output_weights * (units > 0)
     return [inputs.T @ at_units, at_units.sum(0), at_output @ units]

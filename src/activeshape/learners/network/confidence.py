@@ -7,10 +7,10 @@ import numpy as np
 from ..._core.checks import expect, expect_within
 from ..._core.storage import storable
 from ...geometry import to_complex
-from ...model.protocols import Verdict
+from ...model.protocols import Assessment
 from ...model.scene import View
 from ..confidence.logistic import sigmoid
-from ..voting.votes import FIT_FEATURES, POINT_FEATURES, check_keys, support_features, verdict
+from ..voting.votes import FIT_FEATURES, POINT_FEATURES, assessment, check_keys, support_features
 from .stage import Look
 
 
@@ -51,12 +51,12 @@ class NetworkConfidence:
     def point_count(self) -> int:
         return len(self.mean)
 
-    def assess(self, view: View, points: np.ndarray) -> Verdict:
+    def assess(self, view: View, points: np.ndarray) -> Assessment:
         assert view.scene is not None
         of_points, of_fit, presence = features(view.evidence, points, self.keys, self.mean)
         within = sigmoid((of_points * self.point_weights[:, :-1]).sum(1) + self.point_weights[:, -1])
         score = float(sigmoid(of_fit @ self.fit_weights[:-1] + self.fit_weights[-1]))
-        return verdict(points, view.scene.size, within, sigmoid(presence + self.presence_biases), score)
+        return assessment(points, view.scene.size, within, sigmoid(presence + self.presence_biases), score)
 
 
 def features(

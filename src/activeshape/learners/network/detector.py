@@ -17,7 +17,7 @@ from ...geometry import to_complex, to_points
 from ...model.fit import Fit
 from ...model.protocols import FitStarts, Search, Start
 from ...model.scene import Scene
-from ...model.selection import doubted
+from ...model.selection import penalised
 from .architecture import STRIDE, UNIT
 from .convnet import ConvNet
 from .windows import LARGEST_SIDE, Window
@@ -69,7 +69,7 @@ class CentreDetector:
         fits = iter(fit([Start(scene, to_points(a * mean + b)) for scene, each in pairs for _, a, b in each]))
         reason = "the detector sees too little of the object here"
         return [
-            [doubted(next(fits), self.doubt * min(max(-odds, 0), 20), reason) for odds, *_ in each] for each in peaks
+            [penalised(next(fits), self.doubt * min(max(-odds, 0), 20), reason) for odds, *_ in each] for each in peaks
         ]
 
     def peaks(self, scenes: Sequence[Scene], smallest: float | None) -> list[list[tuple[float, complex, complex]]]:

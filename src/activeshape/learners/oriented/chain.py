@@ -1,4 +1,4 @@
-"""Several looks at a shape in one compiled call: the stages of a cascade, or the critics of a judge."""
+"""Several looks at a shape in one compiled call: the stages of a cascade, or the regressors of a confidence model."""
 
 import math
 from collections.abc import Sequence

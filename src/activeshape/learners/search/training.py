@@ -63,8 +63,8 @@ class _Level:
         folds, misses, tried_count = self.examples.folds, 0, 0
         for fold in np.unique(folds[subset])[::-1]:
             tried = subset & (folds == fold)
-            taught = subset & ~tried if (subset & ~tried).any() else subset
-            experts = [self.expert(taught, which) for which in range(len(self.profiles))]
+            learned_from = subset & ~tried if (subset & ~tried).any() else subset
+            experts = [self.expert(learned_from, which) for which in range(len(self.profiles))]
             trials = np.flatnonzero(tried)
             misses += sum(self._misses(example, experts) for example in trials[:: -(-len(trials) // TRYOUTS)])
             if (tried_count := tried_count + len(trials)) >= FEWEST_TRYOUTS:

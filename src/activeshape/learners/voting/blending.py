@@ -12,14 +12,14 @@ from ...model.scene import View
 from ...model.stages import run_stages
 from ..common.examples import Examples
 from ..common.out_of_fold import WRONG
-from .shape_prior import opinions
+from .shape_prior import estimates
 from .stage import WeightedStages, tempered
 from .votes import Votes
 
 WEIGHTS = np.linspace(0, 1, 11)
 FIRST_RESOLUTIONS = 14, 28, 56  # at which the cascade may take over
 REACHES = 0.07, 0.2, 1.0  # in radii
-CAUTION = 0.05  # the share of the error that a step must save, as the best of many choices flatters it
+CAUTION = 0.05  # the share of the error that a step must save, because the best of many choices looks too good
 SHARED_IMAGES = 15  # for a point that is seen in so many images, its own errors count as much as all points' together
 # With no image to hold out. One shape says little of how shapes vary, and only the finest stages are safe.
 UNTESTED_CONFORMITY, UNTESTED_SHARE = 0.2, 0.85
@@ -39,7 +39,7 @@ def learn_conformity(examples: Examples, keys: np.ndarray, trials: Sequence[Tria
     if not (examples.held_out.any() and trials):
         return np.full(examples.shapes.shape[1], UNTESTED_CONFORMITY)
     own, conformed = np.swapaxes(
-        [opinions(votes, keys, models[examples.subset_testing(i)]) for i, _, votes in trials], 0, 1
+        [estimates(votes, keys, models[examples.subset_testing(i)]) for i, _, votes in trials], 0, 1
     )
     return best_weights(examples, np.array([trial.example for trial in trials]), own, conformed - own)[1]
 

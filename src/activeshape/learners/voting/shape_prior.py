@@ -15,11 +15,11 @@ def placed(
     votes: Votes, keys: np.ndarray, shape_model: ShapeModel, conformity: np.ndarray, pins: np.ndarray | None = None
 ) -> np.ndarray:
     """(n, 2) points, each the share `conformity` of the way from its own votes to where the shape model puts it."""
-    own, conformed = opinions(votes, keys, shape_model, pins)
+    own, conformed = estimates(votes, keys, shape_model, pins)
     return to_points(own + conformity * (conformed - own))
 
 
-def opinions(
+def estimates(
     votes: Votes, keys: np.ndarray, shape_model: ShapeModel, pins: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two complex shapes: each point by its own votes, and the likeliest shape given them all."""

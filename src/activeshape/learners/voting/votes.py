@@ -9,8 +9,7 @@ import numpy as np
 
 from ..._core.checks import expect, expect_within
 from ...geometry import to_complex
-from ...model.fit import OK
-from ...model.protocols import Verdict
+from ...model.protocols import Assessment
 
 MEAN_SHIFTS = 3
 KERNEL = 1.0  # in cells: votes this close are for the same place
@@ -69,15 +68,13 @@ def support_features(
     return of_keys[nearest], np.array([whole, np.median(of_keys[:, 0])])
 
 
-def verdict(
+def assessment(
     points: np.ndarray, size: tuple[int, int], within: np.ndarray, presence: np.ndarray, score: float
-) -> Verdict:
+) -> Assessment:
     """From each point's chances of being within the tolerance and of being there, in an image of this size."""
     inside, is_absent = ((points > -1) & (points < size)).all(1), presence < 0.5
     confidence, absent = within * presence * inside, tuple(np.flatnonzero(is_absent).tolist())
-    if 2 * inside.sum() < len(points):
-        return Verdict(confidence, 0.0, "most points are outside the image", absent)
-    return Verdict(confidence, score, "" if score >= OK else "the image here does not look like the object", absent)
+    return Assessment.of(confidence, score, int((~inside).sum()), absent)
 
 
 def check_keys(keys: np.ndarray, point_count: int) -> None:

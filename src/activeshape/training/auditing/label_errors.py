@@ -10,9 +10,9 @@ from ...geometry import pose, radius, to_complex
 from ...learners.common.examples import Examples
 from ...learners.oriented.descriptor import OrientedDescriptor
 from ...learners.oriented.ridge import describe_all
-from .appearance import similarities
 from .doubts import Doubt, of_points
 from .settings import SETTINGS
+from .similarity import similarities
 
 LEAST_SHAPES = 5
 LEAST_POINTS = 3  # with fewer, one wrong point would be most of the shape

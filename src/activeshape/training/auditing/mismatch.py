@@ -10,9 +10,9 @@ from ...geometry import procrustes, radius
 from ...learners.common.examples import Examples
 from ...learners.oriented.descriptor import OrientedDescriptor
 from ...model.scene import Scene
-from .appearance import similarities
 from .label_errors import COARSE
 from .settings import SETTINGS
+from .similarity import similarities
 
 LEAST_IMAGES, MOST_IMAGES = 4, 16
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class AuditSettings:
-    """A similarity is a correlation from `appearance.similarities`. Right labels have about 0.3 to 0.7."""
+    """A similarity is a correlation from `similarity.similarities`. Right labels have about 0.3 to 0.7."""
 
     # From the coordinates alone
     least_radius: float = 3.0  # in pixels: a smaller shape is in other units
@@ -15,7 +15,7 @@ class AuditSettings:
     stray: float = 1.2  # in radii: such a point is doubtful if it is this far off
 
     # From the images
-    credible: float = 0.8  # a fit can speak against a label only if it has this share of the usual fit's similarity
+    credible: float = 0.8  # a fit counts against a label only if it has this share of the usual fit's similarity
     point_error: float = 4.5  # a doubtful point is this many times its median error from the fit
     point_lead: float = 0.15  # the fit's similarity must also be this much higher than the point's
     shape_lead: float = 0.28  # if it is this much higher at most points, the shape may be another image's

@@ -1,4 +1,4 @@
-"""A stored kind of model that trusts its cascade where that is sure. Training no longer makes it."""
+"""A stored kind of model that uses its cascade's fit wherever that is sure. It is read, but no longer trained."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ EXACT = 0.85  # the mean confidence of a fit that the backbone would not improve
 
 @storable("thrifty model")
 @dataclass(frozen=True, eq=False, repr=False)
-class ThriftyModel(Model):
+class CascadeFirstModel(Model):
     """Takes the points of an object from `first` if that is sure of them. The backbone still looks for others."""
 
     first: Model = field(kw_only=True)

@@ -1,4 +1,4 @@
-"""How much an image looks like each landmark, judged by the other images."""
+"""How much an image looks like each landmark, compared with the other images."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The face finder: the usual one, with a network that learns from its own proposals (hard negative mining)."""
+"""The face detector: the usual one, with a network that learns from its own proposals (hard negative mining)."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -29,42 +29,44 @@ ON_FACE = 0.22  # the largest move from a proposal to a face that it is on. One 
 SCORE_AT_EVEN_ODDS, ODDS_A_UNIT = 0.64, 25.0  # how the classifier's log odds become a proposal's score
 
 
-def linear_finder(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogDetector:
+def linear_detector(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogDetector:
     whole = dataclasses.replace(examples, folds=np.zeros_like(examples.folds))
-    (finder,) = learn_detectors(whole, 30, rng, SETTINGS)
+    (detector,) = learn_detectors(whole, 30, rng, SETTINGS)
     faces, faceless = (pictures(examples, backgrounds, counts, rng) for counts in ((40_000, 0, 0), (0, 0, 3600)))
-    detector = learn_templates(finder.scanner, finder.mean, faces, faceless, rng)
-    return dataclasses.replace(finder, scanner=detector, patience=HogDetector.patience)
+    scanner = learn_templates(detector.scanner, detector.mean, faces, faceless, rng)
+    return dataclasses.replace(detector, scanner=scanner, most_failures=HogDetector.most_failures)
 
 
 def mined_windows(
-    finder: HogDetector,
+    detector: HogDetector,
     faces: Sequence[Picture],
     searched: Sequence[tuple[Picture, np.ndarray]],
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Windows on faces, and on anything else: from the poses proposed in some pictures, and the true ones in others."""
-    look, right, wrong = finder.scanner.corrections[-1].look, [], []
+    look, right, wrong = detector.scanner.corrections[-1].look, [], []
     for face in faces:
-        truth = np.hstack(pose(finder.mean, face.shape))[None]
+        truth = np.hstack(pose(detector.mean, face.shape))[None]
         right.append(look(face.pyramid, moved(truth, rng.normal(0, 0.04, (1, 4)))))
     for picture, poses in searched:
         if picture.shape is None:
             wrong.append(look(picture.pyramid, poses))
         else:
-            moves = abs(moves_between(poses, np.hstack(pose(finder.mean, picture.shape)))).max(1)
+            moves = abs(moves_between(poses, np.hstack(pose(detector.mean, picture.shape)))).max(1)
             right.append(look(picture.pyramid, poses[moves < ON_FACE][:2]))
             wrong.append(look(picture.pyramid, poses[moves > SETTINGS.off_object]))
     return np.concatenate(right), np.concatenate(wrong)
 
 
-def with_network(finder: HogDetector, network: Classifier) -> HogDetector:
-    detector = dataclasses.replace(finder.scanner, classifier=_as_sole_score(network, finder.scanner.corrections[-1]))
-    return dataclasses.replace(finder, scanner=detector)
+def with_network(detector: HogDetector, network: Classifier) -> HogDetector:
+    scanner = dataclasses.replace(
+        detector.scanner, classifier=_as_sole_score(network, detector.scanner.corrections[-1])
+    )
+    return dataclasses.replace(detector, scanner=scanner)
 
 
 def _as_sole_score(network: Classifier, last: PoseCorrection) -> Classifier:
-    """A detector averages its network's score with a linear one, which is low on every profile and mask.
+    """A scanner averages its classifier's score with a linear one, which is low on every profile and mask.
 
     So one more unit, which is always on, takes that out again.
     """
@@ -73,5 +75,5 @@ def _as_sole_score(network: Classifier, last: PoseCorrection) -> Classifier:
     return Classifier(
         np.c_[network.weights, -last.weights[:, 4], np.zeros(len(network.weights))].astype(np.float32),
         np.float32([*network.biases, always_on - last.bias[4], 1]),
-        np.float32(ODDS_SPAN * np.r_[2 * network.votes / ODDS_A_UNIT, 1, offset - always_on]),
+        np.float32(ODDS_SPAN * np.r_[2 * network.output_weights / ODDS_A_UNIT, 1, offset - always_on]),
     )

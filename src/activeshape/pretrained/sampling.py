@@ -17,11 +17,11 @@ from .backbone import PATCH, Backbone
 from .settings import SETTINGS
 from .windows import Framing, Window, tiles
 
-SIDE = SETTINGS.finder_side
+SIDE = SETTINGS.detector_side
 TRIES = 12  # at a place with no object
 
 
-class Lesson(NamedTuple):
+class TrainingSample(NamedTuple):
     """A window and its tokens. It is on the image of an example, and on the example itself unless it is `empty`."""
 
     example: int
@@ -30,8 +30,8 @@ class Lesson(NamedTuple):
     tokens: np.ndarray
 
 
-class Cutting(NamedTuple):
-    """A lesson before the backbone has seen it. `mosaic` windows lie along the picture that it will be part of."""
+class Crop(NamedTuple):
+    """A sample before the backbone has seen it. `mosaic` windows lie along the picture that it will be part of."""
 
     window: Window
     empty: bool
@@ -43,30 +43,25 @@ class FeatureCache:
     """Keeps the tokens of one training for the next, which describes only the objects that are new or have changed."""
 
     def __init__(self) -> None:
-        self.lessons: dict[str, dict[Hashable, Lesson]] = {}
+        self.samples: dict[str, dict[Hashable, TrainingSample]] = {}
 
 
-Cut = Callable[[int, Scene, np.random.Generator], Cutting]  # from an example and its image
+Cut = Callable[[int, Scene, np.random.Generator], Crop]  # from an example and its image
 
 
-class Lessons:
-    """Makes those of one training."""
+class Sampler:
+    """Makes the samples of one training."""
 
     def __init__(
         self, examples: Examples, backbone: Backbone, cache: FeatureCache, rng: np.random.Generator, progress: Progress
     ) -> None:
-        self._examples, self._backbone, self._cache, self._rng, self._progress = (
-            examples,
-            backbone,
-            cache,
-            rng,
-            progress,
-        )
+        self._examples, self._backbone, self._cache = examples, backbone, cache
+        self._rng, self._progress = rng, progress
         self._shapes = to_complex(examples.shapes)
         self._count = min(round(SETTINGS.windows * len(examples) ** SETTINGS.windows_exponent), SETTINGS.most_windows)
 
-    def around_objects(self, framing: Framing) -> list[Lesson]:
-        def cut(i: int, scene: Scene, rng: np.random.Generator) -> Cutting:
+    def around_objects(self, framing: Framing) -> list[TrainingSample]:
+        def cut(i: int, scene: Scene, rng: np.random.Generator) -> Crop:
             strength = SETTINGS.rough if rng.random() < SETTINGS.rough_share else 1
             shape = self._shapes[i]
             errors = SETTINGS.point_noise * shape.std() * rng.uniform(0, 1.5) * _noise(rng, len(shape))
@@ -75,17 +70,16 @@ class Lessons:
             window = _disturbed(framing.around(shape + errors), strength, rng)
             if empty := rng.random() < SETTINGS.empty_share:
                 window, scene = _elsewhere(window, scene, self._shapes[self._examples.companions[i]], rng)
-            return Cutting(window, empty, _recoloured(window.cut(scene), rng))
+            return Crop(window, empty, _recoloured(window.cut(scene), rng))
 
         return self._make("Describing objects", self._count, (framing.turns, framing.tokens), cut)
 
-    def on_images(self, zoom: int, degrees: float) -> list[Lesson]:
-        def cut(i: int, scene: Scene, rng: np.random.Generator) -> Cutting:
+    def on_images(self, zoom: int, degrees: float) -> list[TrainingSample]:
+        def cut(i: int, scene: Scene, rng: np.random.Generator) -> Crop:
             sizes, shares = zip(*SETTINGS.mosaics, strict=True)
             mosaic, shape = int(rng.choice(sizes, p=shares)), self._shapes[i]
-            step = (
-                abs(tiles(scene.size, SIDE**2, zoom)[0].step) * mosaic * math.exp(rng.normal(0, SETTINGS.finder_growth))
-            )
+            growth = math.exp(rng.normal(0, SETTINGS.detector_growth))
+            step = abs(tiles(scene.size, SIDE**2, zoom)[0].step) * mosaic * growth
             step = min(step, shape.std() / SETTINGS.least_radius)
             side = SIDE // mosaic
             centre = np.array([shape.mean().real, shape.mean().imag]) + rng.uniform(-0.35, 0.35, 2) * side * step
@@ -95,55 +89,55 @@ class Lessons:
             centre = complex(*centre.clip(middle - leeway, middle + leeway))
             centre = shape.mean() + (centre - shape.mean()) * turn
             window = Window(centre, step * turn, side, side, SETTINGS.skew * _noise(rng, 1)[0])
-            return Cutting(window, False, _recoloured(window.cut(scene), rng), mosaic)
+            return Crop(window, False, _recoloured(window.cut(scene), rng), mosaic)
 
         return self._make(
-            "Describing images", round(SETTINGS.finder_windows * self._count), (zoom, round(degrees / 20)), cut
+            "Describing images", round(SETTINGS.detector_windows * self._count), (zoom, round(degrees / 20)), cut
         )
 
-    def _make(self, what: str, count: int, kind: Hashable, cut: Cut) -> list[Lesson]:
-        """`count` lessons, spread evenly over the examples."""
-        examples, kept = self._examples, self._cache.lessons.get(what, {})
+    def _make(self, what: str, count: int, kind: Hashable, cut: Cut) -> list[TrainingSample]:
+        """`count` samples, spread evenly over the examples."""
+        examples, kept = self._examples, self._cache.samples.get(what, {})
         order = self._rng.permutation(len(examples))
         keys: dict[Hashable, int] = {}
         for number in range(count):
             copy, i = number // len(order), int(order[number % len(order)])
             name = examples.dataset.name(i % len(examples.dataset))
             keys[kind, name, examples.labels[i].tobytes(), examples.flipped[i], copy] = i
-        lessons = {key: kept[key]._replace(example=i) for key, i in keys.items() if key in kept}
+        samples = {key: kept[key]._replace(example=i) for key, i in keys.items() if key in kept}
         by_image: dict[int, list[Hashable]] = {}
         for key, i in keys.items():
-            if key not in lessons:
+            if key not in samples:
                 by_image.setdefault(examples.companions[i][0], []).append(key)
 
-        def cut_image(first: int, rng: np.random.Generator) -> list[tuple[Hashable, Cutting]]:
+        def cut_image(first: int, rng: np.random.Generator) -> list[tuple[Hashable, Crop]]:
             self._progress(what, 0)
             scene = examples.scene(first)
             return [(key, cut(keys[key], scene, rng)) for key in by_image[first]]
 
         jobs = zip(by_image, self._rng.spawn(len(by_image)), strict=True)
-        cuttings = dict(itertools.chain.from_iterable(thread_map(lambda job: cut_image(*job), jobs)))
-        for (key, cutting), tokens in zip(cuttings.items(), self._describe(what, [*cuttings.values()]), strict=True):
-            lessons[key] = Lesson(keys[key], cutting.window, cutting.empty, tokens)
-        self._cache.lessons[what] = lessons
-        return [lessons[key] for key in keys]
+        crops = dict(itertools.chain.from_iterable(thread_map(lambda job: cut_image(*job), jobs)))
+        for (key, crop), tokens in zip(crops.items(), self._describe(what, [*crops.values()]), strict=True):
+            samples[key] = TrainingSample(keys[key], crop.window, crop.empty, tokens)
+        self._cache.samples[what] = samples
+        return [samples[key] for key in keys]
 
-    def _describe(self, what: str, cuttings: Sequence[Cutting]) -> list[np.ndarray]:
+    def _describe(self, what: str, crops: Sequence[Crop]) -> list[np.ndarray]:
         """Small windows are put together at random, as a small object lies among other things."""
         pictures = []
-        for mosaic in sorted({cutting.mosaic for cutting in cuttings}):
-            alike = self._rng.permutation([k for k, cutting in enumerate(cuttings) if cutting.mosaic == mosaic])
+        for mosaic in sorted({crop.mosaic for crop in crops}):
+            alike = self._rng.permutation([k for k, crop in enumerate(crops) if crop.mosaic == mosaic])
             pictures += list(np.resize(alike, (math.ceil(len(alike) / mosaic**2), mosaic, mosaic)))
         done = itertools.count(1)
 
         def describe(grid: np.ndarray) -> list[tuple[int, np.ndarray]]:
-            tokens = self._backbone.describe(np.vstack([np.hstack([cuttings[k].pixels for k in row]) for row in grid]))
+            tokens = self._backbone.describe(np.vstack([np.hstack([crops[k].pixels for k in row]) for row in grid]))
             self._progress(what, next(done) / len(pictures))
             cells = [cell for band in np.split(tokens, len(grid)) for cell in np.split(band, len(grid), axis=1)]
             return list(zip(grid.ravel().tolist(), cells, strict=True))
 
         described = dict(itertools.chain.from_iterable(thread_map(describe, pictures)))
-        return [described[k] for k in range(len(cuttings))]
+        return [described[k] for k in range(len(crops))]
 
 
 def _noise(rng: np.random.Generator, count: int) -> np.ndarray:

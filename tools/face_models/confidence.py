@@ -1,4 +1,4 @@
-"""The judge's network, which learns from fits of what the finder likes best, and from fits that began far off."""
+"""The confidence model's network. It learns from fits of the detector's best proposals, and from poor starts."""
 
 import dataclasses
 import math
@@ -58,7 +58,7 @@ def boxed_trial(model: Model, picture: Picture, rng: np.random.Generator) -> Tri
 
 
 def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
-    """What the judge sees of each fit, as (trials, descriptors, length) int8, and what it should say.
+    """What the network sees of each fit, as (trials, descriptors, length) int8, and what it should say.
 
     That is how right the fit is, from 0 to 1, and then whether each point is visible.
     """
@@ -110,7 +110,7 @@ def learn_network(seen: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
 
 
 def scored_by(model: Model, network: FitPerceptron) -> Model:
-    """The network alone scores a fit. The critics still say how exact each point is."""
+    """The network alone scores a fit. The regressors still say how exact each point is."""
     weights = np.r_[np.zeros(len(model.confidence_model.fit_weights) - 1), -CAUTION]
-    judge = dataclasses.replace(model.confidence_model, fit_weights=weights, window_weights=None, network=network)
-    return dataclasses.replace(model, confidence_model=judge)
+    scoring = dataclasses.replace(model.confidence_model, fit_weights=weights, window_weights=None, network=network)
+    return dataclasses.replace(model, confidence_model=scoring)

@@ -1,11 +1,11 @@
-"""How far to trust a fit, judged from its end result alone, so that it serves every method.
+"""The linear confidence model. It sees only the end result of a fit, so it can serve any method.
 
-Linear critics look at each point and at the whole object, and logistic regression weighs their opinions. Every number
-here is part of the file format.
+Linear regressors look at each point and at the whole object, and logistic regression combines their responses.
+Every number here is part of the file format.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +18,7 @@ from ..._core.kernels.linear import Linear
 from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
 from ...geometry import pose_of_mean, to_complex
-from ...model.fit import OK
-from ...model.protocols import Verdict
+from ...model.protocols import Assessment
 from ...model.scene import View
 from ..detection.hog import windows
 from ..oriented.chain import Chain
@@ -28,8 +27,8 @@ from .logistic import sigmoid
 from .perceptron import FitPerceptron
 
 WINDOW = (9, 1.3)  # the side and zoom of the HOG window on the whole object
-MATCH, PRESENCE = 0, 3  # among a critic's opinions. The x and y of the error lie between
-FEATURES = 4  # for each point and scale: its match, how far it wants to move, and its neighbours' two
+MATCH, PRESENCE = 0, 3  # indices into a regressor's response. Indices 1 and 2 are the x and y of the error
+FEATURES = 4  # for each point and scale: its match, its predicted error, and the same two for its neighbours
 NO_LIMITS = np.empty(0, np.float32)
 
 
@@ -40,7 +39,7 @@ class LinearConfidence:
 
     Attributes:
         profiles: a descriptor for each scale.
-        critics: for each scale, from a point's descriptor to how well it matches and to the x and y of its error.
+        regressors: for each scale, from a point's descriptor to how well it matches and to the x and y of its error.
         neighbours: (n, n) weights of the average around each point.
         point_weights: (n, features + 1) from a point's features to the log odds that it is within `tolerance`.
         fit_weights: from the features of the whole shape to the log odds that the fit is on the object.
@@ -51,7 +50,7 @@ class LinearConfidence:
     """
 
     profiles: tuple[OrientedDescriptor, ...]
-    critics: tuple[Linear, ...]
+    regressors: tuple[Linear, ...] = field(metadata={"stored_as": "critics"})
     neighbours: np.ndarray
     point_weights: np.ndarray
     fit_weights: np.ndarray
@@ -62,11 +61,9 @@ class LinearConfidence:
 
     def __post_init__(self) -> None:
         count, features = self.point_count, FEATURES * len(self.profiles)
-        for profile, critic in zip(self.profiles, self.critics, strict=True):
-            if not profile.is_like(self.profiles[0]) or critic.expect(np.int8, count, profile.length) != LANES:
-                raise ActiveShapeError(
-                    f"expected a judge of {count} points that is alike at every scale, found another"
-                )
+        for profile, regressor in zip(self.profiles, self.regressors, strict=True):
+            if not profile.is_like(self.profiles[0]) or regressor.expect(np.int8, count, profile.length) != LANES:
+                raise ActiveShapeError(f"expected a confidence model of {count} points at every scale, found another")
         expect("the neighbours", self.neighbours, np.float32, count, count)
         expect("the points' weights", self.point_weights, np.float64, count, features + 1)
         expect("the fit's weights", self.fit_weights, np.float64, features + len(self.profiles) * count + 1)
@@ -87,59 +84,57 @@ class LinearConfidence:
     def point_count(self) -> int:
         return len(self.profiles[0].mean)
 
-    def assess(self, view: View, points: np.ndarray) -> Verdict:
+    def assess(self, view: View, points: np.ndarray) -> Assessment:
         assert view.scene is not None
-        _, descriptors, opinions = self._chain.run(view.pyramid, points)
+        _, descriptors, responses = self._chain.run(view.pyramid, points)
         odds, most = (0.0, NO_LIMITS) if self.network is None else self.network.assess(descriptors)
         if self.window_weights is not None:
             pose = np.array([pose_of_mean(to_complex(self.profiles[0].mean), to_complex(points))])
             odds += float(windows(view.pyramid, pose, *WINDOW)[0] @ self.window_weights)
-        features, whole = read_features(opinions, self.neighbours)
+        features, whole = read_features(responses, self.neighbours)
         confidence = np.empty(len(points))
         score, outside = _weigh(
             features, whole, self.point_weights, self.fit_weights, odds, most, points, *view.scene.size, confidence
         )
         absent: tuple[int, ...] = ()
         if (weights := self.presence_weights) is not None:
-            presence = sigmoid((presence_features(opinions) * weights[:, :-1]).sum(1) + weights[:, -1])
+            presence = sigmoid((presence_features(responses) * weights[:, :-1]).sum(1) + weights[:, -1])
             confidence *= presence
             absent = tuple(np.flatnonzero(presence < 0.5).tolist())
-        if 2 * outside > len(points):
-            return Verdict(confidence, 0.0, "most points are outside the image", absent)
-        return Verdict(confidence, score, "" if score >= OK else "the image here does not look like the object", absent)
+        return Assessment.of(confidence, score, outside, absent)
 
     @cached_property
     def _chain(self) -> Chain:
-        return Chain(self.profiles, self.critics)
+        return Chain(self.profiles, self.regressors)
 
 
-def presence_features(opinions: np.ndarray) -> np.ndarray:
-    """(..., n, 2 * scales) from (..., scales, n, k) opinions."""
-    chosen = opinions[..., [MATCH, PRESENCE]].swapaxes(-2, -3)
+def presence_features(responses: np.ndarray) -> np.ndarray:
+    """(..., n, 2 * scales) from (..., scales, n, k) responses."""
+    chosen = responses[..., [MATCH, PRESENCE]].swapaxes(-2, -3)
     return chosen.reshape(*chosen.shape[:-2], -1)
 
 
-def read_features(opinions: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (features, n) of each point and those of the whole shape, from the critics' (scales, n, k) opinions.
+def read_features(responses: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (features, n) of each point and those of the whole shape, from the regressors' (scales, n, k) responses.
 
-    The whole shape's are the mean or the worst of each sign, then every match: some points tell more than others.
+    The whole shape's are the mean or the worst of each feature, and then every point's match.
     """
-    scales, count, _ = opinions.shape
+    scales, count, _ = responses.shape
     features, whole = np.empty((FEATURES * scales, count), np.float32), np.empty((FEATURES + count) * scales)
-    _read_features(opinions, neighbours, features, whole)
+    _read_features(responses, neighbours, features, whole)
     return features, whole
 
 
 @kernel
-def _read_features(opinions: np.ndarray, neighbours: np.ndarray, features: np.ndarray, whole: np.ndarray) -> None:
-    scales, count = opinions.shape[0], opinions.shape[1]
+def _read_features(responses: np.ndarray, neighbours: np.ndarray, features: np.ndarray, whole: np.ndarray) -> None:
+    scales, count = responses.shape[0], responses.shape[1]
     for scale in range(scales):
         at = FEATURES * scale
         matches, shifts = after(features, at * count), after(features, (at + 1) * count)
         mean_match, mean_shift, least_match, most_shift = 0.0, 0.0, math.inf, 0.0
         for i in range(count):
-            opinion = after(opinions, (scale * count + i) * opinions.shape[2])
-            match, shift = opinion[MATCH], math.hypot(opinion[1], opinion[2])
+            response = after(responses, (scale * count + i) * responses.shape[2])
+            match, shift = response[MATCH], math.hypot(response[1], response[2])
             matches[i], shifts[i], whole[FEATURES * scales + scale * count + i] = match, shift, match
             mean_match, mean_shift = mean_match + match / count, mean_shift + shift / count
         for i in range(count):
@@ -164,7 +159,7 @@ def _weigh(
     height: int,
     confidence: np.ndarray,
 ) -> tuple[float, int]:
-    """Write each point's confidence, from log odds of at `most` so much. Gives the score, and the points outside."""
+    """Write each point's confidence, with log odds capped by `most`. Returns the score and the count outside."""
     for k in range(whole.size):
         odds += fit_weights[k] * whole[k]
     outside = 0
