@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from command import assert_refused, run, table
 from drawn import NAMES, drawn_dataset
+from PIL import Image
 
 import activeshape as asm
+from activeshape.analysis.measuring.overlays import MEASURE_COLOUR
 
 FISH = drawn_dataset(6, seed=1)
 MEASUREMENTS = {"length": {"distance": ["snout", "vent"]}, "Y_axis": {"angle": ["brow", "snout", "belly"]}}
@@ -193,3 +195,35 @@ def test_a_models_modes_get_their_shares_of_the_datas_variance(drawn_model):
     shapes = model.mean + np.linspace(-0.1, 0.1, 5)[:, None, None] * model.modes[1]
     shares = asm.measure(asm.Dataset.from_arrays(["a.png"] * 5, shapes), model).variance_shares
     assert shares[:3] == pytest.approx([0, 1, 0], abs=1e-6)
+
+
+def test_locate_refuses_a_scale_that_fits_two_images_before_it_writes(drawn_model):
+    drawn_model.save("fish.asm")
+    asm.save_picture(FISH.image(0), "images/day2/0.png")
+    Path("scales.csv").write_text("image,scale\n0.png,2\n")
+    outcome = run("locate", "images", "-m", "fish.asm", "--scale", "scales.csv", "-o", "a.csv")
+    assert_refused(outcome, str(Path("images/0.png")), str(Path("day2/0.png")))
+    assert not list(Path().glob("a.csv*"))
+
+
+def test_a_ruler_and_its_unit_travel_with_the_results(drawn_model):
+    drawn_model.save("fish.asm")
+    run("locate", "images", "-m", "fish.asm", "--scale", "snout,vent=30mm", "-o", "a.csv")
+    assert "snout_x" not in table(run("measure", "a.csv").out)[0]
+    assert json.loads(run("evaluate", "a.csv", "fish.csv", "--json").out)["unit"] == "mm"
+
+
+def test_locate_draws_a_measurement_on_its_overlays(drawn_model):
+    drawn_model.save("fish.asm")
+    command = "locate", "images/0.png", "-m", "fish.asm", "--scheme", "scheme.json"
+    for folder, details, expected in ("plain", "numbers", False), ("lines", "numbers, length", True):
+        assert run(*command, "--overlay", folder, "--draw", details).status == 0
+        assert (np.array(Image.open(f"{folder}/0-overlay.png")) == MEASURE_COLOUR).all(2).any() == expected
+    assert_refused(run(*command, "--overlay", "other", "--draw", "width"), "--draw", "'width'")
+
+
+def test_locate_tells_a_fit_that_is_not_ok_from_nothing_found(drawn_model):
+    drawn_model.save("fish.asm")
+    asm.save_picture(np.random.default_rng(0).integers(0, 255, (200, 200), np.uint8), "images/noise.png")
+    said = run("locate", "images", "-m", "fish.asm", "--one", "-o", "a.csv").err
+    assert "Not ok: 1 other fit" in said and "Nothing was found" not in said

@@ -8,14 +8,14 @@ from math import isnan, nan
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError
-from ..analysis.measuring.scales import Scales
+from ..analysis.measuring.scales import UNIT_COLUMN, Scales
 from ..images import page_count, pixel_size
 from ..model.fit import Fit
 from ..model.model import Model
 from ..model.scene import Scene
 from .columns import Columns, encoded
 from .inputs import Input, stamp_of
-from .pictures import Picture, Pictures
+from .pictures import FitScales, Picture, Pictures
 from .selection import NOTHING, Selection
 
 
@@ -27,6 +27,7 @@ class Outcome:
         counts: what it adds to the output's tally.
         error: what to tell the user of an input that could not be read.
         pictures: those whose drafts were written.
+        scales: of its fits, for its overlay.
         stamp: the `stamp_of` the input before it was read.
         has_frames: whether it is a video or a stack, whose rows are still to come from `sequences.outcomes`.
         share: how much of the input is done with this.
@@ -36,6 +37,7 @@ class Outcome:
     counts: dict[str, int] = field(default_factory=dict)
     error: str = ""
     pictures: Sequence[Picture] = ()
+    scales: FitScales = field(default_factory=dict)
     stamp: str = ""
     has_frames: bool = False
     share: float = 0.0
@@ -77,16 +79,19 @@ class Job:
         reason: str = NOTHING,
     ) -> Outcome:
         """The outcome of an image or frame with these fits or, if there are none, with this reason."""
-        rows, objects, unscaled, overruled = [], 0, 0, 0
+        rows, scales, objects, unscaled, overruled = [], {}, 0, 0, 0
         for number, fit in fits.items():
             scale = self._scale(item, fit, own_scale) if self.columns.scale else nan
             rows.append(self.columns.fit_row(item.label, frame, time, number, fit, scale))
+            unit = "mm" if scale == own_scale else self.scales.cells(scale).get(UNIT_COLUMN, "units")
+            scales[number] = scale, unit
             objects += fit.ok
             unscaled += fit.ok and self.columns.scale and isnan(scale)
             overruled += fit.ok and abs(scale - self.scales.number) > 1e-6 * scale
-        counts = {"objects": objects, "empty": not objects, "unscaled": unscaled, "overruled": overruled}
+        counts = {"objects": objects, "empty": not fits, "doubtful": len(fits) - objects}
+        counts |= {"unscaled": unscaled, "overruled": overruled}
         rows = rows or [self.columns.empty_row(item.label, frame, time, reason)]
-        return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count})
+        return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count}, scales=scales)
 
     def failure(self, item: Input, error: str, frame: int = 0, time: float | None = None) -> Outcome:
         return Outcome(encoded([self.columns.empty_row(item.label, frame, time, error)]), error=error)
@@ -113,7 +118,9 @@ class Job:
         outcome = self.success(item, fits, pixel_size(path) if self.columns.scale else None, reason=reason)
         outcome.counts["images"] = 1
         try:
-            outcome.pictures = () if image is None else self.pictures.save(item, image, fits, self.model)
+            outcome.pictures = (
+                () if image is None else self.pictures.save(item, image, fits, outcome.scales, self.model)
+            )
         except ActiveShapeError as error:
             return self.failure(item, own_fault(item, error))
         return outcome

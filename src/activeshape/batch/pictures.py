@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..analysis.measuring.overlays import draw_details
 from ..geometry import to_matrix, transform
 from ..model.fit import Fit
 from ..model.model import Model
@@ -14,6 +15,8 @@ from ..pictures.crops import aligned_crop
 from ..pictures.drawing import draw_fits, save_picture
 from ..pictures.templates import Template, template_crop
 from .inputs import Input
+
+FitScales = Mapping[int, tuple[float, str]]  # by the number of a fit, its scale and the unit of that
 
 
 class Picture(NamedTuple):
@@ -33,11 +36,13 @@ class Pictures:
 
     Attributes:
         overlays, crops: their folders, as absolute paths; None for what is not wanted.
+        details: what overlays show besides the points: see `draw_details`.
         job: the same for runs with the same arguments.
     """
 
     overlays: Path | None = None
     crops: Path | None = None
+    details: tuple[str, ...] = ()
     crop_size: int = 256
     template: Template | None = None
     job: str = ""
@@ -55,14 +60,25 @@ class Pictures:
         suffix = ".mp4" if item.is_video else ".jpg" if item.name.lower().endswith((".jpg", ".jpeg")) else ".png"
         return Picture(self.overlays, _name(f"{item.stem}-overlay", suffix, frame)) if self.overlays else None
 
+    def overlaid(self, image: np.ndarray, fits: Mapping[int, Fit], scales: FitScales, labelled: bool) -> np.ndarray:
+        picture = draw_fits(image, list(fits.values()), list(map(str, fits)) if labelled else None)
+        for number, fit in fits.items() if self.details else ():
+            draw_details(picture, fit, self.details, *scales[number])
+        return picture
+
     def save(
-        self, item: Input, image: np.ndarray, fits: Mapping[int, Fit], model: Model, frame: int | None = None
+        self,
+        item: Input,
+        image: np.ndarray,
+        fits: Mapping[int, Fit],
+        scales: FitScales,
+        model: Model,
+        frame: int | None = None,
     ) -> list[Picture]:
         """Write the drafts for an image, or for one frame or page."""
         drawn = {}
         if not item.is_video and (overlay := self.overlay(item, frame)):
-            labels = [str(number) for number in fits] if len(fits) > 1 or frame is not None else None
-            drawn[overlay] = draw_fits(image, list(fits.values()), labels)
+            drawn[overlay] = self.overlaid(image, fits, scales, len(fits) > 1 or frame is not None)
         for number, fit in fits.items():
             if self.crops and fit.ok:
                 crop = Picture(self.crops, _name(f"{item.stem}-crop{number}", ".png", frame))

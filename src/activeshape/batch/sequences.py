@@ -12,7 +12,6 @@ from ..images.video import Frame, Video, damage
 from ..model.scene import Scene
 from ..model.tracking.identities import Identities
 from ..model.tracking.tracker import PATIENCE, Tracker
-from ..pictures.drawing import draw_fits
 from .inputs import Input
 from .job import Job, Outcome, own_fault
 
@@ -69,9 +68,9 @@ def _of_video(job: Job, item: Input, video: Video) -> Iterator[Outcome]:
                 fits = {number: wanted.judged(fit) for number, fit in tracker.update(frame.pixels).items()}
                 fits = {number: fit for number, fit in fits.items() if fit.ok or wanted.one}
                 outcome = job.success(item, fits, None, frame.number, frame.time)
-                outcome.pictures = job.pictures.save(item, frame.pixels, fits, job.model, frame.number)
+                outcome.pictures = job.pictures.save(item, frame.pixels, fits, outcome.scales, job.model, frame.number)
                 if overlay:
-                    record(draw_fits(frame.pixels, list(fits.values()), list(map(str, fits))), frame.time or 0)
+                    record(job.pictures.overlaid(frame.pixels, fits, outcome.scales, True), frame.time or 0)
                 yield _as_frame(outcome, frame.number, video.length)
             if first:
                 yield Outcome(error=f"{item.name}: {damage(first, last)}")
@@ -92,7 +91,7 @@ def _of_stack(job: Job, item: Input) -> Iterator[Outcome]:
         ids = [0] if job.selection.one else identities.assign(pixels, found)
         fits = dict(sorted(zip(ids, found, strict=True)))
         outcome = job.success(item, fits, scale, number)
-        outcome.pictures = job.pictures.save(item, pixels, fits, job.model, number)
+        outcome.pictures = job.pictures.save(item, pixels, fits, outcome.scales, job.model, number)
         yield _as_frame(outcome, number, length)
     if pages.error:
         yield job.failure(item, pages.error, pages.count)

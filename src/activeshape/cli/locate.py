@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .. import __version__
-from .._core.errors import ActiveShapeError
+from .._core.errors import ActiveShapeError, about
 from .._core.startup import start_lightly
 from .console import say
 from .overwriting import check_output, holds_something, protect_inputs
@@ -52,13 +52,16 @@ def command(
     ] = None,
     boxes: Annotated[Path | None, _option(OBJECTS, "FILE", "Fit in these boxes instead of searching.")] = None,
     scale: Annotated[
-        str | None, _option(COLUMNS, "SCALE", "Real units a pixel: a number, a table, or a ruler such as a,b=10.")
+        str | None, _option(COLUMNS, "SCALE", "Real units a pixel: a number, a table, or a ruler such as a,b=10mm.")
     ] = None,
     scheme: Annotated[str | None, _option(COLUMNS, "NAME|FILE", "Add the measurements of this scheme.")] = None,
     face_columns: Annotated[
         bool, _option(COLUMNS, None, "Add head pose, and how open the eyes and mouth are.", "--face-columns")
     ] = False,
     overlay: Annotated[Path | None, _option(PICTURES, "DIR", "Write each input here with its landmarks on.")] = None,
+    draw: Annotated[
+        str, _option(PICTURES, "WHAT,...", "Add to the overlays: numbers, measurements, or measurements by name.")
+    ] = "",
     crop: Annotated[Path | None, _option(PICTURES, "DIR", "Write each object here, aligned.")] = None,
     crop_size: Annotated[
         int | None, _option(PICTURES, "PIXELS", "The side of a crop.  [default: 256]", min=8, max=8192)
@@ -83,12 +86,15 @@ def command(
         raise ActiveShapeError(f"expected -o FILE with {'--resume' if resume else '--format'}, found none")
     if crop_template and (crop is None or crop_size):
         raise ActiveShapeError("--crop-template: expected --crop DIR, and no --crop-size, since a template has its own")
+    if draw and overlay is None:
+        raise ActiveShapeError("expected --overlay DIR with --draw, found none")
     if one and (max_objects or 1) > 1:
         raise ActiveShapeError("expected --one or --max-objects, found both")
 
     start_lightly()
     from dataclasses import replace
 
+    from ..analysis.measuring.overlays import checked_details
     from ..analysis.measuring.scales import read_scales
     from ..batch.columns import Columns
     from ..batch.delivery import TRACKS
@@ -110,6 +116,7 @@ def command(
     pictures = Pictures(
         overlays=overlay and overlay.resolve(),
         crops=crop and crop.resolve(),
+        details=tuple(filter(None, map(str.strip, draw.split(",")))),
         crop_size=crop_size or 256,
         template=Template.load(crop_template) if crop_template else None,
         job=hashlib.sha256(os.fsencode("\0".join(sorted(map(os.path.abspath, arguments))))).hexdigest()[:16],
@@ -122,12 +129,19 @@ def command(
             face_scheme(fitter.scheme)
         if pictures.template:
             pictures.template.indices(fitter.scheme)
+        with about("--draw"):
+            checked_details(fitter.scheme, pictures.details)
+        scales = read_scales(scale, fitter.scheme)
+        if scales.table:
+            scales.table.check(item.name for item in inputs)
         has_scale = scale is not None or has_pixel_sizes(inputs)
         job = Job(
             model=fitter,
             selection=Selection(max_objects, one, min_score, min_size, rotation),
-            scales=read_scales(scale, fitter.scheme),
-            columns=Columns(model=fitter, time=inputs.video_count > 0, scale=has_scale, face=face_columns),
+            scales=scales,
+            columns=Columns(
+                model=fitter, time=inputs.video_count > 0, scale=has_scale, scales=scales, face=face_columns
+            ),
             pictures=pictures,
             search_every=search_every,
             steady=not no_steady,
@@ -156,7 +170,7 @@ def command(
             say(f"Nothing to resume: {output} is from a run that finished.")
             return
         tally = run_and_report(batch)
-    if model in BUNDLED and tally["empty"] and not tally["objects"] and not boxes:
+    if model in BUNDLED and (tally["empty"] or tally["doubtful"]) and not tally["objects"] and not boxes:
         say("The default model finds faces, and found none. For other objects, name a model with -m.")
     raise typer.Exit(1 if tally["failed"] else 0)
 
@@ -168,6 +182,7 @@ def _settings(job: Job, format: str, files: dict[str, str | Path | None]) -> dic
         **{name: _checksum(file) for name, file in files.items()},
         **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.selection).items()},
         "--format": format,
+        "--draw": str(job.pictures.details),
         "--search-every or --no-steady": str((job.search_every, job.steady)),
         "--overlay or --crop": str((job.pictures.overlays, job.pictures.crops, job.pictures.crop_size)),
         "set of columns, to which videos and pixel sizes add": job.columns.header().decode(),

@@ -42,6 +42,7 @@ def _found(tally: Counter[str]) -> str:
 def _summary(tally: Counter[str]) -> str:
     text = f"Found {_found(tally)}."
     text += f" Nothing was found in {tally['empty']:,}." if tally["empty"] and tally["objects"] else ""
+    text += f" Not ok: {counted(tally['doubtful'], 'other fit')}; see the column reason." if tally["doubtful"] else ""
     if unread := tally["failed"] - tally["blocked"]:
         text += f" {counted(unread, 'file')} could not be read in full."
     if tally["blocked"]:
