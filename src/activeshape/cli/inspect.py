@@ -76,7 +76,7 @@ def command(
         with announcing_compilation(), progress_bar() as show:
             doubts, remark = auditing.audit(dataset, show)
         rows += facts.of_audit(doubts, remark)
-        errors = facts.of_slips(sentences(dataset, doubts))
+        errors = facts.of_label_errors(sentences(dataset, doubts))
     print(tables.aligned_text(rows + errors, str.ljust), tables.point_list(points), sep="\n\n")
     if output is None:
         say("To draw the numbered points, the shape modes and doubtful labels, add -o FILE.html")

@@ -86,7 +86,7 @@ def command(
     start_lightly()
     from .._core.files import replacing
     from ..analysis.evaluation.correspondence import in_model_scheme
-    from ..analysis.measuring.masks import mask_paths, write_masks
+    from ..analysis.measuring.mask_files import mask_paths, write_masks
     from ..analysis.measuring.morphometrics import measure
     from ..analysis.measuring.scales import read_scales, ruler_ends, unit_name, with_joined
     from ..analysis.measuring.specimens import read_specimens

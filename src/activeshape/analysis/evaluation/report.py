@@ -201,7 +201,7 @@ class Report:
         counted, located = ~np.isnan(self.errors), np.isfinite(self.errors)
         relative, failed, annotated = self.relative_errors, self.failed, ~np.isnan(self.truth[..., 0])
         scored = located & ~np.isnan(self.scores)
-        judged = not self.from_file or scored.any()
+        has_scores = not self.from_file or scored.any()
         limit, unit = self.fail_over or (100 * metrics.FAILURE, "%")
         confidence, within = self.confidence_outcomes()
         names = [name for name, compared in zip(self.scheme.names, self.compared, strict=True) if compared]
@@ -220,9 +220,9 @@ class Report:
             "points_not_compared": [name for name in self.scheme.names if name not in names],
             "missed": int((counted & ~located).sum()),
             "missed_as_not_ok": int((counted & ~located & ~self.ok & (self.reasons != NOT_FOUND)).sum()),
-            "ok": int(self.ok[counted].sum()) if judged else None,
+            "ok": int(self.ok[counted].sum()) if has_scores else None,
             "failed": int(failed.sum()),
-            "failed_yet_ok": int((failed & self.ok).sum()) if judged else None,
+            "failed_yet_ok": int((failed & self.ok).sum()) if has_scores else None,
             "extra": self.extra,
             "absent_yet_annotated": int((self.absent & annotated).sum()),
             "present_yet_not_annotated": int((~self.absent & ~annotated & self.compared)[located].sum()),

@@ -1,4 +1,4 @@
-"""How far a measurement of a fit may be from the true value, judged by the model's held-out errors.
+"""How far a measurement of a fit may be from the true value, estimated from the model's held-out errors.
 
 The errors of a fit move together: a spine that is one vertebra off keeps its angles. So each fit is disturbed by errors
 with the covariance that training saw out of fold, and is measured again (Monte Carlo propagation).

@@ -36,7 +36,7 @@ def of_model(model: Model) -> list[Row]:
         ("Trained on", f"{record.shapes:,} shapes{mirrored}, with seed {record.seed}, by activeshape {record.version}"),
         ("Held-out error", held_out),
         ("Held-out found", found),
-        ("Held-out wrong finds", wrong),
+        ("Held-out wrong fits", wrong),
         ("Advice", record.advice),
         ("Data", record.credit),
         ("Terms", record.terms),
@@ -44,15 +44,15 @@ def of_model(model: Model) -> list[Row]:
         ("Tolerance", f"{percent(model.tolerance)} of the shape's radius"),
         *_of_scheme(model.scheme),
         ("Shape modes", f"{len(shape_model.modes)}, of which {shape_model.mode_count(0.98)} hold 98% of the variance"),
-    ) + of_slips(record.slips)
+    ) + of_label_errors(record.slips)
 
 
 def of_audit(doubts: Sequence[object], remark: str) -> list[Row]:
     return _filled(("Doubtful labels", f"{len(doubts):,}" if doubts else "none"), ("Audit", remark))
 
 
-def of_slips(slips: Sequence[str]) -> list[Row]:
-    return [["Likely slip", slip] for slip in slips]
+def of_label_errors(sentences: Sequence[str]) -> list[Row]:
+    return [["Likely label error", sentence] for sentence in sentences]
 
 
 def of_dataset(dataset: Dataset) -> list[Row]:
