@@ -7,11 +7,13 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR
 
 from ..._core.devices import device
 from ..._core.threads import cores
 from .architecture import CONTRAST, GREY, STRIDE, UNIT, forward
 from .convnet import ConvNet, Convolution
+from .muon import Muon
 from .settings import SETTINGS
 
 Loss = Callable[..., torch.Tensor]  # from the network's outputs and the rest of a batch's samples
@@ -42,7 +44,7 @@ class Trainee(nn.Module):
         self._tensors, self._outputs = tensors, len(biases)
         self._layers: dict[str, Any] = {}
         self._ranges: dict[str, tuple[float, float]] | None = None
-        self.trunk, self.head = nn.ModuleList(), nn.ModuleList()
+        self.parts = nn.ModuleList()
         with torch.random.fork_rng([]), torch.no_grad():
             torch.default_generator.manual_seed(seed)
             forward(self.eval(), torch.zeros(1, 3, UNIT, UNIT), self._outputs)
@@ -69,31 +71,37 @@ class Trainee(nn.Module):
     def learn(
         self, draw: Callable[[], Sequence[np.ndarray]], loss: Loss, steps: int, rate: float, done: Callable[[], None]
     ) -> ConvNet:
-        """By AdamW, with a learning rate that rises to `rate` times the usual and falls to zero.
+        """By Muon for the hidden layers and AdamW for the rest, with a learning rate that rises and falls.
 
         Args:
             draw: gives a sample: a picture, and then what `loss` takes.
+            rate: its peak, as a share of the usual.
             done: called after each step.
         """
-        rates = rate * SETTINGS.trunk_rate, rate * SETTINGS.learning_rate
-        groups = [
-            {"params": part.parameters(), "lr": own} for part, own in zip((self.trunk, self.head), rates, strict=True)
-        ]
-        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=SETTINGS.weight_decay, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / (steps * SETTINGS.warm_up + 1), 1 - step / steps)
+        first, *hidden, last = self._layers.values()
+        weights = [layer[0].weight for layer in hidden]
+        rest = [*first.parameters(), *last.parameters(), *(each for layer in hidden for each in layer[1].parameters())]
+        optimisers = (
+            Muon(weights, rate * SETTINGS.muon_rate),
+            torch.optim.AdamW(
+                rest, rate * SETTINGS.adam_rate, (0.9, 0.99), weight_decay=SETTINGS.weight_decay, fused=True
+            ),
         )
+        schedules = [
+            LambdaLR(each, lambda step: min((step + 1) / (steps * SETTINGS.warm_up + 1), 1 - step / steps))
+            for each in optimisers
+        ]
         torch.set_num_threads(min(torch.get_num_threads(), cores()))  # it does not know a container's quota
         self.train()
         for _ in range(steps):
             pictures, *answers = self._batch(draw, SETTINGS.batch)
-            optimiser.zero_grad()
+            self.zero_grad()
             with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
                 outputs = forward(self, self._relit(pictures), self._outputs)
             loss(outputs.float(), *answers).backward()
             nn.utils.clip_grad_norm_(self.parameters(), SETTINGS.longest_gradient)
-            optimiser.step()
-            schedule.step()
+            for part in *optimisers, *schedules:
+                part.step()
             done()
         return self._exported(draw)
 
@@ -101,13 +109,13 @@ class Trainee(nn.Module):
         layer = nn.Sequential(nn.Conv2d(inputs, width, size, stride, size // 2, bias=name == "output"))
         if name != "output":
             layer.append(nn.BatchNorm2d(width).eval())
-        if is_pretrained := f"{name}.weight" in self._tensors:
+        if f"{name}.weight" in self._tensors:
             norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
             for prefix, module in zip((name, norm), layer, strict=True):
                 module.load_state_dict(
                     {key: torch.tensor(self._tensors[f"{prefix}.{key}"]) for key in module.state_dict()}
                 )
-        (self.trunk if is_pretrained else self.head).append(layer)
+        self.parts.append(layer)
         return layer
 
     def _batch(self, draw: Callable[[], Sequence[np.ndarray]], count: int) -> list[torch.Tensor]:

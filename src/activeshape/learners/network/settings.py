@@ -8,8 +8,8 @@ class NetworkSettings:
     """Lengths are in radii of the shape unless they say otherwise, and random amounts are deviations."""
 
     # The work, in pixels of training windows. It does not grow with the number of images.
-    window_pixels: float = 70e6
-    detector_pixels: float = 25e6
+    window_pixels: float = 60e6
+    detector_pixels: float = 20e6
     last_share: float = 0.2  # as much again comes after the held-out check, with the held-out images too
     last_rate: float = 0.3  # of the first learning rate
     bfloat16_effort: float = 2  # on a CPU that has it, and so is over twice as fast
@@ -52,9 +52,9 @@ class NetworkSettings:
     noise: float = 0.012
 
     # Optimisation
-    batch: int = 8
-    learning_rate: float = 6e-3
-    trunk_rate: float = 2e-3
+    batch: int = 16
+    muon_rate: float = 0.05
+    adam_rate: float = 4e-3
     weight_decay: float = 0.05
     warm_up: float = 0.08  # as a share of the steps
     longest_gradient: float = 3
