@@ -48,6 +48,9 @@ class Trainee(nn.Module):
         with torch.random.fork_rng([]), torch.no_grad():
             torch.default_generator.manual_seed(seed)
             forward(self.eval(), torch.zeros(1, 3, UNIT, UNIT), self._outputs)
+            self._layers["conv1"].requires_grad_(
+                not tensors
+            )  # its edge filters serve any image, and cost much to learn
             self._layers["output"][0].weight *= 0.3
             self._layers["output"][0].bias.copy_(torch.tensor(biases))
         self.to(device()).to(memory_format=torch.channels_last)

@@ -122,12 +122,15 @@ class Sampler:
     ) -> tuple[np.ndarray, complex, complex]:
         """The picture with the object `other` pasted beside and behind example `i`, and its pose in the window."""
         size, angle = abs(self._a[i] / window.step), 2 * np.pi * rng.random(2)
-        b = window.from_image(self._b[i]) + size * rng.uniform(1.3, 2.8) * np.exp(1j * angle[0])
+        b = window.from_image(self._b[i]) + size * rng.uniform(*SETTINGS.neighbour_distances) * np.exp(1j * angle[0])
         turn = np.exp(1j * angle[1]) if self._degrees == 180 else window.step / abs(window.step)
         step = abs(self._a[other]) / size * turn
         source = Window(self._b[other] - step * b, step, window.width, window.height)
-        cover = _silhouette(source, self._shapes[other]) * (1 - _silhouette(window, self._shapes[i]))
-        mixed = picture + cover * (self._pictures[other].cut(source) - picture.astype(np.float32))
+        own, pasted = picture.astype(np.float32), self._pictures[other].cut(source).astype(np.float32)
+        # Of two pixels, the one that is less like its background stays, so that limbs and bodies really touch.
+        stands_out = sigmoid((_from_background(pasted) - _from_background(own)) / 8)
+        cover = _ellipse(source, self._shapes[other], 1.7) * (1 - _ellipse(window, self._shapes[i], 0.7))
+        mixed = own + cover * stands_out * (pasted - own)
         return mixed.round().astype(np.uint8), self._a[other] / step, b
 
     def _anywhere(self, i: int, rng: np.random.Generator) -> complex:
@@ -151,14 +154,18 @@ class Sampler:
         return pictures
 
 
-def _silhouette(window: Window, shape: np.ndarray) -> np.ndarray:
-    """(height, width, 1) a soft ellipse that covers an object."""
+def _from_background(picture: np.ndarray) -> np.ndarray:
+    return abs(picture - np.median(picture[::4, ::4], (0, 1))).mean(2, keepdims=True)
+
+
+def _ellipse(window: Window, shape: np.ndarray, scale: float) -> np.ndarray:
+    """(height, width, 1) a soft mask, `scale` times as large as the ellipse that has the spread of the points."""
     z = window.from_image(shape)
     offsets, spread = (places(window.width, window.height) - z.mean()).astype(np.complex64), z.var() + 1e-6
     elongation = complex(0.85 * ((z - z.mean()) ** 2).mean() / spread)
     squares = abs(offsets) ** 2 - (offsets**2 * elongation.conjugate()).real
     distances = np.sqrt(squares.clip(0) / float(spread * (1 - abs(elongation) ** 2)))
-    return sigmoid(8 * (1.5 - distances)).reshape(window.height, window.width, 1)
+    return sigmoid(8 * (scale - distances)).reshape(window.height, window.width, 1)
 
 
 def _noise(rng: np.random.Generator) -> complex:

@@ -33,6 +33,8 @@ class NetworkSettings:
     empty_share: float = 0.08  # which lie on no object
     mirrored_share: float = 0.06  # which teach the side, if the object has one
     neighbour_share: float = 0.25  # into which another object is pasted, since few labelled images show two that touch
+    neighbour_distances: tuple[float, float] = 1.2, 2.6
+    most_rarity: float = 3  # a shape is drawn more often the further it is from the mean, up to so many times
     guess_weight: float = 0.2  # in the loss, of a missing point's likeliest place
     prior_spread: float = 0.3  # added to each landmark's own
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.threads import Progress
-from ...geometry import pose, to_complex
+from ...geometry import in_frame, pose, to_complex
 from ...model.model import Model
 from ...model.turning import flip
 from ..common.correction import learn_correction
@@ -62,8 +62,11 @@ def build_on(
     losses = window_loss(layout.window(1, 0).cells, heat_prior), detector_loss
     samples = sampler.window_sample, sampler.detector_sample
 
+    misfits = np.linalg.norm(in_frame(mean, examples.shapes) - mean, axis=(1, 2)) + 1e-6
+    rarity = np.clip(misfits / np.median(misfits), 1, SETTINGS.most_rarity)
+
     def learn(what: str, weights: np.ndarray, share: float, rate: float) -> list[ConvNet]:
-        weights = weights * examples.weights * sampler.usable
+        weights = weights * rarity * examples.weights * sampler.usable
         counts, ends = (
             [math.ceil(share * each) for each in steps],
             (weights if weights.any() else sampler.usable).cumsum(),
