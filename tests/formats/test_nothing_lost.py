@@ -203,3 +203,11 @@ def test_an_object_of_nothing_but_zeros_is_not_marked_yet(put, tmp_path, name, t
     if name == "a.tps":
         asm.write_dataset(dataset, tmp_path / "b.tps")
         assert (tmp_path / "b.tps").read_text() == text
+
+
+def test_one_outline_at_two_sizes_is_one_shape(put):
+    """A step along a diagonal is longer than a straight one, so the points of a traced outline are unevenly spaced."""
+    outlines = [[(x, max(0, x - size)) for x in range(2 * size + 1)] for size in (10, 20)]
+    lines = (f"LM=0\nCURVES=1\nPOINTS={len(each)}\n" + "".join(f"{x} {y}\n" for x, y in each) for each in outlines)
+    with pytest.warns(asm.ActiveShapeWarning, match="resampled"):
+        assert asm.measure(asm.read_dataset(put("a.tps", "".join(lines)))).distances.max() < 1e-9

@@ -165,7 +165,6 @@ def test_a_count_alone_is_no_scheme(tmp_path, name):
         ("imagej", "hold point names, contours, boxes, subjects, scales"),
         ("coco", "hold subjects, scales$"),
         ("deeplabcut", "contours, boxes, subjects, scales"),
-        ("csv", "hold contours$"),
     ],
 )
 def test_a_loss_is_said(put, tmp_path, name, loss):

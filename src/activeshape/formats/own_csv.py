@@ -79,6 +79,6 @@ FORMAT = Format(
     recognise=re.compile(r"image\W+frame\W+object\W+ok\W", re.I).search,
     read=read,
     write=write,
-    holds=HOLDS | Holds.CONFIDENCE,
+    holds=HOLDS | Holds.CONFIDENCE | Holds.WHOLE_SCHEME,
     names_from_here=True,  # it may have come from standard output, with paths as they were typed
 )

@@ -6,6 +6,7 @@ A curve that has a name of its own, as in StereoMorph, has curve_NAME_0 and so o
 import re
 from collections import Counter
 from functools import lru_cache
+from operator import call
 
 import numpy as np
 
@@ -39,8 +40,10 @@ def blocks_of(scheme: Scheme) -> list[list[int]]:
 
 def resampled(curve: np.ndarray, count: int) -> np.ndarray:
     """A curve of this many points: itself, or else equally spaced ones from its one end to the other."""
-    if len(curve) == count:
-        return curve
+    return curve if len(curve) == count else evenly_spaced(curve, count)
+
+
+def evenly_spaced(curve: np.ndarray, count: int) -> np.ndarray:
     placed = curve[np.isfinite(curve).all(1)]
     if not len(placed):
         return np.full((count, 2), np.nan)
@@ -57,15 +60,18 @@ def reconcile(found: Found, whole: Source) -> None:
     lengths = [tuple(map(len, blocks[id(entry.scheme)][1:])) if entry.scheme else () for entry in entries]
     counts, is_ragged = Counter(lengths), len(set(map(len, lengths))) > 1
     usual = max(counts, key=lambda own: (counts[own], sum(own)))  # a tie goes to the finer
+    alike = [own for own in counts if len(own) == len(usual)]
+    # All specimens are treated alike, or the points of those that have the commonest length would not correspond.
+    spacings = [evenly_spaced if len(set(each)) > 1 else resampled for each in zip(*alike, strict=True)]
     changed = 0
     for entry, own in zip(entries, lengths, strict=True):
         count = len(entry.points) - sum(own)
         if is_ragged and own and count:
             entry.points, entry.scheme = entry.points[:count], None
             whole.skip("curves, since specimens differ in how many they have", len(own))
-        elif own != usual and len(own) == len(usual):
+        elif len(counts) > 1 and len(own) == len(usual) > 0:
             landmarks, *curves = np.split(entry.points, np.cumsum((count, *own[:-1])))
-            entry.points = np.concatenate([landmarks, *map(resampled, curves, usual, strict=False)])
+            entry.points = np.concatenate([landmarks, *map(call, spacings, curves, usual, strict=False)])
             entry.scheme = curved_scheme((count, *usual))
             changed += 1
     if changed:

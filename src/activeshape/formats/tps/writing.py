@@ -11,7 +11,7 @@ from ..._core.errors import ActiveShapeError
 from ...model.dataset import Dataset
 from ..base import Target, cells_of
 from ..numbers import marking_missing, without_comments, written_rows
-from .curves import blocks_of, resampled
+from .curves import blocks_of, evenly_spaced
 from .reading import AS_SHOWN, COMMENT, PADDED, VARIABLES, Section, entry_of, points_of, sections
 
 # geomorph takes any line with "lm=" in it for the start of a specimen.
@@ -104,7 +104,7 @@ def _patched_points(own: list[Section], blocks: list[np.ndarray], ending: str, p
         rest = ("" if section.key in ("POINTS", "CURVES") else text for section, text in zip(own, lines, strict=True))
         return [_point_lines(blocks).replace("\n", ending), *list(rest)[1:]]
     for (place, points), block in zip(old.items(), blocks, strict=True):
-        if not (place and _same(resampled(points, len(block)), block).all()):
+        if not (place and _same(evenly_spaced(points, len(block)), block).all()):
             lines[place] = _patched_block(own[place], points, block, ending, padded)
     return lines
 
