@@ -17,6 +17,7 @@ from PIL import Image
 import activeshape as asm
 from activeshape import cli
 from activeshape.batch.inputs import find_inputs
+from activeshape.batch.job import Job
 from activeshape.formats import FORMATS
 
 
@@ -35,11 +36,37 @@ def test_a_folder_gives_a_row_an_object_with_its_points(locate, fish):
     assert "Found 6 objects in 6 images." in outcome.err
 
 
-def test_an_image_with_nothing_in_it_gets_a_row_and_is_no_failure(locate):
+def test_an_image_with_nothing_in_it_gets_a_row_and_is_no_failure(locate, drawn_model):
     Image.new("L", (200, 200), 90).save("wall.png")
     outcome = locate("wall.png")
     [row] = table(outcome.out)
-    assert (outcome.status, row["ok"], row["snout_x"], row["reason"]) == (0, "false", "", "nothing found")
+    assert (outcome.status, row["ok"], row["snout_x"]) == (0, "false", "")
+    [dropped] = drawn_model.candidates(["wall.png"])
+    assert row["reason"] == f"nothing found. The likeliest fit was dropped because {dropped[0].reason}"
+
+
+def test_explain_adds_the_dropped_fits_after_the_objects(locate, fish, drawn_model):
+    Image.fromarray(np.hstack([fish.image(0), fish.image(1)])).save("two.png")
+    rows = table(locate("two.png", "--explain", "--max-objects", 1, "--min-score", 0.5).out)
+    assert [row["ok"] for row in rows[:2]] == ["true", "false"]
+    assert "only 1 were asked for" in [row["reason"] for row in rows]
+    assert all(row["snout_x"] for row in rows)
+
+
+def test_images_reach_a_gpu_in_batches_and_a_bad_one_fails_alone(locate, many, monkeypatch):
+    singly, sizes, candidates = locate("many").out, [], asm.Model.candidates
+
+    def counted(model, scenes, *given, **more):
+        sizes.append(len(scenes))
+        return candidates(model, scenes, *given, **more)
+
+    monkeypatch.setattr(Job, "is_on_gpu", True)
+    monkeypatch.setattr(asm.Model, "candidates", counted)
+    assert (locate("many").out, max(sizes)) == (singly, 8)
+
+
+def test_an_unknown_device_is_refused(locate):
+    assert_refused(locate("photos", "--device", "abacus"), "cpu, cuda or mps")
 
 
 @pytest.mark.parametrize("kept", [0, 30, 3000, "text"])
@@ -299,7 +326,7 @@ def test_a_least_score(locate, fish, drawn_model):
     Image.fromarray(noisy).save("noisy.png")
     score = drawn_model.locate(noisy)[0].score
     assert table(locate("noisy.png", "--min-score", score - 0.01).out)[0]["ok"] == "true"
-    assert table(locate("noisy.png", "--min-score", (1 + score) / 2).out)[0]["reason"] == "nothing found"
+    assert table(locate("noisy.png", "--min-score", (1 + score) / 2).out)[0]["reason"].count("score is below") == 1
     assert "score is below" in table(locate("noisy.png", "--min-score", (1 + score) / 2, "--one").out)[0]["reason"]
 
 
@@ -320,7 +347,9 @@ def test_scales_from_a_table_or_a_ruler_and_measurements_in_them(locate):
 def test_sides_and_absent_points(locate, drawn_model, monkeypatch):
     [fit] = drawn_model.locate("photos/fish0.png")
     dataclasses.replace(drawn_model, both_sides=True).save("both.asm")
-    monkeypatch.setattr(asm.Model, "locate", lambda *_, **__: [dataclasses.replace(fit, mirrored=True, absent=(1,))])
+    monkeypatch.setattr(
+        asm.Model, "candidates", lambda *_, **__: [[dataclasses.replace(fit, mirrored=True, absent=(1,))]]
+    )
     [row] = table(locate("photos/fish0.png", "-m", "both.asm").out)
     assert (row["side"], row["brow_x"], row["brow_y"]) == ("mirrored", "", "")
     assert "side" not in table(locate("photos/fish0.png").out)[0]

@@ -34,8 +34,8 @@ def errors(frames, scenes):
 
 
 def test_an_empty_still_scene_is_seldom_searched_but_an_arrival_is_seen_at_once(track, monkeypatch):
-    searches, locate = [], asm.Model.locate
-    monkeypatch.setattr(asm.Model, "locate", lambda *given, **more: searches.append(1) or locate(*given, **more))
+    searches, locate = [], asm.Model.candidates
+    monkeypatch.setattr(asm.Model, "candidates", lambda *given, **more: searches.append(1) or locate(*given, **more))
     frames = track([[]] * 13 + [[FISH]], search_every=10)
     assert (len(searches), list(map(len, frames))) == (3, [0] * 13 + [1])
 

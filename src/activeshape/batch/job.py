@@ -3,20 +3,24 @@
 import errno
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isnan, nan
 from pathlib import Path
 
+import numpy as np
+
+from .._core.devices import device
 from .._core.errors import ActiveShapeError
 from ..analysis.measuring.scales import UNIT_COLUMN, Scales
 from ..images import page_count, pixel_size
 from ..model.fit import Fit
 from ..model.model import Model
 from ..model.scene import Scene
+from ..model.tracking.tracked import Tracked
 from .columns import Columns, encoded
 from .inputs import Input, stamp_of
 from .pictures import FitScales, Picture, Pictures
-from .selection import NOTHING, Selection
+from .selection import Selection
 
 
 @dataclass
@@ -31,6 +35,7 @@ class Outcome:
         stamp: the `stamp_of` the input before it was read.
         has_frames: whether it is a video or a stack, whose rows are still to come from `sequences.outcomes`.
         share: how much of the input is done with this.
+        followed: how many frames of a video have been followed, before any has its rows.
     """
 
     rows: bytes = b""
@@ -41,6 +46,7 @@ class Outcome:
     stamp: str = ""
     has_frames: bool = False
     share: float = 0.0
+    followed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +55,7 @@ class Job:
 
     Attributes:
         search_every, steady: those of `Tracker`.
+        smooth: whether to smooth the tracks of video files, and to fill their gaps of up to `longest_gap` frames.
         folder: what the inputs' names are relative to, since a worker has a current folder of its own.
     """
 
@@ -59,15 +66,20 @@ class Job:
     pictures: Pictures
     search_every: int | None = None
     steady: bool = True
+    smooth: bool = False
+    longest_gap: int = 0
     folder: Path
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return self.model.training.method in ("network", "pretrained") and device() != "cpu"
+
     def run(self, items: Sequence[Input]) -> list[Outcome]:
-        outcomes = []
-        for item in items:
-            stamp = stamp_of(self.folder / item.name)
-            outcomes.append(self._image(item))
-            outcomes[-1].stamp = stamp
-        return outcomes
+        """A GPU takes the images as one batch. A CPU gains nothing by that, and so holds only one at a time."""
+        groups = [items] if self.is_on_gpu else [[item] for item in items]
+        stamps = [stamp_of(self.folder / item.name) for item in items]
+        outcomes = (outcome for group in groups for outcome in self._together(group))
+        return [replace(outcome, stamp=stamp) for outcome, stamp in zip(outcomes, stamps, strict=True)]
 
     def success(
         self,
@@ -76,13 +88,15 @@ class Job:
         own_scale: float | None,
         frame: int = 0,
         time: float | None = None,
-        reason: str = NOTHING,
+        reason: str = "nothing found",
+        tracked: Mapping[int, Tracked] | None = None,
     ) -> Outcome:
         """The outcome of an image or frame with these fits or, if there are none, with this reason."""
         rows, scales, objects, unscaled, overruled = [], {}, 0, 0, 0
         for number, fit in fits.items():
             scale = self._scale(item, fit, own_scale) if self.columns.scale else nan
-            rows.append(self.columns.fit_row(item.label, frame, time, number, fit, scale))
+            row = self.columns.fit_row(item.label, frame, time, number, fit, scale)
+            rows.append(self._ended(row, *_track_cells(tracked[number] if tracked else Tracked(fit))))
             unit = "mm" if scale == own_scale else self.scales.cells(scale).get(UNIT_COLUMN, "units")
             scales[number] = scale, unit
             objects += fit.ok
@@ -90,31 +104,53 @@ class Job:
             overruled += fit.ok and abs(scale - self.scales.number) > 1e-6 * scale
         counts = {"objects": objects, "empty": not fits, "doubtful": len(fits) - objects}
         counts |= {"unscaled": unscaled, "overruled": overruled}
-        rows = rows or [self.columns.empty_row(item.label, frame, time, reason)]
+        rows = rows or [self._ended(self.columns.empty_row(item.label, frame, time, reason))]
         return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count}, scales=scales)
 
     def failure(self, item: Input, error: str, frame: int = 0, time: float | None = None) -> Outcome:
-        return Outcome(encoded([self.columns.empty_row(item.label, frame, time, error)]), error=error)
+        return Outcome(encoded([self._ended(self.columns.empty_row(item.label, frame, time, error))]), error=error)
+
+    def header(self) -> bytes:
+        return encoded([self._ended(self.columns.header().decode(), "encounter", "filled")])
+
+    def _ended(self, row: str, encounter: str = "", filled: str = "") -> str:
+        """A batch with a video has two more columns."""
+        return f"{row[:-1]},{encounter},{filled}\n" if self.columns.time else row
 
     def _scale(self, item: Input, fit: Fit, own: float | None) -> float:
         """A fit that is not ok is no ruler."""
         return self.scales.of(self.folder / item.name, fit.present_points if fit.ok else fit.points * nan, own)
 
-    def _image(self, item: Input) -> Outcome:
+    def _together(self, items: Sequence[Input]) -> list[Outcome]:
+        others = list(map(self._unless_an_image, items))
+        images = [
+            (item, Scene(self.folder / item.name)) for item, other in zip(items, others, strict=True) if not other
+        ]
+        try:
+            found = self._fits(images)
+            colours = [scene.colour if self.pictures else None for _, scene in images]
+        except ActiveShapeError as error:
+            if len(items) > 1:  # only the file that is at fault must fail
+                return [outcome for item in items for outcome in self._together([item])]
+            return [self.failure(items[0], str(error).replace(str(self.folder / items[0].name), items[0].name))]
+        done = (self._image(item, *fits, each) for (item, _), fits, each in zip(images, found, colours, strict=True))
+        return [other or next(done) for other in others]
+
+    def _unless_an_image(self, item: Input) -> Outcome | None:
         path = self.folder / item.name
         if item.fault:
             return self.failure(item, item.fault)
         if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 - they raise on no name
             return self.failure(item, f"{item.name}: expected a file, found a pipe or a device")
-        if item.is_video or page_count(path) > 1:
-            return Outcome(has_frames=True)
-        scene = Scene(path)
-        try:
-            fits = dict(enumerate(self.selection.fits(self.model, scene, item.boxes)))
-            reason = "" if fits else self.selection.why_none(self.model, scene, item.boxes is not None)
-            image = scene.colour if self.pictures else None
-        except ActiveShapeError as error:
-            return self.failure(item, str(error).replace(str(path), item.name))
+        return Outcome(has_frames=True) if item.is_video or page_count(path) > 1 else None
+
+    def _fits(self, images: Sequence[tuple[Input, Scene]]) -> list[tuple[list[Fit], str]]:
+        if all(item.boxes is not None for item, _ in images):
+            return [self.selection.in_boxes(self.model, scene, item.boxes or ()) for item, scene in images]
+        return self.selection.in_scenes(self.model, [scene for _, scene in images])
+
+    def _image(self, item: Input, found: list[Fit], reason: str, image: np.ndarray | None) -> Outcome:
+        fits, path = dict(enumerate(found)), self.folder / item.name
         outcome = self.success(item, fits, pixel_size(path) if self.columns.scale else None, reason=reason)
         outcome.counts["images"] = 1
         try:
@@ -124,6 +160,10 @@ class Job:
         except ActiveShapeError as error:
             return self.failure(item, own_fault(item, error))
         return outcome
+
+
+def _track_cells(tracked: Tracked) -> tuple[str, str]:
+    return " ".join(map(str, tracked.encounter)), "true" * tracked.is_filled
 
 
 def own_fault(item: Input, error: ActiveShapeError) -> str:

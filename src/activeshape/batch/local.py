@@ -20,12 +20,15 @@ from .workers import Pending, Workers
 
 LONG_BATCH = 250  # images: fewer would be done before a process has paid for its start
 MOST_PROCESSES = 15  # each holds its own Numba, and a container may see far more cores than it has memory for
+GPU_THREADS = 4  # each holds a batch of decoded images
 
 _job: Job  # in a worker process
 
 
 @contextmanager
 def on_this_machine(job: Job, cores: int, images: int) -> Iterator[Workers]:
+    if job.is_on_gpu:  # the threads take turns there, and decode meanwhile
+        cores, images = min(cores, GPU_THREADS), 0
     with ExitStack() as cleanup:
         pool = ThreadPoolExecutor(cores)
         try:

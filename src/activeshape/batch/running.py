@@ -19,6 +19,7 @@ from .job import Job, Outcome
 from .journal import Receipt
 from .local import on_this_machine
 from .output import Output, Target, resumable_file, standard_output
+from .recordings import Recording, with_recordings
 from .workers import Workers, in_order
 
 REMARKS = ("unscaled", "overruled")  # the counts for which some inputs are named
@@ -69,12 +70,13 @@ class Batch:
         with ExitStack() as last, self._workers() as workers, self._output() as output:
             last.enter_context(self.gallery.drafting())  # it ends when no worker is writing any more
             if not output.is_resumed:
-                output.write(self.job.columns.header())
+                output.write(self.job.header())
             output.begin(self._labelled(), self.inputs.stems if self.job.pictures else None)
             self.gallery.remove_earlier(self.inputs.stems)
             remaining = (self._with_boxes(item) for item in self._labelled() if not output.has(item))
-            for item, outcome in in_order(workers, remaining):
-                self._record(item, outcome, output, progress)
+            with closing(with_recordings(self.job, self.cores or cores(), in_order(workers, remaining))) as inputs:
+                for item, outcome, recording in inputs:
+                    self._record(item, outcome, recording, output, progress)
         return output.tally
 
     def earlier_pictures(self) -> Iterator[Path]:
@@ -93,7 +95,12 @@ class Batch:
             return False
 
     def _record(
-        self, item: Input, first: Outcome, output: Output, progress: Callable[[Counter[str], float], None]
+        self,
+        item: Input,
+        first: Outcome,
+        recording: Recording | None,
+        output: Output,
+        progress: Callable[[Counter[str], float], None],
     ) -> None:
         counts, pictures = Counter(inputs=1), set[Path]()
 
@@ -113,15 +120,15 @@ class Batch:
                         counts["failed"] = counts["blocked"] = 1
                         self.say(f"error: {error}")
                 if outcome.share:
-                    progress(output.tally + counts, (output.tally["inputs"] + outcome.share) / len(self.inputs))
+                    so_far = output.tally + counts + Counter(followed=outcome.followed)
+                    progress(so_far, (output.tally["inputs"] + outcome.share) / len(self.inputs))
 
         if not first.has_frames:
             write([first])
         elif self.format in ("csv", TRACKS):
             from .sequences import outcomes
 
-            # Each frame starts from the last, so they cannot be shared out; here their rows can stream.
-            with closing(outcomes(self.job, item)) as frames:
+            with closing(outcomes(self.job, item, recording)) as frames:
                 write(frames)
         else:
             write([self.job.failure(item, f"{item.name}: expected CSV for the pages of a stack, found {self.format}")])

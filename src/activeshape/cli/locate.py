@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..batch.running import Batch
 
 OUTPUT, OBJECTS, COLUMNS, PICTURES, VIDEO, BATCH = "Output", "Objects", "Columns", "Pictures", "Video", "Long runs"
+LONGEST_GAP = 10  # frames
 
 
 def _option(group: str, metavar: str | None, help: str, *names: str, **limits: Any) -> Any:
@@ -50,6 +51,9 @@ def command(
     rotation: Annotated[
         float | None, _option(OBJECTS, "DEGREES", "How far either way they may be turned.", min=0, max=180)
     ] = None,
+    explain: Annotated[
+        bool, _option(OBJECTS, None, "Add a row for each dropped fit in an image, with its reason.", "--explain")
+    ] = False,
     boxes: Annotated[Path | None, _option(OBJECTS, "FILE", "Fit in these boxes instead of searching.")] = None,
     scale: Annotated[
         str | None, _option(COLUMNS, "SCALE", "Real units a pixel: a number, a table, or a ruler such as a,b=10mm.")
@@ -69,8 +73,16 @@ def command(
     crop_template: Annotated[
         str | None, _option(PICTURES, "NAME|FILE", "Align crops to arcface, dlib or a template file.")
     ] = None,
+    animals: Annotated[
+        int | None,
+        _option(VIDEO, "N", "How many there are. Each gets one id, and a row in every frame.", min=1, max=1000),
+    ] = None,
+    smooth: Annotated[bool, _option(VIDEO, None, "Smooth the tracks, and fill their short gaps.", "--smooth")] = False,
+    longest_gap: Annotated[
+        int | None, _option(VIDEO, "FRAMES", f"The longest gap that --smooth fills.  [default: {LONGEST_GAP}]", min=0)
+    ] = None,
     search_every: Annotated[
-        int | None, _option(VIDEO, "N", "Look for new objects every N frames.  [default: 5 to 30]", min=1)
+        int | None, _option(VIDEO, "N", "Look for new objects every N frames.  [default: 15 to 30]", min=1)
     ] = None,
     no_steady: Annotated[
         bool, _option(VIDEO, None, "Give each frame's own fit, jitter and all.", "--no-steady")
@@ -79,6 +91,9 @@ def command(
         bool, _option(BATCH, None, "Finish a run to FILE, and try failed files again.", "--resume")
     ] = False,
     cores: Annotated[int | None, _option(BATCH, "N", "How many cores to use.  [default: all]", min=1, max=1024)] = None,
+    device: Annotated[
+        str | None, _option(BATCH, "NAME", "Run networks on cpu, cuda or mps.  [default: a GPU, if there is one]")
+    ] = None,
     cluster: Annotated[str | None, _option(BATCH, "ADDRESS", "Fit on the workers of this Dask scheduler.")] = None,
 ) -> None:
     """Find the objects in images or videos, and write their landmarks as CSV."""
@@ -88,12 +103,19 @@ def command(
         raise ActiveShapeError("--crop-template: expected --crop DIR, and no --crop-size, since a template has its own")
     if draw and overlay is None:
         raise ActiveShapeError("expected --overlay DIR with --draw, found none")
-    if one and (max_objects or 1) > 1:
-        raise ActiveShapeError("expected --one or --max-objects, found both")
+    limits = {"--one": one, "--animals": animals, "--max-objects": max_objects}
+    if len({int(count) for count in limits.values() if count}) > 1:
+        given = " and ".join(name for name, count in limits.items() if count)
+        raise ActiveShapeError(f"expected one number of objects, found {given}")
+    if one and explain:
+        raise ActiveShapeError("expected --one or --explain, found both")
+    if longest_gap is not None and not smooth:
+        raise ActiveShapeError("expected --smooth with --longest-gap, found none")
 
     start_lightly()
     from dataclasses import replace
 
+    from .._core.devices import use_device
     from ..analysis.measuring.overlays import checked_details
     from ..analysis.measuring.scales import read_scales
     from ..batch.columns import Columns
@@ -112,6 +134,8 @@ def command(
     from ..pictures.templates import Template
     from .locating import run_and_report
 
+    if device:
+        use_device(device)
     kind = output_format(output or "rows.csv", format)
     pictures = Pictures(
         overlays=overlay and overlay.resolve(),
@@ -122,6 +146,8 @@ def command(
         job=hashlib.sha256(os.fsencode("\0".join(sorted(map(os.path.abspath, arguments))))).hexdigest()[:16],
     )
     with closing(Gallery(pictures)) as gallery, listed(arguments, gallery, kind.name, bool(boxes)) as (inputs, format):
+        if smooth and any(item.is_camera for item in inputs):
+            raise ActiveShapeError("--smooth: expected a video file, found a camera. Record the video first")
         fitter = load_model(model)
         if scheme:
             fitter = replace(fitter, scheme=fitter.scheme.measured_as(scheme))
@@ -137,7 +163,7 @@ def command(
         has_scale = scale is not None or has_pixel_sizes(inputs)
         job = Job(
             model=fitter,
-            selection=Selection(max_objects, one, min_score, min_size, rotation),
+            selection=Selection(max_objects, one, min_score, min_size, rotation, explain, animals),
             scales=scales,
             columns=Columns(
                 model=fitter, time=inputs.video_count > 0, scale=has_scale, scales=scales, face=face_columns
@@ -145,6 +171,8 @@ def command(
             pictures=pictures,
             search_every=search_every,
             steady=not no_steady,
+            smooth=smooth,
+            longest_gap=LONGEST_GAP if longest_gap is None else longest_gap,
             folder=Path.cwd(),
         )
         files = {"--model": model, "--boxes": boxes, "--scale": scale, "--scheme": scheme}
@@ -184,8 +212,9 @@ def _settings(job: Job, format: str, files: dict[str, str | Path | None]) -> dic
         "--format": format,
         "--draw": str(job.pictures.details),
         "--search-every or --no-steady": str((job.search_every, job.steady)),
+        "--smooth or --longest-gap": str((job.smooth, job.longest_gap)),
         "--overlay or --crop": str((job.pictures.overlays, job.pictures.crops, job.pictures.crop_size)),
-        "set of columns, to which videos and pixel sizes add": job.columns.header().decode(),
+        "set of columns, to which videos and pixel sizes add": job.header().decode(),
     }
 
 

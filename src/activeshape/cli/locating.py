@@ -35,6 +35,8 @@ def run_and_report(batch: Batch) -> Counter[str]:
 
 
 def _found(tally: Counter[str]) -> str:
+    if tally["followed"]:
+        return f"Following objects: {counted(tally['followed'], 'frame')}"
     seen = " and ".join(counted(tally[f"{kind}s"], kind) for kind in ("image", "frame") if tally[f"{kind}s"])
     return f"{counted(tally['objects'], 'object')} in {seen or '0 images'}"
 

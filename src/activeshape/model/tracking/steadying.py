@@ -8,6 +8,8 @@ Points are complex numbers in this file.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,9 +17,11 @@ from ..._core.kernels.intrinsics import maximum, minimum
 from ..._core.kernels.jit import allocating_helper, allocating_kernel, helper, kernel
 from ..._core.kernels.simd import LANES, load, splat, store, total
 from ...geometry import to_complex, to_points
+from ..fit import Fit
 from ..model import Model
 from ..scene import Scene
 from .flow import SPOT, flow_at, read_spot
+from .stretches import Stretch
 
 DETAIL = 36  # pixels per radius of the patches that flow is measured on
 MARGIN = 0.4  # radii around the mean shape
@@ -32,6 +36,24 @@ SURPRISE = 0.06 * DETAIL
 NOISE_MARGIN, CONTRAST_MARGIN = 4.0, 0.04
 NOISE_GROWTH = 1.25  # the most that its estimate rises in a frame, since every spot may change at once
 LEAST_NOISE = 1.0  # in squared grey levels
+
+
+class Steadying:
+    """Steadies each stretch by itself, unless it is turned off."""
+
+    def __init__(self, model: Model, is_on: bool = True) -> None:
+        self._model, self._is_on = model, is_on
+        self._steadiers: dict[Stretch, Steadier] = {}
+
+    def update(self, scene: Scene, stretches: Sequence[Stretch], fits: Sequence[Fit]) -> list[Fit]:
+        """The next frame's fits, with points that the caller may edit."""
+        earlier, self._steadiers, steadied = self._steadiers, {}, []
+        for stretch, fit in zip(stretches, fits, strict=True):
+            steadier = earlier.get(stretch)
+            steadied.append(replace(fit, points=steadier.update(scene, fit.points) if steadier else fit.points.copy()))
+            if self._is_on:
+                self._steadiers[stretch] = steadier or Steadier(self._model, scene, fit.points)
+        return steadied
 
 
 class Steadier:

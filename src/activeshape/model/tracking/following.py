@@ -1,0 +1,179 @@
+"""Finding the objects of each frame, by starting from those of the frame before."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...geometry import radius, to_complex, to_points
+from ..fit import Fit
+from ..model import Model
+from ..scene import Scene
+from ..selection import Policy, same_object, select
+from .appearance import Stillness
+
+DROP = 0.1  # a fall in score from one frame to the next that is worth a second try
+SLIPPED = 0.15  # in radii: a followed fit that is this far from a search's fit may have gone wrong
+FAINT = 0.05  # the least score of a fit that still shows where a lost object is going
+AWAITED = 30  # frames for which a lost object is looked for
+
+# Frames between searches, whose cost goes with the frame's area. The least is used while an object is lost.
+LEAST_INTERVAL, GREATEST_INTERVAL = 5, 30
+PIXELS_SEARCHED_A_FRAME = 30_000
+
+
+class Found(NamedTuple):
+    """What one frame holds.
+
+    Attributes:
+        objects: the fits that are ok.
+        guesses: fits that are not ok, but may be on an object that was missed.
+        arrivals: those of the objects that were not followed from the frame before.
+    """
+
+    objects: list[Fit]
+    guesses: list[Fit]
+    arrivals: list[Fit]
+
+
+class _Lead(NamedTuple):
+    """Where to look for an object: at this fit, moved on by a step."""
+
+    fit: Fit
+    step: complex = 0j
+    missed: int = 0  # frames
+
+
+class Follower:
+    """Gives the fits of each frame, with no ids. The arguments are those of `Tracker`.
+
+    Args:
+        least_interval: between routine searches, unless `search_every` is given.
+        search: the options of `Model.candidates`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        max_objects: int | None = None,
+        search_every: int | None = None,
+        min_score: float = 0.0,
+        least_interval: int = LEAST_INTERVAL,
+        **search: Any,
+    ) -> None:
+        self._model = replace(model, restarts=0)  # the last frame gives a good start
+        self._max_objects, self._min_score = max_objects, min_score
+        self._search_every, self._least_interval = search_every, least_interval
+        self._candidates = lambda scene: model.candidates([scene], None if min_score else max_objects, **search)[0]
+        self._mean = to_complex(model.mean_shape)
+        self._leads: list[_Lead] = []
+        self._since_search = 0
+        self._stillness = Stillness()
+
+    def update(self, scene: Scene) -> Found:
+        self._since_search += 1
+        fits = [self._follow(scene, lead) for lead in self._leads]
+        kept = select(fits, Policy())
+        objects: list[Fit] = []
+        followed, lost = [], []
+        for lead, fit in zip(self._leads, fits, strict=True):
+            if fit.ok and fit in kept and len(objects) != self._max_objects:
+                objects.append(fit)
+                followed.append(_Lead(fit, 0j if lead.missed else _centre(fit) - _centre(lead.fit)))
+            elif lead.missed < AWAITED:
+                lost.append(_Lead(fit if not fit.ok and fit.score > FAINT else lead.fit, missed=lead.missed + 1))
+        guesses = [fit for fit in fits if not fit.ok]
+        if self._is_search_due(scene, len(objects), lost):
+            guesses += self._search(scene, objects)
+        arrivals = objects[len(followed) :]
+        for fit in arrivals:  # each is most likely the lost object that was nearest
+            lost.sort(key=lambda lead: abs(_centre(lead.fit) - _centre(fit)))
+            del lost[:1]
+        followed = [lead._replace(fit=fit) for lead, fit in zip(followed, objects, strict=False)]
+        self._leads = followed + [*map(_Lead, arrivals)] + lost * (len(objects) != self._max_objects)
+        return Found(objects, guesses, arrivals)
+
+    def follow_back(self, fit: Fit, earlier: Sequence[tuple[Scene, Found]]) -> None:
+        """Add an arrival to the objects of earlier frames, given latest first, for as long as it is new to them."""
+        lead = _Lead(fit)
+        for scene, found in earlier:
+            if len(found.objects) == self._max_objects:
+                return
+            fit = self._follow(scene, lead)
+            if not fit.ok or _index_of(fit, found.objects) is not None:
+                return
+            found.objects.append(fit)
+            lead = _Lead(fit, _centre(fit) - _centre(lead.fit))
+
+    def _follow(self, scene: Scene, lead: _Lead) -> Fit:
+        """It starts from the mean shape, as a search does. From its own last place, a point could stay behind."""
+        last, model = lead.fit, self._model
+        if not lead.missed:
+            fit = model.fit(scene, start=self._mean_at(last, lead.step))
+            if fit.ok and fit.score >= last.score - DROP:
+                return held_to(self._min_score, fit)
+        nearby = model.refine(scene, model.plausible(last) + np.array([lead.step.real, lead.step.imag]))
+        return held_to(self._min_score, nearby if lead.missed or nearby.score > fit.score else fit)
+
+    def _mean_at(self, fit: Fit, step: complex) -> np.ndarray:
+        a, _ = self._model.pose(fit.points)
+        shape = (-self._mean.conj() if fit.mirrored else self._mean) * a
+        shape = (shape - shape.mean()) * (radius(fit.points) / (shape.std() or 1))
+        return to_points(shape + _centre(fit) + step)
+
+    def _is_search_due(self, scene: Scene, followed: int, lost: list[_Lead]) -> bool:
+        if followed == self._max_objects:
+            return False
+        usual = min(max(math.prod(scene.size) // PIXELS_SEARCHED_A_FRAME, self._least_interval), GREATEST_INTERVAL)
+        interval = min(self._search_every or usual, LEAST_INTERVAL if lost else math.inf)
+        if self._since_search >= interval or any(lead.missed == 1 for lead in lost):
+            return True
+        return not (followed or self._stillness.holds(scene))
+
+    def _search(self, scene: Scene, objects: list[Fit]) -> list[Fit]:
+        """Add the new objects, mend those that have slipped, and return the fits that were dropped."""
+        self._since_search = 0
+        fits = [held_to(self._min_score, fit) for fit in self._candidates(scene)]
+        for fit in (fit for fit in fits if fit.ok):
+            if (index := _index_of(fit, objects)) is None:
+                objects.append(fit)
+            elif self._mends(fit, objects[index]):
+                objects[index] = fit
+        del objects[self._max_objects or len(objects) :]
+        if not objects:
+            self._stillness.note(scene)
+        return [fit for fit in fits if not fit.ok]
+
+    def _mends(self, fit: Fit, followed: Fit) -> bool:
+        is_elsewhere = distance(fit.points, followed.points) > SLIPPED * self._model.radius(fit.points)
+        return is_elsewhere and bool(fit.confidence.mean() > followed.confidence.mean())
+
+
+def for_video(model: Model) -> Model:
+    """The faster model that a slow one has taught, if it has."""
+    return model.for_video or model
+
+
+def held_to(min_score: float, fit: Fit) -> Fit:
+    """The fit, which is not ok if its score is lower."""
+    if fit.ok and fit.score < min_score:
+        return replace(fit, ok=False, reason=f"its score is below {min_score:g}")
+    return fit
+
+
+def distance(points: np.ndarray, others: np.ndarray) -> float:
+    """The root mean square distance between the points of two shapes."""
+    apart = points - others
+    return math.sqrt(np.vdot(apart, apart) / len(apart))
+
+
+def _centre(fit: Fit) -> complex:
+    return complex(to_complex(fit.points).sum()) / len(fit.points)
+
+
+def _index_of(fit: Fit, others: Sequence[Fit]) -> int | None:
+    """Of the first that is on the same object."""
+    same = same_object([fit.points], [other.points for other in others])[0] if others else []
+    return next(iter(np.flatnonzero(same).tolist()), None)
