@@ -9,7 +9,7 @@ from drawn import background, draw_fish, drawn_dataset, fish_shape
 
 import activeshape as asm
 from activeshape.learners.cascade.recipe import Cascade
-from activeshape.learners.common.holdout import costs
+from activeshape.learners.common.holdout import cost
 from activeshape.learners.recipe import Contender
 from activeshape.pretrained import contest, weights
 from activeshape.training import teaching
@@ -36,12 +36,12 @@ def exacting(monkeypatch):
 
 def contender(groundwork, restarts):
     """Its finished model is known by its `restarts`."""
-    return lambda: Contender(groundwork.trial, lambda: replace(groundwork.model, restarts=restarts))
+    return lambda: Contender(groundwork.trials, lambda: replace(groundwork.model, restarts=restarts))
 
 
 def with_costs(monkeypatch, *values):
-    remaining = iter(values)
-    monkeypatch.setattr(contest, "costs", lambda *_: next(remaining))
+    remaining = iter(np.repeat(values, 2).tolist())
+    monkeypatch.setattr(contest, "cost", lambda *_: next(remaining))
 
 
 def test_a_good_cascade_is_kept_and_no_weights_are_asked_for(monkeypatch):
@@ -97,9 +97,14 @@ def test_without_pytorch_it_says_how_to_get_it(exacting, groundwork, monkeypatch
     assert ".[torch]" in model.training.choice
 
 
-def test_a_model_that_misses_its_objects_costs_more(groundwork):
-    blind = replace(groundwork.trial, stages=groundwork.trial.stages[:1])
-    assert 0 < 2 * costs(groundwork.trial, groundwork.examples) < costs(blind, groundwork.examples)
+def test_a_model_that_places_points_roughly_costs_more(groundwork):
+    rough = [replace(trial, stages=trial.stages[:1]) for trial in groundwork.trials]
+    assert 0 < 2 * cost(groundwork.trials, groundwork.examples) < cost(rough, groundwork.examples)
+
+
+def test_the_networks_are_compared_on_the_one_fold_that_they_hold_out():
+    measured = {"cascade": (0.09, 0.02), "network": (0.03, 0.03), "pretrained": (0.04, 0.02)}
+    assert contest._comparable(measured) == pytest.approx({"cascade": 0.09, "network": 0.06, "pretrained": 0.04})
 
 
 @dataclass(frozen=True)

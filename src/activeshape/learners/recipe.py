@@ -18,7 +18,7 @@ from .detection.training import learn_detectors
 class Contender(NamedTuple):
     """What a method has learned so far."""
 
-    trial: Model  # it has not learned from the first fold, on which methods are compared
+    trials: Sequence[Model]  # one for each of the first folds, which has not learned from it
     finished: Callable[[], Model]  # gives the model that has learned from every image
 
 
@@ -26,7 +26,7 @@ class Groundwork(NamedTuple):
     """A model, and what its training made on the way."""
 
     model: Model
-    trial: Model  # as in a `Contender`
+    trials: Sequence[Model]  # as in a `Contender`
     examples: Examples
     errors: np.ndarray  # (examples, n) of out-of-fold fits, in radii; NaN where there is no label
     stages: Sequence[Sequence[Stage]]  # for each of the examples' subsets

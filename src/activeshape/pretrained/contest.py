@@ -11,7 +11,7 @@ from .._core.devices import INSTALL_TORCH, device, has_torch
 from .._core.downloads import WeightsError
 from .._core.errors import warn
 from .._core.threads import cores
-from ..learners.common.holdout import costs
+from ..learners.common.holdout import cost
 from ..learners.recipe import Contender, Groundwork
 from ..model.model import Model
 from ..model.record import MISMATCH
@@ -22,6 +22,7 @@ GOOD_FOR_VIDEO = 2.0  # and follows objects through video in place of `pretraine
 # it from points that are far off. With very few points it has little to go by, and fails too seldom for a test to show.
 EXACT, FAR_OFF = 0.04, 0.15
 FEW_POINTS, EXACT_WITH_FEW = 5, 0.015
+PLENTY = 1000  # shapes, which only the cascade has the time to learn from in full
 CROWD = 4  # objects an image, which `pretrained` is too slow to search, and too coarse to tell apart
 TERAFLOPS = {"network": 17, "pretrained": 8}  # a matrix product of this size takes about as long as the training
 
@@ -41,28 +42,34 @@ def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Conte
         f"{_minutes(names)}. Ctrl-C keeps the best model so far.",
         file=sys.stderr,
     )
-    contenders = {"cascade": Contender(groundwork.trial, lambda: cascade)}
-    cost = {"cascade": costs(groundwork.trial, examples)}
+    contenders: dict[str, Contender] = {}
+    measured: dict[str, tuple[float, float]] = {}
+
+    def enter(name: str, contender: Contender) -> None:
+        contenders[name] = contender
+        measured[name] = cost(contender.trials, examples), cost(contender.trials[:1], examples)
+
+    enter("cascade", Contender(groundwork.trials, lambda: cascade))
     model = None
     try:
         for name in names:
             try:
-                contenders[name] = methods[name]()
-                cost[name] = costs(contenders[name].trial, examples)
+                enter(name, methods[name]())
             except WeightsError as error:
                 warn(f"the method {name} was not tried, though it may do better: {error}")
                 remarks.append(f"The weights of the method {name} could not be had.")
-        model = contenders[winner := _winner(cost)].finished()
-        if winner == "pretrained" and cost.get("network", np.inf) <= GOOD_FOR_VIDEO * cost[winner]:
+        costs = _comparable(measured)
+        model = contenders[winner := _winner(costs)].finished()
+        if winner == "pretrained" and costs.get("network", np.inf) <= GOOD_FOR_VIDEO * costs[winner]:
             model = replace(model, for_video=_chosen(contenders["network"].finished(), "network", "it is faster."))
     except KeyboardInterrupt:
-        winner = _winner(cost)
+        winner = _winner(costs := _comparable(measured))
         # Only the networks have work left to do, and they can do without it.
-        model = model or (contenders[winner].trial if winner == "network" else contenders[winner].finished())
+        model = model or (contenders[winner].trials[0] if winner == "network" else contenders[winner].finished())
         remarks.append("Training was stopped early.")
-    errors = ", ".join(f"{name} {each:.1%}" for name, each in cost.items())
-    why = f"on the same held-out images, the errors were: {errors}. They count missed objects and wrong fits too."
-    return _chosen(model, winner, " ".join([why if len(cost) > 1 else "no other method was trained.", *remarks]))
+    errors = ", ".join(f"{name} {each:.1%}" for name, each in costs.items())
+    why = f"on held-out images, the errors were: {errors}. They count missed objects and wrong fits too."
+    return _chosen(model, winner, " ".join([why if len(costs) > 1 else "no other method was trained.", *remarks]))
 
 
 def _reason_to_stop(groundwork: Groundwork) -> str:
@@ -71,14 +78,25 @@ def _reason_to_stop(groundwork: Groundwork) -> str:
         return "there are too few images to test another method on"
     if record.advice == MISMATCH:
         return "no method can learn from these labels"
+    if record.shapes >= PLENTY and not record.advice:
+        return "it does well on held-out images, and gains most from so many"
     errors = errors[:, np.isfinite(errors).any(0)]
     far_off = 1 - np.nanmean(np.minimum(errors, 3 * np.nanmedian(errors, 0))) / np.nanmean(errors)
     is_exact = record.held_out_relative <= (EXACT_WITH_FEW if len(groundwork.model.scheme) <= FEW_POINTS else EXACT)
     return "it does well on held-out images" if is_exact and far_off <= FAR_OFF and not record.advice else ""
 
 
-def _winner(cost: Mapping[str, float]) -> str:
-    return next(name for name, each in cost.items() if each <= AS_GOOD * min(cost.values()))
+def _comparable(measured: Mapping[str, tuple[float, float]]) -> dict[str, float]:
+    """From each method's cost on all its held-out folds, and on the first.
+
+    The networks have only the first. So they are measured against the best other method there.
+    """
+    whole, first = min(each for name, each in measured.items() if name != "network")
+    return {name: each[1] * whole / first if name == "network" else each[0] for name, each in measured.items()}
+
+
+def _winner(costs: Mapping[str, float]) -> str:
+    return next(name for name, each in costs.items() if each <= AS_GOOD * min(costs.values()))
 
 
 def _chosen(model: Model, method: str, why: str) -> Model:

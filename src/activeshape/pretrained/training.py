@@ -115,7 +115,7 @@ def build_on(
     ]
     model = checked(models, examples)
     progress("Checking the heads", 1)
-    return Contender(models[0], lambda: model)
+    return Contender(models[:-1], lambda: model)
 
 
 def _near_fits(examples: Examples, searches: Sequence[ImageFits]) -> list[tuple[int, np.ndarray, np.ndarray]]:

@@ -139,7 +139,7 @@ def train(
     if not matched:
         model = dataclasses.replace(model, training=dataclasses.replace(model.training, advice=MISMATCH))
     report("Checking", 1)
-    model = recipe.finish(Groundwork(model, models[0], examples, errors[fair], stages), rng, report)
+    model = recipe.finish(Groundwork(model, models[:-1], examples, errors[fair], stages), rng, report)
     if not videos or model.training.method != "pretrained":
         return model
 

@@ -45,13 +45,13 @@ def checked(models: Sequence[Model], examples: Examples) -> Model:
     return replace(models[-1], training=replace(record, advice=_advice(record, len(examples.dataset.scheme))))
 
 
-def costs(model: Model, examples: Examples) -> float:
-    """One figure for a model that has not learned from the first fold: its mean error there, in radii.
+def cost(trials: Sequence[Model], examples: Examples) -> float:
+    """One figure for a method: the mean error, in radii, of its models for the first folds, each on its own fold.
 
     An object's error is that of the nearest fit, up to a limit. A missed object and a wrong fit each add a little more.
     """
-    images, total = _images(examples, examples.folds == 0), 0.0
-    for errors, count in thread_map(lambda rows: _errors(model, examples, rows), images):
+    images, total = _images(examples, examples.folds < len(trials)), 0.0
+    for errors, count in thread_map(lambda rows: _errors(trials[examples.folds[rows[0]]], examples, rows), images):
         reported = errors[:, : count or 1]
         right = len(set(reported.argmin(1)[reported.min(1) <= WRONG])) if count else 0
         failures = len(errors) + count - 2 * right

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.fit import OK
 from ...model.protocols import Stage
 from ..common.examples import Examples
 from ..common.out_of_fold import WRONG
-from ..confidence.logistic import Logistic
+from ..confidence.logistic import Logistic, sigmoid
 from ..confidence.training import (
     CERTAIN,
     fit_quality,
     learn_tolerance,
-    mirror_threshold,
     optional_points,
     point_weights,
 )
@@ -106,5 +106,9 @@ def calibrate(
         fit_weights,
         tolerance,
     )
-    mirror_below = mirror_threshold(of_fits[len(looks) :] @ fit_weights[:-1] + fit_weights[-1]) if mirrored else 0.0
+    # Only a fit that scores no more than a mirror image might is worth a look in the mirror.
+    mirror_below = (
+        float(sigmoid(max(of_fits[len(looks) :] @ fit_weights[:-1] + fit_weights[-1]) + 1)) if mirrored else 0.0
+    )
+    mirror_below = mirror_below and max(mirror_below, OK)
     return Calibration(stage, refining, confidence_model, mirror_below, rows[:fair], np.array(shapes[:fair]))

@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.checks import expect, expect_within
 from ..._core.devices import device
 from ..._core.errors import ActiveShapeError
-from ..._core.onnx_graph import LARGEST_WEIGHT, Graph
+from ..._core.onnx_graph import CONTRIB, LARGEST_WEIGHT, Graph
 from ..._core.storage import storable
 from .architecture import CONTRAST, GREY, forward
 
@@ -107,7 +107,13 @@ class _GraphLayers:
         return self._result(name, self.graph.add("Relu", self.graph.add("Add", x.name, y.name)), x)
 
     def pool(self, x: _Value) -> _Value:
-        return self._coded(self.graph.add("MaxPool", x.name, kernel_shape=(3, 3), strides=(2, 2), pads=(1,) * 4), x)
+        add, window = self.graph.add, {"kernel_shape": (3, 3), "strides": (2, 2), "pads": (1,) * 4}
+        if not self._in_8_bits:
+            return x._replace(name=add("MaxPool", x.name, **window))
+        # ONNX Runtime's usual pooling of bytes would take a quarter of the whole time.
+        pixels = add("Transpose", add("QuantizeLinear", x.name, x.step, x.zero), perm=(0, 2, 3, 1))
+        planes = add("Transpose", add("NhwcMaxPool", pixels, domain=CONTRIB, **window), perm=(0, 3, 1, 2))
+        return x._replace(name=add("DequantizeLinear", planes, x.step, x.zero))
 
     def enlarge(self, x: _Value) -> _Value:
         options = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}

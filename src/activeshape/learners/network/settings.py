@@ -19,7 +19,7 @@ class NetworkSettings:
     # Windows on objects
     sides: tuple[tuple[float, int], ...] = ((5, 80), (15, 96), (float("inf"), 128))  # in pixels, up to so many points
     margin: float = 0.35
-    longest: float = 2.5  # of a window's sides over the other
+    longest: tuple[float, float] = 2.5, 1.6  # a window's sides, one over the other: if it is upright, and if it turns
     least_lean: float = 12  # degrees: objects that lean less get upright windows
     keys: int = 96  # the most points that the network learns
     shift: float = 0.12

@@ -19,7 +19,7 @@ from ..common.correction import learn_correction
 from ..common.examples import Examples
 from ..common.holdout import checked
 from ..recipe import Contender, Groundwork
-from ..voting.layout import LEAST_ROTATION, key_points, turning
+from ..voting.layout import LEANS, LEAST_ROTATION, key_points, turning
 from .architecture import UNIT
 from .calibration import calibrate
 from .convnet import ConvNet
@@ -41,13 +41,10 @@ def build_on(
     cascade = groundwork.model
     examples, both_sides = _sides(groundwork.examples.with_first_fold_only(), cascade.both_sides)
     mean, keys = examples.shape_model.mean, key_points(examples, SETTINGS.keys)
-    turns, degrees = turning(examples, cascade.training.rotation)
-    lean = np.angle(pose(mean, examples.shapes)[0], deg=True).std()
-    layout = _layout(examples, turns and bool(degrees > LEAST_ROTATION or lean > SETTINGS.least_lean))
-    heat_prior, sided = (
-        _heat_prior(examples, layout, keys),
-        both_sides or (cascade.mirror_below > 0 and not cascade.both_sides),
-    )
+    turns, degrees = _turning(examples, cascade.training.rotation)
+    layout = _layout(examples, turns)
+    heat_prior = _heat_prior(examples, layout, keys)
+    sided = both_sides or (cascade.mirror_below > 0 and not cascade.both_sides)
     sampler = Sampler(examples, layout, keys, degrees, sided, progress)
 
     work, seed = (chosen_effort or effort()) / SETTINGS.batch, int(rng.integers(2**31))
@@ -125,7 +122,7 @@ def build_on(
         last = replace(stage, network=on_windows, shape_model=examples.shape_model)
         return replace(trial, stages=(last, *refining[-1:]), detector=replace(detector, network=on_images))
 
-    return Contender(trial, finished)
+    return Contender([trial], finished)
 
 
 def _sides(examples: Examples, both_sides: bool) -> tuple[Examples, bool]:
@@ -148,6 +145,15 @@ def _sides(examples: Examples, both_sides: bool) -> tuple[Examples, bool]:
     ), False
 
 
+def _turning(examples: Examples, rotation: float | None) -> tuple[bool, float]:
+    """As `turning`, but an object that leans far has no way up, and one that hardly leans gets upright windows."""
+    turns, degrees = turning(examples, rotation)
+    if rotation is None and degrees == max(LEANS):
+        return (True, 180) if turns else (False, min(LEANS))
+    lean = np.angle(pose(examples.shape_model.mean, examples.shapes)[0], deg=True).std()
+    return turns and bool(degrees > LEAST_ROTATION or lean > SETTINGS.least_lean), degrees
+
+
 def _layout(examples: Examples, turns: bool) -> Layout:
     """A window that holds nearly every shape, with a margin."""
     rough = Layout(examples.shape_model.mean, turns, UNIT, UNIT, 1, np.zeros(2))
@@ -156,7 +162,7 @@ def _layout(examples: Examples, turns: bool) -> Layout:
         np.quantile(end([z.real, z.imag], 2), share, axis=1) for end, share in ((np.min, 0.05), (np.max, 0.95))
     )
     extent = high - low + 2 * SETTINGS.margin
-    extent = np.maximum(extent, extent.max() / SETTINGS.longest)
+    extent = np.maximum(extent, extent.max() / SETTINGS.longest[turns])
     side = next(side for most, side in SETTINGS.sides if len(rough.mean) <= most)
     size = UNIT * np.round(extent * side / np.sqrt(extent.prod()) / UNIT)
     return Layout(rough.mean, turns, int(size[0]), int(size[1]), float((size / extent).min()), (low + high) / 2)
