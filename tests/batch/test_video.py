@@ -145,6 +145,17 @@ def test_tracks_as_deeplabcut_writes_them(locate):
     assert f"clip.mov: its tracks are in {Path('twins/clip~2.csv')}" in said
 
 
+@pytest.mark.parametrize("file", ["pair.h5", "pair.slp", "pair.analysis.h5", "pair.nwb"])
+def test_tracks_for_other_programs_have_the_ids_points_and_confidences_of_the_csv(locate, file):
+    write("pair.mp4", [np.vstack([FRAMES[n], FRAMES[9 + n] * (n < 3)]) for n in range(5)])
+    assert locate("pair.mp4", "-o", "rows.csv").status == locate("pair.mp4", "-o", file).status == 0
+    expected, found = asm.read_dataset("rows.csv"), asm.read_dataset(file)
+    assert [frame.name for frame in found.sources] == [frame.name for frame in expected.sources]
+    assert found.columns["object"] == expected.columns["object"]
+    np.testing.assert_allclose(found.shapes, expected.shapes, atol=1e-4)
+    np.testing.assert_allclose(found.confidence, expected.confidence, atol=1e-4)
+
+
 def test_measure_keeps_the_frame_time_and_id(locate):
     locate("clip.mp4", "-o", "out.csv")
     rows = table(run("measure", "out.csv").out)

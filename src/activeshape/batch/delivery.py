@@ -3,23 +3,25 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
-from .._core.files import replacing
+from .._core.files import natural, replacing
+from ..formats import READABLE, deeplabcut_results, write_dataset
 from ..formats.results import LEADING
-from ..formats.tables.cells import csv_row, from_text
-from ..images import image_size
+from ..formats.tables.cells import from_text
+from ..formats.tracks import NAME, track_name
+from ..images import FramePath, image_layout, image_size, page_count, page_of
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
 from .exporting import export
 from .inputs import Input
-
-TRACKS = "deeplabcut tracks"  # in place of the name of a format
 
 
 class Row(NamedTuple):
@@ -31,6 +33,15 @@ class Row(NamedTuple):
     ok: bool
     points: list[str]
     more: dict[str, str]
+
+    @property
+    def values(self) -> np.ndarray:
+        """(points, 3), all NaN if the row is not ok."""
+        return np.array([(self.ok and cell) or "nan" for cell in self.points], float).reshape(-1, 3)
+
+    def track(self, is_single: bool) -> str:
+        """Where `is_single`, all ids are one individual."""
+        return track_name(self.more.get(NAME, ""), "0" if is_single else self.number)
 
 
 def read_rows(path: Path, scheme: Scheme) -> Iterator[Row]:
@@ -66,9 +77,7 @@ def write_landmarks(
                 say(f"{item.name}: {'written as missing points' if keep_all else f'not in {target}'}: {reason}")
             if row.ok or keep_all:
                 sources.append(Path(item.name))
-                shapes.append(
-                    np.array([(row.ok and cell) or "nan" for cell in row.points], float).reshape(-1, 3)[:, :2]
-                )
+                shapes.append(row.values[:, :2])
                 scales.append(float(row.more.get("scale") or "nan"))
             if keep_all and not row.number and not _has_size(item.name):
                 faults[Path(item.name)] = row.more["reason"]
@@ -85,32 +94,54 @@ def write_landmarks(
 
 
 def write_tracks(
-    rows: Callable[[], Iterable[tuple[Input, Iterator[Row]]]], scheme: Scheme, target: Path, is_single: bool
+    rows: Callable[[], Iterable[tuple[Input, Iterator[Row]]]],
+    scheme: Scheme,
+    target: Path,
+    format: str,
+    is_single: bool,
 ) -> None:
-    """As DeepLabCut writes an analysed video: a row a frame. `target` is one video's file, or a folder for several.
-
-    The rows are read twice, since the header lists the ids. Where `is_single`, all ids are one individual.
-    """
-    for (item, first_reading), (_, own) in zip(rows(), rows(), strict=True):
-        ids = sorted({row.number for row in first_reading if row.ok}, key=int)
-        path = target if target.suffix.lower() == ".csv" else target / f"{item.stem}.csv"
+    """In one of TRACK_FORMATS. If that has a file for each video, `target` is one such file, or a folder for them."""
+    kind = READABLE[format]
+    if kind.file_for == "dataset":
+        write_dataset(_tracks(rows(), scheme, is_single), target, format)
+        return
+    for (item, own), (_, again) in zip(rows(), rows(), strict=True):
+        path = target if target.suffix.lower() in kind.suffixes else target / f"{item.stem}{kind.suffixes[0]}"
         if re.search("~[0-9]+$", item.stem):
             warn(f"{item.name}: its tracks are in {path}, since an earlier video has the same name")
+        if kind.save:
+            write_dataset(_tracks([(item, own)], scheme, is_single), path, format)
+            continue
+        # Text is written frame by frame, in flat memory. The rows are read twice, since its header lists the tracks.
+        names = sorted({row.track(is_single) for row in own if row.ok}, key=natural)
         with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(_tracks(own, scheme, ids if len(ids) > 1 and not is_single else []))
+            file.writelines(deeplabcut_results.lines(scheme, names, _frames(item, again, names, is_single)))
 
 
-def _tracks(rows: Iterable[Row], scheme: Scheme, ids: list[str]) -> Iterator[str]:
-    """With no `ids`, in the layout for one animal."""
-    width, count = 3 * len(scheme), len(ids) or 1
-    yield csv_row("scorer", *["activeshape"] * (width * count))
-    if ids:
-        yield csv_row("individuals", *(f"individual{number}" for number in ids for _ in range(width)))
-    yield csv_row("bodyparts", *[name for name in scheme.names for _ in range(3)] * count)
-    yield csv_row("coords", *["x", "y", "likelihood"] * (len(scheme) * count))
-    for frame, own in groupby(rows, lambda row: row.frame):
-        cells = {row.number if ids else "": ",".join(row.points) for row in own if row.ok}
-        yield ",".join([str(frame), *(cells.get(number, "," * (width - 1)) for number in ids or [""])]) + "\n"
+def _tracks(rows: Iterable[tuple[Input, Iterator[Row]]], scheme: Scheme, is_single: bool) -> Dataset:
+    sources, values, names = [], [], []
+    for item, own in rows:
+        has_frames = item.is_video or page_count(item.name) > 1
+        for row in filter(attrgetter("ok"), own):
+            sources.append(FramePath(item.name, row.frame) if has_frames else Path(item.name))
+            values.append(row.values)
+            names.append(row.track(is_single) if has_frames else "")
+    table = np.reshape(values, (len(values), len(scheme), 3))
+    return Dataset(sources, table[..., :2], scheme, confidence=table[..., 2], columns={NAME: names})
+
+
+def _frames(item: Input, rows: Iterable[Row], names: list[str], is_single: bool) -> Iterator[np.ndarray]:
+    """(tracks, points, 3) for each frame, on the pixels as they are stored, which may not be square."""
+    stretch = np.ones(2)
+    with suppress(ActiveShapeError):
+        stretch *= image_layout(page_of(item.name, 0)).stretch
+    for _, own in groupby(rows, attrgetter("frame")):
+        frame = list(own)
+        values = np.full((len(names) or 1, *frame[0].values.shape), np.nan)
+        for row in filter(attrgetter("ok"), frame):
+            values[names.index(row.track(is_single))] = row.values
+        values[..., :2] = (values[..., :2] + 0.5) / stretch - 0.5
+        yield values.round(3)
 
 
 def _has_size(image: str) -> bool:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import scratch_database
+from ..formats import TRACK_FORMATS
 from ..images import page_count, pixel_size
-from .delivery import TRACKS
 from .gallery import Gallery
 from .inputs import Inputs, check_inputs, find_inputs
 
@@ -18,14 +18,16 @@ def listed(arguments: Sequence[str], gallery: Gallery, format: str, has_boxes: b
         wanted = (item for item in find_inputs(arguments) if item.is_named or not gallery.includes(item.name))
         inputs = Inputs(database, wanted)
         check_inputs(inputs, arguments)
-        with_frames = (item.is_video or page_count(item.name) > 1 for item in inputs if not item.fault)
-        if format == "deeplabcut" and not has_boxes and all(with_frames):
-            format = TRACKS
-        elif inputs.video_count and (format != "csv" or has_boxes):
+        stills = (item for item in inputs if not (item.fault or item.is_video or page_count(item.name) > 1))
+        if format == "deeplabcut" and not has_boxes and not any(stills):
+            format = "deeplabcut-results"
+        elif format in TRACK_FORMATS and TRACK_FORMATS[format].file_for == "video" and (still := next(stills, None)):
+            raise ActiveShapeError(f"{still.name}: expected a video or a stack for {format}, found a single image")
+        elif inputs.video_count and (format not in ("csv", *TRACK_FORMATS) or has_boxes):
             cause = "--boxes" if has_boxes else format
             videos = (item for item in inputs if item.is_video)
             if video := next((item for item in videos if item.is_named or inputs.video_count == len(inputs)), None):
-                expected = "images to go with --boxes" if has_boxes else f"images for {format}, as only CSV has frames"
+                expected = "images to go with --boxes" if has_boxes else f"images for {format}, which has no frames"
                 raise ActiveShapeError(f"{video.name}: expected {expected}, found a video")
             first = next(item.name for item in inputs if item.is_video)
             warn(f"{cause} takes no video: left out {inputs.video_count:,}, such as {first}")

@@ -10,9 +10,10 @@ from pathlib import Path
 from .._core.errors import ActiveShapeError
 from .._core.ledger import NotOursError, guarding
 from .._core.threads import cores
+from ..formats import TRACK_FORMATS
 from ..formats.boxes import Boxes
 from ..formats.lookup.namer import ImageNamer
-from .delivery import TRACKS, Row, by_input, read_rows, write_landmarks, write_tracks
+from .delivery import Row, by_input, read_rows, write_landmarks, write_tracks
 from .gallery import Gallery
 from .inputs import Input, Inputs
 from .job import Job, Outcome
@@ -125,7 +126,7 @@ class Batch:
 
         if not first.has_frames:
             write([first])
-        elif self.format in ("csv", TRACKS):
+        elif self.format in ("csv", *TRACK_FORMATS):
             from .sequences import outcomes
 
             with closing(outcomes(self.job, item, recording)) as frames:
@@ -173,9 +174,9 @@ class Batch:
         path, scheme = self.target.path, self.job.model.scheme
         if self.format == "csv":
             rows.replace(path)
-        elif self.format == TRACKS:
+        elif self.format in TRACK_FORMATS:
             with guarding(path, named=[path]):
-                write_tracks(lambda: self._rows(rows), scheme, path, self.job.selection.limit == 1)
+                write_tracks(lambda: self._rows(rows), scheme, path, self.format, self.job.selection.limit == 1)
         else:
             write_landmarks(self._rows(rows), scheme, path, self.format, self.job.selection.one, self.say)
 

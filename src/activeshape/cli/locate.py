@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..batch.job import Job
     from ..batch.output import Target
     from ..batch.running import Batch
+    from ..formats.base import Format
 
 OUTPUT, OBJECTS, COLUMNS, PICTURES, VIDEO, BATCH = "Output", "Objects", "Columns", "Pictures", "Video", "Long runs"
 LONGEST_GAP = 10  # frames
@@ -119,7 +120,6 @@ def command(
     from ..analysis.measuring.overlays import checked_details
     from ..analysis.measuring.scales import read_scales
     from ..batch.columns import Columns
-    from ..batch.delivery import TRACKS
     from ..batch.gallery import Gallery
     from ..batch.job import Job
     from ..batch.output import Target
@@ -193,8 +193,9 @@ def command(
             cluster=cluster,
             say=say,
         )
+        kind = output_format(output or "rows.csv", format)
         _protect(batch, kind.suffixes, *files.values())
-        if batch.target and not _is_left_to_do(batch, batch.target, kind.file_for != "dataset" or format == TRACKS):
+        if batch.target and not _is_left_to_do(batch, batch.target, kind):
             say(f"Nothing to resume: {output} is from a run that finished.")
             return
         tally = run_and_report(batch)
@@ -233,15 +234,13 @@ def _protect(batch: Batch, suffixes: tuple[str, ...], *files: str | Path | None)
     protect_inputs((overlay and overlay.path for overlay in overlays), *batch.arguments)
 
 
-def _is_left_to_do(batch: Batch, target: Target, may_be_folder: bool) -> bool:
+def _is_left_to_do(batch: Batch, target: Target, kind: Format) -> bool:
     """Refuse to lose a result, whole or partial, unasked, and to call one finished that its inputs have outgrown."""
-    from ..batch.delivery import TRACKS
-
-    if batch.format == TRACKS and len(batch.inputs) > 1 and target.path.suffix.lower() == ".csv":
+    if kind.file_for == "video" and len(batch.inputs) > 1 and target.path.suffix.lower() in kind.suffixes:
         raise ActiveShapeError(
             f"{target.path}: expected a folder for the tracks of several videos, found a file's name"
         )
-    check_output(target.path, batch.overwrite or batch.resume, may_be_folder)
+    check_output(target.path, batch.overwrite or batch.resume, kind.file_for != "dataset")
     unfinished = target.partial.exists() and target.journal.exists()
     if unfinished and not (batch.resume or batch.overwrite):
         raise ActiveShapeError(f"{target.path}: has an unfinished run: pass --resume to finish it, or --overwrite")

@@ -20,8 +20,12 @@ HOLDS = Holds.ANY_POINTS | Holds.POINT_NAMES | Holds.IMAGE_NAMES | Holds.FRAMES 
 NUMBERED = re.compile("individual([0-9]+)")  # a track that has a number, and no name
 
 
+def track_name(name: str, number: str | int) -> str:
+    return name or f"individual{number}"
+
+
 def track_columns(name: str) -> dict[str, str]:
-    """The inverse of `track_names`, for one object."""
+    """The inverse of `track_name`."""
     return {ID: numbered[1]} if (numbered := NUMBERED.fullmatch(name)) else {NAME: name} if name else {}
 
 
@@ -31,7 +35,7 @@ def track_names(dataset: Dataset) -> list[str]:
     tracks = [""] * len(dataset)
     for indices in dataset.by_image():
         for place, index in enumerate(indices):
-            tracks[index] = names[index] or f"individual{numbers[index] or place}"
+            tracks[index] = track_name(names[index], numbers[index] or place)
         if len(own := {tracks[index] for index in indices}) < len(indices):
             raise ActiveShapeError(
                 f"{dataset.name(indices[0])}: expected one object for each track, "
