@@ -5,7 +5,10 @@ import shutil
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
+from clips import write_clip
+from command import run
 from drawn import drawn_dataset
 
 import activeshape as asm
@@ -27,6 +30,9 @@ def samples(tmp_path_factory, portrait, drawn_model):
         asm.write_dataset(fish, folder / "wings.tps")
     drawn_model.save(folder / "wings.asm")
     asm.save_picture(drawn_dataset(1, seed=7).image(0), folder / "wing.png")
+    swimming = write_clip(folder / "tank.mp4", [np.roll(fish.image(0), 2 * step, 1) for step in range(5)])
+    options = "-m", folder / "wings.asm", "--scale", "0.5mm", "-o", folder / "tracks.csv"
+    assert run("locate", swimming, *options).status == 0
     frame = cv2.imread(str(portrait))
     video = cv2.VideoWriter(str(folder / "clip.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 25, frame.shape[1::-1])
     for _ in range(5):

@@ -154,6 +154,11 @@ def test_a_file_that_is_cut_short_or_too_long_is_refused(tracks, tmp_path, name)
         asm.write_dataset(replace(tracks.subset([0]), sources=[f"{tmp_path}/clip.mp4#999999998"]), path, name)
 
 
+def test_a_track_with_only_a_name_gets_one_id_in_our_csv(tracks, tmp_path):
+    asm.write_dataset(replace(tracks, columns={"track": "abbab"}), tmp_path / "x.csv")
+    assert asm.read_dataset(tmp_path / "x.csv").columns["object"] == tuple("01101")
+
+
 def test_a_corrected_point_has_full_confidence_and_a_track_has_one_object_a_frame(tracks, tmp_path):
     tracks.confidence[0, 0] = np.nan
     asm.write_dataset(tracks, tmp_path / "x.h5")

@@ -27,7 +27,7 @@ def listed(arguments: Sequence[str], gallery: Gallery, format: str, has_boxes: b
             cause = "--boxes" if has_boxes else format
             videos = (item for item in inputs if item.is_video)
             if video := next((item for item in videos if item.is_named or inputs.video_count == len(inputs)), None):
-                expected = "images to go with --boxes" if has_boxes else f"images for {format}, which has no frames"
+                expected = "images to go with --boxes" if has_boxes else f"images for {format} (CSV takes videos)"
                 raise ActiveShapeError(f"{video.name}: expected {expected}, found a video")
             first = next(item.name for item in inputs if item.is_video)
             warn(f"{cause} takes no video: left out {inputs.video_count:,}, such as {first}")

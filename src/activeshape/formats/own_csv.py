@@ -1,18 +1,21 @@
 """Our own CSV as a landmark file. results.py has the rows that `locate` streams."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..images import FramePath
 from ..model.dataset import Dataset, indices_by
-from .base import SHOWN, Entry, Format, Holds, Source, Target
+from .base import SHOWN, Entry, Format, Holds, Source, Target, near_the_top
 from .results import SCHEME_COLUMN, scheme_cell, scheme_from_cell
 from .tables import reading
 from .tables.cells import csv_row
 from .tables.writing import HOLDS, extra_columns
+from .tracks import ID, NAME
 
 
 def read(source: Source) -> list[Entry]:
@@ -54,6 +57,7 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
     pages = [str(source.index) if isinstance(source, FramePath) else "" for source in dataset.sources]
     if any(pages):
         extra.pop("frame", None)
+        extra[ID] = _track_ids(extra, [numbers[index] for index in range(count)])
     usual = {
         "image": [name.removesuffix(f"#{page}" * bool(page)) for name, page in zip(target.images, pages, strict=True)],
         "frame": [page or "0" for page in pages],
@@ -72,11 +76,20 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
         yield csv_row(*cells)
 
 
+def _track_ids(columns: dict[str, Sequence[str]], places: list[str]) -> list[str]:
+    """A track that has only a name gets one free id for all its frames. An object with neither goes by its place."""
+    stated, names = (columns.get(heading, [""] * len(places)) for heading in (ID, NAME))
+    ids = [own or ("" if name else place) for own, name, place in zip(stated, names, places, strict=True)]
+    free = filterfalse(set(ids).__contains__, map(str, range(2 * len(ids))))
+    of_names = defaultdict[str, str](free.__next__)
+    return [own or of_names[name] for own, name in zip(ids, names, strict=True)]
+
+
 FORMAT = Format(
     name="csv",
     title="activeshape CSV",
     suffixes=(".csv",),
-    recognise=re.compile(r"image\W+frame\W+object\W+ok\W", re.I).search,
+    recognise=near_the_top(re.compile(r"image\W+frame\W+object\W+ok\W", re.I)),
     read=read,
     write=write,
     holds=HOLDS | Holds.CONFIDENCE | Holds.WHOLE_SCHEME,

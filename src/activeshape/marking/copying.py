@@ -13,7 +13,7 @@ from ..formats import FORMATS, read_dataset
 from ..formats.base import SPLIT, STORED, Entry, Holds, Size
 from ..formats.lookup.evidence import size_of
 from ..formats.lookup.image_files import signpost
-from ..images import file_and_page, image_layout
+from ..images import FramePath, file_and_page, image_layout, image_path
 from ..model.dataset import Dataset, indices_by
 from .columns import computed_headings, recomputed
 from .marks import ANY, confidences, coordinates
@@ -145,7 +145,7 @@ class Copy:
 
     def _name_for(self, image: Path) -> str:
         """An image's name in the file's own style: as it is listed, or else like that of a neighbour."""
-        if image in self._names and "#" not in image.name:
+        if image in self._names and not isinstance(image_path(image), FramePath):
             return self._names[image]
         like = self._neighbours.get(image.parent) or next(iter(self._names), self.file)
         written = self._names.get(like, "")

@@ -14,7 +14,7 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName
 from .._core.threads import Progress, one_blas_thread
 from ..geometry.shape_model import ShapeModel
-from ..images import file_and_page
+from ..images import FramePath
 from ..images.names import VIDEO_SUFFIXES
 from ..images.video import Video
 from ..learners.common.correction import learn_correction
@@ -157,7 +157,7 @@ def _videos(dataset: Dataset, named: Iterable[PathName]) -> list[Path]:
     named = [Path(named)] if isinstance(named, str | Path) else list(map(Path, named))
     for video in named:
         Video(video)
-    files = (file_and_page(source)[0] for source in dataset.sources if isinstance(source, Path))
+    files = (source.file for source in dataset.sources if isinstance(source, FramePath))
     return list(dict.fromkeys([*named, *(file for file in files if file.suffix.lower() in VIDEO_SUFFIXES)]))
 
 

@@ -49,7 +49,7 @@ def compare(found: Dataset, truth: Dataset) -> Report:
 
     shapes, located = of_partners(marks, marks.shape[1:]), partners >= 0
     confidence = None if found.confidence is None else np.where(compared, found.confidence[:, columns], np.nan)
-    scores = found.columns.get("score") if found.confidence is not None else None
+    scores = found.columns.get("score") if found.has_predictions else None
     scheme = merged_scheme(truth.scheme, found.scheme, columns)
     # The file's uncertainties are checked against its values, so those of other definitions are left out.
     spreads = stated_uncertainties(replace(found, shapes=marks, scheme=scheme, confidence=None))

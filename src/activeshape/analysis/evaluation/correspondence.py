@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError, warn
 from ...geometry import radius, to_complex
-from ...model.dataset import Dataset
+from ...model.dataset import Dataset, PlacedBy
 from ...model.scheme import BUILT_IN, Scheme
 from .assignment import cheapest_pairs
 from .metrics import known_mean
@@ -55,10 +55,7 @@ def merged_scheme(annotations: Scheme, model: Scheme, columns: np.ndarray) -> Sc
 
 def checked_truth(dataset: Dataset) -> Dataset:
     """Annotations without their unchecked predictions, if they have points that a person set as well."""
-    if dataset.confidence is None:
-        return dataset
-    placed = ~np.isnan(dataset.shapes[..., 0])
-    predicted = placed & ~np.isnan(dataset.confidence)
+    placed, predicted = ~np.isnan(dataset.shapes[..., 0]), dataset.placed_by == PlacedBy.MODEL
     if not predicted.any() or np.array_equal(predicted, placed):
         return dataset
     warn(f"{predicted.sum():,} of the {placed.sum():,} annotated points are unchecked predictions, and do not count")

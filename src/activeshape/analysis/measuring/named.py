@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.errors import about, warn
 from ...formats.numbers import numbers
 from ...geometry import to_complex
-from ...model.dataset import Dataset
+from ...model.dataset import Dataset, PlacedBy
 from ...model.fit import Fit
 from ...model.measurement import EXTREMES, OF_POINTS, units, winner_column
 from ...model.model import Model
@@ -107,9 +107,8 @@ def measure_dataset(dataset: Dataset, model: Model | None = None, before: Datase
     spreads = stated_uncertainties(before or dataset)
     fresh = propagate(scheme, model, dataset.shapes, dataset.confidence, tolerances) if model else {}
     lacking = np.zeros(len(dataset), bool)
-    predicted = {
-        name: ~np.isnan(dataset.confidence[:, own]).all(1) for name, own in points_of(scheme.measurements).items()
-    }
+    unchecked = np.isin(dataset.placed_by, (PlacedBy.MODEL, PlacedBy.UNDECIDED))
+    predicted = {name: unchecked[:, own].any(1) for name, own in points_of(scheme.measurements).items()}
     for name, stated in spreads.items():
         spreads[name] = np.where(predicted[name], np.where(np.isnan(stated), fresh.get(name, np.nan), stated), np.nan)
     named = measure_named(scheme, dataset.shapes, dataset.scales, spreads)
