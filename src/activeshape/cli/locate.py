@@ -83,7 +83,7 @@ def command(
         int | None, _option(VIDEO, "FRAMES", f"The longest gap that --smooth fills.  [default: {LONGEST_GAP}]", min=0)
     ] = None,
     search_every: Annotated[
-        int | None, _option(VIDEO, "N", "Look for new objects every N frames.  [default: 15 to 30]", min=1)
+        int | None, _option(VIDEO, "N", "Look for new objects every N frames.  [default: 5 to 30]", min=1)
     ] = None,
     no_steady: Annotated[
         bool, _option(VIDEO, None, "Give each frame's own fit, jitter and all.", "--no-steady")

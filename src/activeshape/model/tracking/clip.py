@@ -23,7 +23,6 @@ from .stretches import Linker, Sighting, Stretch
 from .tracked import Tracked
 
 HELD_BYTES = 100_000_000  # of the latest frames, through which an arrival is followed back
-LEAST_INTERVAL = 15  # frames between routine searches. They can be rare, as arrivals are followed back
 
 
 class Clip:
@@ -37,7 +36,7 @@ class Clip:
     def __init__(self, model: Model, database: sqlite3.Connection, steady: bool = True, **options: Any) -> None:
         model = for_video(model)
         self._model, self._database = model, database
-        self._follower = Follower(model, least_interval=LEAST_INTERVAL, **options)
+        self._follower = Follower(model, is_offline=True, **options)
         self._linker, self._steadying = Linker(model), Steadying(model, steady)
         self._held: deque[tuple[Scene, Found]] = deque()
         self._going: list[Stretch] = []

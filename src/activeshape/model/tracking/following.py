@@ -1,5 +1,6 @@
 """Finding the objects of each frame, by starting from those of the frame before."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry import radius, to_complex, to_points
+from ...geometry import to_complex, to_points
 from ..fit import Fit
 from ..model import Model
 from ..scene import Scene
@@ -50,7 +51,7 @@ class Follower:
     """Gives the fits of each frame, with no ids. The arguments are those of `Tracker`.
 
     Args:
-        least_interval: between routine searches, unless `search_every` is given.
+        is_offline: whether arrivals will be followed back. Searches can then be rarer.
         search: the options of `Model.candidates`.
     """
 
@@ -60,16 +61,17 @@ class Follower:
         max_objects: int | None = None,
         search_every: int | None = None,
         min_score: float = 0.0,
-        least_interval: int = LEAST_INTERVAL,
+        is_offline: bool = False,
         **search: Any,
     ) -> None:
         self._model = replace(model, restarts=0)  # the last frame gives a good start
         self._max_objects, self._min_score = max_objects, min_score
-        self._search_every, self._least_interval = search_every, least_interval
+        self._search_every, self._is_offline = search_every, is_offline
         self._candidates = lambda scene: model.candidates([scene], None if min_score else max_objects, **search)[0]
-        self._mean = to_complex(model.mean_shape)
+        mean = to_complex(model.mean_shape - model.mean_shape.mean(0))
+        self._mean = mean / (np.linalg.norm(mean) or 1)
         self._leads: list[_Lead] = []
-        self._since_search = 0
+        self._since_search = self._since_arrival = 0
         self._stillness = Stillness()
 
     def update(self, scene: Scene) -> Found:
@@ -88,6 +90,7 @@ class Follower:
         if self._is_search_due(scene, len(objects), lost):
             guesses += self._search(scene, objects)
         arrivals = objects[len(followed) :]
+        self._since_arrival = 0 if arrivals else self._since_arrival + 1
         for fit in arrivals:  # each is most likely the lost object that was nearest
             lost.sort(key=lambda lead: abs(_centre(lead.fit) - _centre(fit)))
             del lost[:1]
@@ -118,15 +121,17 @@ class Follower:
         return held_to(self._min_score, nearby if lead.missed or nearby.score > fit.score else fit)
 
     def _mean_at(self, fit: Fit, step: complex) -> np.ndarray:
-        a, _ = self._model.pose(fit.points)
-        shape = (-self._mean.conj() if fit.mirrored else self._mean) * a
-        shape = (shape - shape.mean()) * (radius(fit.points) / (shape.std() or 1))
-        return to_points(shape + _centre(fit) + step)
+        """The mean shape with the centre, the angle and the radius of a fit, moved on by a step."""
+        mean, centre = -self._mean.conj() if fit.mirrored else self._mean, _centre(fit)
+        offsets = to_complex(fit.points) - centre
+        size, angle = math.sqrt(np.vdot(offsets, offsets).real), cmath.phase(np.vdot(mean, offsets))
+        return to_points(mean * cmath.rect(size, angle) + (centre + step))
 
     def _is_search_due(self, scene: Scene, followed: int, lost: list[_Lead]) -> bool:
         if followed == self._max_objects:
             return False
-        usual = min(max(math.prod(scene.size) // PIXELS_SEARCHED_A_FRAME, self._least_interval), GREATEST_INTERVAL)
+        by_area, by_calm = math.prod(scene.size) // PIXELS_SEARCHED_A_FRAME, self._since_arrival // 2 * self._is_offline
+        usual = min(max(by_area, by_calm, LEAST_INTERVAL), GREATEST_INTERVAL)
         interval = min(self._search_every or usual, LEAST_INTERVAL if lost else math.inf)
         if self._since_search >= interval or any(lead.missed == 1 for lead in lost):
             return True
