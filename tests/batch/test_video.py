@@ -210,3 +210,30 @@ def test_a_camera_that_is_not_there(locate, monkeypatch):
 def test_a_camera_without_opencv_names_the_package(locate, monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     assert_refused(locate("0"), "camera 0", "pip install --prefer-binary opencv-python-headless")
+
+
+def test_one_gives_every_frame_its_points_and_smooth_fills_the_gap(locate):
+    write("gap.mp4", [*FRAMES[:5], *[np.full_like(FRAMES[0], 70)] * 2, *FRAMES[7:]])
+    rows = table(locate("gap.mp4", "--one", "--overlay", "marked").out)
+    assert [(row["object"], row["ok"]) for row in rows[4:8]] == [("0", ok) for ok in ("true", "false", "false", "true")]
+    assert np.isfinite([*map(points_of, rows)]).all() and all(row["snout_confidence"] for row in rows)
+    rows = table(locate("gap.mp4", "--smooth").out)
+    assert [row["frame"] for row in rows if row["filled"] == row["ok"] == "true"] == ["5", "6"]
+    assert np.abs(np.array([*map(points_of, rows)]) - SHAPES).mean() < 1.5
+
+
+def test_an_animal_that_is_never_found_has_rows_with_no_points(locate):
+    write("empty.mp4", [np.full_like(FRAMES[0], 70)] * 3)
+    outcome = locate("empty.mp4", "--animals", 3, "--overlay", "marked", "--smooth")
+    assert (outcome.status, [row["object"] for row in table(outcome.out)]) == (0, ["0", "1", "2"] * 3)
+
+
+def test_options_that_disagree_are_refused(locate):
+    assert_refused(locate("clip.mp4", "--animals", 2, "--one"), "--one and --animals")
+    assert_refused(locate("clip.mp4", "--longest-gap", 2), "--smooth")
+    assert_refused(locate("0", "--smooth"), "camera")
+
+
+def test_videos_that_are_tracked_together_give_the_rows_of_one_at_a_time(locate):
+    names = [write(f"{count}.mp4", FRAMES[:count]) for count in (20, 3, 9, 1, 5)]
+    assert locate(*names, "--cores", 3).out == locate(*names, "--cores", 1).out

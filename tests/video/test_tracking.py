@@ -2,22 +2,11 @@ import cv2
 import numpy as np
 import pytest
 from drawn import background, draw_fish, fish_shape
+from films import FISH, OTHER, film, ids_along, marked
 
 import activeshape as asm
 
-FISH = fish_shape(np.random.default_rng(3), centre=(90, 80))
-OTHER = fish_shape(np.random.default_rng(4), centre=(380, 220), radius=34)
 CENTRE = np.array([240, 150])
-
-
-def film(scenes, noise=4):
-    """A frame for each list of shapes."""
-    rng, ground = np.random.default_rng(0), background(np.random.default_rng(1), 480, 300)
-    for shapes in scenes:
-        frame = ground.copy()
-        for shape in shapes:
-            draw_fish(frame, shape)
-        yield (frame + rng.normal(0, noise, frame.shape)).clip(0, 255).astype(np.uint8)
 
 
 @pytest.fixture
@@ -141,16 +130,6 @@ def test_no_point_wanders_off_in_a_long_run(track):
     assert np.abs(errors(track(scenes, 10), scenes)).max() < 5
 
 
-def ids_along(frames, scenes, which):
-    """The ids of the fits that are on one of two objects while the other is well away."""
-    return {
-        number
-        for fits, shapes in zip(frames, scenes, strict=True)
-        for number, fit in fits.items()
-        if np.abs(fit.points - shapes[which]).mean() < 5 and np.abs(shapes[0] - shapes[1]).mean() > 30
-    }
-
-
 @pytest.mark.parametrize("seed", range(12))
 def test_objects_keep_their_ids_when_one_passes_behind_the_other(track, seed):
     rng = np.random.default_rng(seed)
@@ -161,13 +140,6 @@ def test_objects_keep_their_ids_when_one_passes_behind_the_other(track, seed):
     frames = track(scenes)
     assert len(frames[0]) == len(frames[-1]) == 2
     assert sorted([*ids_along(frames, scenes, 0), *ids_along(frames, scenes, 1)]) == [0, 1]
-
-
-def marked(frame, shape, seed, contrast=60):
-    """The fish gets blotches of its own."""
-    inside = cv2.fillPoly(np.zeros_like(frame), [shape[:8].round().astype(np.int32)], 1)
-    blotches = cv2.resize(np.random.default_rng(seed).normal(0, contrast, (40, 64)), frame.shape[::-1])
-    return (frame + inside * blotches).clip(0, 255).astype(np.uint8)
 
 
 @pytest.mark.parametrize("gap", [0, 4], ids=["at once", "after a while"])

@@ -88,7 +88,7 @@ def _options(way: _Way, stretch: Stretch, cast: Cast, cost_of: Callable[[Track],
         is_surplus = cast.stays and way.used >= cast.size
         cost = NEW_TRACK if is_surplus else LEFT_OUT
         yield _Way(way.cost + cost, more, way.used + 1, (Choice(way.used), way.earlier))
-    if cast.is_given or (cast.stays and len(tracks) - len(costs) >= cast.size):
+    if cast.is_given or (cast.stays and len(way.tracks) - len(lost) >= cast.size):
         yield _Way(way.cost + LEFT_OUT + stretch.evidence, tracks, way.used, (Choice(None), way.earlier))
 
 
