@@ -57,7 +57,7 @@ class Client(httpx.Client):
         return next(image for image, known, *_ in self.read("project")["images"] if known == name)
 
     def statuses(self):
-        return [status for _, _, status, _ in self.read("project")["images"]]
+        return [status for _, _, status, *_ in self.read("project")["images"]]
 
     def objects(self, image):
         return self.read(f"images/{image}/marks")["marks"]["objects"]

@@ -32,7 +32,8 @@ const until = async (condition, what) => {
     if (!condition()) throw new Error(`it never happened: ${what()}`);
 };
 const busy = () => !document.querySelector(".pane[aria-busy]") || document.querySelector(
-    ".pane[aria-busy=true]:not([hidden]), #saving.saving, .reviewing #review:not([aria-busy=false])");
+    ".pane[aria-busy=true]:not([hidden]), #saving.saving, .reviewing #review:not([aria-busy=false]), "
+    + ".proofreading #player[aria-busy=true]");
 const settle = () => until(() => !busy(), () => `settling ${busy().outerHTML?.slice(0, 100)}`);
 """
 WATCH = """

@@ -175,23 +175,36 @@ def test_a_stronger_model_comes_in_behind_a_poor_one_and_stays_while_that_is_poo
     assert method(thoroughly=True) == "cascade"
 
 
-def test_the_page_hears_how_the_download_goes_and_why_it_failed(client, shapes, drawn_model, monkeypatch):
+@pytest.mark.parametrize(
+    "is_fatal, problem",
+    [
+        (True, "The stronger model could not be trained: the disk is full"),
+        (False, "The quick model stays. Chose cascade: no weights could be had."),
+    ],
+)
+def test_the_page_hears_how_a_download_goes_and_why_it_failed(
+    client, shapes, drawn_model, monkeypatch, is_fatal, problem
+):
     poor = replace(drawn_model, training=replace(drawn_model.training, method="cascade", advice="It is poor."))
     finish = threading.Event()
 
-    def load_backbone(progress):
+    def train(_, method, progress):
+        if method == "cascade":
+            return poor
         progress("Downloading", 0.25)
         finish.wait(60)
-        raise WeightsError("the disk is full")
+        if is_fatal:
+            raise WeightsError("the disk is full")
+        return replace(poor, training=replace(poor.training, choice="Chose cascade: no weights could be had."))
 
-    monkeypatch.setattr("activeshape.training.train.train", lambda *_, **__: poor)
-    monkeypatch.setattr("activeshape.pretrained.weights.load_backbone", load_backbone)
+    monkeypatch.setattr("activeshape.training.train.train", train)
+    monkeypatch.setattr("activeshape.pretrained.weights.load_backbone", None)  # it is for `auto` to ask for them
     for image in 1, 2, 3, 4, 5:
         client.mark(image, marks(points(shapes[image - 1])))
     wait_until(lambda: client.read("learner")["thorough"] == "Downloading a stronger model: 25%")
     finish.set()
     client.server.learner.caught_up(thoroughly=True)
-    assert client.read("learner")["problem"] == "The stronger model could not be trained: the disk is full"
+    assert client.read("learner")["problem"] == problem
 
 
 def test_a_fit_that_is_not_ok_and_an_absent_point_are_passed_on(drawn_model, monkeypatch):

@@ -13,7 +13,7 @@ from PIL import Image
 import activeshape as asm
 from activeshape.formats import FORMATS
 from activeshape.marking import server
-from activeshape.marking.folder import image_names
+from activeshape.marking.folder import file_names
 
 
 def test_the_token_host_and_origin_are_checked(client):
@@ -163,4 +163,4 @@ def test_every_format_is_exported_and_no_export_replaces_another(client, shapes,
     for name, answer in answers.items():
         dataset = asm.read_dataset(answer["file"], format=name, images=None if name == "yolo" else folder)
         np.testing.assert_allclose(dataset.shapes, shapes[:2], atol=0.5 if name == "dlib" else 0.01, err_msg=name)
-    assert len(image_names(folder)) == 6
+    assert len(file_names(folder)) == 6

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The images. The marks are kept there too.")],
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER|VIDEO", help="Images and videos, or one video. The marks are kept beside them."),
+    ],
     scheme: SchemeOption = None,
     model: Annotated[
         str | None,
@@ -33,7 +36,8 @@ def command(
         typer.Option(
             "--annotations",
             metavar="FILE",
-            help="Take these in, on images with no marks yet. Results with a confidence come in as predictions.",
+            help="Take these in, on images with no marks yet. Results with a confidence come in as predictions, "
+            "and those of a video as tracks to proofread.",
         ),
     ] = None,
     review: Annotated[
@@ -45,12 +49,15 @@ def command(
     flip_y: FlipYOption = False,
     marked_on: MarkedOnOption = None,
     skip_bad: SkipBadOption = False,
+    same_frames: Annotated[
+        bool, typer.Option("--same-frames", help="A video that has changed since it was marked has the same frames.")
+    ] = False,
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes the last one, or any that is free.")
     ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
 ) -> None:
-    """Mark landmarks, or review those that locate found, in a page that learns as you go."""
+    """Mark landmarks in a page that learns as you go, or review and proofread what locate found."""
     import threading
     import webbrowser
     from contextlib import suppress
@@ -58,13 +65,16 @@ def command(
     from msgspec.structs import replace
 
     from ..marking.importing import adopt_dataset
+    from ..marking.proofreading import adopt_tracks, holds_tracks, known_tracks, least_sure_frames, tracks_digest
     from ..marking.server import Server
-    from ..marking.starting import adopt_model, adopt_scheme, is_unnamed, open_project
+    from ..marking.starting import adopt_model, adopt_scheme, is_unnamed, open_project, project_folder
     from ..model.scheme import Scheme
 
-    dataset = starter = None
+    folder, dataset, starter = project_folder(source), None, None
     options: dict[str, Any] = {"only": only, "encoding": encoding, "marked_on": marked_on}
-    if annotations is not None:
+    digest = tracks_digest(annotations, format, flip_y, options) if annotations and not review else ""
+    tracks = known_tracks(folder, digest)  # a long table takes many seconds to read
+    if annotations is not None and not tracks:
         dataset = read_annotations(
             annotations, format, folder, scheme, flip_y=flip_y, skip_bad=skip_bad, keep_empty=True, **options
         )
@@ -72,8 +82,9 @@ def command(
         from ..model.model import load_model  # slow to import, so only when needed
 
         starter = load_model(model)
-    sources = [source for source in dataset.sources if isinstance(source, Path)] if dataset else []
-    with open_project(folder, sources) as (store, present):
+    has_tracks = bool(dataset and not review and holds_tracks(dataset))
+    sources = (least_sure_frames(dataset) if has_tracks else dataset.sources) if dataset else []
+    with open_project(source, [path for path in sources if isinstance(path, Path)], same_frames) as (store, present):
         with store.writing():
             if scheme is not None:
                 adopt_scheme(store, Scheme.load(scheme), scheme)
@@ -81,13 +92,21 @@ def command(
                 adopt_scheme(store, dataset.scheme, str(annotations))
             if starter:
                 adopt_model(store, starter, str(model))
-            if dataset:
+            if dataset and has_tracks:
+                tracks = adopt_tracks(store, dataset, str(annotations), digest)
+                say(f"Took in the tracks of {counted(len(tracks), 'video')}. {annotations} will not be changed.")
+            elif dataset:
                 # A file that was read with a correction, or in part, cannot be copied with changes.
                 intake = adopt_dataset(store, dataset, str(annotations), review, not (flip_y or skip_bad), **options)
                 _tell(intake, folder)
                 review = review or intake.predicted > 0
+            view = store.view()
             if review:
-                store.set("view", replace(store.view(), review=True, order="doubt"))
+                store.set("view", replace(view, review=True, proofreading=False, order="doubt"))
+            elif tracks:
+                own = [id for id in tracks if store.about(id).video == source.resolve().name] or tracks
+                place = {} if view.tracks in own else {"tracks": own[0], "frame": 0}
+                store.set("view", replace(view, review=False, proofreading=True, **place))
         lost = [name for _, name, status in store.images() if status != "unmarked" and name not in present]
         if lost:
             say(f"warning: no file for {counted(len(lost), 'marked image')}, such as {lost[0]}. The marks are kept.")

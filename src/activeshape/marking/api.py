@@ -10,21 +10,26 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
 from .._core.files import natural
-from ..images import pixel_size
+from ..formats import FORMATS, TRACK_FORMATS
+from ..images import page_of, pixel_size
 from ..model.scheme import BUILT_IN, Scheme, propose_mirror
 from . import exporting, prediction
 from .copying import copyable
 from .exporting import Export
+from .folder import frame_in
 from .knowledge import Knowledge
 from .labels import imported_scale
 from .landmarks import Landmarks
 from .learner import Learner
 from .marks import ANY, Coordinate, Object, Plain, Points, coordinates, having
 from .pixels import scene_of
+from .proofreading import corrected_sheets
 from .review import contact_sheet
 from .starting import adopt_model, adopt_scheme
 from .store import Sheet, Store
 from .suggestions import kept_points
+from .tracks import Changes, FrameNumber
+from .videos import frames_by_video, more_frames
 from .view import View
 
 Json = dict[str, Any]
@@ -40,6 +45,7 @@ class Revised(Plain, frozen=True):
 class Edits(Plain, frozen=True):
     sheets: list[Sheet]
     landmarks: Revised | None = None
+    tracks: list[Changes] = []  # noqa: RUF012 - a Struct copies its defaults
 
 
 class Shown(Plain, frozen=True):
@@ -72,24 +78,36 @@ class Named(Plain, frozen=True):
     name: str
 
 
+class TrackedFrame(Plain, frozen=True):
+    tracks: int
+    frame: FrameNumber
+
+
 class Api:
     def __init__(self, store: Store, present: set[str], learner: Learner) -> None:
         self.store, self.present, self.learner, self.suggestions = store, present, learner, learner.suggestions
 
     def project(self) -> Json:
-        images = [(image, name, state, name in self.present) for image, name, state in self.store.images()]
-        origin = copyable(self.store)
+        origin, videos = copyable(self.store), frames_by_video(self.present.copy())
         folder = str(self.store.folder).encode(errors="replace").decode()
         return {
             "name": self.store.folder.name.encode(errors="replace").decode(),
             "folder": subprocess.list2cmdline([folder]) if sys.platform == "win32" else shlex.quote(folder),
-            "images": sorted((row for row in images if row[3] or row[2] != "unmarked"), key=lambda r: natural(r[1])),
+            "images": self.images(),
+            "tracks": {id: about for id, about in self.store.tracks().items() if about.video in videos},
             "landmarks": self.landmarks(),
             "view": self.store.view(),
             "schemes": BUILT_IN,
-            "formats": exporting.formats(),
+            "formats": exporting.formats(FORMATS.values()),
+            "track_formats": exporting.formats([FORMATS["csv"], *TRACK_FORMATS.values()]),
             "origin": origin and {"name": origin[0], "format": origin[1].format},
         }
+
+    def images(self) -> list[tuple]:
+        """The id, name, status and presence of each, and the video and number of one that is a frame."""
+        rows = ((image, name, state, name in self.present) for image, name, state in self.store.images())
+        listed = ((*row, *(frame_in(row[1]) or ())) for row in rows if row[3] or row[2] != "unmarked")
+        return sorted(listed, key=lambda row: natural(row[1]))
 
     def landmarks(self) -> Revised:
         with self.store.writing():  # so that no save comes between the two
@@ -102,13 +120,14 @@ class Api:
         return list(self.suggestions.sureness().items())
 
     def save(self, edits: Edits) -> Json:
-        """Save marks and landmarks together. The answer means that they are on the disk."""
+        """Save marks, landmarks and changes to tracks together. The answer means that they are on the disk."""
         answer: Json = {}
         with self.store.writing():
             before = [self.store.sheet(sheet.image) for sheet in edits.sheets]
             if edits.landmarks:
                 answer["landmarks"] = self.store.save_landmarks(edits.landmarks.landmarks, edits.landmarks.revision)
                 answer["statuses"] = [(image, state) for image, _, state in self.store.images()]
+            answer["tracks"] = list(map(self.store.save_changes, edits.tracks))
             answer["sheets"] = self.store.save_sheets(edits.sheets)
             ids = self.store.landmarks().ids
         for sheet, revision in zip(edits.sheets, answer["sheets"], strict=True):
@@ -119,9 +138,9 @@ class Api:
         return answer
 
     def view(self, view: View) -> Json:
-        reordered = view.order != self.store.view().order
+        before = self.store.view()
         self.store.set("view", view)
-        if reordered:
+        if (view.order, view.proofreading) != (before.order, before.proofreading):
             self.learner.notify()
         return {}
 
@@ -161,6 +180,31 @@ class Api:
 
     def review(self, show: Named) -> Json:
         return contact_sheet(self.store, self.suggestions, self.present, show.name)
+
+    def more_frames(self, _: Json) -> list[tuple]:
+        """Add frames to mark, and return all images."""
+        best = self.learner.caught_up().predictors[:1]
+        names = more_frames(self.store, self.present.copy(), best[0].model if best else None)
+        with self.store.writing():
+            for name in names:
+                self.store.image(name)
+        self.present.update(names)
+        self.learner.notify()
+        return self.images()
+
+    def changes(self, tracks: int) -> Changes:
+        return self.store.changes(tracks)
+
+    def corrected(self, tracks: int) -> list[Json]:
+        """The sheets that correct points of these tracks."""
+        return [_opened(sheet, sheet.marks) for sheet in corrected_sheets(self.store, tracks)]
+
+    def frame(self, wanted: TrackedFrame) -> Json:
+        """Take a frame in as an image, so that it can have marks. The answer has its sheet, and all images."""
+        name = page_of(self.store.about(wanted.tracks).video, wanted.frame).as_posix()
+        sheet = self.store.sheet(self.store.image(name))
+        self.present.add(name)
+        return {"sheet": _opened(sheet, sheet.marks), "images": self.images()}
 
     def find(self, request: OnImage) -> list[Object]:
         """Objects, as if the image had no marks."""

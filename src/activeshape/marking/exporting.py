@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,10 +15,11 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, ActiveShapeWarning
 from .._core.files import replacing
-from ..formats import FORMATS, write_dataset
+from ..formats import FORMATS, output_format, write_dataset
 from ..formats.base import NO_POINTS, Format, Holds
 from ..formats.losses import losses
 from ..formats.tables.cells import csv_row
+from ..formats.tracks import track_names
 from ..model.dataset import Dataset
 from .columns import unknown_measurements
 from .copying import Copy
@@ -28,6 +29,7 @@ from .landmarks import Landmarks
 from .learner import Learner
 from .marks import CHECKED, SETTLED, Object, Plain, Point, having
 from .patching import Change, Original, write_patched
+from .proofreading import corrected_tracks
 from .store import Store
 
 CHECKED_FILE = "checked.csv"
@@ -45,10 +47,12 @@ class Export(Plain, frozen=True):
     Attributes:
         format: a format's name, "model", or "copy" for the imported file with the person's changes.
         unchecked: whether to write unchecked points even in a format that cannot say which they are.
+        tracks: the id of the tracks to write, in place of the marks.
     """
 
     format: str
     unchecked: bool = False
+    tracks: int | None = None
 
 
 class Plan(NamedTuple):
@@ -58,8 +62,8 @@ class Plan(NamedTuple):
     write: Callable[[Path], tuple[Path, str]]
 
 
-def formats() -> list[dict[str, str]]:
-    return [{"name": kind.name, "title": kind.title} for kind in FORMATS.values()]
+def formats(kinds: Iterable[Format]) -> list[dict[str, str]]:
+    return [{"name": kind.name, "title": kind.title} for kind in kinds]
 
 
 def cautions(learner: Learner, present: Collection[str], export: Export) -> list[str]:
@@ -91,6 +95,8 @@ def _caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
 
 
 def _plan(store: Store, present: Collection[str], export: Export) -> Plan:
+    if export.tracks is not None:
+        return _tracks_plan(store, export.tracks, output_format("", export.format))
     if export.format == "copy":
         return _copy_plan(store, export.unchecked)
     if export.format not in FORMATS:
@@ -177,6 +183,19 @@ def _copy_plan(store: Store, with_unchecked: bool) -> Plan:
     if counts["added"] and copy.merge.category:
         cautions.append(f"The objects that you added get the category {copy.merge.category}.")
     return Plan(cautions, lambda folder: (copy.write(folder), summary))
+
+
+def _tracks_plan(store: Store, tracks: int, kind: Format) -> Plan:
+    about = store.about(tracks)
+
+    def write(folder: Path) -> tuple[Path, str]:
+        dataset = corrected_tracks(store, tracks)
+        write_dataset(dataset, target := folder / (Path(about.video).stem + kind.suffixes[0]), kind.name)
+        counts = f"Tracks written: {len(set(track_names(dataset))):,}. Objects in all frames: {len(dataset):,}."
+        return target, " ".join([counts, *_measurement_cautions(dataset)])
+
+    added = [point.name for point in store.landmarks().live if point.id not in about.ids]
+    return Plan(_left_out({"landmarks that the tracks do not have": added}), write)
 
 
 def _model_cautions(store: Store) -> list[str]:

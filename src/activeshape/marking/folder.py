@@ -1,17 +1,21 @@
-"""The image files of a project's folder, named by relative paths with forward slashes."""
+"""The images and videos of a project's folder, named by relative paths with forward slashes."""
 
+import hashlib
 import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, walk
 from ..images import file_and_page, is_image
+from ..images.names import PAGE, VIDEO_SUFFIXES
 
 EXPORT = re.compile(r"exports/\d{4}-\d\d-\d\d_[\d_-]+/")
+SAMPLES, SAMPLE_BYTES = 16, 1 << 16  # of a video, for its fingerprint
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -22,12 +26,40 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
-def image_names(folder: Path) -> list[str]:
-    """Every image in the folder and below it, except hidden ones, in natural order."""
+def is_video(path: PathName) -> bool:
+    return os.fspath(path).lower().endswith(VIDEO_SUFFIXES)
+
+
+def frame_in(name: str) -> tuple[str, int] | None:
+    """The video and the number, if this is the name of a video's frame."""
+    return (frame[1], int(frame[2])) if (frame := PAGE.fullmatch(name)) and is_video(frame[1]) else None
+
+
+def fingerprint(video: Path) -> str:
+    """Of its size and of samples of its bytes, since all of them may take minutes to read. Empty if it is absent."""
+    try:
+        status = video.stat()
+        return _fingerprint(video, status.st_size, status.st_mtime_ns)
+    except OSError:
+        return ""
+
+
+@lru_cache(1024)
+def _fingerprint(video: Path, size: int, modified: int) -> str:
+    digest = hashlib.sha256(str(size).encode())
+    with video.open("rb") as file:
+        for sample in range(SAMPLES):
+            file.seek(size * sample // SAMPLES)
+            digest.update(file.read(SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+def file_names(folder: Path) -> list[str]:
+    """Every image and video in the folder and below it, except hidden ones, in natural order."""
     names, links = [], []
 
     def wanted(entry: os.DirEntry[str]) -> bool:
-        if not (is_image(entry) and entry.is_file()):
+        if not ((is_video(entry) or is_image(entry)) and entry.is_file()):
             return False
         if entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(folder):
             links.append(entry.name)
@@ -44,7 +76,7 @@ def image_names(folder: Path) -> list[str]:
         else:
             names.append(name)
     if links:
-        warn(f"{folder}: left out images that are links to outside it ({len(links):,}), such as {links[0]}")
+        warn(f"{folder}: left out files that are links to outside it ({len(links):,}), such as {links[0]}")
     return names
 
 

@@ -48,7 +48,7 @@ def adopt_dataset(
         raise ActiveShapeError(f"{origin}: expected images inside {store.folder}, found {dataset.name(0)}")
     with store.writing():
         ids = adopt_scheme(store, dataset.scheme, origin)
-        known, digest = store.imports()[key], _digest_of(origin)
+        known, digest = store.imports()[key], digest_of(origin)
         format = dataset.origins[0].format if dataset.origins and copyable and digest else ""
         store.set_import(key, replace(known, format=format, digest=digest, unkept=dataset.unkept, **options))
         sheets = {name: store.sheet(images[name]) for name in indices_by(names) if name in images}
@@ -81,7 +81,7 @@ def _imported_object(record: Record, id: int) -> Object:
     return Object(not predicted, record.points, id, imported=predicted)
 
 
-def _digest_of(path: PathName) -> str:
+def digest_of(path: PathName) -> str:
     """Of a file's content; empty for anything else."""
     if not Path(path).is_file():
         return ""

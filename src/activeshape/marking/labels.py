@@ -12,7 +12,7 @@ from .._core.files import PathName, natural
 from ..formats.base import CATEGORY
 from ..images import file_and_page, pixel_size
 from ..model.dataset import Dataset
-from .folder import image_names, inside, respelled
+from .folder import file_names, frame_in, inside, respelled
 from .landmarks import Landmarks
 from .marks import ANY, CHECKED, SETTLED, Object, Points, Ruler, confidences, coordinates, having
 from .records import Record
@@ -70,7 +70,7 @@ def read_project(folder: PathName) -> Dataset:
             first = unaccepted[0].name
             warn(f"{store.folder}: left out objects that are not accepted yet ({len(unaccepted):,}), as in {first}")
         if not all(file_and_page(label.path)[0].exists() for label in labels):
-            renamed = respelled([name for _, name, _ in store.images()], image_names(store.folder))
+            renamed = respelled([name for _, name, _ in store.images()], file_names(store.folder))
             labels = [label._replace(path=store.folder / renamed.get(label.name, label.name)) for label in labels]
         return to_table(store, labels, landmarks)
 
@@ -144,6 +144,8 @@ def to_dataset(
     scales = [label.scale(landmarks) for label in labels]
     confidence = np.array([confidences(label.item.points, ids) for label in labels])
     assumed = {label.path: size for label in labels if (size := label.record.assumed_size)}
+    videos = {label.path: frame[0] for label in labels if (frame := frame_in(label.name))}
+    faults = {video: store.fault(video) for video in set(videos.values())}
     columns = [record.columns for record in records]
     headings = dict.fromkeys(heading for cells in columns for heading in cells)
 
@@ -156,11 +158,12 @@ def to_dataset(
         shapes=np.array([coordinates(label.item.points, ids, states) for label in labels]),
         scheme=store.scheme(landmarks, ids),
         boxes=column("box", [[np.nan] * 4] * len(labels)),
-        groups=column("group", [label.name for label in labels]),
+        groups=column("group", [videos.get(label.path, label.name) for label in labels]),
         scales=np.array(scales, float) if any(scales) else None,
         ids=column("id", [""] * len(labels)),
         columns={heading: [cells.get(heading, "") for cells in columns] for heading in headings},
-        faults={path: f"{path}: expected an image, found none" for path in assumed},
+        faults={path: f"{path}: expected an image, found none" for path in assumed}
+        | {path: faults[video] for path, video in videos.items() if faults[video]},
         sizes=assumed,
         origins=[record.origin for record in records],
         confidence=None if np.isnan(confidence).all() else confidence,

@@ -17,6 +17,7 @@ from .._core.errors import ActiveShapeError, warn
 from ..images import image_size
 from ..model.record import MISMATCH
 from ..model.scene import Scene
+from .folder import frame_in
 from .knowledge import Knowledge, error_of, error_of_imports, well_known
 from .labels import Label, all_labels, placed, to_dataset
 from .landmarks import Landmarks
@@ -24,7 +25,7 @@ from .marks import ANY, FINISHED, coordinates
 from .prediction import Predictor
 from .store import Store
 from .suggestions import Suggestions
-from .thorough import ThoroughLearner
+from .thorough import ThoroughLearner, is_quick
 
 if TYPE_CHECKING:
     from ..model.model import Model
@@ -45,7 +46,7 @@ class Learner:
         self._predicted = 0
         self._unpredicted: deque[int] = deque()
         self._lesson: object = None  # what the latest training was given
-        self._basis: int | None = None  # the generation that the images are being predicted with
+        self._basis: object = None  # the generation that the images are being predicted with, and their number
         self._requested, self._answered, self._training, self._stopping = 1, 0, False, False
         self._change = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="learner", daemon=True)
@@ -93,6 +94,7 @@ class Learner:
             "training": self._training,
             "generation": knowledge.generation,
             "leader": leader,
+            "method": record.method if record else "",
             "checked": knowledge.checked,
             "examples": record.shapes if record else 0,
             "error": record.held_out_error if record and is_own else None,
@@ -113,7 +115,7 @@ class Learner:
         if not knowledge.predictors:
             return ""
         best = knowledge.predictors[0]
-        return "starter" if best is knowledge.starter else "quick" if _is_quick(best.model) else "stronger"
+        return "starter" if best is knowledge.starter else "quick" if is_quick(best.model) else "stronger"
 
     def _run(self) -> None:
         rest_until = 0.0
@@ -169,6 +171,9 @@ class Learner:
                 warn(f"{self.store.path}: its starting model is not used{str(error).removeprefix(str(file))}")
 
     def _learn(self) -> None:
+        if self.store.view().proofreading:  # playback needs the processor, and nothing is predicted meanwhile
+            self._basis, self._unpredicted = None, deque()
+            return
         self._load_starter()
         landmarks = self.store.landmarks()
         taught = [label for label in all_labels(self.store, landmarks.ids) if label.item.teaches]
@@ -200,7 +205,7 @@ class Learner:
     def _train(self, labels: Sequence[Label], landmarks: Landmarks, ids: list[str]) -> None:
         from ..training.train import train  # slow to import, and the page opens without it
 
-        faults = {path: fault for path in {label.path for label in labels} if (fault := _fault(path))}
+        faults = {label.path: fault for label in labels if (fault := self._fault(label))}
         labels = [label for label in labels if label.path not in faults]
         if not labels:
             raise ActiveShapeError(min(faults.values()))
@@ -211,15 +216,24 @@ class Learner:
         is_poor = len(labels) >= FEWEST_TO_JUDGE and quick.training.advice not in ("", MISMATCH)
         self._wants_thorough = is_poor and self._may_be_thorough
         own = self.knowledge.own
-        if not (self._wants_thorough and own and own.ids == ids and not _is_quick(own.model)):
+        if not (self._wants_thorough and own and own.ids == ids and not is_quick(own.model)):
             self._adopt(quick, labels, ids)
         if self._wants_thorough:
             self._thorough.teach(dataset, lambda model: self._take_thorough(model, labels, ids))
 
+    def _fault(self, label: Label) -> str:
+        try:
+            if frame := frame_in(label.name):
+                self.store.video(frame[0])
+            image_size(label.path)
+        except ActiveShapeError as error:
+            return str(error)
+        return ""
+
     def _take_thorough(self, model: Model, labels: Sequence[Label], ids: list[str]) -> None:
         """Unless it is no longer wanted, or is a cascade like the newer one that we have."""
         own = self.knowledge.own
-        if self._wants_thorough and own and own.ids == ids and not (_is_quick(model) and _is_quick(own.model)):
+        if self._wants_thorough and own and own.ids == ids and not (is_quick(model) and is_quick(own.model)):
             self._adopt(model, labels, ids)
             self.notify()
 
@@ -238,10 +252,11 @@ class Learner:
     def _queue_predictions(self) -> None:
         """Only while images are reviewed or in order of doubt: those never predicted first, then the least sure."""
         wanted = self.store.view().order == "doubt" and self.knowledge.predictors
-        basis = self.knowledge.generation if wanted else None
+        images = self.store.images() if wanted else []
+        basis = (self.knowledge.generation, len(images)) if wanted else None
         if basis != self._basis:
             sureness = self.suggestions.sureness() if wanted else {}
-            undone = [image for image, _, status in self.store.images() if status not in FINISHED] if wanted else []
+            undone = [image for image, _, status in images if status not in FINISHED]
             self._basis, self._unpredicted = basis, deque(sorted(undone, key=lambda image: sureness.get(image, -1)))
 
     def _predict_next(self) -> None:
@@ -257,15 +272,3 @@ class Learner:
         finally:
             self._unpredicted.popleft()
             self._predicted += len(self._unpredicted) % PREDICTIONS_AT_ONCE == 0
-
-
-def _is_quick(model: Model) -> bool:
-    return model.training.method == "cascade"
-
-
-def _fault(path: Path) -> str:
-    try:
-        image_size(path)
-    except ActiveShapeError as error:
-        return str(error)
-    return ""

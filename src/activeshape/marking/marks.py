@@ -57,6 +57,7 @@ class Object(Plain, frozen=True):
         imported: whether its predictions came from a file, and so from a model that may be better than ours.
         doubtful: whether the fit that predicted it was not ok.
         reviewed: whether a point of it was checked on the contact sheet. Those are learned before it is accepted.
+        row: the id of some imported tracks, and the row of them that its checked points correct.
     """
 
     accepted: bool
@@ -65,6 +66,7 @@ class Object(Plain, frozen=True):
     imported: bool = False
     doubtful: bool = False
     reviewed: bool = False
+    row: tuple[int, int] | None = None
 
     @property
     def teaches(self) -> bool:

@@ -13,6 +13,7 @@ from ..images import file_and_page, image_size, read_deep, read_reduced, shown_r
 from ..images.opening import opened
 from ..model.scene import Scene
 from ..pictures.crops import framing, resample
+from .folder import is_video
 
 MOST_GAIN = 3  # more would show only noise
 
@@ -24,11 +25,12 @@ def pixels_response(path: Path) -> Response:
         # Browsers honour the orientation in EXIF, but not the one in XMP.
         if jpeg and jpeg.mode in ("L", "RGB") and b"tiff:Orientation" not in jpeg.info.get("xmp", b""):
             return FileResponse(path, media_type="image/jpeg")
-    samples = read_deep(path)
+    is_frame = is_video(file_and_page(path)[0])  # it has 8 bits, and is slow to reach
+    samples = read_reduced(path, 1, colour=True)[0] if is_frame else read_deep(path)
     low, high = map(float, shown_range(samples))  # the page starts from the picture that the models see
-    if samples.dtype == np.uint8:
+    if samples.dtype == np.uint8 and not is_frame:
         samples, _ = read_reduced(path, 1, colour=True)
-    elif samples.dtype != np.uint16:
+    elif samples.dtype not in (np.uint8, np.uint16):
         samples = np.nan_to_num(samples.astype(np.float32), nan=low, posinf=low, neginf=low)
     height, width, channels = np.atleast_3d(samples).shape
     layout = {"width": width, "height": height, "channels": channels, "type": samples.dtype.name}

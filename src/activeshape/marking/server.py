@@ -23,6 +23,7 @@ from .._core.limits import MAX_REQUEST_BYTES
 from ..geometry import to_matrix
 from .address import listening, token_for
 from .api import Api
+from .footage import Footage, Run
 from .guard import Guard
 from .learner import Learner
 from .marks import Coordinate, Plain
@@ -91,19 +92,34 @@ def application(api: Api, token: str, ticket: str) -> ASGIApp:
         matrix = wanted.pose and to_matrix(complex(*wanted.pose[:2]), complex(*wanted.pose[2:]))
         return tile_response(api.store.file(wanted.image), wanted.size, matrix, wanted.stretch)
 
+    player = Footage()
+
+    def footage(run: Run) -> Response:
+        if run.video not in api.store.videos():
+            raise NotFound(f"{run.video!r:.80}: there is no such video in this project")
+        return player.response(api.store.video(run.video), run)
+
+    def rows(request: Request) -> Response:
+        packed = api.store.packed_tracks(request.path_params["tracks"], "array")
+        return Response(packed, media_type="application/octet-stream")
+
     queries: dict[str, Callable] = {
         "project": api.project,
         "landmarks": api.landmarks,
         "learner": api.learner.report,
         "scores": api.scores,
         "images/{image:int}/marks": api.marks,
+        "tracks/{tracks:int}/changes": api.changes,
+        "tracks/{tracks:int}/corrected": api.corrected,
     }
     actions: list[Callable] = [api.save, api.view, api.start, api.open, api.sheets, api.review, tile]
     actions += [api.find, api.find_at, api.predict, api.mirror, api.cautions, api.export]
+    actions += [api.more_frames, api.frame, footage]
     routes = [
         Route("/", lambda _: FileResponse(PAGE / "index.html", media_type="text/html")),
         Route("/page/{name}", page_file),
         Route("/api/images/{image:int}/pixels", pixels),
+        Route("/api/tracks/{tracks:int}/rows", rows),
         *(Route(f"/api/{path}", _query(function)) for path, function in queries.items()),
         *(Route(f"/api/{action.__name__}", _action(action), methods=["POST"]) for action in actions),
     ]

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from .._core.errors import ActiveShapeError
+from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
 from ..images import file_and_page, page_count, page_of
 from ..images.names import PAGED_SUFFIXES
 from ..model.scheme import BUILT_IN, Scheme
-from .folder import image_names, path_from
+from .folder import file_names, is_video, path_from
 from .landmarks import Landmarks, from_scheme, id_for
 from .records import Import
 from .store import Store, is_project
+from .videos import first_frames, frames_by_video, register_videos
 
 if TYPE_CHECKING:
     from ..model.model import Model
@@ -26,35 +27,76 @@ if TYPE_CHECKING:
 PLACEHOLDER = re.compile(r"(point_|curve\d+_)?[0-9]+")  # as TPS files and the page name points
 
 
-@contextmanager
-def open_project(folder: PathName, sources: Sequence[Path] = ()) -> Iterator[tuple[Store, set[str]]]:
-    """Yield the folder's project, made if there is none, and the names of the images that the folder holds now.
+def project_folder(source: Path) -> Path:
+    """The folder whose project has the marks of this folder or video."""
+    if source.is_dir():
+        return source
+    if source.is_file() and is_video(source):
+        return source.resolve().parent
+    kept = ". Any marks on it are kept" * (is_video(source) and is_project(source.parent))
+    found = "another kind of file" if source.exists() else f"nothing{kept}"
+    raise ActiveShapeError(f"{source}: expected a folder or a video, found {found}")
 
-    Those of `sources` that are inside another file of the folder, as a video's frames are, count among them.
+
+@contextmanager
+def open_project(
+    source: PathName, sources: Sequence[Path] = (), same_frames: bool = False
+) -> Iterator[tuple[Store, set[str]]]:
+    """Yield the project of a folder or a video, made if there is none, and the names of the images that it has now.
+
+    Args:
+        sources: those that are inside another file of the folder, as a video's frames are, count among the images.
+            Frames are picked from each video that has none.
+        same_frames: take each video that has changed to have the frames that were marked.
     """
-    if not Path(folder).is_dir():
-        raise ActiveShapeError(f"{folder}: expected a folder, found {'a file' if Path(folder).exists() else 'nothing'}")
-    root, new = Path(folder).resolve(), not is_project(folder)
-    files, parts = image_names(root), _parts(root, [path_from(root, path) for path in sources if "#" in path.name])
-    nothing = ActiveShapeError(f"{folder}: expected a folder of images, found none in it")
+    root = project_folder(Path(source)).resolve()
+    files, new = file_names(root) if Path(source).is_dir() else [Path(source).resolve().name], not is_project(root)
+    parts = _parts(root, [path_from(root, path) for path in sources if "#" in path.name])
     if new and not files and not parts:
-        raise nothing
-    with Store(folder, writable=True) as store:
-        known = {name for _, name, _ in store.images()}
-        stacks = (name for name in files if name not in known and name.lower().endswith(PAGED_SUFFIXES))
-        pages = [page_of(name, page).as_posix() for name in stacks for page in range(1, page_count(root / name))]
-        names = [*files, *parts, *pages, *_parts(root, [name for name in known if "#" in name])]
-        if not names:
-            raise nothing
-        store.register(names)
+        raise _nothing(source)
+    with Store(root, writable=True) as store:
         try:
-            yield store, set(names)
+            yield store, _present(store, Path(source), files, parts, same_frames)
         except ActiveShapeError:
             # A start that failed leaves no empty project, which other commands would read in place of the folder.
-            if new and not any(store.sheets("marks NOT NULL")):
+            if new and not any(store.sheets("marks NOT NULL")) and not store.tracks():
                 store.close()
                 store.path.unlink()
             raise
+
+
+def _present(store: Store, source: Path, files: list[str], parts: list[str], same_frames: bool) -> set[str]:
+    """Of one video, these are its frames and whatever else has marks."""
+    videos, images = [*filter(is_video, files)], [name for name in files if not is_video(name)]
+    register_videos(store, {*videos, *frames_by_video(parts)}, same_frames)
+    known = {name: status for _, name, status in store.images()}
+    stacks = (name for name in images if name not in known and name.lower().endswith(PAGED_SUFFIXES))
+    pages = [page_of(name, page).as_posix() for name in stacks for page in range(1, page_count(store.folder / name))]
+    if source.is_dir():
+        earlier, watched = [name for name in known if "#" in name], {*videos, *frames_by_video(known)}
+    else:
+        watched = set(videos)
+        earlier = [name for name in known if known[name] != "unmarked" or watched & frames_by_video([name]).keys()]
+    names = [*images, *pages, *parts, *_parts(store.folder, earlier)]
+    faults = {video: fault for video in sorted({*watched, *frames_by_video(names)}) if (fault := store.fault(video))}
+    names = [name for name in names if faults.keys().isdisjoint(frames_by_video([name]))]
+    for video in (unseen := sorted(set(videos).difference(faults, frames_by_video(names)))):
+        try:
+            names += first_frames(store, video, len(unseen))
+        except ActiveShapeError as error:
+            faults[video] = str(error)
+    if not source.is_dir() and videos[0] in faults:
+        raise ActiveShapeError(faults[videos[0]])
+    if not names:
+        raise ActiveShapeError(min(faults.values())) if faults else _nothing(source)
+    for fault in faults.values():
+        warn(fault)
+    store.register(names)
+    return set(names)
+
+
+def _nothing(source: PathName) -> ActiveShapeError:
+    return ActiveShapeError(f"{source}: expected a folder of images or videos, found none in it")
 
 
 def _parts(root: Path, names: Sequence[str]) -> list[str]:

@@ -5,18 +5,19 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from ..model.scheme import Scheme
-from .folder import inside, respelled
+from .folder import fingerprint, frame_in, inside, respelled
 from .landmarks import NO_LANDMARKS, Landmarks, to_scheme
 from .marks import NO_MARKS, Marks, Plain, Status, status
 from .records import Import, Record
 from .tables import APPLICATION_ID, FORMAT_VERSION, WAITING, stretch, stretch_since, upgrade
+from .tracks import About, Changes
 from .view import View
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class Conflict(ActiveShapeError):
 
 
 class NotFound(ActiveShapeError):
-    """The project has no such image."""
+    """The project has no such image, video or tracks."""
 
 
 class StorageError(ActiveShapeError):
@@ -164,6 +165,16 @@ class Store:
             self._database.executemany("INSERT OR IGNORE INTO images (name) VALUES (?)", zip(names))
         self.waiting()
 
+    def forget(self, images: Iterable[int]) -> None:
+        with self.writing():
+            self._database.executemany("DELETE FROM images WHERE id = ?", zip(images))
+
+    def image(self, name: str) -> int:
+        """The id of the image with this name, which is taken in if it is new."""
+        with self.writing():
+            self._rows("INSERT OR IGNORE INTO images (name) VALUES (?)", name)
+            return self._rows("SELECT id FROM images WHERE name = ?", name)[0][0]
+
     def waiting(self) -> frozenset[int]:
         """Finish the upgrade for each image that can be read now, and return those that still wait."""
         with self._lock:
@@ -191,7 +202,32 @@ class Store:
         return self._image(image, "name")[0]
 
     def file(self, image: int) -> Path:
-        return inside(self.folder, self.name(image))
+        if frame := frame_in(name := self.name(image)):
+            self.video(frame[0])
+        return inside(self.folder, name)
+
+    def videos(self) -> dict[str, str]:
+        """The fingerprint of each, from when it was marked."""
+        return self.setting("videos", {}, dict[str, str])
+
+    def fault(self, video: str) -> str:
+        """Why the frames of this video cannot be used, if they cannot."""
+        if not (now := fingerprint(self.folder / video)):
+            return f"{self.folder / video}: expected a video, found no such file. Its marks are kept"
+        if self.videos().get(video, now) == now:
+            return ""
+        return (
+            f"{self.folder / video}: expected the video that was marked, found one that has been re-encoded, cut or "
+            "damaged since. Its marks are kept. Put the original back, or give this one another name. If it has the "
+            "same frames at the same size, run activeshape mark with --same-frames"
+        )
+
+    def video(self, name: str) -> Path:
+        """The file of one of the project's videos, unless that has a fault."""
+        file = inside(self.folder, name)
+        if fault := self.fault(name):
+            raise ActiveShapeError(fault)
+        return file
 
     def _sheet(self, image: int, name: str, revision: int, text: str | None) -> Sheet:
         return Sheet(image, revision, self._decoded(text, Marks, f"the marks of {name}") if text else NO_MARKS)
@@ -265,6 +301,41 @@ class Store:
     def remove_records(self, ids: Iterable[int]) -> None:
         with self.writing():
             self._database.executemany("DELETE FROM records WHERE id = ?", zip(ids))
+
+    def tracks(self) -> dict[int, About]:
+        rows = self._rows("SELECT id, about FROM tracks ORDER BY id")
+        return {id: self._decoded(text, About, "the tracks") for id, text in rows}
+
+    def about(self, tracks: int) -> About:
+        if not (about := self.tracks().get(tracks)):
+            raise NotFound(f"tracks {tracks}: there are no such tracks in this project")
+        return about
+
+    def packed_tracks(self, tracks: int, part: Literal["array", "columns"]) -> bytes:
+        self.about(tracks)
+        return self._rows(f"SELECT {part} FROM tracks WHERE id = ?", tracks)[0][0]
+
+    def add_tracks(self, about: About, array: bytes, columns: bytes) -> int:
+        return self._rows("INSERT INTO tracks VALUES (NULL, ?, ?, ?) RETURNING id", _text(about), array, columns)[0][0]
+
+    def remove_tracks(self, tracks: int) -> None:
+        self._rows("DELETE FROM tracks WHERE id = ?", tracks)
+
+    def changes(self, tracks: int) -> Changes:
+        """They are a setting, since SQLite would write the whole array again with each change to its row."""
+        self.about(tracks)
+        return self.setting(f"changes {tracks}", Changes(tracks, 0, []), Changes)
+
+    def save_changes(self, edited: Changes) -> int:
+        """Save them and return their revision, unless they have changed since the revision that was edited."""
+        with self.writing():
+            stored = self.changes(edited.tracks)
+            if stored.changes == edited.changes:
+                return stored.revision
+            if stored.revision != edited.revision:
+                raise Conflict(f"The tracks of {self.about(edited.tracks).video} were changed in another tab.")
+            self.set(f"changes {edited.tracks}", Changes(edited.tracks, edited.revision + 1, edited.changes))
+        return edited.revision + 1
 
 
 def _connect(path: PathName) -> sqlite3.Connection:

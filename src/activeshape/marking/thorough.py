@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 Delivery = Callable[["Model"], None]
 
 
+def is_quick(model: Model) -> bool:
+    return model.training.method == "cascade"
+
+
 class ThoroughLearner:
     """Trains by the default method in a thread of its own.
 
@@ -22,7 +26,7 @@ class ThoroughLearner:
 
     def __init__(self, check_running: Callable[[], None]) -> None:
         self.activity = ""  # what it is doing, if anything
-        self.problem = ""  # why the last training failed, if it did
+        self.problem = ""  # why the last training gave no stronger model, if it gave none
         self._check_running = check_running
         self._waiting: tuple[Dataset, Delivery] | None = None
         self._busy = False
@@ -44,8 +48,8 @@ class ThoroughLearner:
         while lesson := self._next():
             dataset, deliver = lesson
             try:
-                deliver(self._train(dataset))
-                self.problem = ""
+                deliver(model := self._train(dataset))
+                self.problem = f"The quick model stays. {model.training.choice}" if is_quick(model) else ""
             except InterruptedError:
                 pass
             except Exception as error:  # the quick model stands
@@ -62,10 +66,8 @@ class ThoroughLearner:
 
     def _train(self, dataset: Dataset) -> Model:
         from ..pretrained.recipe import Auto, FeatureCache
-        from ..pretrained.weights import load_backbone
         from ..training.train import train
 
-        load_backbone(self._report)  # `Auto` would only warn in the terminal if the download failed
         self._cache = FeatureCache() if self._cache is None else self._cache
         return train(dataset, Auto(cache=self._cache), progress=self._report)
 

@@ -22,10 +22,19 @@ class Window(Plain, frozen=True):
 
 
 class View(Plain, frozen=True):
-    """`review` says whether the contact sheet is open. `contrast` has a window for 8-bit images and one for deeper."""
+    """What is on show.
+
+    Attributes:
+        review: whether the contact sheet is open.
+        proofreading: whether the tracks are, and `tracks` and `frame` which were last seen.
+        contrast: a window for 8-bit images, and one for deeper ones.
+    """
 
     image: int | None = None
     order: Literal["name", "doubt"] = "name"
     framing: Literal["image", "shape"] = "image"
     review: bool = False
+    proofreading: bool = False
+    tracks: int | None = None
+    frame: int = 0
     contrast: dict[Literal["shallow", "deep"], Window | None] = {}  # noqa: RUF012 - a Struct copies its defaults

@@ -15,7 +15,7 @@ export async function request(path, options) {
 
 export const get = async (path) => (await request(path)).json();
 
-function send(path, content) {
+export function send(path, content) {
   const body = JSON.stringify(content);
   const headers = { "Content-Type": "application/json" };
   const keepalive = path === "save" && body.length < KEEPALIVE_CHARACTERS;

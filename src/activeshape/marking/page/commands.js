@@ -6,13 +6,18 @@ import * as editing from "./editing.js";
 import { history } from "./edits.js";
 import { showExport } from "./exporting.js";
 import { offerToAcceptRest } from "./finishing.js";
+import { hasVideos, isFrame, moreFrames, peek, stopPeeking } from "./frames.js";
 import { startRenaming } from "./landmarks.js";
 import { activate, openNextToMark, step, togglePair, undoOrRedo } from "./navigation.js";
 import { predictAgain } from "./predictions.js";
+import { canSplit, chooseNext, chosenPair, chosenTracks, deleteHere, deleteTrack, goToEvent } from "./proofreading.js";
+import { isReady, joinTracks, markFrame, player, rowOf, seek, split, survey, swap } from "./proofreading.js";
+import { rowsAt, togglePlaying, toggleProofreading, zoomToChosen } from "./proofreading.js";
 import { currentTile, moveCursor, openCurrent, sortAgain, toggleReview } from "./review.js";
 import { activePane, isSetAside, landmarkIds, objectsOf, onChange, select, selection, setTool } from "./state.js";
 import { shownPanes, state, update } from "./state.js";
 import { join, pair, pairAll, putRestOnMidline, removeLandmarks, shiftSelected } from "./structure.js";
+import { zoomTimeline } from "./timeline.js";
 import { setFraming, zoom } from "./viewport.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -20,7 +25,8 @@ const CONTROL = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
 
 // A command runs only `when` its condition holds, and its buttons are grey otherwise.
 const reviewing = () => Boolean(state.view.review);
-const marking = () => !reviewing();
+const proofing = () => Boolean(state.view.proofreading);
+const marking = () => !reviewing() && !proofing();
 const onSheet = () => marking() && Boolean(activePane().sheet);
 const onPicture = () => onSheet() && Boolean(activePane().picture);
 const onMarks = () => onPicture() && !isSetAside(activePane());
@@ -34,6 +40,7 @@ const tool = (name, when) => ({
   when,
 });
 const travelling = (direction) => ({
+  forTracks: true,
   run: () => undoOrRedo(direction),
   when: () => history[direction].length > 0,
   repeats: true,
@@ -41,6 +48,24 @@ const travelling = (direction) => ({
 // These decide about the image on show, and so wait for it, and take a double-click as one.
 const deciding = (run, when) => ({ run: () => isLoading() || run(), when, once: true });
 const onPoints = (run, when = () => true) => ({ run: () => isLoading() || run(), when: () => onMarks() && when() });
+
+// While tracks are proofread, only the commands that are `forTracks` run.
+const shared = (command) => ({ ...command, forTracks: true });
+const onTracks = (keys, help, run, when = () => true) => shared({ keys, help, run, when: () => isReady() && when() });
+const stepping = (keys, help, run) => ({ ...onTracks(keys, help, run), repeats: true });
+const mending = (keys, help, run, when) => ({ ...onTracks(keys, help, run, when), once: true });
+const hasOneTrack = () => chosenTracks().length === 1;
+const inHand = () => (proofing() ? player : activePane());
+const viewing = (keys, help, run) => shared({ keys, help, run, when: () => !reviewing(), repeats: true, looks: true });
+const toning = (keys, help, run) => ({
+  ...viewing(keys, help, () => run(inHand())),
+  when: () => !reviewing() && inHand().picture,
+});
+// A command that only `looks` leaves a neighbouring frame on show.
+const peeking = (keys, help, step) => {
+  const when = () => onPicture() && isFrame(activePane());
+  return { keys, help, run: () => isLoading() || peek(step), when, repeats: true, looks: true };
+};
 
 const ruler = tool("ruler", () => reviewing() || onPicture());
 
@@ -53,6 +78,7 @@ async function useRuler() {
 function escape() {
   setTool("points");
   select();
+  player.chosen = [];
   update({ congratulating: false });
 }
 
@@ -94,7 +120,52 @@ const GROUPS = {
       when: () => marking() && state.paired,
     },
     ruler: { keys: ["K"], help: "Ruler: set the scale", ...ruler, run: useRuler },
-    export: { keys: ["E"], help: "Export marks or the model", run: showExport },
+    export: shared({ keys: ["E"], help: "Export marks, tracks or the model", run: showExport }),
+  },
+  Video: {
+    before: peeking(["<"], "Look at the frame before", -1),
+    after: peeking([">"], "Look at the frame after", 1),
+    more: {
+      keys: ["Shift F"],
+      help: "Pick more frames to mark",
+      run: moreFrames,
+      when: () => marking() && hasVideos() && !state.picking,
+    },
+    tracks: shared({
+      keys: ["Shift T"],
+      help: "Proofread the tracks, and back",
+      run: toggleProofreading,
+      pressed: proofing,
+      when: () => state.about.size,
+    }),
+  },
+  Tracks: {
+    play: onTracks(["Space"], "Play or pause", togglePlaying),
+    forward: stepping(["D", "."], "Next frame; also the arrows", () => seek(player.frame + 1)),
+    backward: stepping(["A", ","], "Previous frame", () => seek(player.frame - 1)),
+    goTo: onTracks(["G"], "Go to a frame by number", () => byId("frame").select()),
+    onward: stepping(["N"], "Next gap, encounter or jump", () => goToEvent(1)),
+    earlierEvent: stepping(["Shift N"], "Previous one", () => goToEvent(-1)),
+    follow: onTracks(
+      ["Z"],
+      "Zoom to the chosen track and follow it",
+      zoomToChosen,
+      () => player.view && rowsAt(player.frame).length,
+    ),
+    track: onTracks(["I"], "Choose the next track", chooseNext, () => survey().stretches.size),
+    exchange: mending(["X"], "Swap two ids from here on", swap, chosenPair),
+    unite: mending(["J"], "Join two tracks", joinTracks, chosenPair),
+    split: mending(["S"], "Split the track here", split, canSplit),
+    drop: mending(
+      ["Delete", "Backspace"],
+      "Delete the object in this frame",
+      deleteHere,
+      () => hasOneTrack() && rowOf(chosenTracks()[0], player.frame) !== undefined,
+    ),
+    dropAll: mending(["Shift Delete", "Shift Backspace"], "Delete the whole track", deleteTrack, hasOneTrack),
+    markFrame: mending(["M"], "Mark this frame with all the tools", markFrame, () => player.picture),
+    longer: stepping(["]"], "Zoom in on the timeline", () => zoomTimeline(2)),
+    shorter: stepping(["["], "Zoom out on the timeline", () => zoomTimeline(0.5)),
   },
   Review: {
     review: { keys: ["B"], help: "The contact sheet, and back", run: toggleReview, pressed: reviewing },
@@ -169,15 +240,15 @@ const GROUPS = {
     remove: { keys: ["Shift Delete"], help: "Remove from the whole project", run: removeLandmarks, when: selecting },
   },
   View: {
-    fit: { keys: ["F"], help: "Show whole images", run: () => setFraming("image", shownPanes()), when: marking },
+    fit: viewing(["F"], "Show whole images", () => setFraming("image", proofing() ? [player] : shownPanes())),
     close: {
       keys: ["Z"],
       help: "Zoom to the shape on each image",
       run: () => setFraming("shape", shownPanes()),
       when: marking,
     },
-    in: { keys: ["+", "="], help: "Zoom in", run: () => zoom(activePane(), Math.SQRT2), when: marking, repeats: true },
-    out: { keys: ["-"], help: "Zoom out", run: () => zoom(activePane(), Math.SQRT1_2), when: marking, repeats: true },
+    in: viewing(["+", "="], "Zoom in", () => zoom(inHand(), Math.SQRT2)),
+    out: viewing(["-"], "Zoom out", () => zoom(inHand(), Math.SQRT1_2)),
     actual: {
       keys: ["1"],
       help: "Zoom to 100%",
@@ -186,11 +257,11 @@ const GROUPS = {
     },
     magnifier: { keys: ["V"], help: "Magnifier", ...flag("magnifier") },
     names: { keys: ["L"], help: "Show names", ...flag("names") },
-    bare: { keys: ["H"], help: "Hide the marks", ...flag("bare") },
-    contrast: { keys: ["C"], help: "Automatic contrast", run: autoContrast, when: onPicture },
-    plain: { keys: ["Shift C"], help: "Reset the contrast", run: resetContrast, when: onPicture },
-    escape: { keys: ["Escape"], help: "Leave the tool, select nothing", run: escape },
-    help: { keys: ["?"], help: "All commands", run: () => byId("help").showModal() },
+    bare: shared({ keys: ["H"], help: "Hide the marks", ...flag("bare"), looks: true }),
+    contrast: toning(["C"], "Automatic contrast", autoContrast),
+    plain: toning(["Shift C"], "Reset the contrast", resetContrast),
+    escape: shared({ keys: ["Escape"], help: "Leave the tool, select nothing", run: escape }),
+    help: shared({ keys: ["?"], help: "All commands", run: () => byId("help").showModal() }),
   },
   "Mouse and trackpad": {
     click: { keys: ["Click"], help: "Place an open point; move a near one" },
@@ -201,7 +272,10 @@ const GROUPS = {
   },
 };
 const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
-const canRun = ({ run, when }) => Boolean(run && (!when || when()));
+const canRun = ({ run, when, forTracks }) => Boolean(run && (forTracks || !proofing()) && (!when || when()));
+
+// While a neighbouring frame is on show, any other command only goes back to the image itself.
+const perform = ({ run, looks }) => (!looks && stopPeeking()) || run();
 
 function chordOf({ key, ctrlKey, metaKey, shiftKey }) {
   const name = key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
@@ -211,6 +285,8 @@ function chordOf({ key, ctrlKey, metaKey, shiftKey }) {
 
 function onArrow({ key, shiftKey, altKey }) {
   if (reviewing()) return moveCursor(...ARROWS[key]);
+  if (proofing()) return isReady() && seek(player.frame + (ARROWS[key][0] - 10 * ARROWS[key][1]) * (shiftKey ? 10 : 1));
+  if (stopPeeking()) return undefined;
   const size = shiftKey ? 10 : altKey ? 0.1 : 1;
   activePane().nudged = true;
   return onMarks() && !isLoading() && editing.nudge(...ARROWS[key].map((unit) => unit * size));
@@ -224,7 +300,7 @@ function onKey(event) {
   const command = Object.values(COMMANDS).find((each) => each.keys.includes(chordOf(event)) && canRun(each));
   if (!command || event.altKey) return;
   event.preventDefault();
-  if (!event.repeat || command.repeats) command.run();
+  if (!event.repeat || command.repeats) perform(command);
 }
 
 const spelled = ({ keys }) => keys[0]?.replace("Ctrl", CONTROL) ?? "";
@@ -256,7 +332,7 @@ export function mountCommands() {
     button.title = command.help + (command.keys.length ? ` (${spelled(command)})` : "");
     button.onclick = ({ detail }) => {
       byId("help").close();
-      if (canRun(command) && !(command.once && detail > 1)) command.run();
+      if (canRun(command) && !(command.once && detail > 1)) perform(command);
     };
     if (!button.textContent.trim()) button.ariaLabel = command.help;
     onChange(() => {

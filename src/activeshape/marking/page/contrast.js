@@ -8,12 +8,12 @@ const BINS = 64;
 const KEYS = ["low", "high", "gamma"];
 let painted = {};
 
-function setWindow(window) {
-  setView({ contrast: { ...state.view.contrast, [activePane().picture.depth]: window } });
+function setWindow(window, { picture } = activePane()) {
+  setView({ contrast: { ...state.view.contrast, [picture.depth]: window } });
 }
 
-export const autoContrast = () => setWindow(activePane().picture.between(0.005, 0.995));
-export const resetContrast = () => setWindow(null);
+export const autoContrast = (pane) => setWindow(pane.picture.between(0.005, 0.995), pane);
+export const resetContrast = (pane) => setWindow(null, pane);
 
 function edit(key, value) {
   const window = { ...activePane().picture?.window, [key]: value };

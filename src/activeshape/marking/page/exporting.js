@@ -8,7 +8,10 @@ import { imageStatus, state, update } from "./state.js";
 const asked = {};
 
 const paragraphs = (lines) => lines.map((line) => element("p", {}, line));
-const choice = () => ({ format: byId("format").value, unchecked: byId("unchecked").checked });
+const choice = () =>
+  state.view.proofreading
+    ? { format: byId("track-format").value, tracks: state.view.tracks }
+    : { format: byId("format").value, unchecked: byId("unchecked").checked };
 
 function report(className, ...lines) {
   byId("export-result").replaceChildren(...paragraphs(lines));
@@ -48,15 +51,19 @@ export function showExport() {
   report("");
   update({ congratulating: false });
   byId("including").hidden = !state.queue.some(({ id }) => ["unchecked", "started"].includes(imageStatus(id)));
+  byId("export-marks").textContent = state.view.proofreading ? "Export tracks" : "Export marks";
   byId("export").showModal();
-  return Promise.all([caution("marks", choice()), caution("model", { format: "model" })]);
+  return Promise.all([caution("marks", choice()), state.view.proofreading || caution("model", { format: "model" })]);
 }
 
 // `origin` is the imported file that can be copied with the changes, if there is one.
-export function mountExport(formats, origin) {
+export function mountExport(formats, trackFormats, origin) {
+  const option = ({ name, title }) => element("option", { value: name }, title);
   const copy = origin ? [{ name: "copy", title: `A copy of ${origin.name} with my changes` }] : [];
-  byId("format").append(...[...copy, ...formats].map(({ name, title }) => element("option", { value: name }, title)));
-  byId("format").onchange = byId("unchecked").onchange = () => (report(""), caution("marks", choice()));
+  byId("format").append(...[...copy, ...formats].map(option));
+  byId("track-format").append(...trackFormats.map(option));
+  for (const id of ["format", "track-format", "unchecked"])
+    byId(id).onchange = () => (report(""), caution("marks", choice()));
   byId("export-marks").onclick = ({ target }) => write(target, choice());
   byId("export-model").onclick = ({ target }) => write(target, { format: "model" });
 }

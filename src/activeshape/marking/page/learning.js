@@ -27,6 +27,10 @@ function paintChart(history) {
   setText(byId("error-to"), counted(last, "object"));
 }
 
+const METHODS = {
+  pretrained: "It builds on a pretrained network.",
+  network: "It is a network that is trained on your images.",
+};
 const LEADERS = {
   "": "There is no model yet. Accept an image to train one.",
   imports: "The predictions are those of the imported file.",
@@ -52,7 +56,10 @@ function effort() {
 function paint(learner) {
   const { training, thorough, leader, error, found, history, problem, doubts } = learner;
   setText(byId("model-state"), training ? "Training…" : "");
-  setText(byId("leader"), `${LEADERS[leader]} ${learnedFrom(learner)}`);
+  setText(
+    byId("leader"),
+    [LEADERS[leader], leader === "stronger" && METHODS[learner.method], learnedFrom(learner)].filter(Boolean).join(" "),
+  );
   byId("figure").hidden = error === null;
   setText(byId("error"), `${error?.toFixed(1)} px`);
   const finds = found === null ? "" : ` There it finds ${Math.round(found * 100)}% of the objects.`;

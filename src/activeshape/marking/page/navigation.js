@@ -2,9 +2,10 @@
 
 import { post } from "./api.js";
 import { toast } from "./dom.js";
-import { received, travel } from "./edits.js";
+import { history, received, travel } from "./edits.js";
 import { loadPicture } from "./pictures.js";
 import { guideFor } from "./predictions.js";
+import { revisit } from "./proofreading.js";
 import { setView } from "./settings.js";
 import { activePane, changed, isToDo, openIds, select, setTool, shownPanes, state, update } from "./state.js";
 import { frame } from "./viewport.js";
@@ -29,7 +30,7 @@ export function setOrder(order) {
 export async function open(id, { pane = activePane(), object = 0, asItWas = false } = {}) {
   const holder = shownPanes().find((other) => other !== pane && other.wanted === id);
   if (holder) return activate(holder);
-  pane.wanted = id;
+  Object.assign(pane, { wanted: id, peek: null });
   seen.add(id);
   update({ congratulating: false });
   const [answer, picture] = await Promise.allSettled([
@@ -107,9 +108,12 @@ export async function togglePair() {
 }
 
 export async function undoOrRedo(direction) {
-  const { name, versions } = travel(direction);
-  const [first] = versions.keys();
+  const [first] = history[direction].at(-1).versions.keys();
+  const before = first.content;
+  const { name } = travel(direction);
   toast(`${direction === "undo" ? "Undone" : "Redone"}: ${name}`);
-  const onShow = first === state.list || state.view.review || shownPanes().some(({ wanted }) => wanted === first.id);
-  if (!onShow) await open(first.id, { asItWas: true });
+  if (state.view.proofreading) return revisit(first, before);
+  const onShow =
+    !state.images.has(first.id) || state.view.review || shownPanes().some(({ wanted }) => wanted === first.id);
+  return onShow ? undefined : open(first.id, { asItWas: true });
 }

@@ -5,7 +5,7 @@ import { isSetAside, landmarks, located, objectIndex, objectsOf, pointsOf, selec
 import { boundsOf, shapeHandles, toImage, toScreen, viewWith } from "./viewport.js";
 
 const style = getComputedStyle(document.documentElement);
-const colour = (name) => style.getPropertyValue(`--${name}`);
+export const colour = (name) => style.getPropertyValue(`--${name}`);
 const SHADOW = "rgba(0, 0, 0, 0.7)";
 const LENS = { size: 168, margin: 12, power: 3 };
 
@@ -21,7 +21,7 @@ export function paintPicture(context, picture, { scale, x, y }) {
   context.drawImage(picture.shown, x, y, picture.width * scale, picture.height * scale);
 }
 
-function stroke(context, style, width, shadow = 2) {
+export function stroke(context, style, width, shadow = 2) {
   for (const [strokeStyle, lineWidth] of [
     [SHADOW, width + shadow],
     [style, width],
@@ -30,12 +30,12 @@ function stroke(context, style, width, shadow = 2) {
   }
 }
 
-function circle(context, { x, y }, radius) {
+export function circle(context, { x, y }, radius) {
   context.beginPath();
   context.arc(x, y, radius, 0, 2 * Math.PI);
 }
 
-function paintContours(context, points, toPlace) {
+export function paintContours(context, points, toPlace, tone = "#fff") {
   context.beginPath();
   for (const contour of landmarks().contours) {
     let penDown = false;
@@ -47,14 +47,13 @@ function paintContours(context, points, toPlace) {
   }
   context.save();
   context.globalAlpha *= 0.55;
-  stroke(context, "#fff", 1, 1.5);
+  stroke(context, tone, 1, 1.5);
   context.restore();
 }
 
 // A square is placed, a disc accepted and a ring predicted, so that the states differ by more than colour.
 // A broken ring is a guess at a point that seems not to be there.
-function paintMarker(context, point, at, size = 1) {
-  const tone = colour(toneOf(point));
+export function paintMarker(context, point, at, size = 1, tone = colour(toneOf(point))) {
   if (isGuess(point)) {
     circle(context, at, 4.5 * size);
     context.setLineDash(point.absent ? [1.5, 3.2] : []);
@@ -83,14 +82,14 @@ export function paintCloseUp(context, points, id, toPlace) {
 }
 
 // On the side away from the middle of the shape, where it hides the fewest other points.
-function paintLabel(context, text, { x, y }, middle) {
-  Object.assign(context, { font: `11px ${style.fontFamily}`, textBaseline: "middle", fillStyle: SHADOW });
+export function paintLabel(context, text, { x, y }, middle, ground = SHADOW, ink = "#fff") {
+  Object.assign(context, { font: `11px ${style.fontFamily}`, textBaseline: "middle", fillStyle: ground });
   const width = context.measureText(text).width + 10;
   const left = x < middle.x ? x - width - 13 : x + 13;
   context.beginPath();
   context.roundRect(left, y - 9, width, 18, 4);
   context.fill();
-  Object.assign(context, { fillStyle: "#fff" }).fillText(text, left + 5, y + 0.5);
+  Object.assign(context, { fillStyle: ink }).fillText(text, left + 5, y + 0.5);
 }
 
 export function paintMarks(context, pane, hovered) {

@@ -40,6 +40,8 @@ export function cleared(canvas, { width, height }) {
 
 // The status that the list counts, in words.
 function describe(pane) {
+  const offset = pane.peek?.shown;
+  if (offset) return `${counted(Math.abs(offset), "frame")} ${offset < 0 ? "earlier" : "later"}`;
   const [status, objects] = [imageStatus(pane.sheet.id), objectsOf(pane)];
   if (status === "skipped") return "Skipped";
   if (!objects.length) return status === "done" ? "No object" : "Unmarked";
@@ -86,7 +88,7 @@ function paintOverlay(context, pane) {
     paintShapeHandles(context, pane);
     return (cursor && SHAPE_CURSORS[shapeGrip(pane, cursor)]) || "default";
   }
-  if (state.magnifier && (cursor || isActive)) paintMagnifier(context, pane);
+  if (state.magnifier && !pane.peek && (cursor || isActive)) paintMagnifier(context, pane);
   return hovered && !movable && !state.dragging ? "grab" : "crosshair";
 }
 
@@ -112,15 +114,17 @@ function mount(pane) {
   onChange(() => {
     root.hidden = !shownPanes().includes(pane);
     root.classList.toggle("active", pane === activePane());
+    root.classList.toggle("peeking", Boolean(pane.peek));
     if (root.hidden) return;
-    root.ariaBusy = !pane.sheet || pane.wanted !== pane.sheet.id || isPredicting(pane.sheet);
-    if (state.view.review) return;
+    const isLoading = !pane.sheet || pane.wanted !== pane.sheet.id || pane.peek?.offset !== pane.peek?.shown;
+    root.ariaBusy = !state.view.proofreading && (isLoading || isPredicting(pane.sheet));
+    if (state.view.review || state.view.proofreading) return;
     if (pane.sheet) paintTitle(pane, part);
-    const ready = Boolean(pane.picture && pane.view);
-    const wanted = [ready && pane.picture.shown, pane.view, pane.width, pane.height, devicePixelRatio];
+    const [ready, picture] = [Boolean(pane.picture && pane.view), pane.peek?.picture ?? pane.picture];
+    const wanted = [ready && picture.shown, pane.view, pane.width, pane.height, devicePixelRatio];
     if (wanted.some((value, index) => value !== painted[index])) {
       const context = cleared(below, pane);
-      if (ready) paintPicture(context, pane.picture, pane.view);
+      if (ready) paintPicture(context, picture, pane.view);
       painted = wanted;
     }
     const context = cleared(above, pane);
@@ -130,6 +134,7 @@ function mount(pane) {
 
 function advice(pane) {
   if (!pane.sheet) return "";
+  if (pane.peek) return "This is a neighbouring frame. The marks stay on yours. Click or press Escape to go back.";
   const [points, chosen, aimed] = [pointsOf(pane), selection(), aimedId(pane)];
   if (state.tool === "ruler") return `Click the ${state.rulerStart ? "other" : "first"} end of a length that you know.`;
   if (state.tool !== "points") return TOOL_ADVICE[state.tool];

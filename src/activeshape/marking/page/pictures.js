@@ -37,7 +37,7 @@ function samplesOf(bitmap, width, height) {
   return context.getImageData(0, 0, width, height).data;
 }
 
-class Picture {
+export class Picture {
   constructor(fields) {
     Object.assign(this, fields);
   }

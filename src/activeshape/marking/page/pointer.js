@@ -1,6 +1,7 @@
 // The mouse, pen or trackpad on a pane: clicks, and the drags that move a point, the whole shape or the view.
 
 import { addObject, carried, place, setPoints } from "./editing.js";
+import { stopPeeking } from "./frames.js";
 import { hasPlace, placedAt } from "./marks.js";
 import { activate } from "./navigation.js";
 import { afterEdit, refit } from "./predictions.js";
@@ -11,7 +12,7 @@ import { pointsOf, select, selection, state, update } from "./state.js";
 import { addLandmark } from "./structure.js";
 import { distance, shapeHandles, steer, toImage, toScreen, zoom } from "./viewport.js";
 
-const GRAB_RADIUS = 9;
+export const GRAB_RADIUS = 9;
 const MARKER_RADIUS = 6;
 export const MOVE_RADIUS = 16; // a click this near the selected point moves it; a farther one lets go of it
 const SAME_PLACE = 1.5; // such as the second click of a double-click
@@ -72,7 +73,7 @@ function gestureFor(pane, event, start) {
   return { ...draggingPoint(pane, marker, start, take), ...(beside && { click }) };
 }
 
-function panning(pane, start) {
+export function panning(pane, start) {
   const { view } = pane;
   const move = ({ x, y }) => steer(pane, { ...view, x: view.x + x - start.x, y: view.y + y - start.y });
   return { move, slack: CLICK_SLACK };
@@ -124,13 +125,19 @@ function reshaping(pane, start) {
   return { edits: true, slack: SAME_PLACE, move };
 }
 
+export function placeIn(surface, { clientX, clientY }) {
+  const { left, top } = surface.getBoundingClientRect();
+  return { x: clientX - left, y: clientY - top };
+}
+
 // Browsers do not say which device scrolled. A wheel's notch is large, or on macOS a multiple of this, and upright.
 const MAC_NOTCH = 4.000244140625;
 const isWheel = ({ deltaMode, deltaX, deltaY }) =>
   deltaMode !== 0 || (deltaX === 0 && (Math.abs(deltaY) >= 50 || deltaY % MAC_NOTCH === 0));
 
 // A wheel zooms and so does a pinch, which comes with ctrlKey. Two fingers pan, as does a wheel with Shift.
-function scrolling(pane, placeOf) {
+export function scrolling(pane, surface) {
+  const placeOf = (event) => placeIn(surface, event);
   let last = { time: -Infinity };
   return (event) => {
     event.preventDefault();
@@ -146,14 +153,12 @@ function scrolling(pane, placeOf) {
 export function listen(pane, surface) {
   let held = null;
   let clicked = { time: -Infinity };
-  const placeOf = ({ clientX, clientY }) => {
-    const { left, top } = surface.getBoundingClientRect();
-    return { x: clientX - left, y: clientY - top };
-  };
+  const placeOf = (event) => placeIn(surface, event);
   surface.onpointerdown = (event) => {
     if (held) return;
     document.activeElement.blur();
     activate(pane);
+    if (stopPeeking()) return; // or a point would be placed by the picture of another frame
     if (!pane.picture || pane.wanted !== pane.sheet.id) return;
     surface.setPointerCapture(event.pointerId);
     const start = placeOf(event);
@@ -180,5 +185,5 @@ export function listen(pane, surface) {
     changed();
   };
   surface.oncontextmenu = (event) => event.preventDefault();
-  surface.addEventListener("wheel", scrolling(pane, placeOf), { passive: false });
+  surface.addEventListener("wheel", scrolling(pane, surface), { passive: false });
 }

@@ -13,7 +13,8 @@ let failure = null;
 let retryTimer;
 
 export const isUnsaved = (each) => each.content !== each.stored || Boolean(parcel?.has(each));
-const unsaved = () => [state.list, ...state.sheets.values()].filter(isUnsaved);
+const unsaved = () => [state.list, ...state.tracks.values(), ...state.sheets.values()].filter(isUnsaved);
+const isSheet = ({ id }) => typeof id === "number"; // the id of another document is its path
 const inConflict = () => failure?.status === 409;
 
 export function save() {
@@ -25,12 +26,15 @@ function request() {
   const landmarks = parcel.has(state.list)
     ? { revision: state.list.revision, landmarks: parcel.get(state.list) }
     : null;
-  const sheets = [...parcel].filter(([each]) => each !== state.list);
-  return { landmarks, sheets: sheets.map(([{ id, revision }, marks]) => ({ image: id, revision, marks })) };
+  const tracks = [...parcel].flatMap(([{ tracks, revision }, changes]) =>
+    tracks ? { tracks, revision, changes } : [],
+  );
+  const sheets = [...parcel].filter(([each]) => isSheet(each));
+  return { landmarks, tracks, sheets: sheets.map(([{ id, revision }, marks]) => ({ image: id, revision, marks })) };
 }
 
-function acknowledge({ landmarks, sheets, statuses = [] }) {
-  const revisions = parcel.has(state.list) ? [landmarks, ...sheets] : sheets;
+function acknowledge({ landmarks, tracks, sheets, statuses = [] }) {
+  const revisions = [...(parcel.has(state.list) ? [landmarks] : []), ...tracks, ...sheets];
   [...parcel].forEach(([each, stored], index) => Object.assign(each, { stored, revision: revisions[index] }));
   for (const [id, status] of statuses) if (state.images.has(id)) state.images.get(id).status = status;
 }
@@ -66,11 +70,11 @@ export async function allSaved() {
 // Settles a conflict. `settle` is given each waiting document that another tab has changed, and that tab's version.
 export async function resolveConflict(settle) {
   const ours = unsaved();
-  const theirs = await Promise.all(ours.map((each) => get(each === state.list ? each.id : `images/${each.id}/marks`)));
+  const theirs = await Promise.all(ours.map((each) => get(isSheet(each) ? `images/${each.id}/marks` : each.id)));
   ours.forEach((each, index) => {
-    const { revision, marks, landmarks } = theirs[index];
+    const { revision, marks, landmarks, changes } = theirs[index];
     if (revision === each.revision) return;
-    Object.assign(each, { revision, stored: marks ?? landmarks });
+    Object.assign(each, { revision, stored: marks ?? landmarks ?? changes });
     settle?.(each, revision, each.stored);
   });
   parcel = failure = null;

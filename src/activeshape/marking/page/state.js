@@ -1,6 +1,7 @@
 // All that the page knows, and what follows from it.
 //
-// The project is a set of documents: the list of landmarks, and a sheet of marks for each image. A document has
+// The project is a set of documents: the list of landmarks, a sheet of marks for each image, and the changes to the
+// tracks of each video. A document has
 //   content   what a person has made of it, which is never changed in place
 //   shown     the content with the latest predictions: what is drawn, and what the next edit starts from
 //   stored    the content that the server last confirmed, at `revision`
@@ -23,6 +24,9 @@ export const state = {
   list: documentOf("landmarks", 0, { points: [], contours: [] }),
   sheets: new Map(), // image id -> document, for the images that have been looked at
   images: new Map(), // id -> { id, name, present, score, status: as the server last gave it }, in order of name
+  frames: new Map(), // "number video" -> image id, for the images that are frames
+  about: new Map(), // id of a video's tracks -> what is known of them
+  tracks: new Map(), // the same id -> document, for those that have been looked at
   queue: [], // the images in the order of work
   view: {}, // contrast, order, framing, review and the last image: kept in the project
   learner: { covered: [], history: [] },
@@ -36,6 +40,7 @@ export const state = {
   rulerStart: null,
   rulerEnd: null,
   dragging: false,
+  picking: false, // whether more frames are being looked for
   congratulating: false,
   refit: true,
   names: false,
@@ -60,6 +65,15 @@ export function changed() {
 export function update(changes) {
   Object.assign(state, changes);
   changed();
+}
+
+// Takes the server's list of all images.
+export function listImages(rows) {
+  const images = rows.map(([id, name, status, present, video, frame]) => {
+    if (video) state.frames.set(`${frame} ${video}`, id);
+    return [id, { ...state.images.get(id), id, name, status, present, video, frame }];
+  });
+  state.images = new Map(images);
 }
 
 export const setTool = (tool) => update({ tool, rulerStart: null });

@@ -58,9 +58,11 @@ export function zoom(pane, factor, place = pane.cursor ?? middleOf(pane)) {
   if (pane.view) steer(pane, viewWith(clamp(pane.view.scale * factor, 0.01, 64), toImage(pane.view, place), place));
 }
 
-export function reveal(pane, point) {
+// `border` is the share of the pane, on each side, that counts as out of sight.
+export function reveal(pane, point, border = 0) {
   const { x, y } = toScreen(pane.view, point);
-  const visible = x > 10 && y > 10 && x < pane.width - 10 && y < pane.height - 10;
+  const within = (value, size) => Math.abs(value - size / 2) < size * (0.5 - border) - 10;
+  const visible = within(x, pane.width) && within(y, pane.height);
   if (!visible) steer(pane, viewWith(pane.view.scale, point, middleOf(pane)));
 }
 

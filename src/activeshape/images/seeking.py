@@ -1,0 +1,87 @@
+"""Reading a video at many places, as a player does. `VideoFile.picture` starts afresh for every frame."""
+
+from bisect import bisect_right
+from collections.abc import Generator
+from contextlib import suppress
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+
+import av
+import numpy as np
+
+from .._core.errors import ActiveShapeError
+from .clips import VideoFile, _Decoder, _Screen, _video_stream, _with_dependents_spoiled
+
+NEAR = 16  # frames; to decode so many is as quick as to seek
+
+Numbered = Generator[tuple[int, av.VideoFrame | None]]
+
+
+class VideoReader(VideoFile):
+    """It keeps its place, so frames are quickest in rising order. It is for one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._frames: Numbered | None = None
+        self._next = 0
+        self._screen: _Screen | None = None
+
+    @property
+    def count(self) -> int:
+        """How many frames there are. If the file cannot be sought in, this is what it states, or 0."""
+        return len(self._stamps) or self.length
+
+    @cached_property
+    def key_frames(self) -> list[int]:
+        """The frames from which decoding can start."""
+        if not self._stamps:
+            return [0]
+        with self._open() as container:
+            packets = _Decoder(container, _video_stream(container))._packets()
+            keys = {packet.pts for packet in packets if packet.is_keyframe}
+        return [number for number, stamp in enumerate(self._stamps) if stamp in keys or not number]
+
+    def read(self, number: int) -> np.ndarray:
+        """The RGB pixels of a frame, numbered as by `pictures`."""
+        if not self._frames or not self._leads_to(number):
+            self.close()
+            self._frames = self._from(number) if self._stamps else self._from_start()
+        self._next = number + 1
+        found, frame = next((each for each in self._frames if each[0] >= number), (None, None))
+        if found != number and self._stamps:  # it can go on at the next key frame
+            self.close()
+        elif frame is not None and self._screen:
+            return self._screen.show(frame)
+        what = "that the video ends before it" if found is None and number >= self.count else "a damaged one"
+        raise ActiveShapeError(f"{self._path}: expected frame {number}, found {what}")
+
+    def close(self) -> None:
+        if self._frames:
+            self._frames.close()
+        self._frames = None
+
+    def _leads_to(self, number: int) -> bool:
+        """Whether to go on decoding is the quickest way to this frame."""
+        if number < self._next + NEAR:
+            return number >= self._next
+        return self.key_frames[bisect_right(self.key_frames, number) - 1] <= self._next
+
+    def _from(self, number: int) -> Numbered:
+        """From the key frame before this one, up to the first damage."""
+        with self._open() as container, suppress(av.FFmpegError, IndexError):
+            stream = _video_stream(container)
+            stream.codec_context.thread_type = "AUTO"
+            container.seek(self._stamps[number], stream=stream)
+            for frame in takewhile(lambda frame: not frame.is_corrupt, container.decode(stream)):
+                self._screen = self._screen or _Screen(frame, stream)
+                if frame.pts is not None:
+                    yield bisect_right(self._stamps, frame.pts) - 1, frame
+
+    def _from_start(self) -> Numbered:
+        with self._open() as container, suppress(ActiveShapeError):  # a file that is cut short ends there
+            stream = _video_stream(container)
+            for number, (_, frame) in enumerate(_with_dependents_spoiled(_Decoder(container, stream).frames())):
+                if frame is not None:
+                    self._screen = self._screen or _Screen(frame, stream)
+                yield number, frame
