@@ -63,13 +63,13 @@ def evenly_spaced(video, method, seed):
 
 
 def picked(video, method, seed):
-    return [frame for _, frame in pick({video: []}, FIRST_FRAMES)]
+    return [frame for _, frame in pick({video: []}, FIRST_FRAMES, seed=seed)]
 
 
 def picked_in_two_rounds(video, method, seed):
     """The last ten are those that a model of the others is least sure of."""
-    first = [frame for _, frame in pick({video: []}, FIRST_FRAMES - MORE_FRAMES)]
-    return first + [frame for _, frame in pick({video: first}, MORE_FRAMES, trained(video, first, method, seed))]
+    first = [frame for _, frame in pick({video: []}, FIRST_FRAMES - MORE_FRAMES, seed=seed)]
+    return first + [frame for _, frame in pick({video: first}, MORE_FRAMES, trained(video, first, method, seed), seed)]
 
 
 WAYS = {"even": evenly_spaced, "picked": picked, "two-rounds": picked_in_two_rounds}
@@ -80,7 +80,7 @@ def main():
     parser.add_argument("--method", default="cascade")
     parser.add_argument("--ways", nargs="+", default=["even", "picked"], choices=list(WAYS))
     parser.add_argument("--clips", nargs="+", default=["flies-two"], help="to score on")
-    parser.add_argument("--seeds", type=int, default=1, help="of training, and of where the even frames begin")
+    parser.add_argument("--seeds", type=int, default=1, help="of the choice of frames, and of training")
     options = parser.parse_args()
     if not os.environ.get("ACTIVESHAPE_DATA"):
         raise SystemExit("Set ACTIVESHAPE_DATA to the folder of annotated image sets.")

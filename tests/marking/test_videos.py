@@ -66,15 +66,15 @@ def test_more_frames_are_the_least_sure_one_for_each_moment(tmp_path):
     assert len(frames) == 10 and np.diff(np.sort([*frames, 712])).min() >= 20
 
 
-def test_a_long_video_is_not_decoded_whole(tmp_path, monkeypatch):
+def test_a_long_video_is_sampled_all_over_but_not_decoded_whole(tmp_path, monkeypatch):
     video, decoded, start = (
         write_clip(tmp_path / "long.mp4", numbered(50, (16, 16)) * 100, g="50", preset="ultrafast"),
         [],
         VideoReader._from,
     )
-    monkeypatch.setattr(VideoReader, "_from", lambda *given: (decoded.append(0) or each for each in start(*given)))
-    frames = [frame for _, frame in pick({video: []}, 10)]
-    assert 80 <= len(decoded) <= 1100 and len(frames) == 10 and np.ptp(frames) > 2500
+    monkeypatch.setattr(VideoReader, "_from", lambda *given: (decoded.append(each[0]) or each for each in start(*given)))
+    assert len(pick({video: []}, 10)) == 10
+    assert len(decoded) <= 1100 and np.diff([0, *decoded, 5000]).max() < 200
 
 
 def test_marked_frames_reach_training_as_frames_of_their_videos(tmp_path, untaught):
@@ -154,6 +154,11 @@ def test_a_video_that_nobody_has_marked_may_change(folder):
     assert "Marking 10 images" in mark(video).err
     with Store(folder) as store:
         assert len(store.images()) == 10
+
+
+def test_an_unknown_device_is_refused_before_a_project_is_made(folder, shapes):
+    assert_refused(mark(folder, "--device", "tpu"), "expected the device cpu, cuda or mps")
+    assert not is_project(folder)
 
 
 def test_a_file_that_is_no_video_is_named_and_leaves_no_project(folder, shapes):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .._core.devices import use_device
 from .annotations import (
     EncodingOption,
     FlipYOption,
@@ -16,6 +17,7 @@ from .annotations import (
     read_annotations,
 )
 from .console import counted, say
+from .device import DeviceOption
 
 if TYPE_CHECKING:
     from ..marking.importing import Intake
@@ -52,6 +54,7 @@ def command(
     same_frames: Annotated[
         bool, typer.Option("--same-frames", help="A video that has changed since it was marked has the same frames.")
     ] = False,
+    device: DeviceOption = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes the last one, or any that is free.")
     ] = 0,
@@ -70,6 +73,7 @@ def command(
     from ..marking.starting import adopt_model, adopt_scheme, is_unnamed, open_project, project_folder
     from ..model.scheme import Scheme
 
+    use_device(device)
     folder, dataset, starter = project_folder(source), None, None
     options: dict[str, Any] = {"only": only, "encoding": encoding, "marked_on": marked_on}
     digest = tracks_digest(annotations, format, flip_y, options) if annotations and not review else ""

@@ -20,8 +20,10 @@ CANDIDATES = 8  # frames that are looked at for each one that is picked
 MOST_DECODED = 100  # frames for each one that is picked, however long the video is
 UNSTATED_LENGTH = 3000  # frames, assumed of a file that does not say
 THUMBNAIL, SCENE = 128, 16  # pixels a side
-REACH = 16  # pixels of a thumbnail, within which moving parts count as one pose
-TIME_WEIGHT = 0.02  # just enough to spread the frames that look the same
+REACH = 12  # pixels of a thumbnail, within which moving parts count as one pose
+WEIGHTS = {"pose": 0.75, "scene": 0.23, "time": 0.02}  # time only spreads the frames that look the same
+RARITY = 4  # the power of a distance that is its cost, so that a rare pose gets a frame too
+ALIKE = 0.5  # frames that are farther apart are equally new
 MOMENT = 1.0  # seconds
 
 
@@ -40,12 +42,14 @@ class Candidate(NamedTuple):
     sureness: list[float]
 
 
-def pick(marked: Mapping[Path, Sequence[int]], count: int, model: Model | None = None) -> list[tuple[Path, int]]:
+def pick(
+    marked: Mapping[Path, Sequence[int]], count: int, model: Model | None = None, seed: int = 0
+) -> list[tuple[Path, int]]:
     """Up to `count` frames of these videos, at other moments than the frames that each has already.
 
     A video of which no frame can be read gives a warning, or an error if all are like that.
     """
-    rng, candidates = np.random.default_rng(sum(map(len, marked.values()))), []
+    rng, candidates = np.random.default_rng([seed, sum(map(len, marked.values()))]), []
     videos, faults = list(marked), []
     for index in sorted(rng.permutation(len(videos))[: CANDIDATES * count]):
         try:
@@ -102,16 +106,20 @@ def _spread(stop: int, count: int, rng: np.random.Generator) -> list[int]:
 
 
 def _chosen(candidates: list[Candidate], count: int) -> Iterator[Candidate]:
-    """Farthest-first traversal, weighted by doubt. Frames that are about as unlike as any two count as equally new."""
+    """With no model, by greedy k-medoids: each brings the other frames nearest to one that is chosen.
+
+    With one, by its doubt, which counts for less in a frame that looks like one that is chosen.
+    """
     distances, doubts = _distances(candidates), _doubts(candidates)
-    newness = np.full(len(candidates), 1.0 if doubts is not None else np.inf)
-    weights = np.ones(len(candidates)) if doubts is None else doubts
+    costs = distances**RARITY
+    nearest, is_free = np.full(len(candidates), distances.max() + 1), np.ones(len(candidates), bool)
     for _ in range(count):
-        if (merits := newness * weights).max() <= 0:
+        if not is_free.any():
             return
-        yield (best := candidates[index := int(merits.argmax())])
-        newness = np.minimum(newness, distances[index] + 1e-9)
-        newness[[each.video == best.video and abs(each.number - best.number) < best.moment for each in candidates]] = 0
+        merits = -np.minimum(costs, nearest**RARITY).sum(1) if doubts is None else doubts * nearest.clip(max=ALIKE)
+        yield (best := candidates[index := int(np.where(is_free, merits, -np.inf).argmax())])
+        nearest = np.minimum(nearest, distances[index])
+        is_free &= [each.video != best.video or abs(each.number - best.number) >= best.moment for each in candidates]
 
 
 def _doubts(candidates: list[Candidate]) -> np.ndarray | None:
@@ -134,11 +142,12 @@ def _distances(candidates: list[Candidate]) -> np.ndarray:
     for video in set(videos):
         own = thumbnails[videos == video]
         # The autocorrelation of what moves shows its shape and direction, wherever in the picture it is.
-        spectra = abs(np.fft.rfft2(abs(own - np.median(own, axis=0)))) ** 2
-        near = np.roll(np.fft.irfft2(spectra), REACH, axis=1)[:, : 2 * REACH + 1, : REACH + 1]
-        poses[videos == video] = np.sqrt((near / (near.max((1, 2), keepdims=True) + 1e-6)).clip(0))
-    times = _relative_distances(np.array([each.number for each in candidates]))
-    return (_relative_distances(scenes) + _relative_distances(poses)) / 2 + TIME_WEIGHT * times
+        overlaps = np.fft.irfft2(abs(np.fft.rfft2(abs(own - np.median(own, axis=0)))) ** 2)
+        overlaps -= np.median(overlaps, (1, 2), keepdims=True)
+        near = np.roll(overlaps, REACH, axis=1)[:, : 2 * REACH + 1, : REACH + 1]
+        poses[videos == video] = near / (near.max((1, 2), keepdims=True) + 1e-6)
+    parts = {"pose": poses, "scene": scenes, "time": np.array([each.number for each in candidates])}
+    return np.sum([WEIGHTS[name] * _relative_distances(values) for name, values in parts.items()], axis=0)
 
 
 def _relative_distances(values: np.ndarray) -> np.ndarray:
