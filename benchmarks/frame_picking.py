@@ -27,10 +27,10 @@ MOST_SCORED = 128  # frames
 
 
 def answers(video):
-    """The shapes in each frame."""
+    """The shapes in each frame, in the order of their tracks."""
     frames = defaultdict(list)
     with video.with_suffix(".csv").open(newline="") as file:
-        for frame, _, *cells in islice(csv.reader(file), 1, None):
+        for frame, _, *cells in sorted(islice(csv.reader(file), 1, None), key=lambda row: row[1]):
             shape = np.array([cell or "nan" for cell in cells], float).reshape(-1, 2)
             if not np.isnan(shape[BODY]).all():
                 frames[int(frame)].append(shape)

@@ -72,7 +72,9 @@ def test_a_long_video_is_sampled_all_over_but_not_decoded_whole(tmp_path, monkey
         [],
         VideoReader._from,
     )
-    monkeypatch.setattr(VideoReader, "_from", lambda *given: (decoded.append(each[0]) or each for each in start(*given)))
+    monkeypatch.setattr(
+        VideoReader, "_from", lambda *given: (decoded.append(each[0]) or each for each in start(*given))
+    )
     assert len(pick({video: []}, 10)) == 10
     assert len(decoded) <= 1100 and np.diff([0, *decoded, 5000]).max() < 200
 

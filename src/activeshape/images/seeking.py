@@ -24,6 +24,7 @@ class VideoReader(VideoFile):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._frames: Numbered | None = None
+        self._container: av.container.InputContainer | None = None
         self._next = 0
         self._screen: _Screen | None = None
 
@@ -45,21 +46,21 @@ class VideoReader(VideoFile):
     def read(self, number: int) -> np.ndarray:
         """The RGB pixels of a frame, numbered as by `pictures`."""
         if not self._frames or not self._leads_to(number):
-            self.close()
             self._frames = self._from(number) if self._stamps else self._from_start()
         self._next = number + 1
         found, frame = next((each for each in self._frames if each[0] >= number), (None, None))
         if found != number and self._stamps:  # it can go on at the next key frame
-            self.close()
+            self._frames = None
         elif frame is not None and self._screen:
             return self._screen.show(frame)
         what = "that the video ends before it" if found is None and number >= self.count else "a damaged one"
         raise ActiveShapeError(f"{self._path}: expected frame {number}, found {what}")
 
     def close(self) -> None:
-        if self._frames:
-            self._frames.close()
         self._frames = None
+        if self._container:
+            self._container.close()
+        self._container = None
 
     def _leads_to(self, number: int) -> bool:
         """Whether to go on decoding is the quickest way to this frame."""
@@ -69,11 +70,12 @@ class VideoReader(VideoFile):
 
     def _from(self, number: int) -> Numbered:
         """From the key frame before this one, up to the first damage."""
-        with self._open() as container, suppress(av.FFmpegError, IndexError):
-            stream = _video_stream(container)
-            stream.codec_context.thread_type = "AUTO"
-            container.seek(self._stamps[number], stream=stream)
-            for frame in takewhile(lambda frame: not frame.is_corrupt, container.decode(stream)):
+        if not self._container:  # it stays open, since the index of a long video is slow to read
+            self._container = self._open()
+            _video_stream(self._container).codec_context.thread_type = "AUTO"
+        with suppress(av.FFmpegError, IndexError):
+            self._container.seek(self._stamps[number], stream=(stream := _video_stream(self._container)))
+            for frame in takewhile(lambda frame: not frame.is_corrupt, self._container.decode(stream)):
                 self._screen = self._screen or _Screen(frame, stream)
                 if frame.pts is not None:
                     yield bisect_right(self._stamps, frame.pts) - 1, frame

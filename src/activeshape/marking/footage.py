@@ -3,6 +3,7 @@
 import io
 import json
 import threading
+from contextlib import suppress
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,18 +37,27 @@ class Footage:
         self._opened: tuple[Path, str] | None = None
         self._reader: VideoReader
 
-    def response(self, file: Path, run: Run) -> Response:
-        """The pictures end to end. The header has, for each frame, its picture's length or why there is none."""
+    def prepare(self, file: Path) -> None:
+        """Read the video's index, which for an hour takes about as long as a browser needs to start."""
+        with self._lock, suppress(ActiveShapeError):  # the first run will report it
+            _ = self._reader_of(file).count
+
+    def _reader_of(self, file: Path) -> VideoReader:
         from ..images.seeking import VideoReader
 
+        if self._opened != (now := (file, fingerprint(file))):
+            self._reader, self._opened = VideoReader(file), now
+        return self._reader
+
+    def response(self, file: Path, run: Run) -> Response:
+        """The pictures end to end. The header has, for each frame, its picture's length or why there is none."""
         content, size = io.BytesIO(), (0, 0)
         frames: list[int | str] = []
         with self._lock:
-            if self._opened != (now := (file, fingerprint(file))):
-                self._reader, self._opened = VideoReader(file), now
+            reader = self._reader_of(file)
             for number in range(run.first, run.first + run.count):
                 try:
-                    picture = Image.fromarray(self._reader.read(number))
+                    picture = Image.fromarray(reader.read(number))
                 except ActiveShapeError as error:
                     frames.append(printable(str(error).replace(str(file), file.name)))
                     continue

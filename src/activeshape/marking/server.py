@@ -2,6 +2,7 @@
 
 import inspect
 import secrets
+import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,7 @@ from .._core.limits import MAX_REQUEST_BYTES
 from ..geometry import to_matrix
 from .address import listening, token_for
 from .api import Api
+from .folder import inside
 from .footage import Footage, Run
 from .guard import Guard
 from .learner import Learner
@@ -92,7 +94,9 @@ def application(api: Api, token: str, ticket: str) -> ASGIApp:
         matrix = wanted.pose and to_matrix(complex(*wanted.pose[:2]), complex(*wanted.pose[2:]))
         return tile_response(api.store.file(wanted.image), wanted.size, matrix, wanted.stretch)
 
-    player = Footage()
+    player, view = Footage(), api.store.view()
+    if view.proofreading and (about := api.store.tracks().get(view.tracks or 0)):
+        threading.Thread(target=player.prepare, args=[inside(api.store.folder, about.video)]).start()
 
     def footage(run: Run) -> Response:
         if run.video not in api.store.videos():

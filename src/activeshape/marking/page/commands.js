@@ -336,7 +336,7 @@ export function mountCommands() {
     };
     if (!button.textContent.trim()) button.ariaLabel = command.help;
     onChange(() => {
-      if (command.pressed) button.ariaPressed = command.pressed();
+      if (command.pressed && button.ariaPressed !== `${command.pressed()}`) button.ariaPressed = command.pressed();
       button.disabled = !canRun(command);
     });
   }

@@ -15,9 +15,9 @@ export function toneOf(point) {
   return point.confidence >= 0.8 ? "sure" : point.confidence < 0.5 ? "unsure" : "fair";
 }
 
-export function paintPicture(context, picture, { scale, x, y }) {
+export function paintPicture(context, picture, { scale, x, y }, quality = "medium") {
   context.imageSmoothingEnabled = scale < 16; // single pixels show only when they are large enough to aim within
-  context.imageSmoothingQuality = "medium";
+  context.imageSmoothingQuality = quality;
   context.drawImage(picture.shown, x, y, picture.width * scale, picture.height * scale);
 }
 

@@ -17,7 +17,7 @@ let dragged = null; // { row, id, place }, until it is a mark
 
 const onScreen = (point) => toScreen(player.view, point);
 const centreOf = (row) => onScreen({ x: player.rows.xs[row], y: player.rows.ys[row] });
-const number = (value) => value.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
 
 function markerAt(place) {
   const markers = rowsAt(player.shown).flatMap((row) =>
@@ -62,7 +62,7 @@ function paintRow(context, row) {
 function paintScreen() {
   const context = cleared(canvas, player);
   if (player.shown === null || !player.view) return;
-  if (player.picture) paintPicture(context, player.picture, player.view);
+  if (player.picture) paintPicture(context, player.picture, player.view, player.playing ? "low" : "medium");
   if (state.bare) return;
   context.lineJoin = "round";
   for (const row of rowsAt(player.shown)) paintTrail(context, survey().tracks[row]);
@@ -91,9 +91,9 @@ function advice() {
 }
 
 function paintPanel() {
-  const { events, stretches } = survey();
+  const { byKind, stretches } = survey();
   for (const box of byId("kinds").querySelectorAll("input")) {
-    setText(box.parentElement.lastElementChild, number(events.filter(({ kind }) => kind === box.value).length));
+    setText(box.parentElement.lastElementChild, number(byKind[box.value]?.length ?? 0));
   }
   setText(byId("track-count"), counted(stretches.size, "track"));
   setText(

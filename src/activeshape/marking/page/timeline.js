@@ -38,14 +38,14 @@ function paintAxis(context, xOf) {
   const step = [1, 2, 5, 10].map((unit) => unit * 10 ** Math.floor(Math.log10(least))).find((each) => each >= least);
   Object.assign(context, { fillStyle: colour("panel") }).fillRect(0, 0, scroller.clientWidth, AXIS);
   Object.assign(context, { fillStyle: colour("quiet") }).fillText("Frame", 12, AXIS / 2);
-  for (let frame = Math.ceil(first / step) * step; frame < first + count; frame += step) {
+  for (let frame = Math.ceil(first / step) * step; xOf(frame) < scroller.clientWidth - 56; frame += step) {
     context.fillRect(xOf(frame + 0.5), 5, 1, AXIS - 9);
     context.fillText(frame.toLocaleString("en"), xOf(frame + 0.5) + 4, AXIS / 2);
   }
 }
 
 function paintLanes(xOf) {
-  const [{ stretches, events }, { clientWidth, clientHeight, scrollTop }] = [survey(), scroller];
+  const [{ stretches, byKind }, { clientWidth, clientHeight, scrollTop }] = [survey(), scroller];
   const context = cleared(lanes, { width: clientWidth, height: clientHeight });
   lanes.style.height = `${clientHeight}px`;
   Object.assign(context, { font: `11px ${getComputedStyle(lanes).fontFamily}`, textBaseline: "middle" });
@@ -68,7 +68,7 @@ function paintLanes(xOf) {
     jump: [2, 18, colour("unsure"), 2],
   };
   for (const [kind, [offset, ...style]] of Object.entries(styles).filter(([kind]) => player.kinds.has(kind))) {
-    for (const event of events.filter((each) => each.kind === kind)) {
+    for (const event of byKind[kind] ?? []) {
       for (const track of event.tracks) if (tops.has(track)) bar(event, tops.get(track) + offset, ...style);
     }
   }

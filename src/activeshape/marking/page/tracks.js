@@ -93,7 +93,9 @@ export function surveyed(rows, tracks) {
     add(0, own[0].first - 1, own[0].first);
     own.forEach(({ last }, index) => add(last + 1, (own[index + 1]?.first ?? length) - 1, last + 1));
   }
-  return { stretches: new Map([...stretches].sort(([a], [b]) => a - b)), events: events.sort((a, b) => a.at - b.at) };
+  events.sort((a, b) => a.at - b.at);
+  const byKind = Object.groupBy(events, ({ kind }) => kind);
+  return { stretches: new Map([...stretches].sort(([a], [b]) => a - b)), events, byKind };
 }
 
 // The first frame in which two tracks are both there, if there is one.
