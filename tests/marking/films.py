@@ -49,8 +49,9 @@ def faulty_tracks(video, shapes, file):
     dataset = asm.Dataset(
         sources=[FramePath(video, frame) for frame, *_ in rows],
         shapes=np.array([shape for *_, shape in rows]),
-        scheme=asm.Scheme(names=NAMES),
-        columns={"object": [track for _, track, _ in rows], "time": [f"{frame / 30:.6f}" for frame, *_ in rows]},
+        scheme=SCHEME,
+        columns={"object": [track for _, track, _ in rows], "time": [f"{frame / 30:.6f}" for frame, *_ in rows]}
+        | {"encounter": [str(1 - track) * (frame == MEETING) for frame, track, _ in rows]},
         confidence=np.full((len(rows), len(NAMES)), 0.9),
     )
     asm.write_dataset(dataset, file)

@@ -130,8 +130,8 @@ def test_mistakes_get_one_line_and_leave_no_project(folder, shapes, tmp_path):
     asm.write_dataset(asm.Dataset.from_arrays([tmp_path / "other.png"], shapes[:1]), tmp_path / "other.csv")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for arguments, cause in [
-            ([tmp_path / "absent"], "expected a folder, found nothing"),
-            ([tmp_path / "empty"], "expected a folder of images, found none"),
+            ([tmp_path / "absent"], "expected a folder or a video, found nothing"),
+            ([tmp_path / "empty"], "expected a folder of images or videos, found none"),
             ([folder, "--scheme", "nonesuch"], "nonesuch"),
             ([folder, "--model", folder / "fish_1.png"], "fish_1.png"),
             ([folder, "--annotations", tmp_path / "other.csv"], "other.png"),

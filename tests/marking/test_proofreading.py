@@ -54,6 +54,7 @@ def assert_mended(file, fish):
     expected = [(frame, n) for frame in range(LENGTH) for n in (0, 1) if n or not LOST <= frame < FOUND]
     assert [(int(row["frame"]), int(row["object"])) for row in rows] == expected
     assert [row["time"] for row in rows] == [f"{frame / 30:.6f}" for frame, _ in expected]
+    assert "encounter" not in rows[0]
     assert gap(list(map(points_of, rows)), [fish[place] for place in expected]) < 0.002
 
 

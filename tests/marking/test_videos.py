@@ -35,12 +35,20 @@ def mark_frames(video, shapes, count):
 
 
 @pytest.mark.parametrize(
-    "name, codec", [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.avi", "mpeg4"), ("a.ts", "libx264")]
+    "name, options",
+    [
+        ("a.mp4", {}),
+        ("a.mp4", {"x264-params": "open-gop=1:b-adapt=0"}),
+        ("a.mkv", {}),
+        ("a.avi", {"codec": "mpeg4"}),
+        ("a.avi", {"bf": "0"}),
+        ("a.ts", {}),
+    ],
 )
-def test_a_reader_gives_the_same_frames_in_any_order(tmp_path, name, codec):
-    video = write_clip(tmp_path / name, numbered(70), codec=codec)
+def test_a_reader_gives_the_same_frames_in_any_order(tmp_path, name, options):
+    video = write_clip(tmp_path / name, numbered(70), **options)
     frames, reader, rng = list(Video(video)), VideoReader(video), np.random.default_rng(0)
-    for number in np.cumsum(rng.choice([1, 1, 0, 3, 25, -1, -30], 60)) % 70:
+    for number in [*np.cumsum(rng.choice([1, 1, 0, 3, 25, -1, -30], 40)) % 70, *range(30, 17, -1)]:
         np.testing.assert_array_equal(reader.read(int(number)), frames[number])
     with pytest.raises(asm.ActiveShapeError, match="expected frame 70, found that the video ends before it"):
         reader.read(70)

@@ -45,16 +45,22 @@ class VideoReader(VideoFile):
 
     def read(self, number: int) -> np.ndarray:
         """The RGB pixels of a frame, numbered as by `pictures`."""
-        if not self._frames or not self._leads_to(number):
-            self._frames = self._from(number) if self._stamps else self._from_start()
-        self._next = number + 1
-        found, frame = next((each for each in self._frames if each[0] >= number), (None, None))
-        if found != number and self._stamps:  # it can go on at the next key frame
-            self._frames = None
-        elif frame is not None and self._screen:
+        goes_on = self._frames and self._leads_to(number)
+        found, frame = self._reach(number, self._frames if goes_on else self._from(number))
+        if self._stamps and goes_on and found != number:  # there was damage on the way
+            found, frame = self._reach(number, self._from(number))
+        if self._stamps and found > number:  # a frame just before a key frame may be stored after it
+            found, frame = self._reach(number, self._from(max(number - NEAR - 1, 0)))
+        if found == number and frame is not None and self._screen:
             return self._screen.show(frame)
-        what = "that the video ends before it" if found is None and number >= self.count else "a damaged one"
+        what = "that the video ends before it" if found < 0 and number >= self.count else "a damaged one"
         raise ActiveShapeError(f"{self._path}: expected frame {number}, found {what}")
+
+    def _reach(self, number: int, frames: Numbered | None) -> tuple[int, av.VideoFrame | None]:
+        """The first of these frames that is not before this one, or -1."""
+        found, frame = next((each for each in frames or () if each[0] >= number), (-1, None))
+        self._frames, self._next = frames, max(found, number) + 1
+        return found, frame
 
     def close(self) -> None:
         self._frames = None
@@ -69,7 +75,10 @@ class VideoReader(VideoFile):
         return self.key_frames[bisect_right(self.key_frames, number) - 1] <= self._next
 
     def _from(self, number: int) -> Numbered:
-        """From the key frame before this one, up to the first damage."""
+        """From the key frame before this one, up to the first damage. If the file cannot be sought in, all."""
+        if not self._stamps:
+            yield from self._from_start()
+            return
         if not self._container:  # it stays open, since the index of a long video is slow to read
             self._container = self._open()
             _video_stream(self._container).codec_context.thread_type = "AUTO"

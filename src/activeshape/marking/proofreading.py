@@ -145,7 +145,7 @@ def corrected_tracks(store: Store, tracks: int) -> Dataset:
             checked = np.isin(about.ids, list(having(item.points, CHECKED)))
             points[row, checked, :2], points[row, checked, 2] = coordinates(item.points, about.ids)[checked], np.nan
             moved[row] = checked.any()
-    own = rows.changed_tracks(store.changes(tracks).changes)
+    own = rows.changed_tracks(changes := store.changes(tracks).changes)
     order = np.lexsort([own, rows.frames])
     if not len(kept := order[own[order] != DELETED]):
         raise ActiveShapeError("Every track is deleted, so there is nothing to export.")
@@ -154,6 +154,8 @@ def corrected_tracks(store: Store, tracks: int) -> Dataset:
     columns = msgspec.msgpack.decode(store.packed_tracks(tracks, "columns"), type=Columns)
     cells = {heading: [names[index].get(heading, "") for index in own[kept].tolist()] for heading in headings}
     cells |= {heading: [column[row] for row in kept.tolist()] for heading, column in columns.cells.items()}
+    if changes:
+        cells.pop("encounter", None)  # it names the ids as they were
     stated = np.full(len(kept), np.nan) if columns.scales is None else np.array(columns.scales)[kept]
     scales = np.array([scale_of(None, scale if scale > 0 else None, landmarks) for scale in stated.tolist()], float)
     ids = [id for id in landmarks.ids if id in about.ids]

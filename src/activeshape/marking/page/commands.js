@@ -271,6 +271,14 @@ const GROUPS = {
     fingers: { keys: ["Two\u00a0fingers"], help: "Pan" },
   },
 };
+// The classes that hide a group of the help sheet where it is of no use.
+const SHOWN_FOR = {
+  Video: "video",
+  Tracks: "proofing",
+  Review: "unproofing",
+  Objects: "unproofing",
+  Landmarks: "unproofing",
+};
 const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
 const canRun = ({ run, when, forTracks }) => Boolean(run && (forTracks || !proofing()) && (!when || when()));
 
@@ -321,7 +329,12 @@ function helpLine([name, command]) {
 export function mountCommands() {
   for (const [title, commands] of Object.entries(GROUPS)) {
     byId("help-groups").append(
-      element("section", {}, element("h2", {}, title), ...Object.entries(commands).map(helpLine)),
+      element(
+        "section",
+        { className: SHOWN_FOR[title] ?? "" },
+        element("h2", {}, title),
+        ...Object.entries(commands).map(helpLine),
+      ),
     );
   }
   addEventListener("keydown", onKey);

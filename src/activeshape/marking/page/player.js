@@ -55,7 +55,12 @@ function paintRow(context, row) {
     context.roundRect(left - 10, top - 10, right - left + 20, bottom - top + 20, 8);
     stroke(context, colour, 1, 1);
   }
-  const corner = { x: left - 23, y: top - 21 };
+  // The id goes on the side away from the nearest other animal, so that it is not taken for that one's.
+  const centre = centreOf(row);
+  const [, nearest] = rowsAt(player.shown)
+    .map(centreOf)
+    .sort((a, b) => distance(a, centre) - distance(b, centre));
+  const corner = { x: left - 23, y: nearest?.y < centre.y ? bottom + 21 : top - 21 };
   paintLabel(context, nameOfTrack(track), corner, corner, colour, "#06121f");
 }
 
