@@ -20,7 +20,7 @@ from ..model.tracking.tracked import Tracked
 from .columns import Columns, encoded
 from .inputs import Input, stamp_of
 from .pictures import FitScales, Picture, Pictures
-from .selection import Selection
+from .wanted import Selection
 
 
 @dataclass

@@ -126,13 +126,13 @@ def command(
     from ..batch.pictures import Pictures
     from ..batch.planning import has_pixel_sizes, listed
     from ..batch.running import Batch
-    from ..batch.selection import Selection
+    from ..batch.wanted import Selection
     from ..faces.points import face_scheme
     from ..formats import output_format
     from ..formats.boxes import read_boxes
     from ..model.model import BUNDLED, load_model
     from ..pictures.templates import Template
-    from .locating import run_and_report
+    from .batch_progress import run_and_report
 
     if device:
         use_device(device)

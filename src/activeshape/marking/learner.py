@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ..model.model import Model
 
 PREDICTIONS_AT_ONCE = 25  # the page hears of so many at a time
-FEWEST_TO_JUDGE = 5  # objects; from fewer, a poor model is no reason for a download and a minute of work
+FEWEST_TO_ASSESS = 5  # objects; from fewer, a poor model is no reason for a download and a minute of work
 
 
 class Learner:
@@ -45,7 +45,7 @@ class Learner:
         self._wants_thorough = False  # whether the latest quick model was poor
         self._predicted = 0
         self._unpredicted: deque[int] = deque()
-        self._lesson: object = None  # what the latest training was given
+        self._training_set: object = None  # what the latest training was given
         self._basis: object = None  # the generation that the images are being predicted with, and their number
         self._requested, self._answered, self._training, self._stopping = 1, 0, False, False
         self._change = threading.Condition()
@@ -183,10 +183,10 @@ class Learner:
         examples = {landmark: label for label in labels for landmark in placed(label.item.points)}
         ids = [landmark for landmark in landmarks.ids if landmark in examples]
         shapes = [(label.name, coordinates(label.item.points, ids).tobytes()) for label in labels]
-        lesson = ids and (ids, self.store.scheme(landmarks, ids), shapes)
-        if lesson != self._lesson:
-            resuming = self._lesson is None
-            self._lesson, self._training = lesson, bool(ids)
+        training_set = ids and (ids, self.store.scheme(landmarks, ids), shapes)
+        if training_set != self._training_set:
+            resuming = self._training_set is None
+            self._training_set, self._training = training_set, bool(ids)
             accepted = [label for label in taught if label.item.accepted]
             several = not accepted or max(Counter(label.name for label in accepted).values()) > 1
             self._note(several=several, problem="", failed=False)
@@ -213,7 +213,7 @@ class Learner:
         dataset = to_dataset(self.store, labels, landmarks, ids, ANY)
         quick = train(dataset, method="cascade", progress=self._check_running)
         self._note(problem=f"Left out {len(faults)} of the images. {min(faults.values())}" if faults else "")
-        is_poor = len(labels) >= FEWEST_TO_JUDGE and quick.training.advice not in ("", MISMATCH)
+        is_poor = len(labels) >= FEWEST_TO_ASSESS and quick.training.advice not in ("", MISMATCH)
         self._wants_thorough = is_poor and self._may_be_thorough
         own = self.knowledge.own
         if not (self._wants_thorough and own and own.ids == ids and not is_quick(own.model)):

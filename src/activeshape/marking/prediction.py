@@ -70,7 +70,7 @@ def find_at(sources: Sources, scene: Scene, place: Sequence[float], others: Sequ
     found = model.locate(scene)
     fit = min(filter(is_meant, found), key=reach, default=None)
     if fit is None and (like := [*taken, *(each.points for each in found)]):
-        # The finder missed it. It is probably turned and sized like the others, and the click on one of its points.
+        # The detector missed it. Assume the others' angle and size, and that the click is on one of its points.
         shape = align(model.mean_shape, like[0])
         handles = [shape.mean(0), *shape[:: -(-len(shape) // STARTS)]]
         tried = (model.fit(scene, start=shape - handle + place) for handle in handles)

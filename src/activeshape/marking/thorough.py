@@ -21,7 +21,7 @@ def is_quick(model: Model) -> bool:
 class ThoroughLearner:
     """Trains by the default method in a thread of its own.
 
-    A person accepts images faster than it trains, so it finishes each training, and then takes only the newest lesson.
+    A person accepts images faster than it trains, so it finishes each training, and then takes only the newest job.
     """
 
     def __init__(self, check_running: Callable[[], None]) -> None:
@@ -45,8 +45,8 @@ class ThoroughLearner:
             self._change.wait_for(lambda: not self._busy, seconds)
 
     def _run(self) -> None:
-        while lesson := self._next():
-            dataset, deliver = lesson
+        while job := self._next():
+            dataset, deliver = job
             try:
                 deliver(model := self._train(dataset))
                 self.problem = f"The quick model stays. {model.training.choice}" if is_quick(model) else ""
@@ -59,10 +59,10 @@ class ThoroughLearner:
 
     def _next(self) -> tuple[Dataset, Delivery] | None:
         with self._change:
-            lesson, self._waiting = self._waiting, None
-            self._busy, self.activity = bool(lesson), ""
+            job, self._waiting = self._waiting, None
+            self._busy, self.activity = bool(job), ""
             self._change.notify_all()
-        return lesson
+        return job
 
     def _train(self, dataset: Dataset) -> Model:
         from ..pretrained.recipe import Auto, FeatureCache
