@@ -66,6 +66,7 @@ jobs:
           python -m pip install uv
           uv pip compile pyproject.toml --only-binary :all: \
             --extra camera --extra cluster --extra dicom --extra heic --extra papers --extra sleap --extra tiff \
+            --extra deeplabcut --extra torch \
             --resolution lowest-direct -o oldest.txt
           uv pip install --system --constraint oldest.txt ".[test]"
       - run: python -m pytest -n auto

@@ -107,7 +107,8 @@ class _GraphLayers:
         return self._result(name, self.graph.add("Relu", self.graph.add("Add", x.name, y.name)), x)
 
     def pool(self, x: _Value) -> _Value:
-        add, window = self.graph.add, {"kernel_shape": (3, 3), "strides": (2, 2), "pads": (1,) * 4}
+        add = self.graph.add
+        window: dict[str, Any] = {"kernel_shape": (3, 3), "strides": (2, 2), "pads": (1,) * 4}
         if not self._in_8_bits:
             return x._replace(name=add("MaxPool", x.name, **window))
         # ONNX Runtime's usual pooling of bytes would take a quarter of the whole time.

@@ -103,8 +103,9 @@ class Trainee(nn.Module):
                 outputs = forward(self, self._relit(pictures), self._outputs)
             loss(outputs.float(), *answers).backward()
             nn.utils.clip_grad_norm_(self.parameters(), SETTINGS.longest_gradient)
-            for part in *optimisers, *schedules:
-                part.step()
+            for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                optimiser.step()
+                schedule.step()
             done()
         return self._exported(draw)
 

@@ -27,6 +27,7 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for weights, state in self.state.items():
+            assert weights.grad is not None
             momentum = state["momentum"].mul_(MOMENTUM).add_(weights.grad)
             direction = _orthogonalised(weights.grad.add(momentum, alpha=MOMENTUM).flatten(1))
             length = self.param_groups[0]["lr"] * state["size"] / (direction.norm() + 1e-9)
