@@ -24,7 +24,9 @@ from .convnet import ConvNet
 from .windows import Layout, Window
 
 MOST_LOOKS = 3
-SETTLED = 0.25  # in radii: an object that is further than this from its window's pose gets another window
+# In radii: an object that is further than this from its window's pose gets another window. A given start is usually
+# the last frame's fit, and the next frame will look again anyway.
+SETTLED, SETTLED_IF_GIVEN = 0.1, 0.2
 STRONGEST = 12  # cells, whose votes are kept for each landmark
 
 
@@ -77,7 +79,7 @@ class NetworkStage:
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:
-        return self.run_all([view], [points], [steps], pins)[0]
+        return self.run_all([view], [points], [steps], pins, SETTLED_IF_GIVEN)[0]
 
     def run_all(
         self,
@@ -85,6 +87,7 @@ class NetworkStage:
         starts: Sequence[np.ndarray],
         steps: Sequence[list[np.ndarray] | None],
         pins: np.ndarray | None = None,
+        settled: float = SETTLED,
     ) -> list[np.ndarray]:
         """Each view keeps its last `Look` as its evidence."""
         shapes, moving = np.array(starts), np.arange(len(views))
@@ -98,7 +101,7 @@ class NetworkStage:
                 if (kept := steps[k]) is not None:
                     kept.append(shapes[k].copy())
             new_a, new_b = self.layout.pose(to_complex(shapes[moving]))
-            if not len(moving := moving[np.hypot(abs(new_a - a), abs(new_b - b)) > SETTLED * abs(a)]):
+            if not len(moving := moving[np.hypot(abs(new_a - a), abs(new_b - b)) > settled * abs(a)]):
                 break
         return list(shapes)
 

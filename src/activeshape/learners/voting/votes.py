@@ -74,7 +74,7 @@ def assessment(
     """From each point's chances of being within the tolerance and of being there, in an image of this size."""
     inside, is_absent = ((points > -1) & (points < size)).all(1), presence < 0.5
     confidence, absent = within * presence * inside, tuple(np.flatnonzero(is_absent).tolist())
-    return Assessment.of(confidence, score, int((~inside).sum()), absent)
+    return Assessment.of(confidence, score, int((~inside & ~is_absent).sum()), absent)
 
 
 def check_keys(keys: np.ndarray, point_count: int) -> None:
