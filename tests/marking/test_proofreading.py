@@ -99,6 +99,16 @@ def test_new_results_replace_earlier_tracks_only_if_nobody_has_worked_on_those(v
     assert ids_after(3) == [1, 3, 4]
 
 
+def test_the_tracks_open_again_unless_another_video_is_named(video, fish):
+    def is_proofreading(source):
+        assert mark(source).status == 0
+        with Store(video.parent) as store:
+            return store.view().proofreading
+
+    one_fish(other := video.with_name("other.mp4"), 3)
+    assert is_proofreading(video) and not is_proofreading(other)
+
+
 def test_tracks_need_their_video_and_review_takes_them_as_images(video, fish, tmp_path):
     one_fish(other := tmp_path / "elsewhere/other.mp4", 5)
     assert_refused(mark(other, "--annotations", video.with_name("tracks.csv")), "expected the video of these tracks")

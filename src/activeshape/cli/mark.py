@@ -1,5 +1,6 @@
 """activeshape mark"""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,6 +72,7 @@ def command(
     from ..marking.proofreading import adopt_tracks, holds_tracks, known_tracks, least_sure_frames, tracks_digest
     from ..marking.server import Server
     from ..marking.starting import adopt_model, adopt_scheme, is_unnamed, open_project, project_folder
+    from ..marking.videos import view_of
     from ..model.scheme import Scheme
 
     use_device(device)
@@ -88,7 +90,8 @@ def command(
         starter = load_model(model)
     has_tracks = bool(dataset and not review and holds_tracks(dataset))
     sources = (least_sure_frames(dataset) if has_tracks else dataset.sources) if dataset else []
-    with open_project(source, [path for path in sources if isinstance(path, Path)], same_frames) as (store, present):
+    paths = [path for path in sources if isinstance(path, Path)]
+    with open_project(source, paths, same_frames, _announce) as (store, present):
         with store.writing():
             if scheme is not None:
                 adopt_scheme(store, Scheme.load(scheme), scheme)
@@ -104,13 +107,15 @@ def command(
                 intake = adopt_dataset(store, dataset, str(annotations), review, not (flip_y or skip_bad), **options)
                 _tell(intake, folder)
                 review = review or intake.predicted > 0
-            view = store.view()
+            view = store.view() if source.is_dir() else view_of(store, source.resolve().name)
             if review:
-                store.set("view", replace(view, review=True, proofreading=False, order="doubt"))
+                view = replace(view, review=True, proofreading=False, order="doubt")
             elif tracks:
                 own = [id for id in tracks if store.about(id).video == source.resolve().name] or tracks
                 place = {} if view.tracks in own else {"tracks": own[0], "frame": 0}
-                store.set("view", replace(view, review=False, proofreading=True, **place))
+                view = replace(view, review=False, proofreading=True, **place)
+            if view != store.view():
+                store.set("view", view)
         lost = [name for _, name, status in store.images() if status != "unmarked" and name not in present]
         if lost:
             say(f"warning: no file for {counted(len(lost), 'marked image')}, such as {lost[0]}. The marks are kept.")
@@ -121,6 +126,11 @@ def command(
             threading.Thread(target=webbrowser.open, args=[server.single_use_address], daemon=True).start()
         with suppress(KeyboardInterrupt):
             server.run()
+
+
+def _announce(video: str) -> None:
+    if sys.stderr.isatty():  # as with a progress bar, a log does not need it
+        say(f"Picking frames of {video}...")
 
 
 def _tell(intake: Intake, folder: Path) -> None:

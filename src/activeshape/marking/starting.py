@@ -3,7 +3,7 @@
 import dataclasses
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ def project_folder(source: Path) -> Path:
 
 @contextmanager
 def open_project(
-    source: PathName, sources: Sequence[Path] = (), same_frames: bool = False
+    source: PathName, sources: Sequence[Path] = (), same_frames: bool = False, announce: Callable[[str], object] = str
 ) -> Iterator[tuple[Store, set[str]]]:
     """Yield the project of a folder or a video, made if there is none, and the names of the images that it has now.
 
@@ -48,6 +48,7 @@ def open_project(
         sources: those that are inside another file of the folder, as a video's frames are, count among the images.
             Frames are picked from each video that has none.
         same_frames: take each video that has changed to have the frames that were marked.
+        announce: is given each video's name before the seconds that picking takes.
     """
     root = project_folder(Path(source)).resolve()
     files, new = file_names(root) if Path(source).is_dir() else [Path(source).resolve().name], not is_project(root)
@@ -56,7 +57,7 @@ def open_project(
         raise _nothing(source)
     with Store(root, writable=True) as store:
         try:
-            yield store, _present(store, Path(source), files, parts, same_frames)
+            yield store, _present(store, Path(source), files, parts, same_frames, announce)
         except ActiveShapeError:
             # A start that failed leaves no empty project, which other commands would read in place of the folder.
             if new and not any(store.sheets("marks NOT NULL")) and not store.tracks():
@@ -65,7 +66,9 @@ def open_project(
             raise
 
 
-def _present(store: Store, source: Path, files: list[str], parts: list[str], same_frames: bool) -> set[str]:
+def _present(
+    store: Store, source: Path, files: list[str], parts: list[str], same_frames: bool, announce: Callable[[str], object]
+) -> set[str]:
     """Of one video, these are its frames and whatever else has marks."""
     videos, images = [*filter(is_video, files)], [name for name in files if not is_video(name)]
     register_videos(store, {*videos, *frames_by_video(parts)}, same_frames)
@@ -81,6 +84,7 @@ def _present(store: Store, source: Path, files: list[str], parts: list[str], sam
     faults = {video: fault for video in sorted({*watched, *frames_by_video(names)}) if (fault := store.fault(video))}
     names = [name for name in names if faults.keys().isdisjoint(frames_by_video([name]))]
     for video in (unseen := sorted(set(videos).difference(faults, frames_by_video(names)))):
+        announce(video)
         try:
             names += first_frames(store, video, len(unseen))
         except ActiveShapeError as error:

@@ -5,10 +5,13 @@ from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from .._core.errors import ActiveShapeError
 from ..images import page_of
 from .folder import fingerprint, frame_in, inside
 from .store import Store
+from .view import View
 
 if TYPE_CHECKING:
     from ..model.model import Model
@@ -40,6 +43,13 @@ def register_videos(store: Store, videos: Collection[str], same_frames: bool) ->
 def _worked_on(store: Store) -> set[str]:
     names = (name for name, _ in store.sheets("marks NOT NULL OR id IN (SELECT image FROM records)"))
     return {*frames_by_video(names), *(about.video for about in store.tracks().values())}
+
+
+def view_of(store: Store, video: str) -> View:
+    """The last view, unless that is of something other than this video."""
+    view, own = store.view(), {image for image, name, _ in store.images() if video in frames_by_video([name])}
+    has_tracks = any(id == view.tracks and about.video == video for id, about in store.tracks().items())
+    return replace(view, image=view.image if view.image in own else None, proofreading=view.proofreading and has_tracks)
 
 
 def first_frames(store: Store, video: str, video_count: int) -> list[str]:
