@@ -153,6 +153,8 @@ class Linker:
     def _allowing_for_hidden(self, sightings: list[Sighting]) -> list[Sighting]:
         """Where fewer objects are seen than are expected, one may lie under another, and the fit is then on both."""
         ends = [*self._hidden, *(stretch.last for stretch in self._going)]
+        if len(ends) < 2:
+            return sightings
         expected = [(end.size, end.centre + end.velocity * (self.frame - end.frame)) for end in ends]
         seen = [(each.size, each.centre) for each in sightings]
         return [
