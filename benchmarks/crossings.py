@@ -1,12 +1,15 @@
 """How often two objects keep their ids when one passes in front of the other, in seeded, made-up clips."""
 
+import sqlite3
 import sys
+from contextlib import closing
 
 import cv2
 import numpy as np
 from annotated import load
 
 import activeshape as asm
+from activeshape.model.tracking.clip import Clip
 
 CLIPS, FRAMES = 100, 40
 WIDTH, HEIGHT = 480, 320
@@ -49,11 +52,24 @@ def crossing(dataset, pair, rng):
         yield frame.clip(0, 255).astype(np.uint8), np.array(shapes)
 
 
-def ids_seen(model, clip):
+def online(model, frames):
+    return list(map(asm.Tracker(model).update, frames))
+
+
+def whole_clip(model, frames):
+    """As the command tracks a file."""
+    with closing(sqlite3.connect("")) as database:
+        clip = Clip(model, database)
+        for frame in frames:
+            clip.add(np.dstack([frame] * 3))
+        return [{number: each.fit for number, each in tracked.items() if each.fit.ok} for tracked in clip.tracks()]
+
+
+def ids_seen(tracks, truths):
     """For each of the two objects, its id in each frame in which a fit is on it and not on the other."""
-    tracker, seen = asm.Tracker(model), ([], [])
-    for frame, shapes in clip:
-        for number, fit in tracker.update(frame).items():
+    seen = [], []
+    for fits, shapes in zip(tracks, truths, strict=True):
+        for number, fit in fits.items():
             distances = np.linalg.norm(shapes.mean(1) - fit.points.mean(0), axis=1) / RADIUS
             if distances.min() < 0.4 and distances.max() > 1:
                 seen[distances.argmin()].append(number)
@@ -76,20 +92,20 @@ def is_found(model, dataset, index):
 
 def print_row(name, model, dataset, offered, seed, twins=False):
     usable = [index for index in offered if is_found(model, dataset, index)]
-    whole = at_ends = 0
+    kept = {online: 0, whole_clip: 0}
     for clip in range(CLIPS):
         rng = np.random.default_rng([seed, clip])
         pair = rng.choice(usable, 2, replace=False)
-        first, second = ids_seen(model, crossing(dataset, pair[[0, 0]] if twins else pair, rng))
-        if first and second and first[0] != second[0]:
-            at_ends += first[0] == first[-1] and second[0] == second[-1]
-            whole += len(set(first)) == len(set(second)) == 1
-    print(f"| {name} | {len(usable)} of {len(offered)} | {at_ends} | {whole} |", flush=True)
+        frames, truths = zip(*crossing(dataset, pair[[0, 0]] if twins else pair, rng), strict=True)
+        for track in kept:
+            first, second = map(set, ids_seen(track(model, frames), truths))
+            kept[track] += len(first) == len(second) == 1 and first != second
+    print(f"| {name} | {len(usable)} of {len(offered)} | {kept[online]} | {kept[whole_clip]} |", flush=True)
 
 
 def main():
     seed = int(sys.argv[1]) if sys.argv[1:] else 0
-    print(f"| Of {CLIPS} crossings | Objects used | Same ids at both ends | And between |\n|---|---|---|---|")
+    print(f"| Of {CLIPS} crossings | Objects used | Ids kept by `Tracker` | By the command |\n|---|---|---|---|")
     faces = load("imm", "test")
     frontal = range(0, len(faces), 6)  # one picture of each person
     print_row("Two faces", asm.load_model("face"), faces, frontal, seed)

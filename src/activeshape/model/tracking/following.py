@@ -15,7 +15,7 @@ from ..scene import Scene
 from ..selection import Policy, same_object, select
 from .appearance import Stillness
 
-DROP = 0.1  # a fall in score from one frame to the next that is worth a second try
+DROP = 0.1  # a fall in score from one frame to the next that is worth a second try and a search
 SLIPPED = 0.15  # in radii: a followed fit that is this far from a search's fit may have gone wrong
 FAINT = 0.05  # the least score of a fit that still shows where a lost object is going
 AWAITED = 30  # frames for which a lost object is looked for
@@ -87,7 +87,9 @@ class Follower:
             elif lead.missed < AWAITED:
                 lost.append(_Lead(fit if not fit.ok and fit.score > FAINT else lead.fit, missed=lead.missed + 1))
         guesses = [fit for fit in fits if not fit.ok]
-        if self._is_search_due(scene, len(objects), lost):
+        pairs = zip(self._leads, fits, strict=True)
+        is_doubtful = any(not lead.missed and fit.score < lead.fit.score - DROP for lead, fit in pairs)
+        if is_doubtful or self._is_search_due(scene, len(objects), lost):
             guesses += self._search(scene, objects)
         arrivals = objects[len(followed) :]
         self._since_arrival = 0 if arrivals else self._since_arrival + 1
