@@ -16,6 +16,7 @@ from ..selection import Policy, same_object, select
 from .appearance import Stillness
 
 DROP = 0.1  # a fall in score from one frame to the next that is worth a second try and a search
+UNSURE = 0.75  # a lower score is worth a second try too
 SLIPPED = 0.15  # in radii: a followed fit that is this far from a search's fit may have gone wrong
 FAINT = 0.05  # the least score of a fit that still shows where a lost object is going
 AWAITED = 30  # frames for which a lost object is looked for
@@ -64,7 +65,7 @@ class Follower:
         is_offline: bool = False,
         **search: Any,
     ) -> None:
-        self._model = replace(model, restarts=0)  # the last frame gives a good start
+        self._model, self._without_restarts = model, replace(model, restarts=0)
         self._max_objects, self._min_score = max_objects, min_score
         self._search_every, self._is_offline = search_every, is_offline
         self._candidates = lambda scene: model.candidates([scene], None if min_score else max_objects, **search)[0]
@@ -114,13 +115,14 @@ class Follower:
 
     def _follow(self, scene: Scene, lead: _Lead) -> Fit:
         """It starts from the mean shape, as a search does. From its own last place, a point could stay behind."""
-        last, model = lead.fit, self._model
-        if not lead.missed:
-            fit = model.fit(scene, start=self._mean_at(last, lead.step))
-            if fit.ok and fit.score >= last.score - DROP:
-                return held_to(self._min_score, fit)
-        nearby = model.refine(scene, model.plausible(last) + np.array([lead.step.real, lead.step.imag]))
-        return held_to(self._min_score, nearby if lead.missed or nearby.score > fit.score else fit)
+        last = lead.fit
+        if lead.missed:
+            return held_to(self._min_score, self._model.refine(scene, self._model.plausible(last)))
+        fit = self._without_restarts.fit(scene, start=self._mean_at(last, lead.step))
+        if not fit.ok or fit.score < max(last.score - DROP, UNSURE):
+            start = self._model.plausible(last) + np.array([lead.step.real, lead.step.imag])
+            fit = max(fit, self._model.fit(scene, start=start), key=lambda each: each.score)
+        return held_to(self._min_score, fit)
 
     def _mean_at(self, fit: Fit, step: complex) -> np.ndarray:
         """The mean shape with the centre, the angle and the radius of a fit, moved on by a step."""
