@@ -16,8 +16,10 @@ from activeshape.pretrained.backbone import PATCH, Backbone
 from activeshape.pretrained.cascade_first import CascadeFirstModel
 from activeshape.pretrained.head import HEAT_BIAS
 from activeshape.pretrained.learning import Targets, gradients
+from activeshape.pretrained.sampling import Sampler
 from activeshape.pretrained.settings import SETTINGS
 from activeshape.pretrained.windows import Window, tiles
+from activeshape.training.preparing import prepare
 
 NEW = drawn_dataset(4, seed=9)
 IMAGE, SHAPE = NEW.image(0), NEW.shapes[0]
@@ -150,6 +152,19 @@ def test_a_point_that_is_often_missing_is_found_absent(briefly):
 
     model, new = asm.train(drawn(12, 0), "pretrained"), drawn(4, 5)
     assert [model.fit(new.image(i)).absent for i in range(4)] == [(8,), (), (8,), ()]
+
+
+@pytest.mark.parametrize(
+    ("weights", "counts"), [([1, 1, 1, 1], [10, 10, 10, 10]), ([1, 1, 1, 0.2], [12.5, 12.5, 12.5, 2.5])]
+)
+def test_windows_are_shared_out_by_the_examples_weights(tiny_backbone, monkeypatch, weights, counts):
+    monkeypatch.setitem(vars(SETTINGS), "most_windows", 40)
+    monkeypatch.setitem(vars(SETTINGS), "detector_windows", 1)
+    examples, _ = prepare(NEW, recipe.Pretrained(), False, np.zeros(4, bool), lambda *_: None)
+    examples = replace(examples, weights=np.array(weights, float))
+    sampler = Sampler(examples, tiny_backbone, recipe.FeatureCache(), np.random.default_rng(0), lambda *_: None)
+    samples = sampler.on_images(1, 0)
+    assert np.bincount([sample.example for sample in samples]) == pytest.approx(counts, abs=0.5)
 
 
 def test_one_image_is_enough_and_a_cache_spares_its_passes(briefly, passes):

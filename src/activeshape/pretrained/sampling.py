@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
@@ -96,14 +97,15 @@ class Sampler:
         )
 
     def _make(self, what: str, count: int, kind: Hashable, cut: Cut) -> list[TrainingSample]:
-        """`count` samples, spread evenly over the examples."""
+        """`count` samples, of the examples in turn, each as often as its weight says: systematic sampling."""
         examples, kept = self._examples, self._cache.samples.get(what, {})
         order = self._rng.permutation(len(examples))
         keys: dict[Hashable, int] = {}
-        for number in range(count):
-            copy, i = number // len(order), int(order[number % len(order)])
+        ends, copies = examples.weights[order].cumsum(), Counter[int]()
+        for i in order[ends.searchsorted((np.arange(count) + 0.5) % ends[-1])].tolist():
             name = examples.dataset.name(i % len(examples.dataset))
-            keys[kind, name, examples.labels[i].tobytes(), examples.flipped[i], copy] = i
+            keys[kind, name, examples.labels[i].tobytes(), examples.flipped[i], copies[i]] = i
+            copies[i] += 1
         samples = {key: kept[key]._replace(example=i) for key, i in keys.items() if key in kept}
         by_image: dict[int, list[Hashable]] = {}
         for key, i in keys.items():
