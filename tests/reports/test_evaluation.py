@@ -206,6 +206,14 @@ def test_the_model_sees_colour():
     np.testing.assert_array_equal(seen, [red])
 
 
+def test_a_truth_of_nothing_but_predictions_is_named_as_such():
+    predictions = replace(annotated(SHAPE), confidence=[[0.9] * 9])
+    with pytest.warns(asm.ActiveShapeWarning, match="all unchecked predictions"):
+        assert asm.evaluate(scripted(located=[SHAPE]), predictions).errors == pytest.approx([0])
+    with pytest.warns(asm.ActiveShapeWarning, match="all unchecked predictions"):
+        asm.compare(annotated(SHAPE), predictions)
+
+
 def test_unchecked_predictions_are_not_truth():
     dataset = replace(annotated(SHAPE), confidence=[[np.nan] + [0.9] * 8])
     with pytest.warns(asm.ActiveShapeWarning, match="8 of the 9"):

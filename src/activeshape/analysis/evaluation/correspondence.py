@@ -54,9 +54,12 @@ def merged_scheme(annotations: Scheme, model: Scheme, columns: np.ndarray) -> Sc
 
 
 def checked_truth(dataset: Dataset) -> Dataset:
-    """Annotations without their unchecked predictions, if they have points that a person set as well."""
+    """Annotations without their unchecked predictions, unless those are all that they have. Either is said."""
     placed, predicted = ~np.isnan(dataset.shapes[..., 0]), dataset.placed_by == PlacedBy.MODEL
-    if not predicted.any() or np.array_equal(predicted, placed):
+    if not predicted.any():
+        return dataset
+    if np.array_equal(predicted, placed):
+        warn("the annotations are all unchecked predictions: the figures show agreement with a model, not accuracy")
         return dataset
     warn(f"{predicted.sum():,} of the {placed.sum():,} annotated points are unchecked predictions, and do not count")
     return replace(dataset, shapes=np.where(predicted[..., None], np.nan, dataset.shapes), confidence=None)
