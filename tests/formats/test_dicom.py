@@ -95,6 +95,12 @@ def test_each_frame_of_a_series_is_a_page(tmp_path):
     assert page_count(path) == 2 and np.array_equal(asm.read_image(page_of(path, 1)), 255 - GREY)
 
 
+def test_an_empty_slope_is_no_slope(tmp_path):
+    tags = {"RescaleSlope": None, "RescaleIntercept": None, "WindowCenter": 128, "WindowWidth": 256}
+    dicom(DEEP, "MONOCHROME2", 12, **tags)(path := tmp_path / "a.dcm")
+    assert np.array_equal(asm.read_image(path), GREY)
+
+
 def test_a_frames_own_functional_groups_come_before_the_shared_ones(tmp_path):
     window = item(FrameVOILUTSequence=[item(WindowCenter=128, WindowWidth=256)])
     window.PixelMeasuresSequence = [item(PixelSpacing=[9, 9])]

@@ -184,6 +184,19 @@ def test_a_bad_file_is_named_with_its_cause(put, name, text, cause):
         asm.read_dataset(put(name, text))
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "image,x0,y0\na.png,1,2\n".encode("utf-16"), "UTF-16"),
+        ("a.xml", b"<annotation></annotation>", "Pascal VOC"),
+    ],
+    ids=["encoding", "format"],
+)
+def test_a_folder_without_landmarks_says_why_its_files_do_not_count(put, name, content, cause):
+    with pytest.raises(asm.ActiveShapeError, match=f"found none. {name}: .*{cause}"):
+        asm.read_dataset(put(name, content).parent)
+
+
 def test_an_absent_file_or_format_is_named(tmp_path):
     with pytest.raises(asm.ActiveShapeError, match=r"no\.tps: cannot be read"):
         asm.read_dataset(tmp_path / "no.tps")

@@ -82,7 +82,7 @@ def naming(path: Path) -> Iterator[None]:
     except OSError as error:
         raise ActiveShapeError(f"{path}: cannot be read: {error.strerror}") from error
     except UnicodeError as error:
-        raise ActiveShapeError(f"{path}: {ENCODING_ADVICE.format(error)}") from error
+        raise ActiveShapeError(f"{path}: {ENCODING_ADVICE.format('another encoding')}") from error
     except LookupError as error:
         if type(error) is not LookupError:
             raise

@@ -84,14 +84,11 @@ def _of_file(source: Source, named: Format | None) -> Format:
     head = source.head()
     if not head.strip():
         raise ActiveShapeError("expected landmarks, found an empty file")
-    if head.startswith("\ufffd\ufffd") and head[:40].count("\0") > 10 and source.path.suffix.lower() != ".xml":
-        raise ActiveShapeError(ENCODING_ADVICE.format("UTF-16"))
     kind = named or recognised(source)
     if kind and kind.recognise(head):
         return kind
-    for start, what in FOREIGN.items():
-        if re.match(start, head[:5000], re.S):
-            raise ActiveShapeError(f"expected a format that we read, found {what}")
+    if fault := _foreign(source):
+        raise ActiveShapeError(fault)
     if what := _seeming(source, head):
         raise ActiveShapeError(f"expected a landmark file, found {what}")
     # If only the extension is known, its reader can best say what is wrong.
@@ -102,6 +99,15 @@ def _of_file(source: Source, named: Format | None) -> Format:
         f"expected one of the formats {', '.join(READABLE)}, found text that starts {start!r}: "
         "name its format with --format, or save it as a table with the columns image, x0, y0, x1, y1 and so on"
     )
+
+
+def _foreign(source: Source) -> str:
+    """Why a file cannot be read, if its encoding or its format is one that we know of."""
+    head = source.head()[:5000]
+    if head.startswith("\ufffd\ufffd") and head[:40].count("\0") > 10 and source.path.suffix.lower() != ".xml":
+        return ENCODING_ADVICE.format("UTF-16")
+    known = (what for start, what in FOREIGN.items() if re.match(start, head, re.S))
+    return next((f"expected a format that we read, found {what}" for what in known), "")
 
 
 def _seeming(source: Source, head: str) -> str:
@@ -142,7 +148,11 @@ def _in_folder(folder: Source, named: Format | None, finder: ImageFinder) -> tup
         alike = (path for path in unknown if path.suffix.lower() in kind.suffixes)
         files[kind.name] += [path for path in alike if finder.candidates(path.stem, str(path.parent))[0]]
     if not any(files.values()):
-        raise ActiveShapeError(f"expected {named.name if named else 'landmark'} files in this folder, found none")
+        none = f"expected {named.name if named else 'landmark'} files in this folder, found none"
+        for path in unknown:
+            if fault := _foreign(folder.at(path)):
+                raise ActiveShapeError(f"{none}. {path.relative_to(folder.path)}: {fault}")
+        raise ActiveShapeError(none)
     (name, paths), *others = files.items()
     if others or (len(paths) > 1 and not READABLE[name].gathered):
         first, second = (p.relative_to(folder.path) for p in (paths[0], others[0][1][0] if others else paths[1]))

@@ -149,10 +149,12 @@ def _windowed(stored: np.ndarray, modality: Any, window: Any) -> np.ndarray:
         table.LUTDescriptor[2] = 8 if table.LUTDescriptor[2] == 8 else 16  # pydicom takes no other depth
     function = str(window.get("VOILUTFunction") or "LINEAR").upper()
     centre, width = (float(np.ravel(window.get(tag) or 0)[0]) for tag in ("WindowCenter", "WindowWidth"))
+    slope, intercept = float(modality.get("RescaleSlope") or 1), float(modality.get("RescaleIntercept") or 0)
     has_window, has_table = width > (function == "LINEAR"), bool(window.get("VOILUTSequence"))
     if not (has_window or has_table or tables):  # a slope then changes nothing but the direction
-        return inverted(stored) if (modality.get("RescaleSlope") or 0) < 0 else stored
-    values = pixels.apply_modality_lut(stored, modality)
+        return inverted(stored) if slope < 0 else stored
+    # pydicom fails on a slope that is there but empty.
+    values = pixels.apply_modality_lut(stored, modality) if tables else stored * slope + intercept
     if has_table or not has_window:
         return pixels.apply_voi(values.astype(int), window) if has_table else values
     if function == "LINEAR":
