@@ -195,6 +195,8 @@ def yolo_row(number, visibility=2, ending=""):
         ("near.txt", "images/day2"),
         (["images/day1"], "far.txt"),
         ("near.txt", "far.txt"),
+        ("/content/fish/images/day1", "D:\\fish\\images\\day2"),
+        ("/content/fish/near.txt", "../images/day2"),
     ],
 )
 def test_yolo_splits_are_what_the_index_names(put, tmp_path, train, val):
@@ -205,6 +207,15 @@ def test_yolo_splits_are_what_the_index_names(put, tmp_path, train, val):
     for path in put("fish.yaml", yaml.dump({"train": train, "val": val, "kpt_shape": [2, 3]})), tmp_path:
         assert_on_the_spots(dataset := asm.read_dataset(path), 3)
         assert dataset.columns["split"] == ("train", "train", "val")
+
+
+def test_a_yolo_list_from_another_computer_may_have_a_folder_for_each_split(put, tmp_path):
+    for number, split in enumerate(["train", "valid"]):
+        image(tmp_path / f"{split}/images/a.jpg", number), put(f"{split}/labels/a.txt", yolo_row(number))
+        put(f"{split}.txt", f"D:\\fish\\{split}\\images\\a.jpg\n")
+    index = put("data.yaml", "train: train.txt\nval: valid.txt\ntest: test/images\nkpt_shape: [2, 3]")
+    assert_on_the_spots(dataset := asm.read_dataset(index), 2)
+    assert dataset.columns["split"] == ("train", "val")
 
 
 def test_a_yolo_split_that_is_gone_is_said(put):

@@ -216,24 +216,32 @@ def members(index: Source) -> list[Path]:
 
 def _labels_of(place: str, roots: list[Path], index: Source) -> list[tuple[Path, str]]:
     """The label files of a folder or a list of images, each with its image's name if that is listed."""
-    # Roboflow puts ../ before each place, and Ultralytics tries both ways.
-    for root, way in product(roots, (place, place.removeprefix("../"))):
+    for way, root in product(_ways(place), roots):
         if os.path.isfile(listing := root / way):  # noqa: PTH113 - never raises
-            return list(_listed(index.at(listing), root))
+            with naming(listing):
+                return list(_listed(index.at(listing), root))
         if os.path.isdir(folder := os.path.normpath(root / _for_labels(way))):  # noqa: PTH112
             return [(file, "") for file in _label_files(Path(folder), index)]
     return []
 
 
 def _listed(listing: Source, root: Path) -> Iterator[tuple[Path, str]]:
-    """A path that is not there, as from another computer, is taken from its images/ on."""
     for line in filter(None, map(str.strip, listing.text().replace("\\", "/").splitlines())):
-        ways = listing.path.parent / line, root / line, root / re.sub(r".*\bimages/", "images/", line)
+        ways = (folder / way for way, folder in product(_ways(line), (listing.path.parent, root)))
         labels = ((os.path.normpath(_for_labels(way.as_posix().rpartition(".")[0]) + ".txt"), way) for way in ways)
         if found := next(((label, way) for label, way in labels if os.path.isfile(label)), None):  # noqa: PTH113
             yield Path(found[0]), os.path.relpath(found[1], Path(found[0]).parent)
         else:
             listing.skip("listed images that have no label file")
+
+
+def _ways(path: str) -> Iterator[str]:
+    """A path, and then its ends, since it may be another computer's, and Roboflow puts ../ before it."""
+    yield from dict.fromkeys([path, path.removeprefix("../")])
+    parts = path.split("/")[-LEVELS - 2 :]
+    for end in (parts[start:] for start in range(len(parts))):
+        if end[0] and (("images" in end and any(end[1:])) or end[-1].endswith(".txt")):
+            yield "/".join(end)
 
 
 def _for_labels(path: str) -> str:
