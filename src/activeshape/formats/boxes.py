@@ -1,6 +1,5 @@
 """Boxes that a user brings in a file, in place of the model's own finder."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from .lookup.placing import placed
 from .notes import naming
 from .numbers import decimal_mark, numbers
 from .recognising import recognised
-from .tables.cells import from_text, split_rows
+from .tables.cells import from_text, plain, split_rows
 from .tables.columns import BOXES, HEADINGS
 from .tables.sniffing import possible_headers
 
@@ -35,11 +34,8 @@ def read_boxes(path: Path, images: Path | None = None) -> Boxes:
     source = Source(path)
     with naming(path):
         entries, kind = list(_table(source)), own_csv.FORMAT
-        if not entries and (recognised_kind := recognised(source)):
-            entries, kind = (
-                list(recognised_kind.read(source)),
-                replace(recognised_kind, names_from_here=True, boxes_from_points=False),
-            )
+        if not entries and (other := recognised(source)):
+            entries, kind = list(other.read(source)), replace(other, names_from_here=True, boxes_from_points=False)
         found = [(path, entry) for entry in entries if entry.box and not np.isnan(entry.box).all()]
         if not found and not source.notes.problems:
             raise ActiveShapeError("expected boxes, such as the columns image, left, top, width, height, found none")
@@ -66,7 +62,7 @@ def read_boxes(path: Path, images: Path | None = None) -> Boxes:
 
 def _table(source: Source) -> Iterator[Entry]:
     for delimiter, at, row in possible_headers(source.head()):
-        headings = [re.sub(r"[\W_]", "", cell.casefold()) for cell in row]
+        headings = list(map(plain, row))
         image = next((key for key in HEADINGS["image"] if key in headings), None)
         box = next((keys for keys in (*SIDES, *CORNERS) if set(keys) <= set(headings)), None)
         if image and box:

@@ -94,13 +94,8 @@ def _canvases(root: Element, source: Source) -> Iterator[Canvas]:
         if (task := tasks.get(holder.get("task_id", "") if len(tasks) > 1 else next(iter(tasks)))) is None:
             raise ActiveShapeError(f"expected the task_id of one of its tasks, found {holder.get('task_id')!r:.40}")
         subset = holder.get("subset", "")
-        name = (
-            f"images/{subset}/{name}"
-            if has_folder(subset)
-            else f"{subset}/{name}"
-            if subset and repeats[name] > 1
-            else name
-        )
+        if has_folder(subset) or (subset and repeats[name] > 1):
+            name = "images/" * has_folder(subset) + f"{subset}/{name}"
         size = stated_size(holder.get("width"), holder.get("height")) or task.size
         if not task.video:
             return Canvas(name, f"{'image' if holder.tag == 'image' else 'frame'} {number}", size, elements, "", subset)
@@ -144,9 +139,8 @@ def _tracked(root: Element) -> dict[tuple[str, int], tuple[Element, list[Element
     """By task and frame: one of the tracks, and the shapes of all that are in sight."""
     frames: dict[tuple[str, int], tuple[Element, list[Element]]] = {}
     for track in root.iterfind("track"):
-        inherited = {key: track.get(key, "") for key in ("label", "group_id", "source")} | {
-            "track": track.get("id", "")
-        }
+        inherited = {key: track.get(key, "") for key in ("label", "group_id", "source")}
+        inherited["track"] = track.get("id", "")
         for element in track.iterfind("*[@frame]"):
             if any(part.get("outside") != "1" for part in element.findall("points") or [element]):
                 element.attrib = inherited | element.attrib

@@ -24,15 +24,8 @@ from .base import IN_FRACTIONS, NO_POINTS, Entry, Format, Source
 from .drawings import POINT, RECTANGLE, Drawn, drawn_objects
 from .trees import Name, cell, decoded, read_json, stated_size
 
-BOOKKEEPING = {
-    "id",
-    "annotator",
-    "annotation_id",
-    "created_at",
-    "updated_at",
-    "lead_time",
-    "agreement",
-}  # of a JSON-MIN task
+# What a JSON-MIN task holds besides its data.
+BOOKKEEPING = {"id", "annotator", "annotation_id", "updated_at", "lead_time", "agreement"}
 FILLERS = {"img", "image", "photo", "picture", "url", "kp", "keypoint", "keypoints", "points"}  # in names of tags
 _UPLOADED = re.compile("(?<![^/])[0-9a-f]{8}-(?=[^/]+$)")  # what Label Studio puts before an uploaded file's name
 

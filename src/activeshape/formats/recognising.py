@@ -12,8 +12,8 @@ from .base import Format, Source
 from .lookup.image_files import ImageFinder
 from .notes import ENCODING_ADVICE, naming
 from .registry import READABLE, named_format, usual_format, with_suffix
+from .trees import YAML_SUFFIXES
 
-YAML_SUFFIXES = (".yaml", ".yml")
 # Formats that we know of and do not read, by the start of a file.
 FOREIGN = {
     "PK\3\4": "a zip archive or spreadsheet: unpack it, or save it as CSV",

@@ -46,10 +46,9 @@ from .base import (
 )
 from .notes import naming
 from .numbers import numbers, written
-from .trees import read_yaml
+from .trees import YAML_SUFFIXES, read_yaml
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
-INDEX_SUFFIXES = (".yaml", ".yml")
 LEVELS = 4  # data.yaml is looked for this many folders above a label file
 MOST_CLASSES = 10_000  # that keep their numbers
 FURTHEST = 2  # a coordinate beyond this is no fraction of the image
@@ -185,7 +184,7 @@ def _config_of(source: Source) -> Config | None:
 
 
 def _indexes_in(folder: Path, source: Source) -> list[Path]:
-    files = [path for suffix in INDEX_SUFFIXES for path in folder.glob(f"*{suffix}") if path.is_file()]
+    files = [path for suffix in YAML_SUFFIXES for path in folder.glob(f"*{suffix}") if path.is_file()]
     return sorted((path for path in files if "kpt_shape" in source.at(path).head()), key=lambda p: p.stem != "data")
 
 
@@ -326,7 +325,7 @@ FORMAT = Format(
     project=Project("data.yaml", "kpt_shape", members),
     index=Index(
         name="data.yaml",
-        suffixes=INDEX_SUFFIXES,
+        suffixes=YAML_SUFFIXES,
         folder=lambda dataset, index: f"labels/{_split(dataset, index)}",
         text=_index_text,
         classes=_classes,

@@ -10,13 +10,14 @@ import numpy as np
 from ..._core.errors import ActiveShapeError, about, warn
 from ..._core.files import PathName
 from ...formats.numbers import loose_number
+from ...formats.tables.cells import plain
 from ...geometry import radius
 from ...images import pixel_size
 from ...model.dataset import Dataset
 from ...model.scheme import Scheme
 from .named import remeasured
 from .naming import some_of
-from .specimens import Specimens, plain, read_specimens
+from .specimens import Specimens, read_specimens
 
 _SCALE_HEADING = re.compile(
     r"scale(?!bar|unit$|ruler$|.*(px|pixels?)(per)?[mcuµμn]m).*|.+per(px|pixel)|[mcuµμ]mpx|pixel(size|spacing).*"

@@ -1,7 +1,6 @@
 """The user's own table with a row an image: scales, species, sex and so on."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from ..._core.files import PathName
 from ...formats.base import Source
 from ...formats.lookup.image_files import folded
 from ...formats.notes import naming
-from ...formats.tables.cells import from_text, split_rows
+from ...formats.tables.cells import from_text, plain, split_rows
 from ...formats.tables.columns import HEADINGS, names_image
 from ...formats.tables.sniffing import possible_headers
 from ...formats.tables.writing import extra_columns
@@ -134,11 +133,6 @@ def read_specimens(path: PathName, encoding: str | None = None) -> Specimens:
             if name and first.cells != cells:
                 raise ActiveShapeError(f"line {at}: expected one row an image, found {name!r:.60}, and {first} too")
     return Specimens(source.path, [heading.strip() for heading in header[:column] + header[column + 1 :]], rows)
-
-
-def plain(heading: str) -> str:
-    """In lower case and without punctuation."""
-    return re.sub(r"[\W_]", "", heading.casefold())
 
 
 def _header(head: str) -> tuple[str, int, list[str], int]:

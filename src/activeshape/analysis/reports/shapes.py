@@ -8,6 +8,7 @@ import numpy as np
 from ..._core.errors import ActiveShapeError
 from ..._core.files import PathName, natural
 from ..._core.threads import one_blas_thread
+from ...formats.tables.cells import plain
 from ...formats.tables.writing import extra_columns
 from ...model.dataset import Dataset, indices_by
 from ...model.measurement import units
@@ -15,7 +16,6 @@ from ..measuring.morphometrics import Measurements
 from ..measuring.named import located_columns
 from ..measuring.naming import short_names
 from ..measuring.scales import in_another_unit
-from ..measuring.specimens import plain
 from . import charts, diagrams, tables
 from .figures import Figures
 from .html import svg_address, write_page

@@ -74,11 +74,9 @@ def _as_imagej(tiff: Resolution) -> Units | None:
     elif tiff.unit == CENTIMETRE and sides[0] <= (0.0001 if said else 0.001):
         sides = sides * 10_000  # micrometres
     x, y = float(said.get("xorigin", 0)), float(said.get("yorigin", 0))
-    return (
-        _unless_pixels(sides * (1, -1), (x, y or tiff.height - 1))
-        if said.get("inverty")
-        else _unless_pixels(sides, (x, y))
-    )
+    if said.get("inverty"):
+        sides, y = sides * (1, -1), y or tiff.height - 1
+    return _unless_pixels(sides, (x, y))
 
 
 def slicer_units(image: Path) -> Units | None:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -26,6 +27,11 @@ def as_text(name: str) -> str:
 def from_text(cell: str) -> str:
     """The inverse of `as_text`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def plain(heading: str) -> str:
+    """In lower case and without punctuation."""
+    return re.sub(r"[\W_]", "", heading.casefold())
 
 
 def csv_row(*cells: str | np.ndarray, delimiter: str = ",") -> str:
@@ -55,8 +61,6 @@ def split_rows(lines: Iterable[str], delimiter: str, before: int = 0) -> Iterato
 def first_rows(head: str, delimiter: str) -> list[tuple[int, list[str]]]:
     """The top of a table, as far as it parses with this delimiter."""
     rows: list[tuple[int, list[str]]] = []
-    try:
+    with suppress(ActiveShapeError):
         rows.extend(islice(split_rows((text + "\n" for text in head.split("\n")), delimiter), HEAD_ROWS))
-    except ActiveShapeError:
-        return rows
     return rows

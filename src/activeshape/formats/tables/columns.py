@@ -7,7 +7,7 @@ from ..._core.errors import ActiveShapeError
 from ..._core.files import natural
 from ...images import IMAGE_SUFFIXES
 from ...model.scheme import Scheme, only_numbers
-from .cells import from_text
+from .cells import from_text, plain
 
 # For each role its headings, best first, in lower case and without punctuation.
 HEADINGS = {
@@ -66,10 +66,10 @@ class Columns:
 def from_header(header: list[str]) -> Columns | None:
     """The columns that a row of headings names; None if it has no pair of x and y."""
     headings = [_UNIT.sub("", re.sub(r"\s", " ", from_text(cell)).strip()).strip() for cell in header]
-    plain = {re.sub(r"[\W_]", "", heading.casefold()): i for i, heading in reversed(list(enumerate(headings)))}
-    box = next(([plain[key] for key in keys] for keys in BOXES if all(key in plain for key in keys)), [])
+    places = {plain(heading): i for i, heading in reversed(list(enumerate(headings)))}
+    box = next(([places[key] for key in keys] for keys in BOXES if all(key in places for key in keys)), [])
     # Our own CSV has its points before `reason`, and after it measurements, which may be called anything.
-    end = plain.get("reason", len(header)) if headings[:4] == ["image", "frame", "object", "ok"] else len(header)
+    end = places.get("reason", len(header)) if headings[:4] == ["image", "frame", "object", "ok"] else len(header)
     axes = [
         (match["name"].strip(), match["axis"].lower(), index)
         for index, heading in enumerate(headings)
@@ -101,10 +101,10 @@ def from_header(header: list[str]) -> Columns | None:
     if only_numbers(pairs) and all(headings[point["x"]][0] in "xX" for point in pairs.values()):
         pairs = dict(sorted(pairs.items(), key=lambda pair: natural(pair[0])))
     coordinates = [point[axis] for point in pairs.values() for axis in "xy"]
-    roles = {role: plain[key] for role, keys in HEADINGS.items() for key in reversed(keys) if key in plain}
+    roles = {role: places[key] for role, keys in HEADINGS.items() for key in reversed(keys) if key in places}
     roles = {role: index for role, index in roles.items() if index not in coordinates}
-    if "image" not in roles and "name" in plain:
-        roles["image"] = plain["name"]
+    if "image" not in roles and "name" in places:
+        roles["image"] = places["name"]
     if list(pairs) != [""]:
         roles.pop("label", None)  # a row a point has one bare x and y
     places = {heading: index for index, heading in enumerate(headings)}

@@ -21,11 +21,8 @@ def data_rows(
 
     Where those are known, the cells are split only as far as the last column with a role.
     """
-    lines, before, last_role = (
-        islice(lines, skip, None),
-        skip,
-        max([0, *columns.roles.values(), *columns.others.values()]),
-    )
+    lines, before = islice(lines, skip, None), skip
+    last_role = max([0, *columns.roles.values(), *columns.others.values()])
     while batch := list(islice(lines, BATCH_LINES)):
         spans_lines = any('"' in line and line.count('"') % 2 for line in batch)
         values = None if spans_lines else _parsed(batch, delimiter, columns, mark)
