@@ -117,17 +117,6 @@ def test_objects_that_nobody_marked_are_not_learned_as_mistakes():
     assert "mark those too" in model.training.advice
 
 
-def test_a_shape_that_is_stretched_beyond_all_training_shapes_is_not_ok(drawn_model):
-    shape = UNSEEN.shapes[0] + np.where(UNSEEN.shapes[0, :, :1] > UNSEEN.shapes[0, :, 0].mean(), (130, 0), 0)
-    lenient = replace(
-        drawn_model.confidence_model,
-        fit_weights=np.append(drawn_model.confidence_model.fit_weights[:-1] * 0, 3),
-        window_weights=None,
-    )
-    still = replace(drawn_model, confidence_model=lenient, stages=(Still(),))
-    assert [still.refine(UNSEEN.image(0), each).ok for each in (UNSEEN.shapes[0], shape - (65, 0))] == [True, False]
-
-
 class Still:
     resolution, point_count = 20, 9
 

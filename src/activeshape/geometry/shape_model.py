@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from .._core.checks import expect
-from .._core.kernels.jit import allocating_kernel, kernel
+from .._core.kernels.jit import allocating_kernel
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
-from . import frame_of, in_frame, pose, procrustes, to_complex, to_points
+from . import in_frame, pose, procrustes, to_complex, to_points
 
 PIN_WEIGHT = 20.0
-LEAST_MISFIT = 0.06  # in radii: even of a stiff object, a new view or specimen may differ by this
 
 
 @storable("shape model")
@@ -98,14 +97,6 @@ class ShapeModel:
         result[pins] = points[pins]
         return result
 
-    def strangeness(self, points: np.ndarray) -> float:
-        """A complete shape's distance from the mean, over that of a usual one."""
-        return _misfit(self.mean, points) / self._usual_misfit
-
-    @cached_property
-    def _usual_misfit(self) -> float:
-        return max(float(np.sqrt(self.covariance.trace() / len(self.mean))), LEAST_MISFIT)
-
     def bounded(self, offsets: np.ndarray) -> np.ndarray:
         """Complex offsets from the mean, kept to the main modes and to three deviations along each."""
         modes, limits = self._main_modes
@@ -169,16 +160,6 @@ class ShapeModel:
         pull = self.closeness[:, held] + reach**2 + 0.3 * np.eye(len(points))[:, held]
         bent = points + pull @ np.linalg.solve(pull[held], pins[held] - points[held])
         return np.where(held[:, None], pins, bent)
-
-
-@kernel
-def _misfit(mean: np.ndarray, points: np.ndarray) -> float:
-    """The root mean square distance from the aligned mean, in its radii."""
-    cosine, sine, x, y = frame_of(mean, points)
-    spread = 0.0
-    for i in range(len(points)):
-        spread += (points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2
-    return np.sqrt(max(spread / len(points) / (cosine * cosine + sine * sine) - 1, 0.0))
 
 
 @allocating_kernel

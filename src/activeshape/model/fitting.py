@@ -10,14 +10,11 @@ from .fit import Fit
 from .protocols import Start
 from .restarts import settled, unless_upside_down, with_restarts
 from .scene import Scene, View
-from .selection import penalised
 from .stages import Stages
 
 if TYPE_CHECKING:
     from .model import Model
 
-STRANGE = 3.0  # a shape loses score if it is this many times as far from the mean as a usual one
-STRANGE_PENALTY = 4.0  # the log odds that it loses for each further unit
 FINE = 14  # pixels per radius: a stage with this resolution or more only refines a shape
 
 
@@ -66,13 +63,4 @@ class Fitter:
         if pins is not None:
             confidence[np.isfinite(pins[:, 0])] = 1
             absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
-        fit = Fit(points, confidence, score, not reason, reason, model.scheme, tuple(steps or ()), absent=absent)
-        # Each point can look right while the shape is stretched over two objects.
-        if model.prior and not model.loose and pins is None and (excess := self._strangeness(fit) - STRANGE) > 0:
-            return penalised(fit, min(STRANGE_PENALTY * excess, 100), "its shape is unlike the training shapes")
-        return fit
-
-    def _strangeness(self, fit: Fit) -> float:
-        """Absent points are left out, because their positions are only guesses."""
-        shapes, is_partial = self._model.shape_model, 0 < len(fit.absent) < len(fit.points) - 1
-        return shapes.strangeness(shapes.complete(fit.present_points) if is_partial else fit.points)
+        return Fit(points, confidence, score, not reason, reason, model.scheme, tuple(steps or ()), absent=absent)

@@ -55,7 +55,7 @@ class Model:
         mirror_below: with a lower score, the mirror image is searched too. 0 if the object is symmetric.
         prior: where objects usually lie, and how many there are.
         refit_below: with a lower mean confidence, a fit from a box is tried again from a smaller start.
-        loose: whether its parts move so freely that an unusual shape should not lower the score.
+        loose: whether its parts move so freely that a tracker should not draw a start towards the mean shape.
         for_video: a faster model of the same points, which follows objects through video in place of this one.
     """
 

@@ -99,8 +99,8 @@ def same_object(shapes: ArrayLike, others: ArrayLike) -> np.ndarray:
 
 def _ellipses(shapes: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     z = to_complex(np.asarray(shapes))
-    poses = np.column_stack([np.sqrt(np.nanvar(z, 1)) + 1e-6, np.nanmean(z, 1)])
-    return poses, np.nanmean(((z - poses[:, 1:]) / poses[:, :1]) ** 2, 1)
+    poses = np.column_stack([z.std(1) + 1e-6, z.mean(1)])
+    return poses, (((z - poses[:, 1:]) / poses[:, :1]) ** 2).mean(1)
 
 
 def overlapping(poses: np.ndarray, elongations: np.ndarray, others: np.ndarray, theirs: np.ndarray) -> np.ndarray:

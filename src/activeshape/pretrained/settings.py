@@ -68,7 +68,7 @@ class PretrainedSettings:
     lone_fading: float = 0.3  # one image supports its own points far better than another will: down to this share
     penalty: float = 0.3  # on the weights of the score
     handed_lead: float = 0.3  # the share of its support that an object loses in the mirror, if it has a side
-    loose: float = 0.2  # if the points follow the shape model less than this, it cannot doubt a fit either
+    loose: float = 0.2  # if the points follow the shape model less than this, a tracker does not use it either
     prior_share: float = 0.5  # of the cascade's doubt of a second object or an odd place: tokens are seldom fooled
 
 
