@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -53,6 +54,13 @@ def test_a_reader_gives_the_same_frames_in_any_order(tmp_path, name, options):
     with pytest.raises(asm.ActiveShapeError, match="expected frame 70, found that the video ends before it"):
         reader.read(70)
     np.testing.assert_array_equal(reader.read(69), frames[69])
+    for number in 21, 29, 30:
+        np.testing.assert_array_equal(VideoReader(video).read(number), frames[number])
+
+
+def test_a_reader_can_start_at_any_key_frame_of_a_real_recording(data):
+    video = data / "clips/openfield.mp4"
+    np.testing.assert_array_equal(VideoReader(video).read(183), next(islice(Video(video), 183, None)))
 
 
 def test_rare_poses_and_scenes_are_picked_before_more_of_the_same(tmp_path):

@@ -81,7 +81,9 @@ class VideoReader(VideoFile):
             return
         if not self._container:  # it stays open, since the index of a long video is slow to read
             self._container = self._open()
-            _video_stream(self._container).codec_context.thread_type = "AUTO"
+            (stream := _video_stream(self._container)).codec_context.thread_type = "AUTO"
+            with suppress(av.FFmpegError):  # until it has decoded the start, H.264 calls some key frames corrupt
+                next(self._container.decode(stream), None)
         with suppress(av.FFmpegError, IndexError):
             self._container.seek(self._stamps[number], stream=(stream := _video_stream(self._container)))
             for frame in takewhile(lambda frame: not frame.is_corrupt, self._container.decode(stream)):
