@@ -14,7 +14,7 @@ import numpy as np
 from annotated import load
 
 import activeshape as asm
-from activeshape.analysis.reports.tables import agreement_rows
+from activeshape.analysis.reports.wording import agreement_rows
 
 SETS = ("wings", "hands", "skulls", "spines", "salmon", "chests", "imm", "cats", "openfield")
 OWN_SCHEMES = {"skulls": "isbi19", "spines": "spine68"}

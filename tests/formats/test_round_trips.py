@@ -12,7 +12,7 @@ from PIL import Image
 
 import activeshape as asm
 from activeshape.formats import FORMATS
-from activeshape.formats.base import Holds
+from activeshape.formats.interface import Holds
 
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
 

@@ -16,7 +16,7 @@ from .._core.files import natural, replacing
 from ..formats import READABLE, deeplabcut_results, write_dataset
 from ..formats.results import LEADING
 from ..formats.tables.cells import from_text
-from ..formats.tracks import NAME, track_name
+from ..formats.track_table import NAME, track_name
 from ..images import FramePath, image_layout, image_size, page_count, page_of
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme

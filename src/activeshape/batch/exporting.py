@@ -5,7 +5,7 @@ from pathlib import Path
 from .._core.files import visible_files
 from .._core.ledger import guarding
 from ..formats import output_format, write_dataset
-from ..formats.base import Format
+from ..formats.interface import Format
 from ..formats.lookup.image_files import first_object_file
 from ..model.dataset import Dataset
 

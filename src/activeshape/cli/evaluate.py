@@ -94,7 +94,7 @@ def command(
     from ..analysis.evaluation.comparing import compare, repeats
     from ..analysis.evaluation.report import among_all_sets, on_equal_terms, read_limit
     from ..analysis.measuring.scales import unit_name
-    from ..analysis.reports import tables
+    from ..analysis.reports import wording
     from ..batch.exporting import export
     from ..formats import output_format
     from ..model.model import BUNDLED, load_model
@@ -148,10 +148,15 @@ def command(
         summaries = [{"model": name, "unit": unit, **result.summary(), **pooled} for name, result in reports.items()]
         print(json.dumps(summaries if len(summaries) > 1 else summaries[0], indent=2))
     else:
-        summary = [["", *reports], *tables.summary_rows(reports, unit)]
-        parts = summary, tables.shape_rows(reports), tables.anova_rows(reports), tables.agreement_rows(reports, unit)
-        print(tables.protocol(reports), *map(tables.aligned_text, filter(None, parts)), sep="\n\n")
-    for notice in tables.shrinkage_notices(reports):
+        summary = [["", *reports], *wording.summary_rows(reports, unit)]
+        parts = (
+            summary,
+            wording.shape_rows(reports),
+            wording.anova_rows(reports),
+            wording.agreement_rows(reports, unit),
+        )
+        print(wording.protocol(reports), *map(wording.aligned_text, filter(None, parts)), sep="\n\n")
+    for notice in wording.shrinkage_notices(reports):
         say(notice)
     if output:
         export(reports[next(iter(models))].landmarks(not_ok=kind.name == "csv"), output, kind.name)

@@ -55,7 +55,7 @@ def command(
     """Describe a model or annotations, list the points, name doubtful labels, and draw it all."""
     from zipfile import is_zipfile
 
-    from ..analysis.reports import facts, tables
+    from ..analysis.reports import facts, wording
     from ..model.model import BUNDLED, load_model
     from ..training.auditing.doubts import Doubt, mended, sentences
 
@@ -77,7 +77,7 @@ def command(
             doubts, remark = auditing.audit(dataset, show)
         rows += facts.of_audit(doubts, remark)
         errors = facts.of_label_errors(sentences(dataset, doubts))
-    print(tables.aligned_text(rows + errors, str.ljust), tables.point_list(points), sep="\n\n")
+    print(wording.aligned_text(rows + errors, str.ljust), wording.point_list(points), sep="\n\n")
     if output is None:
         say("To draw the numbered points, the shape modes and doubtful labels, add -o FILE.html")
         return

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..batch.job import Job
     from ..batch.output import Target
     from ..batch.running import Batch
-    from ..formats.base import Format
+    from ..formats.interface import Format
 
 OUTPUT, OBJECTS, COLUMNS, PICTURES, VIDEO, BATCH = "Output", "Objects", "Columns", "Pictures", "Video", "Long runs"
 LONGEST_GAP = 10  # frames

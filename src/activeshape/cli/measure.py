@@ -87,10 +87,10 @@ def command(
     from .._core.files import replacing
     from ..analysis.evaluation.correspondence import in_model_scheme
     from ..analysis.measuring.mask_files import mask_paths, write_masks
+    from ..analysis.measuring.measurement_table import table_lines
     from ..analysis.measuring.morphometrics import measure
     from ..analysis.measuring.scales import read_scales, ruler_ends, unit_name, with_joined
     from ..analysis.measuring.specimens import read_specimens
-    from ..analysis.measuring.writing import table_lines
     from ..model.model import load_model
 
     if output:

@@ -10,8 +10,8 @@ from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_LINE
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .base import IN_FRACTIONS, Entry, Format, Holds, Source, Target, near_the_top
 from .edges import contours_of
+from .interface import IN_FRACTIONS, Entry, Format, Holds, Source, Target, near_the_top
 from .numbers import count, loose_number
 
 OPEN = 4  # a bit of the type column

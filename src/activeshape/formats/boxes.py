@@ -9,7 +9,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError, about, warn
 from ..model.starts import checked_box
 from . import own_csv
-from .base import Entry, Source
+from .interface import Entry, Source
 from .lookup.image_files import ImageFinder
 from .lookup.pairing import paired
 from .lookup.placing import placed
@@ -17,7 +17,7 @@ from .notes import naming
 from .numbers import decimal_mark, numbers
 from .recognising import recognised
 from .tables.cells import from_text, plain, split_rows
-from .tables.columns import BOXES, HEADINGS
+from .tables.headings import BOXES, HEADINGS
 from .tables.sniffing import possible_headers
 
 SIDES = (*BOXES, ("x", "y", "width", "height"), ("x", "y", "w", "h"))

@@ -11,7 +11,8 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..model.dataset import Dataset, indices_by
 from ..model.scheme import Scheme
-from .base import (
+from .edges import contours_of, edges_of
+from .interface import (
     CATEGORY,
     HIDDEN_POINTS,
     NO_POINTS,
@@ -26,7 +27,6 @@ from .base import (
     cells_of,
     given_box,
 )
-from .edges import contours_of, edges_of
 from .trees import Name, cell, decoded, read_json, stated_size, to_json
 
 HIDDEN = 1  # the visibility of a point that is placed, but not to be seen

@@ -25,9 +25,9 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..images.names import VIDEO_SUFFIXES
 from ..model.scheme import Scheme, check_point_count
-from .base import CATEGORY, HIDDEN_POINTS, NO_POINTS, SPLIT, Entry, Format, Size, Source
 from .drawings import POINT, POLYGON, RECTANGLE, Drawn, box_around, drawn_objects
 from .edges import contours_of
+from .interface import CATEGORY, HIDDEN_POINTS, NO_POINTS, SPLIT, Entry, Format, Size, Source
 from .numbers import count, loose_number, numbers
 from .trees import parse_xml, stated_size
 

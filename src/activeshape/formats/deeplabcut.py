@@ -19,12 +19,12 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..model.dataset import Dataset, indices_by
 from ..model.scheme import Scheme
-from .base import Entry, Format, Holds, Project, Source, Target, near_the_top
 from .deeplabcut_project import FRAMES, analysed_video, crop_origin, in_project_order, members
+from .interface import Entry, Format, Holds, Project, Source, Target, near_the_top
 from .numbers import decimal_mark, numbers
 from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows
 from .tables.reading import SAMPLE_ROWS, full_row
-from .tracks import NAME, NUMBERED, track_columns
+from .track_table import NAME, NUMBERED, track_columns
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)
 

@@ -14,8 +14,8 @@ from .._core.errors import ActiveShapeError
 from .._core.files import natural
 from ..images.names import PAGED_SUFFIXES, VIDEO_SUFFIXES
 from ..model.scheme import Scheme
-from .base import Entry, Source
 from .edges import contours_of
+from .interface import Entry, Source
 from .trees import Name, read_yaml
 
 FRAMES = "labeled-data"  # a project's folder, with a folder of frames and labels for each video

@@ -15,10 +15,10 @@ from .._core.errors import ActiveShapeError
 from ..images.containers import reading_hdf5
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from . import deeplabcut, tracks
-from .base import Entry, Format, Source, Target
+from . import deeplabcut, track_table
+from .interface import Entry, Format, Source, Target
 from .tables.cells import csv_row
-from .tracks import NUMBERED, Tracks
+from .track_table import NUMBERED, Tracks
 
 LEVELS = ("scorer", "individuals", "bodyparts", "coords")
 
@@ -99,8 +99,8 @@ CSV = replace(
     name="deeplabcut-results",
     title="DeepLabCut results (CSV)",
     write=write,
-    holds=tracks.HOLDS,
-    own_columns=tracks.COLUMNS,
+    holds=track_table.HOLDS,
+    own_columns=track_table.COLUMNS,
     file_for="video",
     images_in=None,
     gathered="",

@@ -12,7 +12,7 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.limits import MAX_OBJECTS, MAX_POINTS
 from ..model.dataset import Dataset, indices_by
 from ..model.scheme import Scheme, check_point_count
-from .base import NO_POINTS, SHOWN, STORED, Entry, Format, Holds, Source, Target, bounding_box, given_box
+from .interface import NO_POINTS, SHOWN, STORED, Entry, Format, Holds, Source, Target, bounding_box, given_box
 from .numbers import loose_number, numbers
 from .trees import parse_xml, stated_size
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..geometry.polygons import in_polygon
-from .base import NO_POINTS, Entry, Source
+from .interface import NO_POINTS, Entry, Source
 
 POINT, RECTANGLE, POLYGON = "point", "rectangle", "polygon"
 MOST_TESTS = 5_000_000  # every ungrouped point is tested against every corner of every outline

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..model.scheme import Scheme
-from .base import Source
+from .interface import Source
 
 
 def edges_of(scheme: Scheme) -> list[tuple[int, int]]:

@@ -19,11 +19,11 @@ from .._core.errors import ActiveShapeError, about
 from .._core.limits import MAX_LINE, MAX_POINT_TABLE_BYTES
 from ..images import file_and_page
 from ..model.dataset import Dataset
-from .base import STORED, Entry, Format, Holds, Source, Target
+from .interface import STORED, Entry, Format, Holds, Source, Target
 from .lookup.units import imagej_units
 from .numbers import count, decimal_mark, numbers, point_rows
 from .tables.cells import csv_row, first_rows, split_rows
-from .tables.columns import from_header, names_image
+from .tables.headings import from_header, names_image
 from .tables.reading import SAMPLE_ROWS, full_row
 from .tables.sniffing import possible_headers
 

@@ -20,8 +20,8 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..images.names import IMAGE_SUFFIXES
-from .base import IN_FRACTIONS, NO_POINTS, Entry, Format, Source
 from .drawings import POINT, RECTANGLE, Drawn, drawn_objects
+from .interface import IN_FRACTIONS, NO_POINTS, Entry, Format, Source
 from .trees import Name, cell, decoded, read_json, stated_size
 
 # What a JSON-MIN task holds besides its data.

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from ..model.dataset import Dataset
-from .base import Entry, Format, Holds, Source, Target, given_box
 from .drawings import Drawn, drawn_objects
+from .interface import Entry, Format, Holds, Source, Target, given_box
 from .trees import Name, cell, point_array, read_json, stated_size, to_json
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .base import Entry, Format, Holds, Source, Target
 from .edges import contours_of, edges_of
+from .interface import Entry, Format, Holds, Source, Target
 from .trees import point_array, read_json, to_json
 
 MAIN_GROUP = "LJSON"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .base import Format, Holds, Size
+from .interface import Format, Holds, Size
 from .matching import completed
 
 

@@ -12,8 +12,8 @@ from .._core.errors import ActiveShapeError, about
 from .._core.files import natural
 from .._core.limits import MAX_DATASET_POINTS
 from ..model.scheme import BUILT_IN, Scheme, check_point_count, only_numbers
-from .base import Entry, Found, Source
 from .edges import edges_of
+from .interface import Entry, Found, Source
 
 
 def matched(found: Found, wanted: Scheme | None, whole: Source) -> tuple[Found, np.ndarray, np.ndarray | None, Scheme]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .base import Entry, Format, Holds, Source, Target, near_the_top
+from .interface import Entry, Format, Holds, Source, Target, near_the_top
 from .numbers import marking_missing
 from .tables import reading
 from .tables.cells import csv_row

@@ -16,10 +16,10 @@ from .._core.errors import ActiveShapeError, warn
 from ..images.containers import reading_hdf5
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from . import tracks
-from .base import Entry, Format, Holds, Source
+from . import track_table
 from .edges import contours_of, edges_of
-from .tracks import Tracks, track_columns
+from .interface import Entry, Format, Holds, Source
+from .track_table import Tracks, track_columns
 
 MODULE, TRACK = "SLEAP_VIDEO_000", "track="
 ORIGIN = "(0, 0) is the centre of the top-left pixel. x runs to the right, and y runs down."
@@ -110,7 +110,7 @@ FORMAT = Format(
     read=read,
     save=save,
     needs=("ndx_pose",),
-    holds=tracks.HOLDS | Holds.CONTOURS,
-    own_columns=tracks.COLUMNS,
+    holds=track_table.HOLDS | Holds.CONTOURS,
+    own_columns=track_table.COLUMNS,
     file_for="video",
 )

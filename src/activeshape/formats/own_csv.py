@@ -10,12 +10,12 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from ..images import FramePath
 from ..model.dataset import Dataset, indices_by
-from .base import SHOWN, Entry, Format, Holds, Source, Target, near_the_top
+from .interface import SHOWN, Entry, Format, Holds, Source, Target, near_the_top
 from .results import SCHEME_COLUMN, scheme_cell, scheme_from_cell
 from .tables import reading
 from .tables.cells import csv_row
-from .tables.writing import HOLDS, extra_columns
-from .tracks import ID, NAME
+from .tables.extras import HOLDS, extra_columns
+from .track_table import ID, NAME
 
 
 def read(source: Source) -> list[Entry]:

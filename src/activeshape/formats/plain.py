@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from ..model.dataset import Dataset
-from .base import Format, Target
+from .interface import Format, Target
 from .tables.cells import csv_row
+from .tables.extras import HOLDS, extra_columns
 from .tables.reading import read
 from .tables.sniffing import layout
-from .tables.writing import HOLDS, extra_columns
 
 
 def write(dataset: Dataset, target: Target, delimiter: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from functools import partial
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_LINE
 from ..model.dataset import Dataset
-from .base import Entry, Format, Holds, Source, Target, near_the_top
+from .interface import Entry, Format, Holds, Source, Target, near_the_top
 from .numbers import count, point_rows, written_rows
 
 HEADER = re.compile(r"^[ \t]*(version|n_points|image_size_[xy])[ \t]*:([^{#\n]*)", re.I | re.M)

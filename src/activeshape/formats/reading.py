@@ -15,7 +15,7 @@ from .._core.files import PathName
 from .._core.limits import MAX_COORDINATE, MAX_DATASET_POINTS, MAX_OBJECTS, MAX_POINTS
 from ..model.dataset import Dataset, Origin
 from ..model.scheme import Scheme
-from .base import NO_POINTS, SHOWN, SPLIT, STORED, Entry, Format, Found, Source
+from .interface import NO_POINTS, SHOWN, SPLIT, STORED, Entry, Format, Found, Source
 from .lookup.image_files import ImageFinder
 from .lookup.pairing import paired
 from .lookup.placing import Placed, placed

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName, natural, visible_files
 from ..images.names import VIDEO_SUFFIXES, is_image
-from .base import Format, Source
+from .interface import Format, Source
 from .lookup.image_files import ImageFinder
 from .notes import ENCODING_ADVICE, naming
 from .registry import READABLE, named_format, usual_format, with_suffix

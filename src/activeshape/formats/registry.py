@@ -29,8 +29,8 @@ from . import (
     tps,
     yolo,
 )
-from .base import Format, Holds
-from .tracks import has_only_frames
+from .interface import Format, Holds
+from .track_table import has_only_frames
 
 # Where formats share an extension, the first that recognises a file reads it.
 READABLE: dict[str, Format] = {

@@ -24,9 +24,9 @@ from ..images import FramePath, file_and_page, image_layout
 from ..images.containers import is_named_directly, load_sleap, reading_hdf5
 from ..model.dataset import Dataset, PlacedBy
 from ..model.scheme import Scheme
-from .base import SHOWN, STORED, Entry, Format, Holds, Source
 from .edges import contours_of, edges_of
-from .tracks import COLUMNS, HOLDS, NAME, Tracks, rate_and_length, scored_points, track_columns, track_names
+from .interface import SHOWN, STORED, Entry, Format, Holds, Source
+from .track_table import COLUMNS, HOLDS, NAME, Tracks, rate_and_length, scored_points, track_columns, track_names
 from .trees import stated_size
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError
 from ..model.scheme import Scheme
-from .base import STORED, Entry, Format, Source
+from .interface import STORED, Entry, Format, Source
 from .lookup.units import slicer_units
 from .trees import read_json
 

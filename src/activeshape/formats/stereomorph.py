@@ -11,7 +11,7 @@ from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_COORDINATE, MAX_POINT_TABLE_BYTES
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme, check_point_count
-from .base import NO_POINTS, SHOWN, Entry, Format, Found, Holds, Source, Target
+from .interface import NO_POINTS, SHOWN, Entry, Format, Found, Holds, Source, Target
 from .numbers import loose_number, numbers, written
 from .tps.curves import resampled
 

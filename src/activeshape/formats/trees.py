@@ -12,7 +12,7 @@ import yaml
 
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_LINE, MAX_NESTING, MAX_TREE_BYTES
-from .base import Size, Source
+from .interface import Size, Source
 
 YAML_SUFFIXES = (".yaml", ".yml")
 MOST_ALIASES = 10  # in YAML. Each may double what a file stands for

@@ -14,14 +14,14 @@ from .._core.ledger import Ledger
 from ..images import IMAGE_SUFFIXES, file_and_page
 from ..images.names import VIDEO_SUFFIXES
 from ..model.dataset import Dataset, Origin, indices_by
-from .base import Format, Holds, Target, categories
+from .interface import Format, Holds, Target, categories
 from .lookup.image_files import ImageFinder, first_object_file, signpost
 from .lookup.namer import image_names
 from .lookup.placing import unplaced
 from .lookup.saving import copied_images, saved_images
 from .losses import losses
 from .registry import format_for, indexed_by, output_format
-from .tracks import has_only_frames
+from .track_table import has_only_frames
 
 Files = dict[Path, list[int]]
 

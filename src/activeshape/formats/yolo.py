@@ -28,7 +28,7 @@ from .._core.files import natural, visible_files
 from .._core.limits import MAX_POINT_TABLE_BYTES
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme, check_point_count
-from .base import (
+from .interface import (
     CATEGORY,
     HIDDEN_POINTS,
     IN_FRACTIONS,

@@ -11,12 +11,12 @@ from PIL import Image
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
 from .._core.limits import MAX_PIXELS
+from .grey_levels import as_shown, channels_last, luminance, shown_range
 from .headers import quick_layout
 from .names import IMAGE_SUFFIXES, PAGED_SUFFIXES, FramePath, file_and_page, image_path, is_dicom, is_image, page_of
 from .opening import opened, opened_pages
 from .picture import Layout
 from .pillow import image_picture
-from .pixels import as_shown, channels_last, luminance, shown_range
 
 ImageSource = PathName | np.ndarray | Image.Image
 

@@ -18,8 +18,8 @@ from av.video.reformatter import VideoReformatter
 
 from .._core.errors import ActiveShapeError, about
 from .._core.threads import cores
+from .grey_levels import check_size
 from .picture import Layout
-from .pixels import check_size
 
 MOST_THREADS = 8  # each holds frames of its own
 MOST_LOST = 100_000  # frames in one gap. A longer one is a broken timestamp

@@ -22,8 +22,8 @@ from typing import Any
 import numpy as np
 
 from .._core.errors import ActiveShapeError
+from .grey_levels import inverted
 from .picture import Layout, Picture
-from .pixels import inverted
 
 SQUARE = 1.001  # sides within this ratio count as equal
 DECODERS = "pylibjpeg pylibjpeg-libjpeg pylibjpeg-openjpeg"

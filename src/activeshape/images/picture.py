@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from .pixels import check_size
+from .grey_levels import check_size
 
 
 class Layout(NamedTuple):

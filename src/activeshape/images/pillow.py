@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from .._core.errors import ActiveShapeError
+from .grey_levels import inverted
 from .headers import ORIENTATION
 from .names import seeming
 from .picture import Layout, Picture
-from .pixels import inverted
 
 # Pillow's plug-ins by signature. Image.open would also try formats that run other programs, and its own pixel limit.
 PLUGINS = {

@@ -17,10 +17,10 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, SAMPLEFOR
 
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_PIXELS
+from .grey_levels import inverted
 from .headers import ORIENTATION
 from .picture import Layout, Picture
 from .pillow import image_picture
-from .pixels import inverted
 
 GREY_OR_RGB = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB)
 OWN_COMPRESSIONS = (COMPRESSION.NONE, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.LZMA)

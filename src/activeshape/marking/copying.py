@@ -10,7 +10,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from .._core.files import replacing
 from ..formats import FORMATS, read_dataset
-from ..formats.base import SPLIT, STORED, Entry, Holds, Size
+from ..formats.interface import SPLIT, STORED, Entry, Holds, Size
 from ..formats.lookup.evidence import size_of
 from ..formats.lookup.image_files import signpost
 from ..images import FramePath, file_and_page, image_layout, image_path

@@ -16,10 +16,10 @@ import numpy as np
 from .._core.errors import ActiveShapeError, ActiveShapeWarning
 from .._core.files import replacing
 from ..formats import FORMATS, output_format, write_dataset
-from ..formats.base import NO_POINTS, Format, Holds
+from ..formats.interface import NO_POINTS, Format, Holds
 from ..formats.losses import losses
 from ..formats.tables.cells import csv_row
-from ..formats.tracks import track_names
+from ..formats.track_table import track_names
 from ..model.dataset import Dataset
 from .columns import unknown_measurements
 from .copying import Copy

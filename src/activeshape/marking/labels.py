@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
-from ..formats.base import CATEGORY
+from ..formats.interface import CATEGORY
 from ..images import file_and_page, pixel_size
 from ..model.dataset import Dataset
 from .folder import file_names, frame_in, inside, respelled

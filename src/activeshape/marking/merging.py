@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats.base import CATEGORY, Format, Holds
+from ..formats.interface import CATEGORY, Format, Holds
 from ..geometry import radius
 from ..images import file_and_page
 from ..model.dataset import Dataset, indices_by

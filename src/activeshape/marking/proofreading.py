@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
-from ..formats.tracks import COLUMNS, NUMBERED, rate_and_length, track_columns, track_names
+from ..formats.track_table import COLUMNS, NUMBERED, rate_and_length, track_columns, track_names
 from ..images import FramePath, page_of
 from ..model.dataset import Dataset, PlacedBy, indices_by
 from .folder import inside, is_video, path_from

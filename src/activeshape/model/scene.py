@@ -14,7 +14,7 @@ from .._core.kernels.pyramid import Pyramid, luminance
 from ..geometry import to_matrix, to_points
 from ..geometry.warping import halved
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
-from ..images.pixels import check_size
+from ..images.grey_levels import check_size
 from .fit import Fit
 
 Features = TypeVar("Features")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError, warn
 from ..._core.threads import one_blas_thread
-from ...formats.base import FRACTIONS, SHIFTED
+from ...formats.interface import FRACTIONS, SHIFTED
 from ...formats.lookup.image_files import folded
 from ...formats.lookup.pairing import NAMELESS
 from ...formats.numbers import loose_number

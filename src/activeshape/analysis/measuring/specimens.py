@@ -10,13 +10,13 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError, warn
 from ..._core.files import PathName
-from ...formats.base import Source
+from ...formats.interface import Source
 from ...formats.lookup.image_files import folded
 from ...formats.notes import naming
 from ...formats.tables.cells import from_text, plain, split_rows
-from ...formats.tables.columns import HEADINGS, names_image
+from ...formats.tables.extras import extra_columns
+from ...formats.tables.headings import HEADINGS, names_image
 from ...formats.tables.sniffing import possible_headers
-from ...formats.tables.writing import extra_columns
 from ...images import file_and_page
 from ...model.dataset import Dataset
 from .naming import some_of

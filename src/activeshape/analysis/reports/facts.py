@@ -10,7 +10,7 @@ from ...geometry import radius
 from ...model.dataset import Dataset
 from ...model.scheme import Scheme
 from ...pictures.masks import closed_contours
-from .tables import Row, percent, significant
+from .wording import Row, percent, significant
 
 if TYPE_CHECKING:
     from ...model.model import Model

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ... import __version__
 from ..._core.files import PathName, replacing
-from . import tables
+from . import wording
 
 PAGE_SUFFIXES = (".html", ".htm")
 
@@ -35,7 +35,7 @@ def _address(kind: str, file: io.BytesIO) -> str:
 def write_page(path: PathName, template: str, **values: Any) -> None:
     loader = jinja2.PackageLoader(__package__)
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    templates.filters["percent"] = tables.percent
+    templates.filters["percent"] = wording.percent
     page = templates.get_template(template).render(version=__version__, **values)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")

@@ -15,7 +15,7 @@ from ...model.scheme import Scheme
 from ...pictures.crops import framing, resample
 from ...pictures.drawing import FAILED_COLOUR, SURE_COLOUR, UNSURE_COLOUR, WHITE, draw_lines, draw_ring, draw_shape
 from ...training.auditing.doubts import Doubt, short_names
-from . import diagrams, tables
+from . import diagrams, wording
 from .html import PAGE_SUFFIXES, jpeg_address, svg_address, write_page
 
 MOST_PICTURES = 200
@@ -28,7 +28,7 @@ def write_inspection(
     scheme: Scheme,
     path: PathName,
     title: str = "Shape model",
-    facts: Sequence[tables.Row] = (),
+    facts: Sequence[wording.Row] = (),
     modes: int = 6,
     doubts: Sequence[dict[str, str]] = (),
 ) -> None:

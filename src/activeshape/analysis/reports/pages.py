@@ -16,7 +16,7 @@ from ...pictures.crops import framing, resample
 from ...pictures.drawing import FAILED_COLOUR, WHITE, draw_lines, draw_ring, draw_shape, pen_width
 from ..evaluation.report import NOT_FOUND, Report, on_equal_terms
 from ..measuring.naming import short_names
-from . import charts, diagrams, tables
+from . import charts, diagrams, wording
 from .figures import Figures
 from .html import jpeg_address, write_page
 
@@ -53,7 +53,7 @@ def write_report(
             "name": name,
             "colour": charts.colour(index),
             "summary": report.summary(),
-            "mean": tables.significant(_finite_mean(report.errors * factors)),
+            "mean": wording.significant(_finite_mean(report.errors * factors)),
             "map": drawn.add(
                 f"error-by-landmark-{index + 1}",
                 diagrams.error_map(mean, first.scheme, by_point[index], span, shown_unit),
@@ -66,7 +66,7 @@ def write_report(
     ranked = [index for index in np.argsort(-by_point[0], kind="stable") if first.compared[index]]
     spreads = np.array([report.spread_by_point(factors) for report in listed])
     point_cells = np.stack([by_point, spreads], 1).reshape(-1, len(first.scheme)).T
-    labels = tables.measurement_labels(first.scheme, "px" if first.dataset.scales is None else unit)
+    labels = wording.measurement_labels(first.scheme, "px" if first.dataset.scales is None else unit)
     agreed = [name for name in labels if any(name in report.agreements for report in listed)]
     if len(agreed) > MOST_PLOTS:
         agreed = sorted(agreed, key=parts_of_others(first.scheme.measurements).__contains__)[:MOST_PLOTS]
@@ -75,10 +75,12 @@ def write_report(
         "title": title,
         "unit": shown_unit,
         "models": models,
-        "protocol": tables.protocol(reports),
-        "rows": tables.summary_rows(reports, unit),
-        "points": [(index, first.scheme.names[index], map(tables.significant, point_cells[index])) for index in ranked],
-        "agreement": tables.agreement_rows(reports, unit),
+        "protocol": wording.protocol(reports),
+        "rows": wording.summary_rows(reports, unit),
+        "points": [
+            (index, first.scheme.names[index], map(wording.significant, point_cells[index])) for index in ranked
+        ],
+        "agreement": wording.agreement_rows(reports, unit),
         "plots": [
             (
                 labels[name],
@@ -91,9 +93,9 @@ def write_report(
             )
             for number, name in enumerate(agreed, 1)
         ],
-        "shape": tables.shape_rows(reports),
-        "anova": tables.anova_rows(reports),
-        "notices": tables.shrinkage_notices(reports),
+        "shape": wording.shape_rows(reports),
+        "anova": wording.anova_rows(reports),
+        "notices": wording.shrinkage_notices(reports),
         "components": [
             drawn.add(f"agreement-pc{index + 1}", charts.component_agreement(shapes, index), names)
             for index in range(max(each.scores.shape[2] if each else 0 for each in shapes))
@@ -147,7 +149,7 @@ def _worst_cases(report: Report, factors: np.ndarray, unit: str, count: int, col
         {
             "picture": picture,
             "name": names[row],
-            "error": f"{tables.significant(errors[row])} {unit}" if np.isfinite(errors[row]) else None,
+            "error": f"{wording.significant(errors[row])} {unit}" if np.isfinite(errors[row]) else None,
             "point": report.scheme.names[np.nanargmax(report.point_errors[row])],
             "score": None if np.isnan(report.scores[row]) else f"{report.scores[row]:.2f}",
             "ok": report.ok[row],

@@ -9,14 +9,14 @@ from ..._core.errors import ActiveShapeError
 from ..._core.files import PathName, natural
 from ..._core.threads import one_blas_thread
 from ...formats.tables.cells import plain
-from ...formats.tables.writing import extra_columns
+from ...formats.tables.extras import extra_columns
 from ...model.dataset import Dataset, indices_by
 from ...model.measurement import units
 from ..measuring.morphometrics import Measurements
 from ..measuring.named import located_columns
 from ..measuring.naming import short_names
 from ..measuring.scales import in_another_unit
-from . import charts, diagrams, tables
+from . import charts, diagrams, wording
 from .figures import Figures
 from .html import svg_address, write_page
 
@@ -91,11 +91,11 @@ def write_shape_report(
         "group_shapes": _group_shapes(measured, members, series, drawn) if len(members) > 1 else None,
         "grids": [_mode_grids(measured, mode, drawn) for mode in range(min(3, len(shares)))],
         "means": _mean_rows(dataset, measured, members, unit),
-        "fence": tables.significant(fence),
+        "fence": wording.significant(fence),
         "outlier_count": len(outliers),
         "outliers": [
             _outlier(measured, expected, row, colours[labels[row]] if rank < MOST_DRAWN else None)
-            | {"name": names[row], "group": labels[row], "distance": tables.significant(distances[row])}
+            | {"name": names[row], "group": labels[row], "distance": wording.significant(distances[row])}
             for rank, row in enumerate(outliers[:MOST_OUTLIERS])
         ],
         "reflected_count": int(measured.reflected.sum()),
@@ -170,17 +170,17 @@ def _mode_grids(measured: Measurements, mode: int, drawn: Figures) -> dict[str, 
     mean, ends = model.mean / np.sqrt(len(model.mean)), (np.nanmin(scores), np.nanmax(scores))
     gain = _gain(max(map(abs, ends)))
     shapes = np.array([mean + gain * end * model.modes[mode] for end in ends])
-    share, span = tables.percent(measured.variance_shares[mode]), " to ".join(map(tables.significant, ends))
+    share, span = wording.percent(measured.variance_shares[mode]), " to ".join(map(wording.significant, ends))
     title = f"PC{mode + 1}: {share} of the variance, from {span}" + f", magnified {gain} times" * (gain > 1)
     figure = diagrams.deformation_grids(mean, shapes, measured.scheme)
     return {"picture": drawn.add(f"deformation-pc{mode + 1}", figure, title=title), "title": title}
 
 
-def _mean_rows(dataset: Dataset, measured: Measurements, members: list[np.ndarray], unit: str) -> list[tables.Row]:
+def _mean_rows(dataset: Dataset, measured: Measurements, members: list[np.ndarray], unit: str) -> list[wording.Row]:
     """A label, then each group's mean and standard deviation."""
     length = "px" if dataset.scales is None else unit
     sizes = measured.centroid_sizes * (1 if dataset.scales is None else dataset.scales)
-    labels = tables.measurement_labels(dataset.scheme, length)
+    labels = wording.measurement_labels(dataset.scheme, length)
     powers, odd = units(dataset.scheme.measurements), in_another_unit(dataset)
     columns = [(f"Centroid size ({length})", sizes, True)]
     columns += [(labels[name], values, powers[name][0] != 0) for name, values in measured.named.values.items()]
@@ -191,7 +191,7 @@ def _mean_rows(dataset: Dataset, measured: Measurements, members: list[np.ndarra
             return "scales in two units?"
         if not len(known):
             return "-"
-        places = tables.decimals(abs(known).mean())
+        places = wording.decimals(abs(known).mean())
         spread = f" \N{PLUS-MINUS SIGN} {known.std(ddof=1):.{places}f}" if len(known) > 1 else ""
         return f"{known.mean():.{places}f}{spread}" + f" (of {len(known):,})" * (len(known) < len(rows))
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError, warn
 from ...images.picture import Layout
-from ..base import SHOWN, STORED, Coordinates, Entry, Format, Found, Size, Source
+from ..interface import SHOWN, STORED, Coordinates, Entry, Format, Found, Size, Source
 
 OUTSIDE = 0.05  # of its size: a point that far beyond an image is not on it
 SAME_SHAPE = 0.01  # the most that resizing an image changes the ratio of its sides

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..._core.files import PathName
 from ...model.dataset import Dataset, Origin
-from ..base import Format, Holds
+from ..interface import Format, Holds
 from .image_files import DRIVE, ImageFinder
 from .pairing import NAMELESS
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageChops, ImageFilter
 from ..._core.errors import ActiveShapeError, warn
 from ...images import image_path, page_count, page_of, read_image
 from ...images.names import CONTAINER_SUFFIXES, PAGE
-from ..base import Entry, Format, Found
+from ..interface import Entry, Format, Found
 from .image_files import DRIVE, ImageFinder, first_object_file, folded, signposted
 
 NAMELESS = "expected the name of an image, found none"

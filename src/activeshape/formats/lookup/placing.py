@@ -14,7 +14,7 @@ from ...images import image_layout
 from ...images.names import is_contained, is_dicom
 from ...images.picture import Layout
 from ...model.dataset import Dataset
-from ..base import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Coordinates, Format, Found, Holds, Size, Source
+from ..interface import FRACTIONS, SHIFTED, SHOWN, STORED, Y_UP, Coordinates, Format, Found, Holds, Size, Source
 from .evidence import means_square_pixels, on_stored_pixels, size_of, sizes_agree
 from .units import in_pixels
 

@@ -10,10 +10,10 @@ from PIL import Image
 from ..._core.errors import ActiveShapeError
 from ..._core.files import replacing
 from ...images import FramePath, read_reduced
+from ...images.grey_levels import as_shown
 from ...images.names import PAGED_SUFFIXES, VIDEO_SUFFIXES
-from ...images.pixels import as_shown
 from ...model.dataset import Dataset
-from ..base import Format, Holds
+from ..interface import Format, Holds
 
 COPIED_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")  # every program reads these; other images are saved as PNG
 

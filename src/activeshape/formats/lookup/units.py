@@ -12,7 +12,7 @@ from ..._core.errors import ActiveShapeError
 from ...images.names import file_and_page, is_dicom
 from ...images.opening import one_line
 from ...images.picture import Layout
-from ..base import Found, Source, Units
+from ..interface import Found, Source, Units
 
 INCH, CENTIMETRE = 2, 3  # TIFF's units of resolution
 MILLIMETRES = {INCH: 25.4, CENTIMETRE: 10}

@@ -10,10 +10,10 @@ import numpy as np
 from ..._core.errors import ActiveShapeError
 from ..._core.limits import MAX_DATASET_POINTS
 from ...model.scheme import Scheme, only_numbers
-from ..base import Entry, Source
+from ..interface import Entry, Source
 from ..numbers import decimal_mark, number, numbers
 from .cells import HEAD_ROWS, from_text, split_rows
-from .columns import Columns, names_image
+from .headings import Columns, names_image
 from .rows import data_rows
 from .sniffing import layout
 

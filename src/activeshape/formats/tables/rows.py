@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 
 from .cells import split_rows
-from .columns import Columns
+from .headings import Columns
 
 BATCH_LINES = 256
 _QUOTED = re.compile('"[^"]*"')

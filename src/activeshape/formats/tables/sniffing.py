@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .cells import DELIMITERS, first_rows
-from .columns import Columns, from_data, from_header, names_image
+from .headings import Columns, from_data, from_header, names_image
 
 
 def possible_headers(head: str) -> Iterator[tuple[str, int, list[str]]]:

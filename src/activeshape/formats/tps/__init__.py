@@ -3,7 +3,7 @@
 import re
 
 from ...model.scheme import Scheme, only_numbers
-from ..base import Y_UP, Format, Holds, near_the_top
+from ..interface import Y_UP, Format, Holds, near_the_top
 from .curves import blocks_of, reconcile
 from .reading import read
 from .writing import write

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._core.errors import warn
 from ...model.scheme import Scheme, check_point_count
-from ..base import Found, Source
+from ..interface import Found, Source
 
 CURVE_POINT = re.compile(r"curve(\d+|_.+)_\d+")
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..._core.errors import ActiveShapeError
 from ..._core.limits import MAX_POINTS
 from ...model.scheme import check_point_count
-from ..base import SHOWN, Entry, Source
+from ..interface import SHOWN, Entry, Source
 from ..numbers import count, loose_number, point_rows, without_comments
 from .curves import curved_scheme
 

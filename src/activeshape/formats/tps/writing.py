@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError
 from ...model.dataset import Dataset
-from ..base import Target, cells_of
+from ..interface import Target, cells_of
 from ..numbers import marking_missing, without_comments, written_rows
 from .curves import blocks_of, evenly_spaced
 from .reading import AS_SHOWN, COMMENT, PADDED, VARIABLES, Section, entry_of, points_of, sections

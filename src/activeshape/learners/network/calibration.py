@@ -11,13 +11,7 @@ from ...model.protocols import Stage
 from ..common.examples import Examples
 from ..common.out_of_fold import WRONG
 from ..confidence.logistic import Logistic, sigmoid
-from ..confidence.training import (
-    CERTAIN,
-    fit_quality,
-    learn_tolerance,
-    optional_points,
-    point_weights,
-)
+from ..confidence.training import CERTAIN, fit_quality, learn_tolerance, optional_points, point_weights
 from ..voting.blending import Trial, blend_cascades, learn_conformity, refine_near
 from ..voting.stage import WeightedStages
 from .confidence import NetworkConfidence, features

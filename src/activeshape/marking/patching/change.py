@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...formats.base import Entry, Format, Size, Source
+from ...formats.interface import Entry, Format, Size, Source
 from ...formats.notes import naming
 from ...model.scheme import Scheme
 

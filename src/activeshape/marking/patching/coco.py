@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...formats.base import bounding_box
+from ...formats.interface import bounding_box
 from .change import Change, Original, place_of
 
 VISIBLE = 2

@@ -7,7 +7,7 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 
 from ..._core.files import natural
-from ...formats.base import NO_POINTS, bounding_box
+from ...formats.interface import NO_POINTS, bounding_box
 from .change import Change, Original
 
 _ATTRIBUTES = r"""(?:\s+[^\s=/>]+\s*=\s*(?:'[^']*'|"[^"]*"))*\s*"""

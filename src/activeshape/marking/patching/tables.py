@@ -9,11 +9,11 @@ from itertools import islice
 import numpy as np
 
 from ..._core.files import natural
-from ...formats.base import HEAD_BYTES, Holds
 from ...formats.deeplabcut import COORDS
+from ...formats.interface import HEAD_BYTES, Holds
 from ...formats.numbers import number, written
 from ...formats.tables.cells import csv_row, split_rows
-from ...formats.tables.columns import names_image
+from ...formats.tables.headings import names_image
 from ...formats.tables.sniffing import layout
 from ...images.names import PAGE
 from ...model.dataset import indices_by

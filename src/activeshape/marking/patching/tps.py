@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...formats.base import Entry, Target
+from ...formats.interface import Entry, Target
 from ...model.dataset import Dataset
 from .change import Change, Original
 

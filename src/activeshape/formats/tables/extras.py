@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...model.dataset import Dataset
-from ..base import Holds
+from ..interface import Holds
 from ..numbers import written
 
 _OF_OBJECTS = Holds.BOXES | Holds.SUBJECTS | Holds.SCALES | Holds.IDS | Holds.COLUMNS

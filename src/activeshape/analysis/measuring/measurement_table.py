@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from ...formats.tables.cells import csv_row
-from ...formats.tables.writing import extra_columns
+from ...formats.tables.extras import extra_columns
 from ...images import file_and_page
 from ...model.dataset import Dataset
 from ...model.measurement import winner_column

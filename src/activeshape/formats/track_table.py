@@ -12,7 +12,7 @@ from .._core.files import natural
 from .._core.limits import MAX_DATASET_POINTS
 from ..images import FramePath, file_and_page
 from ..model.dataset import Dataset, PlacedBy
-from .base import Holds
+from .interface import Holds
 
 NAME, ID = "track", "object"  # the columns for a track's name and for its number
 COLUMNS = ("frame", NAME, ID)
