@@ -1,6 +1,6 @@
 """Training with default options, then `locate`, on objects that bend, turn or stand in clutter.
 
-python benchmarks/varied.py [--method cascade] [SET ...]      a CPU minute or two a set
+python benchmarks/varied.py [--method cascade] [SET ...]      up to six CPU minutes a set
 """
 
 import argparse
@@ -14,8 +14,8 @@ from annotated import load, spread
 import activeshape as asm
 
 SETS = ("cats", "trilobites", "gauges", "reaching", "openfield", "incisors", "gluetubes")
+SETS += "bees", "flies", "treadmill", "wheel", "spines", "salmon"
 RIGHT, WORST = 25, 50  # in % of an object's radius
-MOST_TESTED = 70
 
 
 def distances(fits, shapes):
@@ -44,7 +44,7 @@ def row(name, method, count):
     start = time.process_time()
     model = asm.train(training, method)
     seconds, gigabytes = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    error, pixels, right, wrong, ms = measure(model, spread(test, MOST_TESTED))
+    error, pixels, right, wrong, ms = measure(model, test)
     figures = f"{error:.1f} | {pixels:.1f} | {right:.0f} | {wrong:.0f} | {seconds:.0f} | {gigabytes:.1f} | {ms:.0f}"
     return f"| {name} | {len(training)} | {model.training.method} | {figures} |"
 
@@ -62,7 +62,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--method", default="auto")
-    parser.add_argument("--count", type=int, default=1000, help="the most objects to train on")
+    parser.add_argument("--count", type=int, default=2000, help="the most objects to train on")
     parser.add_argument("--one-skull", action="store_true")
     arguments = parser.parse_args()
     if arguments.one_skull:

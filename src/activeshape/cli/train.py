@@ -85,7 +85,9 @@ def command(
     use_device(device)
     videos = [path for path in annotations if path.suffix.lower() in VIDEO_SUFFIXES]
     if len(videos) == len(annotations):
-        raise ActiveShapeError("expected landmarks to learn from, found only videos: mark some of their frames first")
+        raise ActiveShapeError(
+            "expected landmarks to learn from, found only videos: mark some of their frames, and train on their folder"
+        )
     chosen = recipe(method, **dict(map(_setting, settings or [])))
     sources = {
         path.resolve(): path for path in annotations if path not in videos

@@ -92,6 +92,7 @@ class VideoFile:
     def _sought(self, stamp: int) -> np.ndarray | None:
         with self._open() as container, suppress(av.FFmpegError):
             stream = _video_stream(container)
+            next(container.decode(stream), None)  # until it has decoded the start, H.264 calls some key frames corrupt
             container.seek(stamp, stream=stream)
             for frame in takewhile(lambda frame: not frame.is_corrupt, container.decode(stream)):
                 if frame.pts is None or frame.pts >= stamp:
@@ -154,12 +155,14 @@ class _Decoder:
 
     def stamps(self) -> list[int]:
         """Empty unless each packet has its time."""
-        if self._kind not in ("mov", "matroska"):
+        codec = self._stream.codec_context  # AVI has only times of decoding, which serve if no frame is reordered
+        is_avi = self._kind == "avi" and codec.name in ("mjpeg", "mpeg4", "h264") and not codec.has_b_frames
+        if not is_avi and self._kind not in ("mov", "matroska"):
             return []
         stamps = [packet.pts for packet in self._packets() if not packet.is_discard]
         known = sorted({stamp for stamp in stamps if stamp is not None})
         is_whole = len(known) == len(stamps) and self._skipped_until < 0 and known[:1] == stamps[:1]
-        return known if is_whole else []
+        return known if is_whole and (not is_avi or len(known) == self._stream.frames) else []
 
     def _passed(self, last: float, now: float) -> list[float]:
         """The times of the packets between two frames. In a whole file, those are second fields or never shown."""
