@@ -111,7 +111,11 @@ FISH = drawn_dataset(12)
 @given(st.lists(st.integers(0, 5), min_size=12, max_size=12), st.integers(2, 6), st.booleans())
 def test_an_image_never_straddles_folds(images, folds, guess_subjects):
     dataset = replace(FISH, sources=[FISH.sources[i] for i in images])
-    fold_of = training_folds(dataset, thumbnails(dataset), folds)[0] if guess_subjects else assign_folds(dataset, folds)
+    fold_of = (
+        training_folds(dataset, thumbnails(dataset), np.arange(12), folds)[0]
+        if guess_subjects
+        else assign_folds(dataset, folds)
+    )
     assert len(set(zip(images, fold_of, strict=True))) == len(set(images))
     assert set(fold_of) == set(range(fold_of.max() + 1))
     assert min(folds, len(set(images)), 2 if guess_subjects else folds) <= fold_of.max() + 1 <= folds
@@ -129,11 +133,13 @@ def test_a_folder_a_video_and_a_scene_each_stay_in_one_fold(name, scope):
     dataset = replace(FISH, sources=[Path(name.format(owner, i)) for i, owner in enumerate(owners)])
     if scope == "images":
         pictures = [pictures[owner] + np.uint8(i) for i, owner in enumerate(owners)]
-    assert [each if isinstance(each, str) else each.tolist() for each in training_folds(dataset, pictures, 5)] == [
+    assert [
+        each if isinstance(each, str) else each.tolist() for each in training_folds(dataset, pictures, np.arange(12), 5)
+    ] == [
         owners.tolist(),
         scope,
     ]
-    fold_of, scope = training_folds(replace(dataset, groups=tuple("aaaabbbbcccc")), pictures, 5)
+    fold_of, scope = training_folds(replace(dataset, groups=tuple("aaaabbbbcccc")), pictures, np.arange(12), 5)
     assert (fold_of.tolist(), scope) == ([0] * 4 + [1] * 4 + [2] * 4, "subjects")
 
 

@@ -69,7 +69,9 @@ def learn_audited(
         one_side = mirror or both_sides is False
         flipped = np.zeros(len(rows), bool) if one_side else reflected(cleaned.shapes, bool(both_sides))
         examples, placement = prepare(cleaned, recipe, mirror, flipped, progress)
-        examples = replace(examples, weights=np.resize(weights(len(dataset), doubts)[rows], len(examples)))
+        examples = replace(
+            examples, weights=examples.weights * np.resize(weights(len(dataset), doubts)[rows], len(examples))
+        )
         stages = recipe.learn_stages(examples, rng, progress)
         fits = _fit_examples(examples, stages, rng)
         errors = np.linalg.norm(fits - examples.labels, axis=2) / examples.sizes[:, None]

@@ -16,6 +16,7 @@ from ..learners.recipe import Recipe
 from ..model.dataset import Dataset, PlacedBy
 from ..model.starts import Placement
 from ..model.turning import flip
+from .auditing.repeats import originals_of
 
 
 def anchors_for(dataset: Dataset) -> np.ndarray:
@@ -55,7 +56,10 @@ def prepare(
     known, absent = placed_by == PlacedBy.PERSON, placed_by == PlacedBy.NOBODY
     pyramids, sizes, thumbnails = _cut_out(dataset, shapes, resolution, progress)
     boxes = dataset.all_boxes().copy()
-    folds, scope = training_folds(dataset, thumbnails, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold))
+    originals = originals_of(dataset)
+    folds, scope = training_folds(
+        dataset, thumbnails, originals, max(SETTINGS.folds, len(dataset) // SETTINGS.largest_fold)
+    )
     scheme = dataset.scheme
     if len(anchors):
         scheme = replace(scheme, names=(*scheme.names, *(f"{scheme.names[0]}+{i}" for i in range(4))), mirror=None)
@@ -88,7 +92,7 @@ def prepare(
         known=known,
         absent=absent,
         hidden=np.zeros_like(known),
-        weights=np.ones(len(shapes)),
+        weights=np.resize(1 / np.bincount(originals)[originals], len(shapes)),
         starts=starts,
         folds=folds,
         flipped=flipped,

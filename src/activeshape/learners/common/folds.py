@@ -28,16 +28,19 @@ def assign_folds(dataset: Dataset, folds: int) -> np.ndarray:
     return fold_of
 
 
-def training_folds(dataset: Dataset, thumbnails: list[np.ndarray], folds: int) -> tuple[np.ndarray, str]:
+def training_folds(
+    dataset: Dataset, thumbnails: list[np.ndarray], originals: np.ndarray, folds: int
+) -> tuple[np.ndarray, str]:
     """Each object's fold, and what is new about a held-out image: a key of `record.SCOPES`.
 
     Unless the user names subjects, a video, a folder and a set of near-duplicates each stay in one fold. So do
-    neighbouring entries, as one subject's images tend to lie side by side. There is a thumbnail for each image.
+    neighbouring entries, as one subject's images tend to lie side by side. There is a thumbnail for each image, and
+    `originals` says which object each repeats, as a resting animal does.
     """
     images, subjects = dataset.by_image(), _subjects(dataset)
     if len(subjects) > 1:
         return _in_runs(_connected(len(dataset), images + subjects), folds), "subjects"
-    links = images + _copies(dataset.shapes)
+    links = images + _copies(dataset.shapes) + list(indices_by(originals.tolist()).values())
     scenes = [[images[i][0], images[j][0]] for i, j in _near_duplicates(thumbnails)]
     sources = indices_by(map(_source, dataset.sources))
     for scope, more in ("sources", scenes + [rows for source, rows in sources.items() if source]), ("images", scenes):

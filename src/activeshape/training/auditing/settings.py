@@ -13,6 +13,8 @@ class AuditSettings:
     reach: float = 4.0  # no pose takes a point this many times further from the centre than the furthest usually is
     gain: float = 5.0  # a swap or one point explains an odd shape if its squared distance from the usual falls so much
     stray: float = 1.2  # in radii: such a point is doubtful if it is this far off
+    at_rest: float = 0.05  # in radii: an animal none of whose points has moved so far repeats its earlier label
+    remembered: int = 100  # earlier labels that it is compared with, which keeps the time linear
 
     # From the images
     credible: float = 0.8  # a fit counts against a label only if it has this share of the usual fit's similarity
