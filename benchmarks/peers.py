@@ -128,7 +128,7 @@ ROWS = {
     **{
         f"{name}-stasm": functools.partial(Bench.given_box, method=name, peer="stasm")
         for name in METHODS
-        if METHODS[name].startswith("search.")
+        if ".search." in METHODS[name]
     },
     "portrait": lambda bench: bench.from_file("one_face", "mediapipe"),
     "all-faces": lambda bench: bench.from_file("all_faces", "dlib"),

@@ -30,7 +30,7 @@ def print_training(faces, folder):
     print(f"| Training on mirrored faces of 76 points, seconds | {small} | {large} | {small}, by command |")
     print("|---|--:|--:|--:|")
     asm.write_dataset(spread(faces, small), folder / "few.json")
-    for method in [name for name in METHODS if name not in ("auto", "pretrained")]:  # those are in varied.py
+    for method in [name for name in METHODS if name not in ("auto", "network", "pretrained")]:  # see varied.py
         asm.train(spread(faces, 2), method)  # loads the kernels
         times = [seconds(asm.train, spread(faces, size), method) for size in TRAINING_SIZES]
         options = "--method", method, "--scheme", "muct76", "-o", folder / f"{method}.asm"

@@ -18,7 +18,7 @@ from activeshape.profiles.line import LineProfile
 from activeshape.profiles.patch import PatchProfile
 from activeshape.training.methods import METHODS, recipe
 
-PUBLISHED = [name for name in METHODS if METHODS[name].startswith("search.")]
+PUBLISHED = [name for name in METHODS if ".search." in METHODS[name]]
 TRAINING, TEST = drawn_dataset(20), drawn_dataset(6, seed=1)
 SHIFT = np.array([4.0, -3.0])
 
