@@ -22,7 +22,7 @@ OWN_SCHEMES = {"skulls": "isbi19", "spines": "spine68"}
 
 def angles():
     training, test = (load("skulls", split).with_scheme("isbi19") for split in ("train", "test"))
-    model = asm.train(training)
+    model = asm.train(training, "cascade")
     report = asm.evaluate(model, replace(test, scales=np.full(len(test), 0.25)))
     header, *rows = agreement_rows({"": report}, "mm")
     print(f"Method: {model.training.method}. Points within so many mm: {report.summary()['points_within_units']}\n")

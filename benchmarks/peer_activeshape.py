@@ -50,8 +50,8 @@ def train(samples, scheme):
     images = [pixels(sample["path"], mirrored=sample["mirrored"]) for sample in samples]
     shapes, boxes = [sample["shape"] for sample in samples], [sample["box"] for sample in samples]
     dataset = asm.Dataset.from_arrays(images, shapes, boxes if all(boxes) else None, scheme)
-    asm.train(dataset.subset(range(min(10, len(dataset)))), mirror=False)  # loads the compiled kernels
-    return lambda: kept.update(model=asm.train(dataset, mirror=False)), lambda _: []
+    asm.train(dataset.subset(range(min(10, len(dataset)))), "cascade", mirror=False)  # loads the compiled kernels
+    return lambda: kept.update(model=asm.train(dataset, "cascade", mirror=False)), lambda _: []
 
 
 def fit_trained(path, box):
