@@ -7,13 +7,13 @@ import sys
 FILES = {
     "__init__.py": "",
     "sizes.py": "FACTOR = 2\nUNUSED = 1\n",
-    "inner.py": "from activeshape.kernels.jit import helper\n@helper\ndef offset():\n    return 1\n",
+    "inner.py": "from activeshape._core.kernels.jit import helper\n@helper\ndef offset():\n    return 1\n",
     "outer.py": (
-        "from activeshape.kernels.jit import helper\nfrom . import inner\n"
+        "from activeshape._core.kernels.jit import helper\nfrom . import inner\n"
         "@helper\ndef shifted(x):\n    return x + inner.offset()\n"
     ),
     "main.py": (
-        "from activeshape.kernels.jit import kernel\nfrom .outer import shifted\nfrom .sizes import FACTOR\n"
+        "from activeshape._core.kernels.jit import kernel\nfrom .outer import shifted\nfrom .sizes import FACTOR\n"
         "@kernel\ndef run(x):\n    return FACTOR * shifted(x)\n"
         "print(run(10), 'cached' if run.stats.cache_hits else 'compiled')\n"
     ),

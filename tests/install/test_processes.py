@@ -31,7 +31,7 @@ from numba.core import caching
 caching.CacheImpl._locator_classes = []  # as when neither the package's folder nor the home can be written
 
 import numpy as np
-from activeshape.kernels import jit
+from activeshape._core.kernels import jit
 
 def double(numbers):
     return 2 * numbers[0]

@@ -1,5 +1,6 @@
 """The method on drawn fish. Its trunk starts from random weights here, so that nothing is downloaded."""
 
+import itertools
 import pickle
 import subprocess
 import sys
@@ -99,7 +100,7 @@ def test_the_graph_computes_what_pytorch_trained_and_8_bits_are_close():
     from activeshape.learners.network.fine_tuning import Trainee
 
     pictures = np.array([np.dstack([image[68:132, 80:160]] * 3) for image in NEW.sources])
-    trainee, drawn = Trainee({}, np.arange(5.0), seed=0), iter(np.resize(pictures, (300, 64, 80, 3)))
+    trainee, drawn = Trainee({}, np.arange(5.0), seed=0), itertools.cycle(pictures)
     network = trainee.learn(lambda: (next(drawn),), lambda outputs: outputs.square().mean(), 20, 0.1, lambda: None)
     inputs = (torch.tensor(pictures).permute(0, 3, 1, 2).float() - GREY) / CONTRAST
     expected = forward(trainee, inputs.to(devices.device()), 5).detach().cpu().numpy()
