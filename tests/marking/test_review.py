@@ -114,6 +114,8 @@ def test_a_tile_shows_its_object_upright_under_its_marks_and_opens_it(folder, sh
     Image.fromarray(np.rot90(upright)).save(folder / "fish_1.png")
     taught.mark(1, marks(points(np.c_[shapes[0][:, 1], 239 - shapes[0][:, 0]])))
     Image.fromarray(background(np.random.default_rng(0))).save(folder / "fish_5.png")
+    taught.ask("review", name="objects")
+    taught.server.learner.caught_up(predicted=True)  # an image that is not yet searched would come last
     tab = visit(taught).command("review").shows(".tile .note", "doubtful")
     assert tab.texts(".tile .path")[::5] == ["fish_5.png", "fish_1.png"]
     tab.mouse(tab.centre(".tile canvas", 5)).press("h")
