@@ -100,9 +100,8 @@ def calibrate(
         fit_weights,
         tolerance,
     )
-    # Only a fit that scores no more than a mirror image might is worth a look in the mirror.
-    mirror_below = (
-        float(sigmoid(max(of_fits[len(looks) :] @ fit_weights[:-1] + fit_weights[-1]) + 1)) if mirrored else 0.0
-    )
-    mirror_below = mirror_below and max(mirror_below, OK)
+    mirror_below = 0.0
+    if mirrored:  # only a fit that scores no more than a mirror image might is worth a look in the mirror
+        odds = of_fits[len(looks) :] @ fit_weights[:-1] + fit_weights[-1]
+        mirror_below = max(float(sigmoid(odds.max() + 1)), OK)
     return Calibration(stage, refining, confidence_model, mirror_below, rows[:fair], np.array(shapes[:fair]))

@@ -6,11 +6,10 @@ import numpy as np
 
 from ..._core.checks import expect, expect_within
 from ..._core.storage import storable
-from ...geometry import to_complex
 from ...model.protocols import Assessment
 from ...model.scene import View
 from ..confidence.logistic import sigmoid
-from ..voting.votes import FIT_FEATURES, POINT_FEATURES, assessment, check_keys, support_features
+from ..voting.votes import FIT_FEATURES, POINT_FEATURES, assessment, check_keys, nearest_keys, support_features
 from .stage import Look
 
 
@@ -66,5 +65,4 @@ def features(
     of_points, of_fit = support_features(look.votes, points, keys, mean)
     # As log chances, so that one certainty cannot make up for a doubt of another kind.
     own = -np.logaddexp(0, [-look.objectness, -look.own_side])
-    nearest = abs(to_complex(mean)[:, None] - to_complex(mean)[keys]).argmin(1)
-    return of_points, np.r_[of_fit, own], look.presence[nearest]
+    return of_points, np.r_[of_fit, own], look.presence[nearest_keys(mean, keys)]

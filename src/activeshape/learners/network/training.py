@@ -64,10 +64,8 @@ def build_on(
 
     def learn(what: str, weights: np.ndarray, share: float, rate: float) -> list[ConvNet]:
         weights = weights * rarity * examples.weights * sampler.usable
-        counts, ends = (
-            [math.ceil(share * each) for each in steps],
-            (weights if weights.any() else sampler.usable).cumsum(),
-        )
+        ends = (weights if weights.any() else sampler.usable).cumsum()
+        counts = [math.ceil(share * each) for each in steps]
         fractions = iter(np.linspace(0, 1, sum(counts)).tolist())
 
         def draw(sample: Callable) -> tuple:

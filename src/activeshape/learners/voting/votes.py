@@ -60,12 +60,17 @@ def support_features(
     votes: Votes, points: np.ndarray, key_points: np.ndarray, mean_shape: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How well the votes support each point, (n, 3), and the whole shape. A point goes by the nearest key."""
-    keys, mean = to_complex(points)[key_points], to_complex(mean_shape)
+    keys = to_complex(points)[key_points]
     wide, close = votes.support(keys, KERNEL * votes.step), votes.support(keys, CLOSE * votes.step)
     whole = np.log(np.minimum(wide, 1).mean() + FLOOR)
-    nearest = abs(mean[:, None] - mean[key_points]).argmin(1)
     of_keys = np.c_[np.log(wide + FLOOR), (close + FLOOR / 10) / (wide + FLOOR), np.full(len(keys), whole)]
-    return of_keys[nearest], np.array([whole, np.median(of_keys[:, 0])])
+    return of_keys[nearest_keys(mean_shape, key_points)], np.array([whole, np.median(of_keys[:, 0])])
+
+
+def nearest_keys(mean_shape: np.ndarray, key_points: np.ndarray) -> np.ndarray:
+    """For each point, which of the key points is nearest to it."""
+    mean = to_complex(mean_shape)
+    return abs(mean[:, None] - mean[key_points]).argmin(1)
 
 
 def assessment(
