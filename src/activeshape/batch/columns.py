@@ -10,13 +10,17 @@ from ..analysis.measuring.named import fit_cells, fit_headings
 from ..analysis.measuring.scales import Scales
 from ..formats import results
 from ..formats.tables.cells import csv_row
-from ..model.fit import Fit
 from ..model.model import Model
+from ..model.tracking.tracked import Tracked
 
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Which columns follow `reason`. A model of both sides adds `side`, and its scheme the measurements and itself."""
+    """Which columns follow `reason`.
+
+    A batch with a video has `time`, `encounter` and `filled`. A model of both sides adds `side`, and its scheme the
+    measurements and itself.
+    """
 
     model: Model
     time: bool = False
@@ -27,8 +31,8 @@ class Columns:
     def header(self) -> bytes:
         return encoded([csv_row(*results.header(self.model.scheme), *self._headings)])
 
-    def fit_row(self, image: str, frame: int, time: float | None, number: int, fit: Fit, scale: float) -> str:
-        model, side = self.model, "mirrored" if fit.mirrored else "original"
+    def fit_row(self, image: str, frame: int, time: float | None, number: int, tracked: Tracked, scale: float) -> str:
+        model, fit, side = self.model, tracked.fit, "mirrored" if tracked.fit.mirrored else "original"
         cells = self._chosen(_seconds(time), side, f"{scale:.10g}".replace("nan", ""))
         if fit.ok:
             tolerance = model.tolerance * model.radius(fit.points)
@@ -36,6 +40,7 @@ class Columns:
         if fit.ok and self.face:
             cells += ["" if math.isnan(value) else f"{value:.3f}" for value in faces.columns(fit).values()]
         last = [*self.scales.cells(scale).values(), *self._scheme.values()]
+        last += [" ".join(map(str, tracked.encounter)), "true" * tracked.is_filled] * self.time
         return results.fit_row(image, fit, frame, number, self._padded(cells, last))
 
     def empty_row(self, image: str, frame: int, time: float | None, reason: str) -> str:
@@ -45,7 +50,8 @@ class Columns:
     @cached_property
     def _headings(self) -> list[str]:
         measured = [*fit_headings(self.model.scheme), *(faces.COLUMNS if self.face else ())]
-        return [*self._chosen("time", "side", "scale"), *measured, *self.scales.cells(math.nan), *self._scheme]
+        last = [*self.scales.cells(math.nan), *self._scheme, *["encounter", "filled"] * self.time]
+        return [*self._chosen("time", "side", "scale"), *measured, *last]
 
     @cached_property
     def _scheme(self) -> dict[str, str]:

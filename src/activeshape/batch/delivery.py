@@ -15,12 +15,12 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.files import natural, replacing
 from ..formats import READABLE, deeplabcut_results, write_dataset
 from ..formats.results import LEADING
+from ..formats.safe_writing import export
 from ..formats.tables.cells import from_text
 from ..formats.track_table import NAME, track_name
 from ..images import FramePath, image_layout, image_size, page_count, page_of
 from ..model.dataset import Dataset
 from ..model.scheme import Scheme
-from .exporting import export
 from .inputs import Input
 
 

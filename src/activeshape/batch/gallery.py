@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._core.ledger import Entry, Ledger
+from .drafts import PictureFile, Pictures
 from .inputs import Stems
-from .pictures import Picture, Pictures
 
 
 class Gallery:
@@ -36,7 +36,7 @@ class Gallery:
                     for folder in entry.path.relative_to(ledger.output).parents[:-1]:
                         (ledger.output / folder).rmdir()
 
-    def add(self, picture: Picture, stem: str) -> None:
+    def add(self, picture: PictureFile, stem: str) -> None:
         self._ledgers[picture.folder].place(self._pictures.draft(picture), picture.path, stem, self._pictures.job)
 
     @contextmanager

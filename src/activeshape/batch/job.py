@@ -18,9 +18,9 @@ from ..model.model import Model
 from ..model.scene import Scene
 from ..model.tracking.tracked import Tracked
 from .columns import Columns, encoded
+from .drafts import FitScales, PictureFile, Pictures
 from .inputs import Input, stamp_of
-from .pictures import FitScales, Picture, Pictures
-from .wanted import Selection
+from .wanted import Wanted
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Outcome:
     rows: bytes = b""
     counts: dict[str, int] = field(default_factory=dict)
     error: str = ""
-    pictures: Sequence[Picture] = ()
+    pictures: Sequence[PictureFile] = ()
     scales: FitScales = field(default_factory=dict)
     stamp: str = ""
     has_frames: bool = False
@@ -60,7 +60,7 @@ class Job:
     """
 
     model: Model
-    selection: Selection
+    wanted: Wanted
     scales: Scales
     columns: Columns
     pictures: Pictures
@@ -95,8 +95,8 @@ class Job:
         rows, scales, objects, unscaled, overruled = [], {}, 0, 0, 0
         for number, fit in fits.items():
             scale = self._scale(item, fit, own_scale) if self.columns.scale else nan
-            row = self.columns.fit_row(item.label, frame, time, number, fit, scale)
-            rows.append(self._ended(row, *_track_cells(tracked[number] if tracked else Tracked(fit))))
+            own = tracked[number] if tracked else Tracked(fit)
+            rows.append(self.columns.fit_row(item.label, frame, time, number, own, scale))
             unit = "mm" if scale == own_scale else self.scales.cells(scale).get(UNIT_COLUMN, "units")
             scales[number] = scale, unit
             objects += fit.ok
@@ -104,18 +104,11 @@ class Job:
             overruled += fit.ok and abs(scale - self.scales.number) > 1e-6 * scale
         counts = {"objects": objects, "empty": not fits, "doubtful": len(fits) - objects}
         counts |= {"unscaled": unscaled, "overruled": overruled}
-        rows = rows or [self._ended(self.columns.empty_row(item.label, frame, time, reason))]
+        rows = rows or [self.columns.empty_row(item.label, frame, time, reason)]
         return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count}, scales=scales)
 
     def failure(self, item: Input, error: str, frame: int = 0, time: float | None = None) -> Outcome:
-        return Outcome(encoded([self._ended(self.columns.empty_row(item.label, frame, time, error))]), error=error)
-
-    def header(self) -> bytes:
-        return encoded([self._ended(self.columns.header().decode(), "encounter", "filled")])
-
-    def _ended(self, row: str, encounter: str = "", filled: str = "") -> str:
-        """A batch with a video has two more columns."""
-        return f"{row[:-1]},{encounter},{filled}\n" if self.columns.time else row
+        return Outcome(encoded([self.columns.empty_row(item.label, frame, time, error)]), error=error)
 
     def _scale(self, item: Input, fit: Fit, own: float | None) -> float:
         """A fit that is not ok is no ruler."""
@@ -146,8 +139,8 @@ class Job:
 
     def _fits(self, images: Sequence[tuple[Input, Scene]]) -> list[tuple[list[Fit], str]]:
         if all(item.boxes is not None for item, _ in images):
-            return [self.selection.in_boxes(self.model, scene, item.boxes or ()) for item, scene in images]
-        return self.selection.in_scenes(self.model, [scene for _, scene in images])
+            return [self.wanted.in_boxes(self.model, scene, item.boxes or ()) for item, scene in images]
+        return self.wanted.in_scenes(self.model, [scene for _, scene in images])
 
     def _image(self, item: Input, found: list[Fit], reason: str, image: np.ndarray | None) -> Outcome:
         fits, path = dict(enumerate(found)), self.folder / item.name
@@ -160,10 +153,6 @@ class Job:
         except ActiveShapeError as error:
             return self.failure(item, own_fault(item, error))
         return outcome
-
-
-def _track_cells(tracked: Tracked) -> tuple[str, str]:
-    return " ".join(map(str, tracked.encounter)), "true" * tracked.is_filled
 
 
 def own_fault(item: Input, error: ActiveShapeError) -> str:

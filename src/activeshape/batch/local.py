@@ -13,9 +13,9 @@ from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
 
+from .drafts import Pictures
 from .inputs import Input
 from .job import Job, Outcome
-from .pictures import Pictures
 from .workers import Pending, Workers
 
 LONG_BATCH = 250  # images: fewer would be done before a process has paid for its start

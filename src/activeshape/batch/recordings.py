@@ -33,7 +33,7 @@ class Recording:
     def __init__(self, job: Job, item: Input, pool: ThreadPoolExecutor) -> None:
         from ..model.tracking.clip import Clip
 
-        wanted, self._database = job.selection, scratch_database()
+        wanted, self._database = job.wanted, scratch_database()
         options = {"max_objects": wanted.most_followed, "min_score": wanted.min_score, **wanted.search}
         self.clip = Clip(job.model, self._database.__enter__(), job.steady, search_every=job.search_every, **options)
         self.times, self.is_whole, self.error = array("d"), bytearray(), ""

@@ -71,7 +71,7 @@ class Batch:
         with ExitStack() as last, self._workers() as workers, self._output() as output:
             last.enter_context(self.gallery.drafting())  # it ends when no worker is writing any more
             if not output.is_resumed:
-                output.write(self.job.header())
+                output.write(self.job.columns.header())
             output.begin(self._labelled(), self.inputs.stems if self.job.pictures else None)
             self.gallery.remove_earlier(self.inputs.stems)
             remaining = (self._with_boxes(item) for item in self._labelled() if not output.has(item))
@@ -176,9 +176,9 @@ class Batch:
             rows.replace(path)
         elif self.format in TRACK_FORMATS:
             with guarding(path, named=[path]):
-                write_tracks(lambda: self._rows(rows), scheme, path, self.format, self.job.selection.limit == 1)
+                write_tracks(lambda: self._rows(rows), scheme, path, self.format, self.job.wanted.limit == 1)
         else:
-            write_landmarks(self._rows(rows), scheme, path, self.format, self.job.selection.one, self.say)
+            write_landmarks(self._rows(rows), scheme, path, self.format, self.job.wanted.one, self.say)
 
 
 def _is_of(item: Input, row: Row) -> bool:

@@ -56,7 +56,7 @@ def _of_file(job: Job, item: Input, recording: Recording) -> Iterator[Outcome]:
     """The ids are known only after the first pass, so pictures need the file to be decoded again."""
     yield from recording.waiting()
     times = recording.times
-    tracks = recording.clip.tracks(job.selection.known_count, job.longest_gap if job.smooth else 0)
+    tracks = recording.clip.tracks(job.wanted.known_count, job.longest_gap if job.smooth else 0)
     with ExitStack() as stack:
         pictures: Iterable[np.ndarray | None] = repeat(None)
         if job.pictures and times:
@@ -83,7 +83,7 @@ def _of_file(job: Job, item: Input, recording: Recording) -> Iterator[Outcome]:
 def _of_camera(job: Job, item: Input) -> Iterator[Outcome]:
     """Its rows are written as the frames come."""
     try:
-        video, wanted = Video(int(item.name)), job.selection
+        video, wanted = Video(int(item.name)), job.wanted
     except ActiveShapeError as error:
         yield job.failure(item, str(error))
         return
@@ -128,7 +128,7 @@ def _overlay(job: Job, item: Input) -> Iterator[Outcome]:
 
 def _of_stack(job: Job, item: Input) -> Iterator[Outcome]:
     """Pages may show a motion or unrelated specimens, so each is searched by itself, and nothing is steadied."""
-    linker, identities, wanted = Linker(job.model), Identities(), replace(job.selection, explain=False)
+    linker, identities, wanted = Linker(job.model), Identities(), replace(job.wanted, explain=False)
     length, scale = page_count(item.name), pixel_size(item.name)
     pages = _UntilBroken(Frame(number, None, pixels) for number, pixels in enumerate(read_pages(item.name)))
     for number, _, pixels in pages:

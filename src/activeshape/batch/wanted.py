@@ -13,7 +13,7 @@ Boxes = Sequence[Sequence[float]]
 
 
 @dataclass(frozen=True)
-class Selection:
+class Wanted:
     """The options of `locate` that choose objects.
 
     Attributes:

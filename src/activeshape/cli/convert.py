@@ -50,8 +50,8 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write annotations in another format, and say what it cannot hold."""
-    from ..batch.exporting import at_risk, export, folder_of, same_format_files
     from ..formats.registry import format_for, output_format
+    from ..formats.safe_writing import at_risk, export, folder_of, same_format_files
 
     kind = output_format(output, format)
     check_output(folder_of(output, kind), overwrite or not same_format_files(output, kind), may_be_folder=True)

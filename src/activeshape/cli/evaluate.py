@@ -95,8 +95,8 @@ def command(
     from ..analysis.evaluation.report import among_all_sets, on_equal_terms, read_limit
     from ..analysis.measuring.scales import unit_name
     from ..analysis.reports import wording
-    from ..batch.exporting import export
     from ..formats import output_format
+    from ..formats.safe_writing import export
     from ..model.model import BUNDLED, load_model
 
     *names, annotations = arguments

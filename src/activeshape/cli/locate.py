@@ -120,13 +120,13 @@ def command(
     from ..analysis.measuring.overlays import checked_details
     from ..analysis.measuring.scales import read_scales
     from ..batch.columns import Columns
+    from ..batch.drafts import Pictures
     from ..batch.gallery import Gallery
     from ..batch.job import Job
     from ..batch.output import Target
-    from ..batch.pictures import Pictures
     from ..batch.planning import has_pixel_sizes, listed
     from ..batch.running import Batch
-    from ..batch.wanted import Selection
+    from ..batch.wanted import Wanted
     from ..faces.points import face_scheme
     from ..formats import output_format
     from ..formats.boxes import read_boxes
@@ -163,7 +163,7 @@ def command(
         has_scale = scale is not None or has_pixel_sizes(inputs)
         job = Job(
             model=fitter,
-            selection=Selection(max_objects, one, min_score, min_size, rotation, explain, animals),
+            wanted=Wanted(max_objects, one, min_score, min_size, rotation, explain, animals),
             scales=scales,
             columns=Columns(
                 model=fitter, time=inputs.video_count > 0, scale=has_scale, scales=scales, face=face_columns
@@ -209,13 +209,13 @@ def _settings(job: Job, format: str, files: dict[str, str | Path | None]) -> dic
     return {
         "release": __version__,
         **{name: _checksum(file) for name, file in files.items()},
-        **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.selection).items()},
+        **{f"--{name.replace('_', '-')}": str(value) for name, value in vars(job.wanted).items()},
         "--format": format,
         "--draw": str(job.pictures.details),
         "--search-every or --no-steady": str((job.search_every, job.steady)),
         "--smooth or --longest-gap": str((job.smooth, job.longest_gap)),
         "--overlay or --crop": str((job.pictures.overlays, job.pictures.crops, job.pictures.crop_size)),
-        "set of columns, to which videos and pixel sizes add": job.header().decode(),
+        "set of columns, to which videos and pixel sizes add": job.columns.header().decode(),
     }
 
 

@@ -23,7 +23,7 @@ from .deeplabcut_project import FRAMES, analysed_video, crop_origin, in_project_
 from .interface import Entry, Format, Holds, Project, Source, Target, near_the_top
 from .numbers import decimal_mark, numbers
 from .tables.cells import HEAD_ROWS, csv_row, from_text, split_rows
-from .tables.reading import SAMPLE_ROWS, full_row
+from .tables.reader import SAMPLE_ROWS, full_row
 from .track_table import NAME, NUMBERED, track_columns
 
 COORDS = re.compile(r"""^[,;\t "]*coords[" ]*([,;\t])""", re.I | re.M)

@@ -24,7 +24,7 @@ from .lookup.units import imagej_units
 from .numbers import count, decimal_mark, numbers, point_rows
 from .tables.cells import csv_row, first_rows, split_rows
 from .tables.headings import from_header, names_image
-from .tables.reading import SAMPLE_ROWS, full_row
+from .tables.reader import SAMPLE_ROWS, full_row
 from .tables.sniffing import possible_headers
 
 _IN_PIXELS = re.compile(r"\s*\((px|pixels?)\)$")

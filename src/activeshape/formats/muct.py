@@ -9,7 +9,7 @@ from ..model.dataset import Dataset
 from ..model.scheme import Scheme
 from .interface import Entry, Format, Holds, Source, Target, near_the_top
 from .numbers import marking_missing
-from .tables import reading
+from .tables import reader
 from .tables.cells import csv_row
 
 NAME = re.compile(r"i(?P<mirrored>r?)(?P<subject>\d{3})[a-z][a-e]-[fm]\w$")
@@ -17,7 +17,7 @@ NAME = re.compile(r"i(?P<mirrored>r?)(?P<subject>\d{3})[a-z][a-e]-[fm]\w$")
 
 def read(source: Source) -> list[Entry]:
     entries, left_of_zero = [], []
-    for entry in reading.read(source):
+    for entry in reader.read(source):
         entry.columns = None
         entry.points[(entry.points == 0).all(1)] = np.nan
         if match := NAME.search(entry.image.strip()):

@@ -12,7 +12,7 @@ from ..images import FramePath
 from ..model.dataset import Dataset, indices_by
 from .interface import SHOWN, Entry, Format, Holds, Source, Target, near_the_top
 from .results import SCHEME_COLUMN, scheme_cell, scheme_from_cell
-from .tables import reading
+from .tables import reader
 from .tables.cells import csv_row
 from .tables.extras import HOLDS, extra_columns
 from .track_table import ID, NAME
@@ -20,7 +20,7 @@ from .track_table import ID, NAME
 
 def read(source: Source) -> list[Entry]:
     """The columns that every such file has are carried only where they say something."""
-    entries = list(reading.read(source))
+    entries = list(reader.read(source))
     for entry in entries:
         entry.marked_on = SHOWN
     _restore_scheme(entries, source)
@@ -59,7 +59,10 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
         extra.pop("frame", None)
         extra[ID] = _track_ids(extra, [numbers[index] for index in range(count)])
     usual = {
-        "image": [name.removesuffix(f"#{page}" * bool(page)) for name, page in zip(target.images, pages, strict=True)],
+        "image": [
+            frame[0] if page and (frame := FramePath.split(name)) else name
+            for name, page in zip(target.images, pages, strict=True)
+        ],
         "frame": [page or "0" for page in pages],
         "object": [numbers[index] for index in range(count)],
         "ok": ["false" if is_empty else "true" for is_empty in np.isnan(dataset.shapes).all((1, 2))],

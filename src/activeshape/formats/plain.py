@@ -8,7 +8,7 @@ from ..model.dataset import Dataset
 from .interface import Format, Target
 from .tables.cells import csv_row
 from .tables.extras import HOLDS, extra_columns
-from .tables.reading import read
+from .tables.reader import read
 from .tables.sniffing import layout
 
 

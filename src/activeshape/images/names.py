@@ -28,7 +28,7 @@ UNREAD = {  # pictures that we know of and do not read
 UNREAD_SUFFIXES = tuple(suffix for suffixes in UNREAD.values() for suffix in suffixes)
 CONTAINER_SUFFIXES = (*VIDEO_SUFFIXES, ".slp", ".json")
 PAGED_SUFFIXES = (".tif", ".tiff", *DICOM_SUFFIXES)
-PAGE = re.compile("(.+)#([0-9]{1,9})", re.S)
+_FRAME = re.compile("(.+)#([0-9]{1,9})", re.S)
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 
 
@@ -76,6 +76,11 @@ class FramePath(Path):
         super().__init__(f"{os.fspath(file)}#{index}")
         self.file, self.index = Path(file), index
 
+    @staticmethod
+    def split(name: str) -> tuple[str, int] | None:
+        """The file's name as it is written and the index, if a text is spelled like a frame. No disk is read."""
+        return (match[1], int(match[2])) if "#" in name and (match := _FRAME.fullmatch(name)) else None
+
     def with_segments(self, *segments: PathName) -> Any:
         return Path(*segments)  # a path that is made from this one, such as its parent, is no frame
 
@@ -85,9 +90,8 @@ class FramePath(Path):
 
 def image_path(name: PathName) -> Path:
     """The path that a text means: a `FramePath` if it ends with # and a number, and no file has that very name."""
-    text = "" if isinstance(name, FramePath) else os.fspath(name)
-    if "#" in text and (match := PAGE.fullmatch(text)) and not os.path.lexists(text):
-        return FramePath(match[1], int(match[2]))
+    if not isinstance(name, FramePath) and (frame := FramePath.split(os.fspath(name))) and not os.path.lexists(name):
+        return FramePath(*frame)
     return name if isinstance(name, Path) else Path(name)
 
 

@@ -15,10 +15,10 @@ from ..formats.lookup.evidence import size_of
 from ..formats.lookup.image_files import signpost
 from ..images import FramePath, file_and_page, image_layout, image_path
 from ..model.dataset import Dataset, indices_by
-from .columns import computed_headings, recomputed
 from .marks import ANY, confidences, coordinates
 from .merging import Edit, Merge
 from .patching import PATCHERS, Change, Original, write_patched
+from .recomputing import computed_headings, recomputed
 from .records import Import
 from .starting import paired
 from .store import Store

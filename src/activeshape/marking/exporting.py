@@ -21,7 +21,6 @@ from ..formats.losses import losses
 from ..formats.tables.cells import csv_row
 from ..formats.track_table import track_names
 from ..model.dataset import Dataset
-from .columns import unknown_measurements
 from .copying import Copy
 from .folder import inside
 from .labels import NO_RECORD, WAITING, Label, accepted_labels, all_labels, in_order, labels_on, placed, to_table
@@ -30,6 +29,7 @@ from .learner import Learner
 from .marks import CHECKED, SETTLED, Object, Plain, Point, having
 from .patching import Change, Original, write_patched
 from .proofreading import corrected_tracks
+from .recomputing import unknown_measurements
 from .store import Store
 
 CHECKED_FILE = "checked.csv"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, walk
-from ..images import file_and_page, is_image
-from ..images.names import PAGE, VIDEO_SUFFIXES
+from ..images import FramePath, file_and_page, is_image
+from ..images.names import VIDEO_SUFFIXES
 
 EXPORT = re.compile(r"exports/\d{4}-\d\d-\d\d_[\d_-]+/")
 SAMPLES, SAMPLE_BYTES = 16, 1 << 16  # of a video, for its fingerprint
@@ -32,7 +32,7 @@ def is_video(path: PathName) -> bool:
 
 def frame_in(name: str) -> tuple[str, int] | None:
     """The video and the number, if this is the name of a video's frame."""
-    return (frame[1], int(frame[2])) if (frame := PAGE.fullmatch(name)) and is_video(frame[1]) else None
+    return frame if (frame := FramePath.split(name)) and is_video(frame[0]) else None
 
 
 def fingerprint(video: Path) -> str:

@@ -1,7 +1,6 @@
 """Taking annotations into a project: people's as accepted marks, and a model's as predictions to review."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName
-from ..model.dataset import Dataset, Origin, indices_by
+from ..model.dataset import Dataset, Origin, PlacedBy, indices_by
 from .folder import path_from
 from .marks import Object, Point, Points, having, status
 from .records import Record
@@ -60,9 +59,9 @@ def adopt_dataset(
         store.remove_records([*waiting, *(id for sheet in free.values() for id in store.records(sheet.image))])
         places = _places(waiting) if digest == known.digest else {}
         objects: dict[str, list[Object]] = {name: [] for name in free}
-        for index, name in enumerate(names):
+        for index, (name, placed_by) in enumerate(zip(names, dataset.placed_by, strict=True)):
             if name in free or name not in images:
-                record = _record(dataset, index, _points(dataset, index, ids, review), key, name)
+                record = _record(dataset, index, _points(dataset, index, placed_by, ids, review), key, name)
                 id = store.add_record(images.get(name), record, places[name].pop(0) if places.get(name) else None)
                 if record.points and name in free:
                     objects[name].append(_imported_object(record, id))
@@ -95,21 +94,20 @@ def _places(records: dict[int, Record]) -> dict[str, list[int]]:
     return {name: [ids[i] for i in found] for name, found in indices_by(r.source for r in records.values()).items()}
 
 
-def _points(dataset: Dataset, index: int, ids: Sequence[str], review: bool) -> Points:
+def _points(dataset: Dataset, index: int, placed_by: np.ndarray, ids: Sequence[str], review: bool) -> Points:
     """There are none in a record that only lists an image."""
     if np.isnan(dataset.shapes[index]).all():
         return {}
-    stated = np.full(len(ids), np.nan) if dataset.confidence is None else dataset.confidence[index].clip(0, 1)
-    points = {}
-    for id, (x, y), confidence in zip(ids, dataset.shapes[index].tolist(), stated.tolist(), strict=True):
-        there, rated = not math.isnan(x), not math.isnan(confidence)
-        if rated and not there and confidence == 0:
-            continue  # as we write an open point
-        if rated or (review and dataset.confidence is None):
-            guess = Point("predicted", x, y) if there else Point("predicted", absent=True)
-            points[id] = replace(guess, confidence=confidence) if rated else guess
+    stated = [None] * len(ids) if dataset.confidence is None else dataset.confidence[index].clip(0, 1).tolist()
+    points, rows = {}, zip(ids, dataset.shapes[index].tolist(), placed_by.tolist(), stated, strict=True)
+    for id, (x, y), who, confidence in rows:
+        if who == PlacedBy.MODEL or (review and confidence is None and who == PlacedBy.PERSON):
+            points[id] = Point("predicted", x, y, confidence)
+        elif who == PlacedBy.UNDECIDED or (review and confidence is None):
+            if confidence != 0:  # or else it is an open point, as we write one
+                points[id] = Point("predicted", confidence=confidence, absent=True)
         else:
-            points[id] = Point("accepted", x, y) if there else Point("missing")
+            points[id] = Point("accepted", x, y) if who == PlacedBy.PERSON else Point("missing")
     return points
 
 

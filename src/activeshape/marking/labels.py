@@ -172,7 +172,7 @@ def to_dataset(
 
 def to_table(store: Store, labels: Sequence[Label], landmarks: Landmarks) -> Dataset:
     """The settled points, with the columns of `locate` computed from those points and from the present scale."""
-    from .columns import recomputed  # slow to import, and every command that reads annotations imports this module
+    from .recomputing import recomputed  # slow to import, and every command that reads annotations imports this module
 
     dataset, ids = to_dataset(store, labels, landmarks, landmarks.ids), landmarks.ids
     before = np.array([coordinates(label.record.points, ids, ANY) for label in labels]) if dataset.columns else np.nan

@@ -9,6 +9,7 @@ import numpy as np
 from ..geometry import align, radius
 from ..model.fit import Fit
 from ..model.scene import Scene
+from ..model.selection import same_object
 from .marks import ANY, SETTLED, Object, Point, Points, coordinates, having
 from .transfer import transfer
 
@@ -64,8 +65,7 @@ def find_at(sources: Sources, scene: Scene, place: Sequence[float], others: Sequ
         return min(gaps.min() / NEAR, np.linalg.norm(fit.points.mean(0) - place)) / model.radius(fit.points)
 
     def is_meant(fit: Fit) -> bool:
-        gaps = (np.nanmean(np.linalg.norm(fit.points - shape, axis=1)) / radius(shape) for shape in taken)
-        return fit.ok and reach(fit) < 1 and min(gaps, default=np.inf) > FAR
+        return fit.ok and reach(fit) < 1 and not any(_is_on(fit, shape) for shape in taken)
 
     found = model.locate(scene)
     fit = min(filter(is_meant, found), key=reach, default=None)
@@ -118,6 +118,11 @@ def _refit(model: Model, scene: Scene, pins: np.ndarray, start: np.ndarray, gent
     moves = fit.points - start
     squares = ((moves / size) ** 2).sum(1, keepdims=True)
     return replace(fit, points=start + moves * squares / (squares + STEADY**2))
+
+
+def _is_on(fit: Fit, marked: np.ndarray) -> bool:
+    placed = ~np.isnan(marked[:, 0])
+    return bool(same_object([fit.points[placed]], [marked[placed]]).item())
 
 
 def _merit(fit: Fit) -> float:

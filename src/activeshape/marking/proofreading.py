@@ -62,7 +62,7 @@ def _by_video(dataset: Dataset) -> dict[Path, list[int]]:
 def least_sure_frames(dataset: Dataset) -> list[Path]:
     """Of each video, the one in each of some equal parts. They are there to be marked beside the tracks."""
     assert dataset.confidence is not None
-    sureness = np.nan_to_num(dataset.confidence, nan=1).mean(1)
+    sureness = np.where(np.isin(dataset.placed_by, (PlacedBy.MODEL, PlacedBy.UNDECIDED)), dataset.confidence, 1).mean(1)
     videos = _by_video(dataset).values()
     parts = (part for rows in videos for part in np.array_split(rows, -(-MORE_FRAMES // len(videos))) if len(part))
     return [Path(dataset.name(part[sureness[part].argmin()])) for part in parts]
@@ -135,7 +135,7 @@ def _corrections(store: Store, tracks: int) -> Iterator[tuple[int, Object]]:
 
 def corrected_tracks(store: Store, tracks: int) -> Dataset:
     """With a person's ids and points, and with the columns of `locate` computed again for those points."""
-    from .columns import recomputed
+    from .recomputing import recomputed
 
     about, landmarks = store.about(tracks), store.landmarks()
     rows = Rows.unpacked(store.packed_tracks(tracks, "array"), len(about.ids))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
-from ..images import file_and_page, page_count, page_of
+from ..images import FramePath, file_and_page, page_count, page_of
 from ..images.names import PAGED_SUFFIXES
 from ..model.scheme import BUILT_IN, Scheme
 from .folder import file_names, is_video, path_from
@@ -52,7 +52,7 @@ def open_project(
     """
     root = project_folder(Path(source)).resolve()
     files, new = file_names(root) if Path(source).is_dir() else [Path(source).resolve().name], not is_project(root)
-    parts = _parts(root, [path_from(root, path) for path in sources if "#" in path.name])
+    parts = _parts(root, [path_from(root, path) for path in sources if FramePath.split(path.name)])
     if new and not files and not parts:
         raise _nothing(source)
     with Store(root, writable=True) as store:
@@ -76,7 +76,7 @@ def _present(
     stacks = (name for name in images if name not in known and name.lower().endswith(PAGED_SUFFIXES))
     pages = [page_of(name, page).as_posix() for name in stacks for page in range(1, page_count(store.folder / name))]
     if source.is_dir():
-        earlier, watched = [name for name in known if "#" in name], {*videos, *frames_by_video(known)}
+        earlier, watched = [*filter(FramePath.split, known)], {*videos, *frames_by_video(known)}
     else:
         watched = set(videos)
         earlier = [name for name in known if known[name] != "unmarked" or watched & frames_by_video([name]).keys()]

@@ -15,8 +15,8 @@ from ..model.scheme import Scheme
 from .folder import fingerprint, frame_in, inside, respelled
 from .landmarks import NO_LANDMARKS, Landmarks, to_scheme
 from .marks import NO_MARKS, Marks, Plain, Status, status
+from .migrations import APPLICATION_ID, FORMAT_VERSION, WAITING, stretch, stretch_since, upgrade
 from .records import Import, Record
-from .tables import APPLICATION_ID, FORMAT_VERSION, WAITING, stretch, stretch_since, upgrade
 from .tracks import About, Changes
 from .view import View
 

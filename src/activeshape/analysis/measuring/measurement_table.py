@@ -9,7 +9,7 @@ import numpy as np
 
 from ...formats.tables.cells import csv_row
 from ...formats.tables.extras import extra_columns
-from ...images import file_and_page
+from ...images import FramePath, file_and_page
 from ...model.dataset import Dataset
 from ...model.measurement import winner_column
 from .morphometrics import Measurements
@@ -68,7 +68,7 @@ def _labels(dataset: Dataset, taken: set[str]) -> dict[str, Sequence[str]]:
         uses[image] += 1
     extra = extra_columns(replace(dataset, boxes=None))
     if "frame" in extra:  # then neither the image nor a stand-in for an id need say it
-        images = [str(file_and_page(image)[0]) if "#" in image else image for image in images]
+        images = [str(file_and_page(image)[0]) if FramePath.split(image) else image for image in images]
         if all(name in ("", f"frame {frame}") for name, frame in zip(dataset.ids or (), extra["frame"], strict=False)):
             extra.pop("id", None)
     renewed = [headings for name, headings in located_columns(dataset).items() if name in taken]

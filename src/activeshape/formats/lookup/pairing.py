@@ -12,8 +12,8 @@ from typing import NamedTuple
 from PIL import Image, ImageChops, ImageFilter
 
 from ..._core.errors import ActiveShapeError, warn
-from ...images import image_path, page_count, page_of, read_image
-from ...images.names import CONTAINER_SUFFIXES, PAGE
+from ...images import FramePath, image_path, page_count, page_of, read_image
+from ...images.names import CONTAINER_SUFFIXES
 from ..interface import Entry, Format, Found
 from .image_files import DRIVE, ImageFinder, first_object_file, folded, signposted
 
@@ -115,8 +115,8 @@ def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder
         paths, exact = finder.candidates(written, home, split, kind.names_from_here)
         if not paths and elsewhere:
             paths, exact = elsewhere.candidates(written, home)
-        if not paths and (paged := PAGE.fullmatch(name)) and "#" not in paged[1][-11:]:
-            return named(paged[1])._replace(page=int(paged[2]))
+        if not paths and (frame := FramePath.split(name)) and not FramePath.split(frame[0]):
+            return named(frame[0])._replace(page=frame[1])
         return Lookup(stated, paths, exact, None, written.rpartition("/")[0].rpartition("/")[2].strip("."))
 
     def lookup(entry: Entry) -> Lookup:

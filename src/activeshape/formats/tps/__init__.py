@@ -5,8 +5,8 @@ import re
 from ...model.scheme import Scheme, only_numbers
 from ..interface import Y_UP, Format, Holds, near_the_top
 from .curves import blocks_of, reconcile
-from .reading import read
-from .writing import write
+from .reader import read
+from .writer import write
 
 
 def _also_holds(scheme: Scheme) -> Holds:

@@ -15,7 +15,7 @@ from ...formats.numbers import number, written
 from ...formats.tables.cells import csv_row, split_rows
 from ...formats.tables.headings import names_image
 from ...formats.tables.sniffing import layout
-from ...images.names import PAGE
+from ...images import FramePath
 from ...model.dataset import indices_by
 from .change import Change, Original, place_of
 
@@ -119,8 +119,7 @@ def patched(original: Original, changes: Sequence[Change]) -> str:
 
 def _naming(image: str, roles: dict[str, int], objects: Counter[tuple[str, int]]) -> dict[int, str]:
     """The cells that say which image and object a new row is. The object is added to the count of its image."""
-    page = PAGE.fullmatch(image) if "frame" in roles else None
-    name, frame = (page[1], int(page[2])) if page else (image, 0)
+    name, frame = page if "frame" in roles and (page := FramePath.split(image)) else (image, 0)
     cells = {"image": name, "frame": str(frame), "object": str(objects[name, frame])}
     objects[name, frame] += 1
     return {roles[role]: cell for role, cell in cells.items() if role in roles}
@@ -189,7 +188,7 @@ def patched_deeplabcut(original: Original, changes: Sequence[Change]) -> str:
         at = change.place or rows.get(change.image, 0)
         slot = slot_of.get(id(change.entry)) or next((slot for slot in slots if at and not is_taken(at, slot)), None)
         if not slot:
-            name = change.image.rpartition("#")[2] if "likelihood" in axes else change.image
+            name = str(page[1]) if "likelihood" in axes and (page := FramePath.split(change.image)) else change.image
             at, slot = table.add(width, dict(enumerate(name.split("/", starts[0] - 1)))), slots[0]
             rows[change.image] = at
         shape = np.full((len(slot), 2), np.nan) if change.shape is None else change.shape

@@ -12,7 +12,7 @@ from ...model.dataset import Dataset
 from ..interface import Target, cells_of
 from ..numbers import marking_missing, without_comments, written_rows
 from .curves import blocks_of, evenly_spaced
-from .reading import AS_SHOWN, COMMENT, PADDED, VARIABLES, Section, entry_of, points_of, sections
+from .reader import AS_SHOWN, COMMENT, PADDED, VARIABLES, Section, entry_of, points_of, sections
 
 # geomorph takes any line with "lm=" in it for the start of a specimen.
 _RESERVED = re.compile(r"[%,=\r\n]|^\s|\s$|(?<=[lL])[mM]$")

@@ -6,9 +6,9 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from ..images import file_and_page, image_layout
+from ..images import FramePath, file_and_page, image_layout
 from ..images.dicom import SQUARE
-from ..images.names import CONTAINER_SUFFIXES, ORDINARY_SUFFIXES, PAGE, is_dicom
+from ..images.names import CONTAINER_SUFFIXES, ORDINARY_SUFFIXES, is_dicom
 
 APPLICATION_ID = int.from_bytes(b"ASMK")
 WAITING = "unstretched"  # the setting with the images whose marks still need `stretch`, and the format of each
@@ -56,7 +56,7 @@ def _from_format_2(database: sqlite3.Connection) -> None:
 
 
 def _may_be_dicom(name: str) -> bool:
-    file = page[1] if (page := PAGE.fullmatch(name)) else name
+    file = page[0] if (page := FramePath.split(name)) else name
     return not file.lower().endswith(ORDINARY_SUFFIXES + CONTAINER_SUFFIXES)
 
 

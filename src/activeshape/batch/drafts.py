@@ -19,7 +19,7 @@ from .inputs import Input
 FitScales = Mapping[int, tuple[float, str]]  # by the number of a fit, its scale and the unit of that
 
 
-class Picture(NamedTuple):
+class PictureFile(NamedTuple):
     """`name` is its path inside the `folder` for overlays or for crops."""
 
     folder: Path
@@ -53,12 +53,12 @@ class Pictures:
     def drafts(self, folder: Path) -> Path:
         return folder / f".drafts-{self.job}"
 
-    def draft(self, picture: Picture) -> Path:
+    def draft(self, picture: PictureFile) -> Path:
         return self.drafts(picture.folder) / picture.name
 
-    def overlay(self, item: Input, frame: int | None = None) -> Picture | None:
+    def overlay(self, item: Input, frame: int | None = None) -> PictureFile | None:
         suffix = ".mp4" if item.is_video else ".jpg" if item.name.lower().endswith((".jpg", ".jpeg")) else ".png"
-        return Picture(self.overlays, _name(f"{item.stem}-overlay", suffix, frame)) if self.overlays else None
+        return PictureFile(self.overlays, _name(f"{item.stem}-overlay", suffix, frame)) if self.overlays else None
 
     def overlaid(self, image: np.ndarray, fits: Mapping[int, Fit], scales: FitScales, labelled: bool) -> np.ndarray:
         picture = draw_fits(image, list(fits.values()), list(map(str, fits)) if labelled else None)
@@ -74,14 +74,14 @@ class Pictures:
         scales: FitScales,
         model: Model,
         frame: int | None = None,
-    ) -> list[Picture]:
+    ) -> list[PictureFile]:
         """Write the drafts for an image, or for one frame or page."""
         drawn = {}
         if not item.is_video and (overlay := self.overlay(item, frame)):
             drawn[overlay] = self.overlaid(image, fits, scales, len(fits) > 1 or frame is not None)
         for number, fit in fits.items():
             if self.crops and fit.ok:
-                crop = Picture(self.crops, _name(f"{item.stem}-crop{number}", ".png", frame))
+                crop = PictureFile(self.crops, _name(f"{item.stem}-crop{number}", ".png", frame))
                 drawn[crop] = self._crop(image, fit, model)
         for picture, pixels in drawn.items():
             save_picture(pixels, self.draft(picture))

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from .._core.files import visible_files
 from .._core.ledger import guarding
-from ..formats import output_format, write_dataset
-from ..formats.interface import Format
-from ..formats.lookup.image_files import first_object_file
 from ..model.dataset import Dataset
+from .interface import Format
+from .lookup.image_files import first_object_file
+from .registry import output_format
+from .writing import write_dataset
 
 
 def export(dataset: Dataset, output: Path, format: str) -> None:
