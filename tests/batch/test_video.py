@@ -10,6 +10,7 @@ import pytest
 from clips import damage, write_clip
 from command import assert_refused, points_of, run, table
 from drawn import background, draw_fish, fish_shape
+from formats.pictures import dicom, item
 from PIL import Image
 
 import activeshape as asm
@@ -120,6 +121,12 @@ def test_a_tiff_stack_gives_each_page_the_points_of_an_image(locate, stack):
     assert [(row["image"], row["frame"]) for row in rows] == [(stack, str(page)) for page in range(5)]
     assert np.allclose([*map(points_of, rows)], [*map(points_of, table(locate("photos").out)[:5])], atol=0.01)
     assert len(list(Path("marked/stack-overlay").iterdir())) == 5
+
+
+def test_each_frame_of_a_dicom_has_its_own_scale(locate, fish):
+    frames = [item(PixelMeasuresSequence=[item(PixelSpacing=[side, side])]) for side in (0.5, 0.25)]
+    dicom(np.stack([fish.image(0)] * 2), "MONOCHROME2", 8, PerFrameFunctionalGroupsSequence=frames)("a.dcm")
+    assert [row["scale"] for row in table(locate("a.dcm").out)] == ["0.5", "0.25"]
 
 
 def test_a_stack_is_not_cut_down_to_its_first_page_for_another_format(locate, stack):

@@ -16,6 +16,12 @@ def pillow(image, **options):
     return lambda path: image.save(path, **options)
 
 
+def item(**tags):
+    content = pydicom.Dataset()
+    content.update(tags)
+    return content
+
+
 def dicom(pixels, interpretation, bits, **tags):
     def save(path):
         content = pydicom.Dataset()

@@ -2,12 +2,13 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from formats.pictures import DEEP, GREY, dicom
+from formats.pictures import DEEP, GREY, dicom, item
 
 import activeshape as asm
 from activeshape.images import image_layout, is_image, page_count, page_of, pixel_size, read_deep, shown_range
 
 TWELVE_BITS = DEEP * 16
+MAGNIFIED = {"ImagerPixelSpacing": [0.2, 0.2], "EstimatedRadiographicMagnificationFactor": 2}
 COMPRESSIONS = {
     "JPEGLosslessSV1": lambda: imagecodecs.jpeg8_encode(TWELVE_BITS, lossless=True, predictor=1, bitspersample=12),
     "JPEGExtended12Bit": lambda: imagecodecs.jpeg8_encode(TWELVE_BITS + 8, level=100, bitspersample=12),
@@ -16,15 +17,21 @@ COMPRESSIONS = {
 }
 
 
-def item(**tags):
-    content = pydicom.Dataset()
-    content.update(tags)
-    return content
-
-
 def region(centimetres, spatial=1):
     units = {"PhysicalUnitsXDirection": 3, "PhysicalUnitsYDirection": 3}
     return item(RegionSpatialFormat=spatial, PhysicalDeltaX=centimetres, PhysicalDeltaY=centimetres, **units)
+
+
+def enhanced(**groups):
+    groups["FramePixelDataPropertiesSequence"] = {"ImagerPixelSpacing": [0.2, 0.2]}
+    return {"SharedFunctionalGroupsSequence": [item(**{name: [item(**tags)] for name, tags in groups.items()})]}
+
+
+def table(entries, first=0, bits=16):
+    content, is_packed = item(), isinstance(entries, np.ndarray)
+    content.add_new("LUTDescriptor", "SS" if first < 0 else "US", [len(entries), first, bits])
+    content.add_new("LUTData", "OW" if is_packed else "US", entries.tobytes() if is_packed else list(entries))
+    return [content]
 
 
 @pytest.mark.parametrize("syntax", COMPRESSIONS)
@@ -63,12 +70,19 @@ def test_a_file_is_known_without_its_extension(put, tmp_path):
     [
         ({"PixelSpacing": [0.1, 0.1], "ImagerPixelSpacing": [0.11, 0.11]}, 0.1),
         ({"PixelSpacing": [0, 0], "ImagerPixelSpacing": [0.11, 0.11]}, 0.11),
-        ({"ImagerPixelSpacing": [0.2, 0.2], "EstimatedRadiographicMagnificationFactor": 2}, 0.1),
+        (MAGNIFIED, 0.1),
         ({"ImagerPixelSpacing": [0.2, 0.2], "DistanceSourceToDetector": 2, "DistanceSourceToPatient": 1}, 0.1),
         ({"PixelSpacing": [1, 1], "ImagerPixelSpacing": [1, 1], "EstimatedRadiographicMagnificationFactor": 2}, 0.5),
         ({"PixelSpacing": [1, 1], "ImagerPixelSpacing": [3, 3], "EstimatedRadiographicMagnificationFactor": 2}, 1),
         ({"SequenceOfUltrasoundRegions": [region(0.02), region(0.5, spatial=3)]}, 0.2),
         ({"SequenceOfUltrasoundRegions": [region(0.02), region(0.04)]}, None),
+        ({**MAGNIFIED, "PixelSpacing": [0.2, 0.2], "PixelSpacingCalibrationType": "FIDUCIAL"}, 0.2),
+        ({**MAGNIFIED, "SOPClassUID": pydicom.uid.VLPhotographicImageStorage}, None),
+        ({"ImagePlanePixelSpacing": [0.3, 0.3], "RTImageSID": 1500, "RadiationMachineSAD": 750}, 0.15),
+        ({"NominalScannedPixelSpacing": [0.1, 0.1]}, 0.1),
+        (enhanced(XRayGeometrySequence={"DistanceSourceToDetector": 8, "DistanceSourceToIsocenter": 4}), 0.1),
+        (enhanced(XRayGeometrySequence={"EstimatedRadiographicMagnificationFactor": 4}), 0.05),
+        (enhanced(ProjectionPixelCalibrationSequence={"ObjectPixelSpacingInCenterOfBeam": [0.125] * 2}), 0.125),
         ({"PixelAspectRatio": [4, 3]}, None),
         ({}, None),
     ],
@@ -123,15 +137,54 @@ def test_a_frames_own_functional_groups_come_before_the_shared_ones(tmp_path):
         ("MONOCHROME2", {"RescaleSlope": -1, "RescaleIntercept": 4095}),
         ("MONOCHROME2", {"PresentationLUTShape": "INVERSE"}),
         ("MONOCHROME1", {"PresentationLUTShape": "INVERSE"}),
-        ("MONOCHROME2", {"ModalityLUTSequence": None}),
+        ("MONOCHROME2", {"ModalityLUTSequence": table(range(4095, -1, -1), bits=12)}),
     ],
-    ids=str,
 )
 def test_what_inverts_a_picture_needs_no_window(tmp_path, interpretation, tags):
-    if "ModalityLUTSequence" in tags:
-        table = item()
-        table.add_new("LUTDescriptor", "US", [4096, 0, 12])
-        table.add_new("LUTData", "US", list(range(4095, -1, -1)))
-        tags = {"ModalityLUTSequence": [table]}
     dicom(TWELVE_BITS, interpretation, 12, **tags)(path := tmp_path / "a.dcm")
     assert np.array_equal(asm.read_image(path), 255 - GREY)
+
+
+SIXTEENTHS = np.arange(4096, dtype=np.uint16) // 16
+DISPLAYS = {
+    "a table of 8 bits": {"VOILUTSequence": table(SIXTEENTHS.tolist(), bits=8)},
+    "in words": {"VOILUTSequence": table(SIXTEENTHS, bits=8)},
+    "in packed bytes": {"VOILUTSequence": table(SIXTEENTHS.astype(np.uint8), bits=8)},
+    "that starts below 0": {"RescaleIntercept": -1000, "VOILUTSequence": table(SIXTEENTHS * 257, -1000)},
+    "before a window": {"VOILUTSequence": table(SIXTEENTHS * 257), "WindowCenter": 5, "WindowWidth": 9},
+    "an angiogram's table": {"Modality": "XA", "ModalityLUTSequence": table(SIXTEENTHS**2)},
+}
+
+
+@pytest.mark.parametrize("name", DISPLAYS)
+def test_tables_are_applied_as_a_viewer_does(tmp_path, name):
+    dicom(TWELVE_BITS, "MONOCHROME2", 12, **DISPLAYS[name])(path := tmp_path / "a.dcm")
+    assert np.array_equal(asm.read_image(path), GREY)
+
+
+@pytest.mark.parametrize("limit", [None, 60_000])
+def test_padding_does_not_darken_the_picture(tmp_path, limit):
+    pixels = TWELVE_BITS.copy()
+    pixels[:30], pixels[30:60] = 65_535, limit or 65_535
+    dicom(pixels, "MONOCHROME2", 16)(path := tmp_path / "a.dcm")
+    content = pydicom.dcmread(path)
+    content.add_new("PixelPaddingValue", "US", 65_535), content.add_new("PixelPaddingRangeLimit", "US", limit)
+    content.save_as(path)
+    assert np.array_equal(asm.read_image(path)[60:], GREY[60:])
+
+
+def test_one_bit_is_black_and_white(tmp_path):
+    bits = {"BitsAllocated": 1, "BitsStored": 1, "HighBit": 0, "PixelData": pydicom.pixels.pack_bits(GREY > 128)}
+    dicom(GREY, "MONOCHROME2", 8, **bits)(path := tmp_path / "a.dcm")
+    assert np.array_equal(asm.read_image(path), (GREY > 128) * 255)
+
+
+def test_an_embedded_video_is_refused_by_name(tmp_path):
+    dicom(GREY, "MONOCHROME2", 8)(path := tmp_path / "a.dcm")
+    content = pydicom.dcmread(path)
+    content.file_meta.TransferSyntaxUID = pydicom.uid.MPEG4HP41
+    content.PixelData = pydicom.encaps.encapsulate([bytes(8)])
+    content["PixelData"].VR, content["PixelData"].is_undefined_length = "OB", True
+    content.save_as(path)
+    with pytest.raises(asm.ActiveShapeError, match=r"a\.dcm: .*H\.264.*export it as a video"):
+        asm.read_image(path)

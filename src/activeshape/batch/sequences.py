@@ -10,7 +10,7 @@ from itertools import chain, groupby, repeat, takewhile
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..images import page_count, pixel_size, read_pages
+from ..images import page_count, pixel_sizes, read_pages
 from ..images.video import Frame, Video, damage
 from ..model.scene import Scene
 from ..model.tracking.following import held_to
@@ -129,14 +129,14 @@ def _overlay(job: Job, item: Input) -> Iterator[Outcome]:
 def _of_stack(job: Job, item: Input) -> Iterator[Outcome]:
     """Pages may show a motion or unrelated specimens, so each is searched by itself, and nothing is steadied."""
     linker, identities, wanted = Linker(job.model), Identities(), replace(job.wanted, explain=False)
-    length, scale = page_count(item.name), pixel_size(item.name)
+    length, scales = page_count(item.name), pixel_sizes(item.name)
     pages = _UntilBroken(Frame(number, None, pixels) for number, pixels in enumerate(read_pages(item.name)))
     for number, _, pixels in pages:
         assert pixels is not None
         [(found, reason)] = wanted.in_scenes(job.model, [Scene(pixels)])
         ids = [0] if wanted.one else identities.assign(linker.link(pixels, found))
         fits = dict(sorted(zip(ids, found, strict=True)))
-        outcome = job.success(item, fits, scale, number, reason=reason)
+        outcome = job.success(item, fits, next(scales, None), number, reason=reason)
         outcome.pictures = job.pictures.save(item, pixels, fits, outcome.scales, job.model, number)
         outcome.counts["frames"], outcome.share = 1, (number + 1) / max(length, number + 1)
         yield outcome

@@ -33,6 +33,7 @@ __all__ = [
     "page_count",
     "page_of",
     "pixel_size",
+    "pixel_sizes",
     "read_colour",
     "read_deep",
     "read_image",
@@ -129,10 +130,14 @@ def image_layout(path: PathName) -> Layout:
 
 def pixel_size(path: PathName) -> float | None:
     """Millimetres a pixel of the picture that we show, if the file can be read and states that, as DICOM does."""
+    return next(pixel_sizes(path), None)
+
+
+def pixel_sizes(path: PathName) -> Iterator[float | None]:
+    """`pixel_size` of each page, for as long as the file can tell."""
     if is_dicom(path):
-        with suppress(ActiveShapeError):
-            return image_layout(path).spacing
-    return None
+        with suppress(ActiveShapeError), opened_pages(path) as pictures:
+            yield from (picture.layout.spacing for picture in pictures)
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:

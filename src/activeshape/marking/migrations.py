@@ -3,11 +3,10 @@
 import json
 import math
 import sqlite3
-from contextlib import suppress
 from pathlib import Path
 
 from ..images import FramePath, file_and_page, image_layout
-from ..images.dicom import SQUARE
+from ..images.dicom import open_dicom, pixel_sides, squaring
 from ..images.names import CONTAINER_SUFFIXES, ORDINARY_SUFFIXES, is_dicom
 
 APPLICATION_ID = int.from_bytes(b"ASMK")
@@ -71,18 +70,11 @@ def stretch_since(version: int, path: Path) -> tuple[float, float]:
 
 def _stretch_in_format_2(file: Path) -> tuple[float, float]:
     """It went by the first of three attributes, and by nothing else."""
-    import pydicom
-
-    content = pydicom.dcmread(file, force=True, stop_before_pixels=True)
+    content = open_dicom(file)
     shared = content.get("SharedFunctionalGroupsSequence")
     holder = ((shared and shared[0].get("PixelMeasuresSequence")) or [content])[0]
-    for attribute in "PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing":
-        with suppress(TypeError, ValueError):
-            down, across = map(float, holder.get(attribute))
-            if 0 < down < math.inf and 0 < across < math.inf:
-                finer = min(across, down)
-                return (across / finer, down / finer) if max(across, down) > SQUARE * finer else (1, 1)
-    return 1, 1
+    stated = map(holder.get, ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing"))
+    return squaring(*next(filter(None, map(pixel_sides, stated)), (1, 1)))
 
 
 def stretch(database: sqlite3.Connection, image: int, across: float, down: float) -> None:

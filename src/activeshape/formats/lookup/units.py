@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
 from ..._core.errors import ActiveShapeError
+from ...images.dicom import open_dicom, pixel_sides
 from ...images.names import file_and_page, is_dicom
 from ...images.opening import one_line
 from ...images.picture import Layout
@@ -56,15 +57,24 @@ def in_pixels(
 
 
 def imagej_units(image: Path) -> Units | None:
-    """ImageJ calibrates a TIFF by its resolution, unless that is 72 dpi, and DICOM by its spacing."""
+    """ImageJ calibrates a TIFF by its resolution, unless that is 72 dpi, and DICOM by its last spacing."""
     if tiff := _tiff_resolution(image):
         return _as_imagej(tiff)
     if not is_dicom(image):
         return None
-    from ...images.dicom import stated_spacing
-
     with one_line(image):
-        return _unless_pixels(sides) if (sides := stated_spacing(image)) else None
+        return _unless_pixels(sides[-1]) if (sides := _spacings(open_dicom(image)[:"PixelData"])) else None
+
+
+def _spacings(content: Any) -> list[tuple[float, float]]:
+    """Those that ImageJ meets in a DICOM file. It looks into a sequence only if that states its length."""
+    found = []
+    for element in content:
+        if element.keyword in ("ImagerPixelSpacing", "PixelSpacing") and (sides := pixel_sides(element.value)):
+            found.append(sides)
+        elif element.VR == "SQ" and not (element.is_undefined_length or element.is_private):
+            found += (s for it in element.value if not it.is_undefined_length_sequence_item for s in _spacings(it))
+    return found
 
 
 def _as_imagej(tiff: Resolution) -> Units | None:
