@@ -9,7 +9,7 @@ from drawn import background, draw_fish, drawn_dataset, fish_shape
 
 import activeshape as asm
 from activeshape.learners.cascade.recipe import Cascade
-from activeshape.learners.common.holdout import cost
+from activeshape.learners.common.holdout import Checked, checked
 from activeshape.learners.recipe import Contender
 from activeshape.pretrained import contest, weights
 from activeshape.training import teaching
@@ -34,14 +34,14 @@ def exacting(monkeypatch):
     monkeypatch.setattr(contest, "has_torch", lambda: True)
 
 
-def contender(groundwork, restarts):
+def contender(groundwork, restarts, cost=0.1):
     """Its finished model is known by its `restarts`."""
-    return lambda: Contender(groundwork.trials, lambda: replace(groundwork.model, restarts=restarts))
+    trial = Checked(groundwork.model, dict.fromkeys(groundwork.costs, cost))
+    return lambda: Contender(trial, lambda: replace(groundwork.model, restarts=restarts))
 
 
-def with_costs(monkeypatch, *values):
-    remaining = iter(np.repeat(values, 2).tolist())
-    monkeypatch.setattr(contest, "cost", lambda *_: next(remaining))
+def costing(groundwork, cost):
+    return groundwork._replace(costs=dict.fromkeys(groundwork.costs, cost))
 
 
 def test_a_good_cascade_is_kept_and_no_weights_are_asked_for(monkeypatch):
@@ -71,23 +71,19 @@ def test_a_poor_cascade_is_kept_if_there_are_no_weights(exacting):
         ((0.2, 0.3, 0.1), "pretrained", 2, False),
     ],
 )
-def test_the_fastest_of_the_best_is_kept(
-    exacting, groundwork, monkeypatch, capsys, errors, method, restarts, for_video
-):
-    with_costs(monkeypatch, *errors)
-    model = contest.best_method(
-        groundwork, {"network": contender(groundwork, 1), "pretrained": contender(groundwork, 2)}
-    )
+def test_the_fastest_of_the_best_is_kept(exacting, groundwork, capsys, errors, method, restarts, for_video):
+    methods = {"network": contender(groundwork, 1, errors[1]), "pretrained": contender(groundwork, 2, errors[2])}
+    model = contest.best_method(costing(groundwork, errors[0]), methods)
     assert (model.training.method, model.restarts, model.for_video is not None) == (method, restarts, for_video)
     assert f"network {errors[1]:.1%}" in model.training.choice and "minute" in capsys.readouterr().err
 
 
-def test_ctrl_c_keeps_the_best_so_far(exacting, groundwork, monkeypatch):
+def test_ctrl_c_keeps_the_best_so_far(exacting, groundwork):
     def interrupted():
         raise KeyboardInterrupt
 
-    with_costs(monkeypatch, 0.2, 0.1)
-    record = contest.best_method(groundwork, {"network": contender(groundwork, 1), "pretrained": interrupted}).training
+    methods = {"network": contender(groundwork, 1), "pretrained": interrupted}
+    record = contest.best_method(costing(groundwork, 0.2), methods).training
     assert record.method == "network" and "stopped early" in record.choice
 
 
@@ -98,13 +94,18 @@ def test_without_pytorch_it_says_how_to_get_it(exacting, groundwork, monkeypatch
 
 
 def test_a_model_that_places_points_roughly_costs_more(groundwork):
-    rough = [replace(trial, stages=trial.stages[:1]) for trial in groundwork.trials]
-    assert 0 < 2 * cost(groundwork.trials, groundwork.examples) < cost(rough, groundwork.examples)
+    model, examples = groundwork.model, groundwork.examples
+    exact, rough = (
+        sum(checked([each] * len(examples.subsets), examples).costs.values())
+        for each in (model, replace(model, stages=model.stages[:1]))
+    )
+    assert 0 < 2 * exact < rough
 
 
 def test_the_networks_are_compared_on_the_one_fold_that_they_hold_out():
-    measured = {"cascade": (0.09, 0.02), "network": (0.03, 0.03), "pretrained": (0.04, 0.02)}
-    assert contest._comparable(measured) == pytest.approx({"cascade": 0.09, "network": 0.06, "pretrained": 0.04})
+    costs = {"cascade": {0: 0.02, 1: 0.16}, "network": {0: 0.03}, "pretrained": {0: 0.02, 1: 0.06}}
+    contenders = {name: Contender(Checked(None, each), None) for name, each in costs.items()}
+    assert contest._comparable(contenders) == pytest.approx({"cascade": 0.09, "network": 0.06, "pretrained": 0.04})
 
 
 @dataclass(frozen=True)

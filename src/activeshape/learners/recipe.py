@@ -9,6 +9,7 @@ from .._core.threads import Progress
 from ..model.model import Model
 from ..model.protocols import Detector, Stage
 from .common.examples import Examples
+from .common.holdout import Checked
 from .common.out_of_fold import ImageFits
 from .common.settings import SETTINGS
 from .confidence.training import Calibrated, learn_confidence
@@ -18,7 +19,7 @@ from .detection.training import learn_detectors
 class Contender(NamedTuple):
     """What a method has learned so far."""
 
-    trials: Sequence[Model]  # one for each of the first folds, which has not learned from it
+    trial: Checked
     finished: Callable[[], Model]  # gives the model that has learned from every image
 
 
@@ -26,7 +27,7 @@ class Groundwork(NamedTuple):
     """A model, and what its training made on the way."""
 
     model: Model
-    trials: Sequence[Model]  # as in a `Contender`
+    costs: dict[int, float]  # as in `Checked`
     examples: Examples
     errors: np.ndarray  # (examples, n) of out-of-fold fits, in radii; NaN where there is no label
     stages: Sequence[Sequence[Stage]]  # for each of the examples' subsets

@@ -4,6 +4,7 @@ import sys
 import timeit
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .._core.devices import INSTALL_TORCH, device, has_torch
 from .._core.downloads import WeightsError
 from .._core.errors import warn
 from .._core.threads import cores
-from ..learners.common.holdout import cost
+from ..learners.common.holdout import Checked
 from ..learners.recipe import Contender, Groundwork
 from ..model.model import Model
 from ..model.record import MISMATCH
@@ -42,30 +43,22 @@ def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Conte
         f"{_minutes(names)}. Ctrl-C keeps the best model so far.",
         file=sys.stderr,
     )
-    contenders: dict[str, Contender] = {}
-    measured: dict[str, tuple[float, float]] = {}
-
-    def enter(name: str, contender: Contender) -> None:
-        contenders[name] = contender
-        measured[name] = cost(contender.trials, examples), cost(contender.trials[:1], examples)
-
-    enter("cascade", Contender(groundwork.trials, lambda: cascade))
+    contenders = {"cascade": Contender(Checked(cascade, groundwork.costs), lambda: cascade)}
     model = None
     try:
         for name in names:
             try:
-                enter(name, methods[name]())
+                contenders[name] = methods[name]()
             except WeightsError as error:
                 warn(f"the method {name} was not tried, though it may do better: {error}")
                 remarks.append(f"The weights of the method {name} could not be had.")
-        costs = _comparable(measured)
+        costs = _comparable(contenders)
         model = contenders[winner := _winner(costs)].finished()
         if winner == "pretrained" and costs.get("network", np.inf) <= GOOD_FOR_VIDEO * costs[winner]:
             model = replace(model, for_video=_chosen(contenders["network"].finished(), "network", "it is faster."))
     except KeyboardInterrupt:
-        winner = _winner(costs := _comparable(measured))
-        # Only the networks have work left to do, and they can do without it.
-        model = model or (contenders[winner].trials[0] if winner == "network" else contenders[winner].finished())
+        winner = _winner(costs := _comparable(contenders))
+        model = model or contenders[winner].trial.model
         remarks.append("Training was stopped early.")
     errors = ", ".join(f"{name} {each:.1%}" for name, each in costs.items())
     why = f"on held-out images, the errors were: {errors}. They count missed objects and wrong fits too."
@@ -86,13 +79,16 @@ def _reason_to_stop(groundwork: Groundwork) -> str:
     return "it does well on held-out images" if is_exact and far_off <= FAR_OFF and not record.advice else ""
 
 
-def _comparable(measured: Mapping[str, tuple[float, float]]) -> dict[str, float]:
-    """From each method's cost on all its held-out folds, and on the first.
-
-    The networks have only the first. So they are measured against the best other method there.
-    """
-    whole, first = min(each for name, each in measured.items() if name != "network")
-    return {name: each[1] * whole / first if name == "network" else each[0] for name, each in measured.items()}
+def _comparable(contenders: Mapping[str, Contender]) -> dict[str, float]:
+    """Each method's mean cost. The networks hold out fewer images, so they are set against the best other on those."""
+    costs = {name: each.trial.costs for name, each in contenders.items()}
+    best = min(
+        (each for each in costs.values() if len(each) == len(costs["cascade"])), key=lambda each: fmean(each.values())
+    )
+    return {
+        name: fmean(best.values()) * sum(each.values()) / sum(map(best.__getitem__, each))
+        for name, each in costs.items()
+    }
 
 
 def _winner(costs: Mapping[str, float]) -> str:

@@ -113,9 +113,9 @@ def build_on(
         replace(model, stages=(first, last), confidence_model=confidence_model, detector=detector)
         for first, last, confidence_model, detector in zip(voting, refining, confidence_models, detectors, strict=True)
     ]
-    model = checked(models, examples)
+    trial = checked(models, examples)
     progress("Checking the heads", 1)
-    return Contender(models[:-1], lambda: model)
+    return Contender(trial, lambda: trial.model)
 
 
 def _near_fits(examples: Examples, searches: Sequence[ImageFits]) -> list[tuple[int, np.ndarray, np.ndarray]]:

@@ -135,11 +135,11 @@ def train(
         )
         for own_stages, confidence_model, detector in zip(stages, confidence_models, detectors, strict=True)
     ]
-    model = checked(models, examples)
+    model, costs = checked(models, examples)
     if not matched:
         model = dataclasses.replace(model, training=dataclasses.replace(model.training, advice=MISMATCH))
     report("Checking", 1)
-    model = recipe.finish(Groundwork(model, models[:-1], examples, errors[fair], stages), rng, report)
+    model = recipe.finish(Groundwork(model, costs, examples, errors[fair], stages), rng, report)
     if not videos or model.training.method != "pretrained":
         return model
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,55 +14,58 @@ from .out_of_fold import WRONG, evenly
 from .settings import SETTINGS
 
 
-def checked(models: Sequence[Model], examples: Examples) -> Model:
+class Checked(NamedTuple):
+    """A model with its held-out figures, and what `auto` compares methods by.
+
+    Attributes:
+        costs: for each tested example, the error of its nearest fit in radii, up to a limit. It is a little more if
+            objects are missed in its image, or wrong fits are reported.
+    """
+
+    model: Model
+    costs: dict[int, float]
+
+
+def checked(models: Sequence[Model], examples: Examples) -> Checked:
     """The last of the models, with the held-out figures in its record. There is one for each of the examples' subsets.
 
     The error is that of the objects that were found or, if none was, of the likeliest fits.
     """
-    images = _images(examples, examples.held_out)
+    images = _images(examples)
     if not images:
-        return models[-1]
+        return Checked(models[-1], {})
     results = thread_map(lambda rows: _errors(models[examples.subset_testing(rows[0])], examples, rows), images)
     right: list[tuple[float, int]] = []
-    likeliest, reported = [], 0
+    likeliest, reported, costs = [], 0, {}
     for rows, (errors, count) in zip(images, results, strict=True):
-        nearest = errors[:, : count or 1].argmin(1)
-        pairs = sorted(zip(errors[np.arange(len(rows)), nearest].tolist(), rows.tolist(), nearest, strict=True))
-        right += {fit: (error, i) for error, i, fit in reversed(pairs) if count and error <= WRONG}.values()
+        errors = errors[:, : count or 1]
+        pairs = sorted(zip(errors.min(1).tolist(), rows.tolist(), errors.argmin(1), strict=True))
+        found = {fit: (error, i) for error, i, fit in reversed(pairs) if count and error <= WRONG}
+        failures = (len(rows) + count - 2 * len(found)) / len(rows)
+        costs |= {i: min(error, 2 * WRONG) + SETTINGS.failure_cost * failures for error, i, _ in pairs}
+        right += found.values()
         likeliest.append(pairs[0][:2])
         reported += count
     relative, which = (np.array(column) for column in zip(*(right or likeliest), strict=True))
-    objects = sum(map(len, images))
     record = replace(
         models[-1].training,
         held_out_images=len(images),
         held_out_scope=examples.scope,
-        held_out_objects=objects,
-        held_out_found=len(right) / objects,
-        held_out_wrong=(reported - len(right)) / objects,
+        held_out_objects=len(costs),
+        held_out_found=len(right) / len(costs),
+        held_out_wrong=(reported - len(right)) / len(costs),
         held_out_error=float((relative * examples.sizes[which]).mean()),
         held_out_relative=float(relative.mean()),
     )
-    return replace(models[-1], training=replace(record, advice=_advice(record, len(examples.dataset.scheme))))
+    record = replace(record, advice=_advice(record, len(examples.dataset.scheme)))
+    return Checked(replace(models[-1], training=record), costs)
 
 
-def cost(trials: Sequence[Model], examples: Examples) -> float:
-    """One figure for a method: the mean error, in radii, of its models for the first folds, each on its own fold.
-
-    An object's error is that of the nearest fit, up to a limit. A missed object and a wrong fit each add a little more.
-    """
-    images, total = _images(examples, examples.folds < len(trials)), 0.0
-    for errors, count in thread_map(lambda rows: _errors(trials[examples.folds[rows[0]]], examples, rows), images):
-        reported = errors[:, : count or 1]
-        right = len(set(reported.argmin(1)[reported.min(1) <= WRONG])) if count else 0
-        failures = len(errors) + count - 2 * right
-        total += np.minimum(reported.min(1), 2 * WRONG).sum() + SETTINGS.failure_cost * failures
-    return total / sum(map(len, images))
-
-
-def _images(examples: Examples, among: np.ndarray) -> list[np.ndarray]:
-    """The objects in each of the images to test."""
-    return evenly([np.array(rows) for rows in examples.dataset.by_image() if among[rows[0]]], SETTINGS.checked_images)
+def _images(examples: Examples) -> list[np.ndarray]:
+    """The objects in each image to test. The first fold comes first, because every method holds that one out."""
+    held_out = [np.array(rows) for rows in examples.dataset.by_image() if examples.held_out[rows[0]]]
+    first = evenly([rows for rows in held_out if not examples.folds[rows[0]]], SETTINGS.checked_images)
+    return first + evenly([rows for rows in held_out if examples.folds[rows[0]]], SETTINGS.checked_images - len(first))
 
 
 def _errors(model: Model, examples: Examples, rows: np.ndarray) -> tuple[np.ndarray, int]:

@@ -17,7 +17,7 @@ from ...model.model import Model
 from ...model.turning import flip
 from ..common.correction import learn_correction
 from ..common.examples import Examples
-from ..common.holdout import checked
+from ..common.holdout import Checked, checked
 from ..recipe import Contender, Groundwork
 from ..voting.layout import LEANS, LEAST_ROTATION, key_points, turning
 from .architecture import UNIT
@@ -107,7 +107,7 @@ def build_on(
         prior=None,
         loose=True,
     )
-    trial = checked([trial, trial], examples)
+    trial, costs = checked([trial, trial], examples)
 
     def finished() -> Model:
         if not examples.held_out.any():
@@ -120,7 +120,7 @@ def build_on(
         last = replace(stage, network=on_windows, shape_model=examples.shape_model)
         return replace(trial, stages=(last, *refining[-1:]), detector=replace(detector, network=on_images))
 
-    return Contender([trial], finished)
+    return Contender(Checked(trial, costs), finished)
 
 
 def _sides(examples: Examples, both_sides: bool) -> tuple[Examples, bool]:
