@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ INSTALLS = {
     ],
     "mediapipe": [["mediapipe==0.10.21", "pillow"]],  # the last release that bundles its face mesh
 }
+OLDER_PYTHON = {"stasm": "python3.12", "mediapipe": "python3.12"}  # both need NumPy 1, which ends with that version
 
 
 class PeerError(Exception):
@@ -35,8 +37,10 @@ def python_of(name):
     if not receipt.exists() or receipt.read_text() != recipe:
         print(f"Installing {name} in {folder}", file=sys.stderr)
         environment = {"CPPFLAGS": "-I/usr/include/opencv4", **os.environ}
+        if not (base := shutil.which(OLDER_PYTHON.get(name, sys.executable))):
+            raise PeerError(f"{name} needs {OLDER_PYTHON[name]} on the PATH")
         steps = [[python, "-m", "pip", "install", "-q", "--no-compile", *arguments] for arguments in INSTALLS[name]]
-        for step in [sys.executable, "-m", "venv", folder], *steps:
+        for step in [base, "-m", "venv", folder], *steps:
             if subprocess.run(step, env=environment, stdout=sys.stderr).returncode:
                 raise PeerError(f"{name} could not be installed")
         receipt.write_text(recipe)
