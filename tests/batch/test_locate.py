@@ -358,7 +358,8 @@ def test_sides_and_absent_points(locate, drawn_model, monkeypatch):
 def test_face_columns_and_a_crop_template(locate, portrait):
     outcome = run("locate", portrait, "--face-columns", "--crop", "crops", "--crop-template", "arcface")
     [row] = table(outcome.out)
-    assert abs(float(row["yaw"])) < 15
+    assert abs(float(row["yaw"])) < 15 and abs(float(row["gaze_yaw"])) < 15
+    assert row["left_eye_shut"] == row["right_eye_shut"] == "0"
     assert Image.open(next(Path("crops").iterdir())).size == (112, 112)
     assert_refused(locate("photos", "--face-columns"))
     assert_refused(locate("photos", "--crop-template", "dlib"), "--crop DIR")

@@ -12,6 +12,7 @@ import activeshape as asm
 from activeshape.geometry import radius
 from activeshape.images import read_reduced
 from activeshape.learners.detection.scanner import moved, moves_between
+from activeshape.learners.detection.sweep import Sweep
 from activeshape.model import scene as scene_module
 
 
@@ -169,15 +170,23 @@ def test_a_face_2000_pixels_wide_in_24_megapixels(face, tmp_path):
     assert error(fit, points - (0, 700)) < 0.06
 
 
-@pytest.mark.parametrize("size", [(600, 800), (3000, 4000)])
-def test_a_group_of_faces_40_pixels_wide(face, size):
-    image, points = resized(face, 40)
+@pytest.mark.parametrize(("size", "width"), [((600, 800), 40), ((3000, 4000), 40), ((600, 800), 27)])
+def test_a_group_of_small_faces(face, size, width):
+    image, points = resized(face, width)
     canvas, corners = np.full(size, 90, np.uint8), [(x, y) for x in (11, 202, 405, 623) for y in (30, 333)]
     for x, y in corners:
         canvas[y : y + image.shape[0], x : x + image.shape[1]] = image
     fits = asm.locate(canvas)
     assert len(fits) == len(corners)
     assert all(min(error(fit, points + corner) for fit in fits) < 0.12 for corner in corners)
+
+
+@pytest.mark.parametrize(("width", "min_size", "finest"), [(200, None, 15), (60, None, 10.6), (60, 40, 14.8)])
+def test_only_a_small_face_leads_to_a_search_for_smaller_ones(face, monkeypatch, width, min_size, finest):
+    scanned, scan = [], Sweep.scan
+    monkeypatch.setattr(Sweep, "scan", lambda self, radii, last: scanned.extend(radii) or scan(self, radii, last))
+    assert len(asm.locate(resized(face, width)[0], min_size=min_size)) == 1
+    assert min(scanned) == pytest.approx(finest, abs=0.1)
 
 
 @pytest.mark.parametrize("degrees", [-30, 30, 60, 90, 180])

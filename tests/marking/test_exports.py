@@ -94,7 +94,8 @@ def test_a_measurement_that_cannot_be_computed_is_never_stale(located, folder, t
 @pytest.mark.parametrize("format", ["csv", "copy"])
 def test_face_columns_follow_the_points(folder, shapes, format):
     scheme, face = asm.Scheme.load("ibug68"), np.random.default_rng(0).uniform(20, 180, (68, 2)).round()
-    columns = {heading: ["9"] for heading in ("tolerance_px", *faces.COLUMNS)}
+    headings = faces.COLUMNS[:6]  # those of the first tables, which must still follow
+    columns = {heading: ["9"] for heading in ("tolerance_px", *headings)}
     dataset = asm.Dataset([folder / "fish_1.png"], face[None], scheme, columns=columns, confidence=np.ones((1, 68)))
     asm.write_dataset(dataset, folder / "found.csv", "csv")
     mark(folder, "--annotations", folder / "found.csv")
@@ -102,7 +103,7 @@ def test_face_columns_follow_the_points(folder, shapes, format):
     with serving(folder) as client:
         correct(client, 1, {66: (100, 190)}, "unchecked")
         [row] = table(exported(client, format).read_text())
-    assert {heading: float(row[heading]) for heading in faces.COLUMNS} == pytest.approx(faces.columns(face), abs=1e-3)
+    assert [float(row[heading]) for heading in headings] == pytest.approx([*faces.columns(face).values()][:6], abs=1e-3)
 
 
 def test_a_rejected_fit_is_never_ok_and_a_marked_one_is(located, folder, shapes):

@@ -8,6 +8,7 @@ from functools import cached_property
 from .. import faces
 from ..analysis.measuring.named import fit_cells, fit_headings
 from ..analysis.measuring.scales import Scales
+from ..faces.measures import face_cells
 from ..formats import results
 from ..formats.tables.cells import csv_row
 from ..model.model import Model
@@ -38,7 +39,7 @@ class Columns:
             tolerance = model.tolerance * model.radius(fit.points)
             cells += fit_cells(model.scheme, fit, tolerance, scale if self.scale else None, model)
         if fit.ok and self.face:
-            cells += ["" if math.isnan(value) else f"{value:.3f}" for value in faces.columns(fit).values()]
+            cells += face_cells(fit).values()
         last = [*self.scales.cells(scale).values(), *self._scheme.values()]
         last += [" ".join(map(str, tracked.encounter)), "true" * tracked.is_filled] * self.time
         return results.fit_row(image, fit, frame, number, self._padded(cells, last))

@@ -61,7 +61,7 @@ def command(
     ] = None,
     scheme: Annotated[str | None, _option(COLUMNS, "NAME|FILE", "Add the measurements of this scheme.")] = None,
     face_columns: Annotated[
-        bool, _option(COLUMNS, None, "Add head pose, and how open the eyes and mouth are.", "--face-columns")
+        bool, _option(COLUMNS, None, "Add head pose, gaze, shut eyes and openness.", "--face-columns")
     ] = False,
     overlay: Annotated[Path | None, _option(PICTURES, "DIR", "Write each input here with its landmarks on.")] = None,
     draw: Annotated[

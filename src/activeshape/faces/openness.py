@@ -9,10 +9,14 @@ Notes:
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..geometry import to_complex
-from .points import Face, face_points
+from .points import Face, named_points
+
+# An eye is shut under this aspect ratio, by the scheme's number of points. That is under half of the usual one.
+SHUT = {68: 0.14, 76: 0.10}
+WINK = 0.65  # or with less than this share of the other eye's opening, because a wink is seldom fitted as wholly shut
 
 
 class Openness(NamedTuple):
@@ -21,6 +25,13 @@ class Openness(NamedTuple):
     left_eye: float
     right_eye: float
     mouth: float
+
+
+class EyesShut(NamedTuple):
+    """Both in a blink, and one in a wink."""
+
+    left: bool
+    right: bool
 
 
 # The left and right corner of each opening, then the points along its top, and along its bottom.
@@ -41,11 +52,25 @@ _OPENINGS = (
 
 def openness(face: Face) -> Openness:
     """Of a fit, or of (68, 2) or (76, 2) points. NaN for an opening that lacks a point."""
-    points, scheme = face_points(face)
-    place = dict(zip(scheme.names, to_complex(points).tolist(), strict=True))
-    return Openness(*(_aspect_ratio(*([place[name] for name in part] for part in parts)) for parts in _OPENINGS))
+    return Openness(*(ratio for ratio, _ in _openings(named_points(face))))
 
 
-def _aspect_ratio(corners: list[complex], top: list[complex], bottom: list[complex]) -> float:
-    across, down = corners[1] - corners[0], (sum(bottom) - sum(top)) / len(top)
-    return max((down / across).imag, 0.0) if across else math.nan
+def eyes_shut(face: Face) -> EyesShut:
+    """Of a fit, or of (68, 2) or (76, 2) points. An eye that lacks a point is not shut."""
+    place = named_points(face)
+    left, right, _ = _openings(place)
+    return EyesShut(_is_shut(left, right, SHUT[len(place)]), _is_shut(right, left, SHUT[len(place)]))
+
+
+def _is_shut(eye: tuple[float, float], other: tuple[float, float], least: float) -> bool:
+    """A turn of the head gives the far eye the smaller gap and the near one the lower ratio. A wink needs both."""
+    return eye[0] < least or all(own < WINK * others for own, others in zip(eye, other, strict=True))
+
+
+def _openings(place: dict[str, complex]) -> Iterator[tuple[float, float]]:
+    """The aspect ratio of each, and its gap in pixels."""
+    for parts in _OPENINGS:
+        corners, top, bottom = ([place[name] for name in part] for part in parts)
+        across, down = corners[1] - corners[0], (sum(bottom) - sum(top)) / len(top)
+        ratio = max((down / across).imag, 0.0) if across else math.nan
+        yield ratio, ratio * abs(across)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.errors import ActiveShapeError
+from ..geometry import to_complex
 from ..model.fit import Fit
 from ..model.scheme import Scheme
 
@@ -36,3 +37,8 @@ def face_points(face: Face) -> tuple[np.ndarray, Scheme]:
     if points.shape[1:] != (2,) or len(points) not in _schemes():
         raise ActiveShapeError(f"expected a fit, or points of the shape (68, 2) or (76, 2), found {points.shape}")
     return points, _schemes()[len(points)]
+
+
+def named_points(face: Face) -> dict[str, complex]:
+    points, scheme = face_points(face)
+    return dict(zip(scheme.names, to_complex(points).tolist(), strict=True))

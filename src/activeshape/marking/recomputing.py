@@ -15,6 +15,7 @@ from ..analysis.measuring.named import (
     located_columns,
     measure_dataset,
 )
+from ..faces.measures import face_cells
 from ..faces.points import face_scheme
 from ..model.dataset import Dataset
 
@@ -58,9 +59,9 @@ def _measured(dataset: Dataset) -> set[str]:
 
 
 def _face_cells(dataset: Dataset, row: int) -> dict[str, str]:
-    if not dataset.columns.keys() >= set(faces.COLUMNS):
+    if "mouth_openness" not in dataset.columns:
         return {}
     with suppress(ActiveShapeError):  # the landmarks are no longer those of a face
         face_scheme(dataset.scheme)
-        return {name: f"{value:.3f}".replace("nan", "") for name, value in faces.columns(dataset.shapes[row]).items()}
+        return face_cells(dataset.shapes[row])
     return dict.fromkeys(faces.COLUMNS, "")

@@ -19,6 +19,7 @@ from .sweep import Sweep
 
 SCALE_STEP = math.sqrt(2)
 SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
+SMALL_FACE = 37.0  # about 100 pixels wide: a photo with such a face is searched for one size under the smallest too
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CLEAR = 0.8  # a proposal with this score is fitted at once, because a sure fit saves later work
 LIKELY = 0.6  # fits from proposals under this are more often wrong than right
@@ -81,6 +82,8 @@ class HogDetector:
                     sweep.scan(batch, group[-1])
                     sweep.correct(-math.inf if search.any_one else FAIR)
                     sweep.fit_proposals(CLEAR)
+        if self.any_size and not search.smallest and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
+            sweep.scan([finest := radii[-1] / SCALE_STEP], finest)
         sweep.drop_smaller()
         sweep.correct()
         sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
@@ -97,3 +100,8 @@ class HogDetector:
             low, high = min(self.radii[0], usual) / 2, min(max(self.radii[1], usual) * 2, max(largest, usual))
         low = max(smallest or low, CELL)
         return [low * SCALE_STEP**k for k in range(round(math.log(max(high / low, 1), SCALE_STEP)), -1, -1)]
+
+
+def _may_be_group(scene: Scene, sweep: Sweep) -> bool:
+    """One more size doubles the time. It is spent if a face is small, or if a photo of ordinary size has none."""
+    return sweep.sure_radii[-1] < SMALL_FACE if sweep.sure_radii else scene.side**2 < 1.1 * ROUTINE_PIXELS
