@@ -20,8 +20,10 @@ INSTALLS = {
         ["--no-build-isolation", "stasm==2.0.2"],
     ],
     "mediapipe": [["mediapipe==0.10.21", "pillow"]],  # the last release that bundles its face mesh
+    "sleap": [["sleap-nn[export,backbones]==0.3.5"]],
 }
-OLDER_PYTHON = {"stasm": "python3.12", "mediapipe": "python3.12"}  # both need NumPy 1, which ends with that version
+# Stasm and MediaPipe need NumPy 1, which ends with Python 3.12. sleap-nn refuses any after 3.13.
+OLDER_PYTHON = {"stasm": "python3.12", "mediapipe": "python3.12", "sleap": "python3.13"}
 
 
 class PeerError(Exception):
