@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from activeshape.analysis.evaluation.assignment import cheapest_pairs
+from activeshape.geometry.assignment import cheapest_pairs
 
 
 @pytest.mark.parametrize("levels", [2, 10, 10**9], ids=["many ties", "some", "none"])

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._core.errors import ActiveShapeError, warn
 from ...geometry import radius, to_complex
+from ...geometry.assignment import cheapest_pairs
 from ...model.dataset import Dataset, PlacedBy
 from ...model.scheme import BUILT_IN, Scheme
-from .assignment import cheapest_pairs
 from .metrics import known_mean
 
 
