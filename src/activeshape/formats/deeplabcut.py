@@ -11,6 +11,7 @@ What is done with each field that bears on where a point is, or whether it is a 
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,7 +78,7 @@ def entries(rows: Iterator[tuple[int, list[str]]], delimiter: str, source: Sourc
 
 
 def _entry(row: list[str], individual: Individual, mark: str, is_one_of_several: bool) -> Entry:
-    entry = Entry("", numbers([row[i] for i in individual.coordinates], mark).reshape(-1, 2), scheme=individual.scheme)
+    entry = Entry("", numbers(itemgetter(*individual.coordinates)(row), mark).reshape(-1, 2), scheme=individual.scheme)
     if len(individual.likelihoods) == len(individual.scheme):
         entry.confidence = numbers([row[index] for index in individual.likelihoods], mark)
         if (missing := entry.confidence < 0).any():

@@ -228,7 +228,7 @@ class Index:
     classes: Callable[[Dataset], list[str]]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Format:
     """How to recognise, read and write one kind of file.
 

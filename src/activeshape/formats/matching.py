@@ -87,7 +87,7 @@ def _by_position(found: Found, marked: Found, whole: Source) -> tuple[Found, np.
         else:
             advice = f"; choose {model.part!r} or {entry.part!r} with --only" if entry.part != model.part else ""
             whole.notes.refuse(f"{entry.place(file)}: {problem}{advice}")
-    return agreeing, np.array([entry.points for _, entry in agreeing]), model.scheme
+    return agreeing, np.concatenate([entry.points for _, entry in agreeing]).reshape(-1, usual, 2), model.scheme
 
 
 def _conformed(entry: Entry, model: Entry) -> str:

@@ -5,7 +5,6 @@ Every image that a landmark file names has its header checked, and there may be 
 
 import os
 import struct
-from contextlib import suppress
 
 from .._core.files import PathName
 from .._core.limits import MAX_PIXELS
@@ -17,29 +16,38 @@ APP1, START_OF_SCAN = 0xFFE1, 0xFFDA
 BLOCK = 4096
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)  # a pipe is not waited for
 
+_last_jpeg: tuple[bytes, Layout | None] = b"\xff\xd8\0", None  # the frames of a video all have the same header
+
 
 def quick_layout(path: PathName) -> Layout | None:
     """None for any file that needs a closer look."""
-    with suppress(OSError, ValueError, KeyError, struct.error):
+    try:
         file = os.open(path, OPEN_FLAGS)
         try:
-            start = os.read(file, BLOCK)
-            layout = _jpeg(file, start) if start.startswith(b"\xff\xd8") else _png(start)
+            start, (header, layout) = os.read(file, BLOCK), _last_jpeg
+            if start.startswith(header):
+                return layout
+            return _jpeg(file, start) if start.startswith(b"\xff\xd8") else _png(start)
         finally:
             os.close(file)
-        if layout and 0 < layout.stored_size[0] * layout.stored_size[1] <= MAX_PIXELS:
-            return layout
-    return None
+    except OSError, ValueError, KeyError, struct.error:
+        return None
+
+
+def _within_limit(size: tuple[int, int], orientation: int = 1) -> Layout | None:
+    return Layout(size, orientation) if 0 < size[0] * size[1] <= MAX_PIXELS else None
 
 
 def _jpeg(file: int, start: bytes) -> Layout | None:
-    size, orientation, at = None, None, 2
+    global _last_jpeg
+    size, orientation, at = (0, 0), None, 2
     while True:
         if len(start) < at + 9:
             start += os.read(file, at + BLOCK - len(start))
         marker, length, _, height, width = struct.unpack_from(">HHBHH", start, at)
         if marker == START_OF_SCAN:
-            return size and Layout(size, orientation or 1)
+            _last_jpeg = start[: at + 2], (layout := _within_limit(size, orientation or 1))
+            return layout
         if marker < 0xFFC0 or length < 2 or at > 1 << 20:
             return None
         if marker in FRAME_MARKERS:
@@ -72,7 +80,7 @@ def _png(start: bytes) -> Layout | None:
     while start.startswith(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"):
         length, kind = struct.unpack_from(">I4s", start, at)
         if kind == b"IDAT":
-            return Layout(struct.unpack_from(">II", start, 16))
+            return _within_limit(struct.unpack_from(">II", start, 16))
         if kind == b"eXIf" or start.startswith((b"XML:", b"Raw profile", b"exif"), at + 8):
             break
         at += length + 12

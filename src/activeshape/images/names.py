@@ -79,7 +79,7 @@ class FramePath(Path):
     @staticmethod
     def split(name: str) -> tuple[str, int] | None:
         """The file's name as it is written and the index, if a text is spelled like a frame. No disk is read."""
-        return (match[1], int(match[2])) if "#" in name and (match := _FRAME.fullmatch(name)) else None
+        return (match[1], int(match[2])) if (match := _FRAME.fullmatch(name)) else None
 
     def with_segments(self, *segments: PathName) -> Any:
         return Path(*segments)  # a path that is made from this one, such as its parent, is no frame
@@ -90,7 +90,8 @@ class FramePath(Path):
 
 def image_path(name: PathName) -> Path:
     """The path that a text means: a `FramePath` if it ends with # and a number, and no file has that very name."""
-    if not isinstance(name, FramePath) and (frame := FramePath.split(os.fspath(name))) and not os.path.lexists(name):
+    text = "" if isinstance(name, FramePath) else os.fspath(name)
+    if "#" in text and (frame := FramePath.split(text)) and not os.path.lexists(text):
         return FramePath(*frame)
     return name if isinstance(name, Path) else Path(name)
 

@@ -41,7 +41,8 @@ class ImageFinder:
         if images is not None and not Path(images).is_dir():
             raise ActiveShapeError(f"{images}: expected a folder of images, found none")
         self.images = None if images is None else os.fspath(images)
-        self._listing = cache(self._list)
+        self._listing = cache(_listing)
+        self._alike = cache(self._by_key)
         self._folders = cache(self._follow)
         self._parent = cache(_parent)
         self._usual = cache(self._usual_folders)
@@ -99,26 +100,19 @@ class ImageFinder:
                 folders = [path for folder in folders for path in self._named(folder, part, files=False)]
         return [os.path.normpath(folder) for folder in folders]
 
-    def _list(self, folder: str) -> dict[str, list[os.DirEntry[str]]] | None:
-        listing: dict[str, list[os.DirEntry[str]]] = {}
-        try:
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    for key in _keys(entry.name):
-                        listing.setdefault(key, []).append(entry)
-        except OSError, ValueError:
-            return None
-        return listing
+    def _by_key(self, folder: str) -> dict[str, list[os.DirEntry[str]]]:
+        entries: dict[str, list[os.DirEntry[str]]] = {}
+        for name, entry in (self._listing(folder) or {}).items():
+            for key in _keys(name):
+                entries.setdefault(key, []).append(entry)
+        return entries
 
     def _named(self, folder: str, name: str, files: bool) -> list[str]:
         """The entry with exactly this name, or else all that differ only in letter case or by an image's extension."""
-        if not (alike := (self._listing(folder) or {}).get(folded(name))):
-            return []
-        if len(alike) == 1:
-            return [alike[0].path] if alike[0].is_dir() != files else []
-        alike = [entry for entry in alike if entry.is_dir() != files]
-        exact = [entry for entry in alike if entry.name == name]
-        return [entry.path for entry in exact or [e for e in alike if e.name.rpartition(".")[0] == name] or alike]
+        if (exact := (self._listing(folder) or {}).get(name)) and exact.is_dir() != files:
+            return [exact.path]
+        alike = [entry for entry in self._alike(folder).get(folded(name), ()) if entry.is_dir() != files]
+        return [entry.path for entry in alike if entry.name.rpartition(".")[0] == name] or [it.path for it in alike]
 
     @cached_property
     def _index(self) -> tuple[dict[tuple[str, ...], list[str]], set[str]]:
@@ -142,6 +136,12 @@ class ImageFinder:
         # If the folder that is written is there, an image of the same name elsewhere is another image.
         starts = range(len(parents) + (parents[-1] not in folders))
         return next(filter(None, (files.get((*parents[start:], folded(base))) for start in starts)), [])
+
+
+def _listing(folder: str) -> dict[str, os.DirEntry[str]] | None:
+    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+        return {entry.name: entry for entry in entries}
+    return None
 
 
 def _parent(folder: str) -> str:

@@ -1,14 +1,15 @@
 """Giving each entry its image, or the reason why it has none."""
 
+import os
 import re
 import zlib
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
+from msgspec import Struct, structs
 from PIL import Image, ImageChops, ImageFilter
 
 from ..._core.errors import ActiveShapeError, warn
@@ -22,7 +23,7 @@ BLOCK, MOST_DIFFERENCE = 8, 6  # pixels, grey levels: saving as JPEG changes no 
 _NOT_IN_PATHS = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
-class Lookup(NamedTuple):
+class Lookup(Struct, frozen=True, gc=False):
     """The outcome of looking for one name.
 
     Attributes:
@@ -47,15 +48,17 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
     _tell_of_embedded(found, lookups, root)
     doubts = _doubts([lookup for lookup in lookups if len(lookup.paths) == 1], finder, root)
     sources, faults, pages_of = [], {}, cache(page_count)
-    for number, ((file, entry), (stated, paths, _, page, _)) in enumerate(zip(found, lookups, strict=True), 1):
+    for number, ((file, entry), lookup) in enumerate(zip(found, lookups, strict=True), 1):
+        stated, paths, page = lookup.stated, lookup.paths, lookup.page
         is_found = len(paths) == 1 and stated not in doubts
         name = paths[0] if is_found else stated or f"{file}#{number}"
         if page is None and entry.page is not None:  # the user's own frame numbers may stand beside single images
             is_paged = name.lower().endswith(CONTAINER_SUFFIXES) or (is_found and entry.page and pages_of(name) > 1)
             page = entry.page if is_paged else None
-        sources.append(source := image_path(name) if page is None else page_of(name, page))
         if is_found:
+            sources.append(_file_path(name) if page is None else page_of(name, page))
             continue
+        sources.append(source := image_path(name) if page is None else page_of(name, page))
         if not stated:
             faults[source] = f"{entry.place(file)}: {NAMELESS}"
         elif len(paths) > 1:
@@ -66,6 +69,17 @@ def paired(found: Found, kind: Format, finder: ImageFinder, root: Path) -> tuple
         else:
             faults[source] = f"{source}: image not found; {file} needs it (use --images if it is in another folder)"
     return sources, faults
+
+
+def _file_path(name: str) -> Path:
+    """`Path(name)`, at half the cost of parsing each folder's path anew."""
+    folder, separator, base = name.rpartition(os.sep)
+    return _in_folder(folder + separator).with_name(base)
+
+
+@lru_cache(16)
+def _in_folder(folder: str) -> Path:
+    return Path(f"{folder}-")
 
 
 def _doubts(lookups: list[Lookup], finder: ImageFinder, root: Path) -> dict[str, str]:
@@ -110,21 +124,23 @@ def _lookups(entries: list[Entry], file: Path, kind: Format, finder: ImageFinder
         by_stem = Lookup(f"{finder.images or home}/{stem}", *finder.candidates(stem, home))
 
     def named(name: str) -> Lookup:
-        written = _NOT_IN_PATHS.sub("\ufffd", name).replace("\\", "/")
+        written = (name if name.isprintable() else _NOT_IN_PATHS.sub("\ufffd", name)).replace("\\", "/")
         stated = written if written[0] == "/" or DRIVE.match(written) else f"{finder.images or home}/{written}"
         paths, exact = finder.candidates(written, home, split, kind.names_from_here)
         if not paths and elsewhere:
             paths, exact = elsewhere.candidates(written, home)
         if not paths and (frame := FramePath.split(name)) and not FramePath.split(frame[0]):
-            return named(frame[0])._replace(page=frame[1])
+            return structs.replace(named(frame[0]), page=frame[1])
         return Lookup(stated, paths, exact, None, written.rpartition("/")[0].rpartition("/")[2].strip("."))
 
     def lookup(entry: Entry) -> Lookup:
         first = named(entry.image) if entry.image.strip() else by_stem
+        if first.paths and entry.embedded is None:
+            return first
         second = named(entry.alias) if entry.alias and not first.paths else by_stem
         if entry.embedded is not None:
             return _of_embedded(file, entry.embedded, [*first.paths, *second.paths])
-        return first if first.paths or not (second.paths or by_stem.paths) else second if second.paths else by_stem
+        return second if second.paths else by_stem if by_stem.paths else first
 
     known: dict[tuple[str, str], Lookup] = {}
     return [known.get(key := (it.image, it.alias)) or known.setdefault(key, lookup(it)) for it in entries]

@@ -1,8 +1,7 @@
 """From a file's coordinates to the pixels of the picture that we show, and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -43,8 +42,9 @@ def placed(
     """Changes `shapes`, sets each entry's `marked_on` to STORED or nothing, and adds unreadable images to `faults`."""
     entries, frame = [entry for _, entry in found], _flipped(kind.frame) if flip_y else kind.frame
     needs_all = bool(frame) or (marked_on or kind.marked_on) != SHOWN or any(entry.size for entry in entries)
-    layouts = _layouts(sources if frame else _inspected(sources, kind), faults if needs_all else dict(faults))
-    own = [layouts.get(source) for source in sources] if layouts else [None] * len(sources)
+    # If the file says that it is on the pixels shown, only DICOM has more to tell: its scale.
+    is_settled = not needs_all and all(entry.marked_on == SHOWN for entry in entries)
+    own = _layouts(sources, faults if needs_all else dict(faults), is_dicom if is_settled else _inspected(kind, frame))
     boxes = np.full((len(entries), 4), np.nan)
     if boxed := [index for index, entry in enumerate(entries) if entry.box]:
         boxes[boxed] = [entries[index].box for index in boxed]
@@ -54,7 +54,7 @@ def placed(
     stored = on_stored_pixels(entries, sources, shapes, moved, kind, whole.path, marked_on)
     sizes = {s: entry.size for s, entry in zip(sources, entries, strict=True) if entry.size and s in faults}
     if frame:
-        sizes = _assumed_sizes(faults, sizes, frame, whole, len(layouts))
+        sizes = _assumed_sizes(faults, sizes, frame, whole, sources)
         extents = [size_of(layout, i in stored) if layout else sizes[sources[i]] for i, layout in enumerate(own)]
         gain, offset = _gain_and_offset(frame, extents)
         shapes *= gain
@@ -76,13 +76,13 @@ def unplaced(dataset: Dataset, kind: Format) -> tuple[Dataset, list[Size | None]
     _check_assumed_sizes(dataset, kind)
     sources, faults = dataset.sources, dict(dataset.faults)
     needs_all = bool(kind.frame) or kind.marked_on != SHOWN or Holds.IMAGE_SIZES in kind.holds
-    layouts = _layouts((s for s in _inspected(sources, kind) if needs_all or is_dicom(s) or is_contained(s)), faults)
+    is_inspected = _inspected(kind)
+    layouts = _layouts(sources, faults, lambda s: is_inspected(s) and (needs_all or is_dicom(s) or is_contained(s)))
     shapes, boxes, scales = dataset.shapes.copy(), dataset.all_boxes().copy(), dataset.all_scales().copy()
     sizes: list[Size | None] = []
     turned = []
-    for index, source in enumerate(sources):
+    for index, (source, layout) in enumerate(zip(sources, layouts, strict=True)):
         assert isinstance(source, Path)
-        layout = layouts.get(source)
         turned.append(bool(layout and layout.is_turned))
         if layout is None:
             sizes.append(dataset.sizes.get(source))
@@ -125,28 +125,29 @@ def _check_assumed_sizes(dataset: Dataset, kind: Format) -> None:
             raise ActiveShapeError(dataset.faults[source])
 
 
-def _inspected(sources: Iterable[Any], kind: Format) -> Iterable[Path]:
+def _inspected(kind: Format, frame: Coordinates | None = None) -> Callable[[Path], bool]:
     """Only we name a frame in a table, and we count its pixels as they are shown. So no video is opened for that."""
-    return filterfalse(is_contained, sources) if Holds.PAGES in kind.holds else sources
+    return bool if frame or Holds.PAGES not in kind.holds else lambda source: not is_contained(source)
 
 
-def _layouts(sources: Iterable[Path], faults: dict[Path, str]) -> dict[Path, Layout]:
-    """Of the images that can be read. The others are added to `faults`."""
-    layouts: dict[Path, Layout] = {}
-    for source in filterfalse(faults.__contains__, dict.fromkeys(sources)):
+def _layouts(sources: Sequence[Any], faults: dict[Path, str], wanted: Callable[[Path], bool]) -> list[Layout | None]:
+    """Of each `wanted` image that can be read. The others of those are added to `faults`."""
+    names, layouts = list(map(str, sources)), dict[str, Layout]()  # a text is far quicker to look up than a path
+    for name, source in dict(zip(names, sources, strict=True)).items():
         try:
-            layouts[source] = image_layout(source)
+            if not (faults and source in faults) and wanted(source):
+                layouts[name] = image_layout(name)
         except ActiveShapeError as error:
             faults[source] = str(error)
-    return layouts
+    return list(map(layouts.get, names))
 
 
 def _assumed_sizes(
-    faults: dict[Path, str], stated: dict[Path, Size], frame: Coordinates, whole: Source, readable: int
+    faults: dict[Path, str], stated: dict[Path, Size], frame: Coordinates, whole: Source, sources: Sequence[Path]
 ) -> dict[Path, Size]:
     if assumed := [source for source in faults if source not in stated]:
         whole.notes.remarks.append(
-            f"{whole.path}: {len(assumed):,} of {readable + len(faults):,} images cannot be read, "
+            f"{whole.path}: {len(assumed):,} of {len(set(sources)):,} images cannot be read, "
             f"and without their size {frame.without_size}. The first is {faults[assumed[0]]}"
         )
     return dict.fromkeys(assumed, frame.nominal_size) | stated

@@ -69,11 +69,12 @@ def _entries(
     rows: Iterable[tuple[int, list[str], np.ndarray | None]], columns: Columns, mark: str, source: Source
 ) -> Iterator[Entry]:
     scheme, measured = columns.scheme(), itemgetter(*columns.coordinates, *columns.confidences, *columns.box)
+    roles, end = list(columns.roles.items()), len(columns.coordinates)
     for at, row, values in rows:
         try:
             if values is None and (row := full_row(row, max(columns.coordinates) + 1, columns.width, source)) == []:
                 continue
-            cells = {role: from_text(row[index]) for role, index in columns.roles.items()}
+            cells = {role: from_text(row[index]) for role, index in roles}
             if cells.get("image", "").strip(" :").lower() in SUMMARIES:
                 source.skip("rows of totals or means")
                 continue
@@ -83,12 +84,12 @@ def _entries(
                     source.skip("rows that are not ok")
                     continue
                 values = np.full_like(values, np.nan)
-            entry = _entry(cells, values[: len(columns.coordinates)].reshape(-1, 2), scheme, mark)
+            entry = _entry(cells, values[:end].reshape(-1, 2), scheme, mark)
             entry.where, entry.box = f"line {at}", values[-4:].tolist() if columns.box else None
             if columns.others:
                 entry.columns = {heading: from_text(row[index]) for heading, index in columns.others.items()}
             if columns.confidences:
-                entry.confidence = values[len(columns.coordinates) :][: len(columns.confidences)]
+                entry.confidence = values[end : end + len(columns.confidences)]
         except ActiveShapeError as error:
             source.refuse(f"line {at}", error)
         else:
@@ -106,8 +107,10 @@ def full_row(row: list[str], needed: int, width: int, source: Source) -> list[st
 
 
 def _entry(cells: dict[str, str], points: np.ndarray, scheme: Scheme, mark: str) -> Entry:
-    entry = Entry(cells.get("image", ""), points, scheme=scheme, part=cells.get("part", "").strip())
-    entry.group, entry.id = cells.get("group", "").strip(), cells.get("id", "").strip()
+    entry = Entry(cells.get("image", ""), points, "", scheme)
+    if len(cells) == ("image" in cells):  # as in most tables
+        return entry
+    entry.part, entry.group, entry.id = [cells.get(role, "").strip() for role in ("part", "group", "id")]
     if frame := cells.get("frame", "").strip():
         entry.id = entry.id or (f"frame {frame}" if frame.strip("0") else "")
         entry.page = int(frame) if len(frame) < 10 and only_numbers([frame]) else None
