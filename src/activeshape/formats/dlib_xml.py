@@ -91,7 +91,7 @@ def read(source: Source) -> list[Entry]:
     parse_xml(source, "dataset", reader.start, reader.end, reader.text)
     comment = "".join(reader.comment).strip()
     scheme = _commented_scheme(comment)
-    names = dict(zip(_part_names(scheme), scheme.names, strict=True)) if scheme else {}
+    names = dict(zip(part_names(scheme), scheme.names, strict=True)) if scheme else {}
     for entry in reader.entries:
         entry.scheme, entry.marked_on = scheme, "" if not scheme else STORED if ON_STORED in comment else SHOWN
         entry.labels = [names.get(label) or _as_typed(label) for label in entry.labels or ()]
@@ -107,7 +107,7 @@ def _commented_scheme(comment: str) -> Scheme | None:
         raise ActiveShapeError(f"expected a scheme in JSON as the comment: {error}") from error
 
 
-def _part_names(scheme: Scheme) -> list[str]:
+def part_names(scheme: Scheme) -> list[str]:
     return [str(index).zfill(max(2, len(str(len(scheme) - 1)))) for index in range(len(scheme))]
 
 
@@ -122,7 +122,7 @@ def _quoted(image: str) -> str:
 
 
 def write(dataset: Dataset, target: Target) -> Iterator[str]:
-    names, scheme = _part_names(dataset.scheme), json.dumps(dataset.scheme.to_dict()) + ON_STORED * any(target.sizes)
+    names, scheme = part_names(dataset.scheme), json.dumps(dataset.scheme.to_dict()) + ON_STORED * any(target.sizes)
     yield f"<?xml version='1.0' encoding='UTF-8'?>\n<dataset>\n<comment>{escape(SCHEME_COMMENT + scheme)}</comment>\n"
     yield "<images>\n"
     for image, objects in indices_by(target.images).items():

@@ -11,7 +11,7 @@ from .._core.errors import ActiveShapeError
 from ..images import FramePath
 from ..model.dataset import Dataset, indices_by
 from .interface import SHOWN, Entry, Format, Holds, Source, Target, near_the_top
-from .results import SCHEME_COLUMN, scheme_cell, scheme_from_cell
+from .results import SCHEME_COLUMN, header, scheme_cell, scheme_from_cell
 from .tables import reader
 from .tables.cells import csv_row
 from .tables.extras import HOLDS, extra_columns
@@ -73,8 +73,7 @@ def write(dataset: Dataset, target: Target) -> Iterator[str]:
     if cell := scheme_cell(dataset.scheme):
         after[SCHEME_COLUMN] = [cell] * count
     confidence = np.full(dataset.shapes.shape[:2], np.nan) if dataset.confidence is None else dataset.confidence
-    points = (f"{name}_{value}" for name in dataset.scheme.names for value in ("x", "y", "confidence"))
-    yield csv_row(*before, *points, *after)
+    yield csv_row(*header(dataset.scheme)[:-1], *after)
     for cells in zip(*before.values(), np.dstack([dataset.shapes, confidence]), *after.values(), strict=True):
         yield csv_row(*cells)
 

@@ -19,8 +19,7 @@ LONGEST_CELL = 32_000  # characters: a spreadsheet cuts a longer one
 
 def header(scheme: Scheme) -> list[str]:
     """The headings that every such file has. Any others follow them."""
-    points = (f"{name}_{value}" for name in scheme.names for value in ("x", "y", "confidence"))
-    return [*LEADING, *points, "reason"]
+    return [*LEADING, *(f"{name}_{value}" for name in scheme.names for value in ("x", "y", "confidence")), "reason"]
 
 
 def fit_row(image: str, fit: Fit, frame: int = 0, number: int = 0, more: Sequence[str] = ()) -> str:

@@ -155,7 +155,7 @@ def _assumed_sizes(
 
 def _detections(boxes: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """Without the boxes that are their points' own extent, to a pixel: a fit would start from the answer."""
-    corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+    corners = _corners(boxes).reshape(-1, 4)
     x, y = shapes[..., 0], shapes[..., 1]
     extents = np.column_stack([end.reduce(axis, 1) for end in (np.fmin, np.fmax) for axis in (x, y)])
     return np.where((np.abs(corners - extents) <= 1.01).all(1, keepdims=True), np.nan, boxes)

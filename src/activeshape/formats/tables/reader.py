@@ -34,8 +34,7 @@ def read(source: Source) -> Iterable[Entry]:
     top = list(islice(split_rows(source.lines(), delimiter), HEAD_ROWS + SAMPLE_ROWS))
     header = next((row for at, row in top if at == header_line), [])
     sample = [row for at, row in top if at > header_line]
-    if sample and "image" not in columns.roles:
-        columns = _with_image_column(columns, sample[0])
+    columns = with_image_column(columns, sample[0]) if sample else columns
     measured = columns.coordinates + columns.box
     mark = decimal_mark((row[i] for row in sample for i in measured if i < len(row)), delimiter)
     rows = data_rows(source.lines(), header_line, delimiter, columns, mark)
@@ -44,8 +43,10 @@ def read(source: Source) -> Iterable[Entry]:
     return _gathered(entries, source) if "label" in columns.roles else entries
 
 
-def _with_image_column(columns: Columns, row: list[str]) -> Columns:
+def with_image_column(columns: Columns, row: list[str]) -> Columns:
     """With no heading for it, the image is the cell that looks like one, or else the id."""
+    if "image" in columns.roles:
+        return columns
     if len(row) == columns.width + 1 and names_image(row[0]):  # R gives row names no heading
         return replace(
             columns,

@@ -7,6 +7,7 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 
 from ..._core.files import natural
+from ...formats.dlib_xml import part_names
 from ...formats.interface import NO_POINTS, bounding_box
 from .change import Change, Original
 
@@ -45,10 +46,10 @@ def _replaced(text: str, replacements: dict[tuple[int, int], str]) -> str:
 
 
 def patched(original: Original, changes: Sequence[Change]) -> str:
-    text, newline, count = original.text, original.newline, len(original.scheme)
+    text, newline = original.text, original.newline
     names = sorted({_attribute(part, "name") for part in _elements("part", text)}, key=natural)
-    if len(names) != count:  # only a file of ours can lack one, and there the parts are numbered
-        names = [str(index).zfill(max(2, len(str(count - 1)))) for index in range(count)]
+    if len(names) != len(original.scheme):  # only a file of ours can lack one, and there the parts are numbered
+        names = part_names(original.scheme)
     boxes = [box for box in _elements("box", text) if _attribute(box, "ignore").lower() not in ("1", "true")]
     box_of = dict(zip((id(entry) for entry in original.entries if entry.points is not NO_POINTS), boxes, strict=True))
     changed = {box_of[id(change.entry)]: change for change in changes if id(change.entry) in box_of}

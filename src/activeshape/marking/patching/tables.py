@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import batched, islice
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ...formats.deeplabcut import COORDS
 from ...formats.interface import HEAD_BYTES, Holds
 from ...formats.numbers import number, written
 from ...formats.tables.cells import csv_row, split_rows
-from ...formats.tables.headings import names_image
+from ...formats.tables.reader import with_image_column
 from ...formats.tables.sniffing import layout
 from ...images import FramePath
 from ...model.dataset import indices_by
@@ -82,20 +82,16 @@ class Table:
 def patched(original: Original, changes: Sequence[Change]) -> str:
     found = layout(original.text.lstrip("\ufeff")[:HEAD_BYTES].replace("\r\n", "\n").replace("\r", "\n"))
     assert found
-    delimiter, header, columns = found
-    table, roles = Table(original, delimiter), dict(columns.roles)
-    sample = table.rows[place_of(original.entries[0]) or 0]
-    shift = int(len(sample) == columns.width + 1 and names_image(sample[0]))  # R gives row names no heading
-    roles = {role: column + shift for role, column in roles.items()}
-    roles.setdefault("image", next((i for i, cell in enumerate(sample) if cell == original.entries[0].image), 0))
-    others = {heading: column + shift for heading, column in columns.others.items()}
-    coordinates, width = np.add(columns.coordinates, shift).reshape(-1, 2).tolist(), columns.width + shift
-    table.find_decimal_mark([column for pair in coordinates for column in pair])
+    delimiter, header, headed = found
+    table = Table(original, delimiter)
+    columns = with_image_column(headed, table.rows[place_of(original.entries[0]) or 0])
+    roles, width, coordinates = dict(columns.roles), columns.width, list(batched(columns.coordinates, 2, strict=True))
+    table.find_decimal_mark(columns.coordinates)
     if header in table.rows and "scale" not in roles and any(change.scale for change in changes):
         roles["scale"], width = width, width + 1
         for at in (at for at in table.rows if at > header):
             table.set(at, roles["scale"], "")
-        table.set(header, columns.width, "scale")
+        table.set(header, headed.width, "scale")
     by_point = PointRows(table, roles, width, header) if "label" in roles else None
     objects = Counter((entry.image, entry.page or 0) for entry in original.entries)
     for change in changes:
@@ -111,9 +107,9 @@ def patched(original: Original, changes: Sequence[Change]) -> str:
                 row = by_point.row(at, point) if by_point else at
                 table.set_point(row, coordinates[0 if by_point else point], shape[point])
                 if columns.confidences:
-                    table.set(row, columns.confidences[0 if by_point else point] + shift, confidence)
+                    table.set(row, columns.confidences[0 if by_point else point], confidence)
         for row in by_point.of(at) if by_point else rows:
-            _set_cells(table, row, change, roles, others)
+            _set_cells(table, row, change, roles, columns.others)
     return table.text()
 
 
