@@ -53,6 +53,20 @@ jobs:
       - run: python -m pip install packaging
       - run: python tools/check_wheels.py
 
+  writers:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - name: Install the programs whose files we read
+        run: |
+          sudo apt-get update && sudo apt-get install -y libij-java libegl1
+          python -m pip install ".[dicom,heic]" hypothesis pytest pytest-xdist datumaro label-studio-sdk labelme ultralytics
+      - run: python -m pytest tests/formats/test_their_writers.py
+
   oldest:
     runs-on: ubuntu-latest
     timeout-minutes: 45

@@ -1,12 +1,11 @@
-"""Every picture has one bright spot, in a place of its own. The first point of every object must land on it.
+"""The first point of every object must land on its picture's bright spot.
 
 SLEAP's files are written by sleap-io, DeepLabCut's by pandas as DeepLabCut does it, and the images by Pillow, tifffile,
-pydicom and FFmpeg. The other programs are servers or need PyTorch, so their files are laid out here as they write them.
+pydicom and FFmpeg. Other files are laid out here, and test_their_writers.py has their own programs write them.
 """
 
 import json
 import pickle
-from fractions import Fraction
 
 import h5py
 import numpy as np
@@ -15,47 +14,28 @@ import pytest
 import sleap_io
 import tifffile
 import yaml
-from clips import write_clip
 from formats.pictures import dicom, turned
 from formats.samples import markups
+from formats.spots import (
+    CALIBRATED,
+    FRAMES,
+    HEIGHT,
+    WIDE,
+    WIDTH,
+    assert_on_the_spots,
+    image,
+    picture,
+    regions,
+    shape,
+    values,
+    video,
+)
 from PIL import Image
 
 import activeshape as asm
 from activeshape.formats import FORMATS
 
 pytestmark = pytest.mark.filterwarnings("ignore::activeshape.ActiveShapeWarning")
-WIDTH, HEIGHT, FRAMES = 96, 64, 6
-WIDE = Fraction(3, 2)
-
-
-def shape(number):
-    """On the stored pixels of picture `number`. No two of the first twenty spots touch."""
-    x, y = 12 + 14 * (number % 5), 10 + 13 * (number // 5)
-    return np.array([(x, y), (x + 8, y + 3)], float)
-
-
-def picture(number):
-    pixels = np.full((HEIGHT, WIDTH), 30, np.uint8)
-    x, y = shape(number)[0].astype(int)
-    pixels[y - 2 : y + 3, x - 2 : x + 3] = 255
-    return pixels
-
-
-def image(path, number, **options):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture(number)).save(path, quality=100, **options)
-    return path
-
-
-def video(path, first=0, aspect=None):
-    return write_clip(path, [picture(first + number) for number in range(FRAMES)], aspect=aspect, qp="0")
-
-
-def assert_on_the_spots(dataset, count):
-    assert len(dataset) == count
-    for index in range(count):
-        rows, columns = np.nonzero(dataset.image(index) > 140)
-        assert dataset.shapes[index, 0] == pytest.approx([columns.mean(), rows.mean()], abs=0.6), dataset.name(index)
 
 
 def sleap(path, *parts, predicted=False, origin=(0, 0), **options):
@@ -287,15 +267,6 @@ def test_deeplabcuts_config_opens_its_project(put, tmp_path):
         asm.read_dataset(tmp_path)
 
 
-def values(number):
-    points = enumerate(shape(number) * 100 / (WIDTH, HEIGHT))
-    return [{"x": x, "y": y, "keypointlabels": [f"p{n}"]} for n, (x, y) in points]
-
-
-def regions(number, **place):
-    return [{"type": "keypointlabels", "value": value, **place} for value in values(number)]
-
-
 def test_label_studio_on_several_images_of_a_task(put, tmp_path):
     names = [image(tmp_path / f"{number}.png", number).name for number in range(4)]
     first = regions(1, to_name="side_img") + regions(0, to_name="front")
@@ -316,30 +287,6 @@ def test_label_studio_has_the_latest_annotation_in_either_export(put, tmp_path, 
     full = [{"id": 1, "data": data, "annotations": [{"result": regions(n), "created_at": day} for n, day in dates]}]
     for content in full, [data | {"id": 1, "kp": values(n), "created_at": day} for n, day in dates]:
         assert_on_the_spots(asm.read_dataset(put("a.json", json.dumps(content))), 1)
-
-
-def tiff(**options):
-    return lambda path: tifffile.imwrite(path, picture(9), **options)
-
-
-def scan(**tags):
-    return dicom(picture(9), "MONOCHROME2", 8, **tags)
-
-
-MICRONS = {"imagej": True, "resolution": (0.5, 0.5)}
-CALIBRATED = {
-    "dpi.tif": (tiff(resolution=(300, 300), resolutionunit="inch"), lambda points: points / 300),
-    "screen.tif": (tiff(resolution=(72, 72), resolutionunit="inch"), lambda points: points),
-    "cm.tif": (tiff(resolution=(5000, 5000), resolutionunit="centimeter"), lambda points: points * 2),
-    "micron.tif": (tiff(**MICRONS, metadata={"unit": "um"}), lambda points: points * 2),
-    "origin.tif": (tiff(**MICRONS, metadata={"unit": "um", "xorigin": 9}), lambda points: (points - (9, 0)) * 2),
-    "up.tif": (tiff(**MICRONS, metadata={"unit": "um", "inverty": True}), lambda p: (p - (0, HEIGHT - 1)) * (2, -2)),
-    "plain.tif": (tiff(), lambda points: points),
-    "unequal.dcm": (scan(PixelSpacing=[0.5, 0.25]), lambda points: points * (0.25, 0.5)),
-    "film.dcm": (scan(ImagerPixelSpacing=[0.5, 0.5], EstimatedRadiographicMagnificationFactor=2), lambda p: p / 2),
-    "removed.dcm": (scan(PixelSpacing=[0.5, 0.5]), lambda points: points),
-    "aspect.dcm": (scan(PixelAspectRatio=[4, 3]), lambda points: points),
-}
 
 
 @pytest.mark.parametrize("name", CALIBRATED)

@@ -156,7 +156,8 @@ def _entry(row: np.ndarray, config: Config | None, source: Source) -> Entry:
 def _ends_a_prediction(ending: list[float], values: np.ndarray, width: int) -> bool:
     """Whether the numbers after the points are a confidence, a track's id or both, and not more points."""
     *before, last = ending
-    is_id, could_be_points = last >= 1 and last % 1 == 0, width == 2 and len(ending) == len(values) // 2
+    is_id = last >= 1 and last % 1 == 0
+    could_be_points = width == 2 and len(ending) == len(values) // 2 and last <= 2  # with a visibility each
     is_whole = (is_id or 0 < last < 1) if not before else is_id and len(before) == 1 and 0 < before[0] <= 1
     return is_whole and not could_be_points and bool(((values >= 0) & (values <= 1)).all())
 
