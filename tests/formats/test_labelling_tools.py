@@ -277,6 +277,12 @@ def test_a_copy_replaces_no_other_image(put, tmp_path):
         ("a.mp4", b"\0\0\0 ftypisom", "a video: `activeshape mark`"),
         ("a.bin", b"\1\0\xfe\2", "not text: export"),
         ("a.csv", b"\1\0\xfe\2", "not text: export"),
+        ("a.txt", bytes(range(128, 250)), "not text: export"),
+        ("a.ndjson", '{"type": "dataset"}\n{"type": "image"}', "Ultralytics' NDJSON"),
+        ("a.csv", 'annotation_id,kp\n1,"[{""original_width"":96}]"', "Label Studio's CSV"),
+        ("a.csv", "<!DOCTYPE html><html>", "a web page"),
+        ("a.json", '[{"data": {"image": "a.png"}, "predictions": [{"result": []}]}]', "predictions that nobody"),
+        ("a.csv", "me,me,me,me\na,a,b,b\nx,y,x,y\n1,2,3,4\n", "twice"),  # DeepLabCut's, without its first column
         ("a.log", "Dear\7 all,\nhello", "starts 'Dear all,': name its format"),
         ("a.roi", "Iout\0", "ImageJ .roi"),
     ],

@@ -306,6 +306,13 @@ def test_imagej_on_a_stack_with_channels(put, tmp_path):
     assert_on_the_spots(asm.read_dataset(put("a.csv", " ,X,Y,Ch,Frame\n" + rows)), 2)
 
 
+@pytest.mark.parametrize("selection", ["", "0001-0010:"])
+def test_imagej_on_a_sequence_of_files(put, tmp_path, selection):
+    names = [image(tmp_path / f"fish{number}.png", number).stem for number in range(3)]
+    rows = "".join(f"1,day1:{selection}{names[n]},{x},{y},{n + 1}\n" for n in (0, 2) for x, y in shape(n))
+    assert_on_the_spots(asm.read_dataset(put("Results.csv", " ,Label,X,Y,Slice\n" + rows)), 2)
+
+
 @pytest.mark.parametrize(("name", "millimetres"), [("a.png", 1), ("a.jpg", 0.254), ("a.tif", 0.254)])
 def test_slicer_measures_in_millimetres(put, tmp_path, name, millimetres):
     Image.fromarray(picture(7)).save(tmp_path / name, dpi=(100, 100))

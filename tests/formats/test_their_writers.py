@@ -103,7 +103,7 @@ LABELLING = """<View><Image name="img" value="$image"/>
 <RectangleLabels name="box" toName="img"><Label value="fish"/></RectangleLabels></View>"""
 
 
-@pytest.mark.parametrize("format", ["JSON", "JSON_MIN", "COCO", "YOLO"])
+@pytest.mark.parametrize("format", ["JSON", "JSON_MIN", "COCO", "YOLO", "CSV"])
 def test_label_studio(put, tmp_path, format):
     converter = pytest.importorskip("label_studio_sdk.converter")
     place = {"to_name": "img", "original_width": WIDTH, "original_height": HEIGHT, "image_rotation": 0}
@@ -119,6 +119,10 @@ def test_label_studio(put, tmp_path, format):
     ]
     exporter = converter.Converter(LABELLING, None, download_resources=False)
     exporter.convert(str(put("tasks.json", json.dumps(tasks))), str(tmp_path / "export"), format, is_dir=False)
+    if format == "CSV":
+        with pytest.raises(asm.ActiveShapeError, match="Label Studio's CSV: export JSON"):
+            asm.read_dataset(tmp_path / "export/result.csv")
+        return
     path = tmp_path / "export" / ("labels" if format == "YOLO" else "result.json")
     assert_on_the_spots(asm.read_dataset(path, images=tmp_path / "images"), 3)
 

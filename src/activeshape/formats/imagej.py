@@ -3,7 +3,7 @@
 What is done with each column that bears on where a point is:
 
 - `X`, `Y`: in the image's own units if ImageJ calibrates it (see lookup/units.py), unless the heading says "(px)".
-- `Label`: the image's title, up to the first colon.
+- `Label`: the image's title, up to the first colon. In a stack of separate files, a file's name follows the last.
 - `Slice` or `Frame`: the page, counted from 1. Both together are refused. `Ch` is ignored: channels are one picture.
 - Rows of summaries are left out. `Counter` and all other columns are named as lost when the points are converted.
 """
@@ -51,7 +51,7 @@ def _header(head: str) -> Header | None:
         return None
     for delimiter, at, row in possible_headers(head):
         columns = {_IN_PIXELS.sub("", cell.strip().lower()): index for index, cell in enumerate(row)}
-        if {"x", "y"} <= columns.keys():
+        if {"x", "y"} <= columns.keys() and [cell.strip().lower() for cell in row].count("x") < 2:
             is_plain = not columns.keys() <= HEADINGS and _could_name_images(
                 row, first_rows(head, delimiter), columns.get("label")
             )
@@ -82,6 +82,7 @@ def read(source: Source) -> Iterator[Entry]:
     at_label = columns.get("label", -1)
     has_titles = _are_titles([row[at_label] for _, row in rows if 0 <= at_label < len(row)])
     objects: dict[tuple[str, str], list[np.ndarray]] = {}
+    files: dict[str, str] = {}  # by page
     for at, row in rows:
         with about(f"line {at}"):
             if not (row := full_row(row, max(axes) + 1, width, source)):
@@ -94,14 +95,17 @@ def read(source: Source) -> Iterator[Entry]:
             continue
         if "slice" in columns and "frame" in columns and row[columns["frame"]].strip() not in ("", "1"):
             raise ActiveShapeError(f"line {at}: expected slices or frames, found a hyperstack of both: split it first")
-        image = label.partition(":")[0]  # the selection's own name may follow
+        image, *others = label.split(":")  # the selection's own name may follow, and then the slice's
+        if page and others and others[-1] != page and not (has_titles or names_image(image)):
+            files[page] = others[-1]
         objects.setdefault((image if has_titles or names_image(image) else "", page), []).append(point)
     if not objects:
         raise ActiveShapeError("expected rows of X and Y, found none")
     source.notes.unkept |= {f"the column {key:.40} of single points" for key in columns.keys() - {"x", "y", *of_rows}}
     for (image, page), points in objects.items():
         index = count(page, "a slice") - 1 if page.strip("0") else None
-        yield Entry(image, np.array(points), page=index, units=None if is_in_pixels else imagej_units)
+        units = None if is_in_pixels else imagej_units
+        yield Entry(image, np.array(points), alias=files.get(page, ""), page=index, units=units)
 
 
 def _are_titles(labels: list[str]) -> bool:

@@ -68,6 +68,7 @@ class Task(msgspec.Struct):
     data: dict[str, Any] | None = None
     annotations: list[Annotation] = []
     completions: list[Annotation] = []  # their name before version 1
+    predictions: list[msgspec.Raw] | None = None
 
 
 def read(source: Source) -> Iterator[Entry]:
@@ -147,6 +148,7 @@ def _gist(name: str) -> set[str]:
 def _chosen(task: Task, source: Source) -> list[Region]:
     done = [it for it in task.annotations or task.completions if not (it.was_cancelled or it.skipped)]
     source.skip("other annotations of the same image", max(len(done) - 1, 0))
+    source.skip("predictions that nobody has confirmed", 0 if done else len(task.predictions or ()))
     return max(reversed(done), key=lambda it: (it.ground_truth, cell(it.created_at))).result if done else []
 
 

@@ -36,6 +36,9 @@ FOREIGN = {
     r'\s*\{.{0,100}?"people"\s*:\s*\[': "OpenPose's JSON: convert it to COCO keypoints",
     r'\s*\{.{0,2000}?"categories"\s*:\s*\{': "Datumaro's JSON: export COCO keypoints or CVAT XML",
     r'\s*\{.{0,2000}?"geometryType"\s*:': "Supervisely's JSON: export COCO keypoints",
+    r'\s*\{\s*"type"\s*:\s*"dataset"': "Ultralytics' NDJSON: convert it to a YOLO dataset with a data.yaml",
+    r'[^\n]*annotation_id[^\n]*\n[^\n]*""original_width""': "Label Studio's CSV: export JSON",
+    r"(?i)\s*<(!DOCTYPE )?html": "a web page: if this was downloaded, download the file itself",
     r'\s*\[?\s*\{\s*"data_row"\s*:': "a Labelbox export: convert it to COCO keypoints",
 }
 
@@ -121,8 +124,8 @@ def _seeming(source: Source, head: str) -> str:
         )
     if suffix == ".asm":
         return "a model: name the landmarks that it was trained on"
-    if "\0" in head[:2000] and suffix not in (".slp", ".xml"):
-        return "a file that is not text: export it from its program as CSV, TPS or COCO (for UTF-16, pass --encoding)"
+    if ("\0" in (start := head[:2000]) or start.count("\ufffd") > len(start) / 4) and suffix not in (".slp", ".xml"):
+        return "a file that is not text: export it as CSV, TPS or COCO (for text that is not UTF-8, pass --encoding)"
     return ""
 
 

@@ -67,5 +67,5 @@ def one_line(path: PathName) -> Iterator[None]:
     except Exception as error:  # decoders raise nearly every kind of exception on damaged data
         if isinstance(error, OSError) and error.strerror and error.filename:
             raise ActiveShapeError(f"{path}: cannot be read: {error.strerror}") from error
-        cause = " ".join(str(error).split())[:200]
+        cause = "a part is missing" if isinstance(error, LookupError) else " ".join(str(error).split())[:200]
         raise ActiveShapeError(f"{path}: expected a whole image, found one that cannot be decoded: {cause}") from error
