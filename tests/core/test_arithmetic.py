@@ -1,20 +1,32 @@
 """The kernels' shortcuts against the plain way: integers for floats, one call for many, and less of an image."""
 
+import subprocess
+import sys
+from dataclasses import replace
+
+import numba
 import numpy as np
 import pytest
 from drawn import drawn_dataset
 from hypothesis import given
 from hypothesis import strategies as st
+from llvmlite import ir
 from PIL import Image
 from scipy import ndimage
 
 import activeshape as asm
+from activeshape._core.kernels import octets
 from activeshape._core.kernels.cholesky import solve
+from activeshape._core.kernels.intrinsics import lanes
 from activeshape._core.kernels.linear import Linear
+from activeshape._core.kernels.octets import block_products
 from activeshape._core.kernels.pyramid import Pyramid, luminance
-from activeshape.learners.oriented.descriptor import OrientedDescriptor
+from activeshape._core.kernels.simd import total
+from activeshape.geometry import radius
+from activeshape.learners.oriented.descriptor import BLOCK, OrientedDescriptor
 from activeshape.model.scene import Scene
 from activeshape.model.selection import THINNEST, overlapping
+from activeshape.model.stages import Stages, run_stages
 
 FISH = drawn_dataset(1, seed=5)
 IMAGE, SHAPE = FISH.image(0), FISH.shapes[0]
@@ -98,10 +110,74 @@ def test_a_scene_samples_the_same_whether_or_not_it_has_been_viewed_there():
 @pytest.mark.parametrize("network", [False, True])
 def test_stages_in_one_call_give_what_they_give_one_by_one(network, drawn_model, portrait):
     model, image = (asm.load_model("face"), portrait) if network else (drawn_model, IMAGE)
-    start = model.fit(image).points + 2
-    together, apart = (model.fit(image, start=start, keep_steps=keep) for keep in (False, True))
-    assert len(apart.steps) == len(model.stages) + 1
-    assert np.array_equal(together.points, apart.points)
+    stages, start = [replace(stage, settled=0.0) for stage in model.stages], model.fit(image).points + 2
+    view, together, apart = Scene(image).view(start, model.resolution), [], []
+    points = Stages(stages, model.shape_model).run(view, start, steps=together)
+    assert np.array_equal(points, run_stages(stages, model.shape_model, view, start, steps=apart))
+    assert len(apart) == len(stages) and np.array_equal(together, apart)
+
+
+def test_a_settled_fit_skips_stages_but_never_the_last_and_a_poor_start_does_not(portrait):
+    model = replace(asm.load_model("face"), restarts=0)
+    found = model.fit(portrait).points
+    settled, poor = (model.fit(portrait, start=found + shift, keep_steps=True) for shift in (0, 25))
+    for fit in settled, poor:
+        moves = np.sqrt((np.diff(fit.steps, axis=0) ** 2).sum(2).mean(1)) / radius(np.array(fit.steps[:-1]))
+        moves *= [stage.resolution for stage in model.stages]
+        assert (moves[1:] == 0).tolist() == [*((moves > 0) & (moves < model.stages[0].settled))[:-2], False]
+    assert np.array_equal(*settled.steps[1:3]) and not np.array_equal(*poor.steps[1:3])
+    assert np.array_equal(settled.points, model.fit(portrait, start=found).points)
+
+
+def emulated(builder, name, result, sums, values, weights):
+    """What `vpdpbusd` and `sdot` do, for values that have no sign."""
+    count = 4 * result.count
+    octets, whole = ir.VectorType(ir.IntType(8), count), ir.VectorType(ir.IntType(32), count)
+    products = builder.mul(*(builder.sext(builder.bitcast(each, octets), whole) for each in (values, weights)))
+    for first in range(4):
+        sums = builder.add(sums, lanes(builder, products, range(first, count, 4)))
+    return sums
+
+
+@pytest.mark.parametrize("feature", ["this processor", "none", "+avx512vnni", "+avxvnni", "+dotprod"])
+def test_every_processor_gives_the_same_products_of_bytes(feature, monkeypatch):
+    if feature != "this processor":
+        monkeypatch.setattr(octets, "has", lambda sign: sign == feature)
+        monkeypatch.setattr(octets, "call", emulated)
+
+    @numba.njit
+    def products(values, block):
+        a, b, c, d = block_products(values, values.shape[1], block)
+        return total(a), total(b), total(c), total(d)
+
+    rng = np.random.default_rng(0)
+    for least, mean in (0, 0), (octets.BRIGHTEST, 3), (octets.BRIGHTEST, -3):
+        values = rng.integers(least, octets.BRIGHTEST, (8, 120), np.int8, endpoint=True)
+        (block,), _ = octets.quantised(rng.normal(mean, 1, (1, 512)))
+        assert products(values, block) == tuple(
+            values[:, x : x + 64].ravel() @ np.int64(block) for x in range(0, 64, 16)
+        )
+
+
+def test_descriptors_are_the_same_with_the_other_width_of_register(tmp_path):
+    """The width is fixed when the package is imported, so this needs another process."""
+    script = """
+import sys, numpy as np
+from activeshape._core.kernels import intrinsics
+has = intrinsics.has
+intrinsics.has = lambda sign: has(sign) != (sign == "+avx512bw")
+from activeshape._core.kernels.pyramid import Pyramid
+from activeshape.learners.oriented.descriptor import BLOCK, OrientedDescriptor
+image, shape, mean = np.load(sys.argv[1]).values()
+found = [OrientedDescriptor(mean, 30, size).describe(Pyramid.around(image, shape, 100), shape) for size in (12, 20)]
+np.savez(sys.argv[1], BLOCK, found)
+"""
+    mean, file = asm.ShapeModel.learn(FISH.shapes).mean, tmp_path / "arrays.npz"
+    np.savez(file, IMAGE, SHAPE, mean)
+    subprocess.run([sys.executable, "-c", script, file], check=True)
+    block, found = np.load(file).values()
+    own = [OrientedDescriptor(mean, 30, size).describe(Pyramid.around(IMAGE, SHAPE, 100), SHAPE) for size in (12, 20)]
+    assert block != BLOCK and found == pytest.approx(np.array(own), abs=1e-5)
 
 
 @given(SEEDS)

@@ -88,9 +88,15 @@ def test_oriented_profiles(resolution, size, coefficients):
 
 @pytest.mark.parametrize("network", [False, True])
 def test_a_regression_stage(network, drawn_model):
-    model = asm.load_model("face") if network else drawn_model
-    stage, points = model.stages[2], model.shape_model.mean * 40 + (110, 95)
-    points += np.random.default_rng(0).normal(size=points.shape)
+    """For some shapes, an input is rounded to 16 bits the other way than here. For the rest, the two agree closely."""
+    model, rng = asm.load_model("face") if network else drawn_model, np.random.default_rng(0)
+    assert bool(model.stages[2].hidden.weights.size) == network
+    shapes = rng.normal(model.shape_model.mean * 40 + (110, 95), size=(20, *model.shape_model.mean.shape))
+    errors = sorted(stage_error(model.stages[2], points) for points in shapes)
+    assert errors[4] < 2e-4 and errors[-1] < 0.01
+
+
+def stage_error(stage, points):
     view = Pyramid.around(IMAGE, points, 100)
     a, b = pose(stage.profile.mean, points)
     shape = ((to_complex(points) - b) / a - to_complex(stage.profile.mean)) * stage.resolution
@@ -98,11 +104,10 @@ def test_a_regression_stage(network, drawn_model):
     codes[chain.LINEAR_CODES :] = codes[chain.LINEAR_CODES :].clip(0)
     inputs = np.r_[shape.real, shape.imag, codes.ravel()]
     units = unpacked(stage.hidden, inputs[None])[0]
-    assert bool(len(units)) == network
     units[: len(units) // 2] = units[: len(units) // 2].clip(0)
     x, y = unpacked(stage.output, np.r_[units, inputs[: 4 * len(points)]][None])[0, : points.size].reshape(2, -1)
     expected = to_complex(points) + a * (x + 1j * y) / stage.resolution
-    assert to_complex(stage.run(View(view), points, None, None)) == pytest.approx(expected, abs=0.001)
+    return abs(to_complex(stage.run(View(view), points, None, None)) - expected).max()
 
 
 def test_the_confidence_model(drawn_model):
@@ -129,7 +134,7 @@ def test_the_confidence_model(drawn_model):
     [
         (chain._run, "sqrtps"),
         (chain._run, "pmaddwd|vpdpwssd"),
-        (sliding._peaks, "pmaddwd|vpdpwssd"),
+        (sliding._peaks, "pmaddubsw|vpdpbusd"),
         (pyramid._halvings, "psrl[wd]"),
     ],
 )

@@ -8,7 +8,7 @@ import activeshape as asm
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.learners.detection.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells
 from activeshape.learners.detection.scanner import FAIR
-from activeshape.learners.detection.sliding import Templates
+from activeshape.learners.detection.sliding import DOUBT, FAINT_PEAKS, Templates
 from activeshape.model.scene import Scene
 
 
@@ -49,22 +49,28 @@ def plain_scores(grid, templates, offsets):
 
 @given(st.integers(0, 1000), st.integers(1, 20), st.integers(1, 12), st.integers(1, 4))
 def test_peaks_match_the_plain_reference(seed, columns, rows, count):
-    """In values that 16 bits hold exactly, up to the largest that a cell can have."""
+    """Each score is exact. Only a peak that is nearly level with a neighbour may be lost to 8 bits, or added."""
     rng = np.random.default_rng(seed)
-    grid = np.float32(rng.integers(0, 444, (rows + SIDE - 1, columns + SIDE - 1, 8)) / 256)
-    templates, offsets = np.float32(rng.integers(-64, 65, (count, LENGTH)) / 64), rng.normal(size=count).astype("f4")
-    templates[0, 0] = 1
+    grid = np.float32(rng.uniform(0, 0.8, (rows + SIDE - 1, columns + SIDE - 1, 8)))
+    templates, offsets = np.float32(rng.uniform(-1, 1, (count, LENGTH))), rng.normal(size=count).astype("f4")
     maps = plain_scores(grid, templates, offsets)
-    best = maps.max(0)
-    y, x = np.nonzero((best == ndimage.maximum_filter(best, 3)) & (best > 5))
-    expected = np.column_stack([best[y, x], maps.argmax(0)[y, x], x, y])
-    assert Templates(templates, offsets).peaks(grid, 5.0, promising=-np.inf) == pytest.approx(expected, abs=1e-2)
+    best, doubt = maps.max(0), DOUBT * np.linalg.norm(templates, axis=1).max()
+    around = ndimage.maximum_filter(best, footprint=np.arange(9).reshape(3, 3) != 4, mode="constant", cval=-np.inf)
+    found = np.reshape(Templates(templates, offsets).peaks(grid, 5.0, promising=-np.inf), (-1, 4))
+    turn, x, y = found[:, 1:].T.astype(int)
+    assert found[:, 0] == pytest.approx(best[y, x], abs=1e-3) and np.array_equal(turn, maps.argmax(0)[y, x])
+    assert (best[y, x] > around[y, x] - doubt).all() and (np.diff(found[:, 0]) <= 0).all()
+    distinct = best > np.maximum(around + doubt, 0)
+    distinct[y, x] = False
+    assert (best[distinct] < 5).all() and (found[FAINT_PEAKS:, 0] >= 5).all()
+    assert not distinct.any() or best[distinct].max() <= found[FAINT_PEAKS - 1, 0]
 
 
-def test_the_largest_cells_and_weights_do_not_overflow():
-    grid, templates = np.full((SIDE, SIDE, 8), np.sqrt(3), np.float32), np.ones((1, LENGTH), np.float32)
-    ((score, *_),) = Templates(templates, np.zeros(1, np.float32)).peaks(grid, 0.0)
-    assert score == pytest.approx(LENGTH * np.sqrt(3), rel=1e-3)
+@pytest.mark.parametrize("weights", [np.ones(LENGTH), np.arange(LENGTH) % 32 < 2, np.arange(LENGTH) == 7])
+def test_the_largest_cells_and_weights_do_not_overflow(weights):
+    grid = np.full((SIDE, SIDE, 8), np.sqrt(3), np.float32)
+    ((score, *_),) = Templates(np.float32([weights]), np.zeros(1, np.float32)).peaks(grid, 0.0)
+    assert score == pytest.approx(weights.sum() * np.sqrt(3), rel=1e-3)
 
 
 @pytest.mark.parametrize("radius", [15, 21, 30, 60])
@@ -74,8 +80,8 @@ def test_skipping_unpromising_places_loses_no_clear_peak(portrait, radius):
     grid = cells(scene.pyramid(1), np.array([[radius, complex(*scene.size) / 2]]), columns, rows)[0]
     templates = Templates(detector.templates, detector.offsets)
     every = templates.peaks(grid, FAIR, promising=-np.inf)
-    assert len(every)
-    assert np.array_equal(templates.peaks(grid, FAIR), every)
+    clear = [peak for peak in every if peak[0] >= FAIR]
+    assert clear and templates.peaks(grid, FAIR)[: len(clear)] == clear
 
 
 def test_a_plateau_is_one_peak():

@@ -48,7 +48,10 @@ SEARCHED, BOXED = (10_000, 22_000, 11_000), (54_000, 10_000, 8_000)
 DISAGREEMENT = 0.9  # of the teacher's with people, as the stages average some of its noise away
 CARDS = 0.18  # the share of the boxed faces that get a card in front
 RESOLUTIONS = 7, 10, 14, 20, 28, 40, 56
-REPEATED = {"ibug68": 3, "muct76": 0}  # last stages that run twice: a little more exact, and slower
+# By scheme: the order in which the stages run, and the move after which the next is skipped. Both were chosen on the
+# training splits of 300-W and MUCT, where they add up to 1% to the error of running them all.
+ORDER = {"ibug68": (0, 1, 2, 3, 4, 5, 5, 6), "muct76": range(7)}
+SETTLED = {"ibug68": 0.7, "muct76": 1.0}
 PRACTICE = 122 * 2048
 # The defaults make up for having few images, with disturbances that only blur what so many can teach.
 STAGE_SETTINGS = CascadeSettings(
@@ -74,8 +77,8 @@ def learn_stages(examples: Examples) -> list[Stage]:
     whole = dataclasses.replace(examples, known=known, absent=~known, folds=np.zeros_like(examples.folds))
     descriptors = [OrientedDescriptor(examples.shape_model.mean, resolution) for resolution in RESOLUTIONS]
     learned = network_stages(whole, descriptors, PRACTICE, np.random.default_rng(0), lambda *_: None, STAGE_SETTINGS)
-    stages = [stage for (stage,) in learned]
-    return stages + stages[len(stages) - REPEATED[examples.scheme.name] :]
+    stages = [dataclasses.replace(stage, settled=SETTLED[examples.scheme.name]) for (stage,) in learned]
+    return [stages[k] for k in ORDER[examples.scheme.name]]
 
 
 def learn_linear_confidence(examples: Examples, stages: list[Stage], found: np.ndarray) -> ConfidenceModel:

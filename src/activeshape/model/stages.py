@@ -10,6 +10,8 @@ from ..geometry.shape_model import ShapeModel
 from .protocols import Stage
 from .scene import View
 
+Joined = Callable[[View, np.ndarray, list[np.ndarray] | None], np.ndarray]  # `Stage.run` of several, with no pins
+
 PIN_SLACK = 0.2  # in radii. The stages ignore a pin that is nearer than this, as it would only disturb them
 
 
@@ -38,8 +40,8 @@ class Stages:
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None = None, steps: list[np.ndarray] | None = None
     ) -> np.ndarray:
-        if pins is None and steps is None and self._joined:
-            return self._joined(view, points)
+        if pins is None and self._joined:
+            return self._joined(view, points, steps)
         return run_stages(self._stages, self._shape_model, view, points, pins, steps)
 
     def run_all(
@@ -53,6 +55,6 @@ class Stages:
         return [run_stages(later, self._shape_model, view, shape, None, kept) for view, shape, kept in begun]
 
     @cached_property
-    def _joined(self) -> Callable[[View, np.ndarray], np.ndarray] | None:
+    def _joined(self) -> Joined | None:
         first, *later = self._stages
         return first.joined(later) if hasattr(first, "joined") else None

@@ -6,7 +6,7 @@ from numba import types
 from .intrinsics import maximum, minimum, on_stack
 from .jit import helper
 from .pairs import LARGEST, WORDS, broadcast_pair, high_product, load_pairs, pair_up, store_words
-from .simd import LANES, Vector, inverse_sqrt, load, splat, sqrt
+from .simd import LANES, Vector, inverse_sqrt, load, splat
 
 UNIT = 1024  # what stands for 1 in a channel
 STRONGEST = 7000  # no channel of an 8-bit picture is more
@@ -20,9 +20,11 @@ _gradients = on_stack(types.int16, 3 * 2 * RUN)
 @helper
 def _compressed(x: Vector, y: Vector) -> tuple[Vector, Vector, Vector]:
     """A gradient, in halves of `UNIT`, and what a direction must take of it to count."""
-    strength = sqrt(x * x + y * y)
-    gain = inverse_sqrt(strength + splat(2)) * splat(2 * UNIT)  # so that faint edges count beside strong ones
-    return x * gain, y * gain, maximum(strength * gain * splat(0.32) - splat(0.75), splat(0))  # products round down
+    square = x * x + (y * y + splat(1e-12))
+    strength = square * inverse_sqrt(square)
+    # So that faint edges count beside strong ones: 2 * UNIT over the root of strength + 2.
+    gain = inverse_sqrt(strength * splat(0.25 / (UNIT * UNIT)) + splat(0.5 / (UNIT * UNIT)))
+    return x * gain, y * gain, strength * splat(0.32) * gain - splat(0.75)  # products round down
 
 
 @helper
@@ -44,10 +46,12 @@ def orientation_channels(grey: np.ndarray, width: int, height: int, out: np.ndar
             next_x, next_y, next_least = _compressed(across, down)
             store_words(gradients, 2 * k, pair_up(x, next_x))
             store_words(gradients, 2 * (RUN + k), pair_up(y, next_y))
-            store_words(gradients, 2 * (2 * RUN + k), pair_up(least, next_least))
+            store_words(gradients, 2 * (2 * RUN + k), maximum(pair_up(least, next_least), zero))
             upper, column = (upper + LANES, column + LANES) if column + LANES < width else (lower + LANES, 0)
-        for k in range(run):
-            along = high_product(broadcast_pair(gradients, 2 * k), cosines)
-            along = along + high_product(broadcast_pair(gradients, 2 * (RUN + k)), sines)
-            share = along - broadcast_pair(gradients, 2 * (2 * RUN + k))
-            store_words(out, (first + k) * WORDS, maximum(share, zero))
+        for eight in range(0, run, LANES):
+            for j in range(LANES):  # which unrolls it
+                k = eight + j
+                along = high_product(broadcast_pair(gradients, 2 * k), cosines)
+                along = along + high_product(broadcast_pair(gradients, 2 * (RUN + k)), sines)
+                share = along - broadcast_pair(gradients, 2 * (2 * RUN + k))
+                store_words(out, (first + k) * WORDS, maximum(share, zero))

@@ -10,9 +10,11 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 8
+LINE = 64  # bytes in a line of the cache
 INT = ir.IntType(32)
 FLOATS, INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(INT, LANES)
 DATA, ITEM_COUNT = 4, 2  # among the members of Numba's array
@@ -51,6 +53,18 @@ def operation(result: Any, *arguments: Any, name: Any = None) -> Callable[[Calla
     return define
 
 
+def has(sign: str) -> bool:
+    """Whether the processor that is compiled for has this feature, such as "+avx", or this start to its name."""
+    triple, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return sign in features.split(",") or name.startswith(sign) or triple.startswith(sign)
+
+
+def call(builder: Any, name: str, result: Any, *values: Any, flags: tuple[str, ...] = ()) -> Any:
+    """One of LLVM's intrinsic functions."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values, fastmath=flags)
+
+
 def holds(array: Any, *dtypes: Any) -> bool:
     return isinstance(array, types.Array) and array.dtype in dtypes and array.layout == "C"
 
@@ -69,7 +83,7 @@ def spread(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, first, INTS(None))
 
 
-def lanes(builder: Any, vector: Any, chosen: range) -> Any:
+def lanes(builder: Any, vector: Any, chosen: Sequence[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(INT, len(chosen))(list(chosen)))
 
 
@@ -92,15 +106,29 @@ def after(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def aligned(_: Any, array: Any) -> Any:
+    """`after`, from the first item at the start of a cache line. A vector that straddles two lines loads slowly.
+
+    It is always a line shorter than the array.
+    """
+    flat, size = types.Array(array.dtype, 1, "C"), array.dtype.bitwidth // 8
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, count = (builder.extract_value(values[0], member) for member in (DATA, ITEM_COUNT))
+        skipped = builder.and_(builder.neg(builder.ptrtoint(data, count.type)), count.type(LINE - 1))
+        index = builder.udiv(skipped, count.type(size))
+        return _flat(context, builder, flat, builder.gep(data, [index]), builder.sub(count, count.type(LINE // size)))
+
+    return flat(array), emit
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for an item that will soon be read. The index need not be inside the array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         item = builder.bitcast(builder.gep(builder.extract_value(values[0], DATA), [values[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [item.type, INT, INT, INT])
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [item, *map(INT, (0, 3, 1))]
-        )
+        call(builder, "prefetch.p0", ir.VoidType(), item, *map(INT, (0, 3, 1)))
 
     return types.void(array, types.intp), emit
 

@@ -6,14 +6,26 @@ Pairs add and subtract, and nothing checks for overflow. Arrays are indexed as i
 
 import operator
 import platform
-import re
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from .intrinsics import FLOATS, INT, INTS, LANES, VectorType, address, holds, intrinsic, lanes, operation, spread
+from .intrinsics import (
+    FLOATS,
+    INT,
+    INTS,
+    LANES,
+    VectorType,
+    address,
+    call,
+    has,
+    holds,
+    intrinsic,
+    lanes,
+    operation,
+    spread,
+)
 from .simd import vector
 
 WORDS = 2 * LANES
@@ -21,11 +33,13 @@ LARGEST = 32767
 _WORDS, _PRODUCTS = ir.VectorType(ir.IntType(16), WORDS), ir.VectorType(INT, WORDS)
 # x86 adds the two products of a pair as it makes them. Others do better to keep them apart until the end.
 _ADDS_PAIRS = platform.machine().lower() in ("x86_64", "amd64")
-_SHUFFLES = (r"\+ssse3", "llvm.x86.ssse3.pshuf.b.128"), ("^(aarch|arm)64", "llvm.aarch64.neon.tbl1.v16i8")
+_SHUFFLES = {"+ssse3": "x86.ssse3.pshuf.b.128", **dict.fromkeys(("aarch64", "arm64"), "aarch64.neon.tbl1.v16i8")}
 _ROUNDER = 1.5 * 2**23  # adding it leaves a float32's nearest whole number in its lowest bits
 
 pairs = VectorType("int16x16", _WORDS)
 sums = VectorType("int32x8", INTS if _ADDS_PAIRS else _PRODUCTS)
+ABREAST = 2 if has("+avx512bw") else 1  # vectors of pairs in the widest register
+wide_sums = VectorType("wide sums", ir.VectorType(INT, ABREAST * sums.layout.count))
 
 operation(pairs, pairs, pairs, name=operator.add)(lambda builder, a, b: builder.add(a, b))
 operation(pairs, pairs, pairs, name=operator.sub)(lambda builder, a, b: builder.sub(a, b))
@@ -33,21 +47,26 @@ operation(sums, sums, sums, name=operator.add)(lambda builder, a, b: builder.add
 
 
 def _products(builder: Any, a: Any, b: Any) -> Any:
-    return builder.mul(builder.sext(a, _PRODUCTS), builder.sext(b, _PRODUCTS))
+    doubled = ir.VectorType(INT, a.type.count)
+    return builder.mul(builder.sext(a, doubled), builder.sext(b, doubled))
 
 
 def _add_pairs(builder: Any, products: Any) -> Any:
-    return builder.add(*(lanes(builder, products, range(first, WORDS, 2)) for first in (0, 1)))
+    return builder.add(*(lanes(builder, products, range(first, products.type.count, 2)) for first in (0, 1)))
 
 
 def _rounded(builder: Any, a: Any) -> Any:
     return builder.bitcast(builder.fadd(a, FLOATS([_ROUNDER] * LANES), flags=("contract",)), INTS)
 
 
+def _dot(builder: Any, a: Any, b: Any) -> Any:
+    return _add_pairs(builder, _products(builder, a, b)) if _ADDS_PAIRS else _products(builder, a, b)
+
+
 @operation(sums, pairs, pairs)
 def dot(builder: Any, a: Any, b: Any) -> Any:
     """Of each pair with its like. Such sums add."""
-    return _add_pairs(builder, _products(builder, a, b)) if _ADDS_PAIRS else _products(builder, a, b)
+    return _dot(builder, a, b)
 
 
 @operation(vector, sums)
@@ -70,7 +89,36 @@ def pair_up(builder: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def no_sums(_: Any) -> Any:
-    return sums(), lambda *_: sums.layout(None)
+    return wide_sums(), lambda *_: wide_sums.layout(None)
+
+
+@intrinsic
+def add_dots(_: Any, total: Any, weights: Any, array: Any, index: Any) -> Any:
+    """Wide sums, plus the `dot` of the weights with each of the next `ABREAST` vectors of an int16 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = ir.VectorType(ir.IntType(16), ABREAST * WORDS)
+        items = builder.load(address(context, builder, values[2:], stored.count, stored), align=2)
+        return builder.add(values[0], _dot(builder, lanes(builder, values[1], [*range(WORDS)] * ABREAST), items))
+
+    return (wide_sums(wide_sums, pairs, array, types.intp), emit) if holds(array, types.int16) else None
+
+
+@intrinsic
+def add_weighted(_: Any, total: Any, parts: Any, array: Any, index: Any) -> Any:
+    """A vector, plus each of the wide sums times an item of a float32 array. Those items are eight apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total, parts, array, index = values
+        parts = parts if _ADDS_PAIRS else _add_pairs(builder, parts)
+        parts = builder.sitofp(parts, ir.VectorType(ir.FloatType(), parts.type.count))
+        for at in range(0, ABREAST * LANES, LANES):
+            item = address(context, builder, (array, builder.add(index, index.type(at))), 1, ir.FloatType())
+            part = lanes(builder, parts, range(at, at + LANES))
+            total = call(builder, "fmuladd.v8f32", FLOATS, part, spread(builder, builder.load(item)), total)
+        return total
+
+    return (vector(vector, wide_sums, array, types.intp), emit) if holds(array, types.float32) else None
 
 
 @intrinsic
@@ -116,11 +164,9 @@ def pick_pairs(_: Any, pixels: Any, index: Any, offsets: Any) -> Any:
         sixteen = ir.VectorType(ir.IntType(8), WORDS)
         items = builder.load(address(context, builder, values[:2], WORDS, sixteen), align=1)
         chosen = builder.and_(builder.trunc(values[2], sixteen), sixteen([WORDS - 1] * WORDS))
-        triple, _, features = context.codegen().magic_tuple()
         # LLVM finds these two by itself only where the offsets change each time.
-        if name := next((name for sign, name in _SHUFFLES if re.search(sign, triple + features)), None):
-            shuffle = cgutils.get_or_insert_function(builder.module, ir.FunctionType(sixteen, [sixteen] * 2), name)
-            return builder.zext(builder.call(shuffle, [items, chosen]), _WORDS)
+        if name := next((name for sign, name in _SHUFFLES.items() if has(sign)), None):
+            return builder.zext(call(builder, name, sixteen, items, chosen), _WORDS)
         picked = sixteen(None)
         for lane in map(INT, range(WORDS)):
             item = builder.extract_element(items, builder.extract_element(chosen, lane))

@@ -10,7 +10,7 @@ from numba import types
 from .intrinsics import after, maximum, minimum, on_stack, prefetch
 from .jit import allocating_kernel, helper, kernel, read_only
 from .pairs import WORDS, dot, floats, pair_up, pick_pairs, store_luminance
-from .simd import LANES, floor, interpolated, lane_numbers, load, splat, store, store_places
+from .simd import LANES, broadcast, floor, interpolated, lane_numbers, load, splat, store, store_places
 
 MARGIN = 2.0  # how far the pyramid extends beyond the points, in radii of the shape
 LONGEST_STEP = 1.5  # in pixels of a level: sampling it more sparsely would alias
@@ -154,19 +154,24 @@ def _resize(
 ) -> None:
     """An upright warp, in a quarter of the time: eight pixels come from sixteen in a row, the same ones in each."""
     xx, x0, yy, y0 = steps
-    for column in range(0, width, LANES):
-        first = math.floor(minimum(maximum(x0 + xx * column, 0.0), columns - WORDS))
-        x = splat(x0 + xx * column - first) + lane_numbers() * splat(xx)
-        x = minimum(maximum(x, splat(0)), splat(WORDS - 1.0001))
-        left = floor(x)
-        offsets, share = pair_up(left, left + splat(1)), (x - left) * splat(WHOLE)
-        shares = pair_up(splat(WHOLE) - share, share)
-        for row in range(height):
-            y = minimum(maximum(y0 + yy * row, 0.0), (rows - 1) * (1 - 1e-6))
-            at, down = math.floor(y) * columns + first, splat((y - math.floor(y)) / WHOLE)
-            above = floats(dot(pick_pairs(pixels, at, offsets), shares))
-            below = floats(dot(pick_pairs(pixels, at + columns, offsets), shares))
-            store(out, row * width + column, above * splat(1 / WHOLE) + (below - above) * down)
+    starts, downs = _places(), _downs()
+    for top in range(0, height, RUN):
+        run = minimum(RUN, height - top)
+        for row in range(run):
+            y = minimum(maximum(y0 + yy * (top + row), 0.0), (rows - 1) * (1 - 1e-6))
+            starts[row], downs[row] = math.floor(y) * columns, y - math.floor(y)
+        for column in range(0, width, LANES):
+            first = math.floor(minimum(maximum(x0 + xx * column, 0.0), columns - WORDS))
+            x = splat(x0 + xx * column - first) + lane_numbers() * splat(xx)
+            x = minimum(maximum(x, splat(0)), splat(WORDS - 1.0001))
+            left = floor(x)
+            offsets, share = pair_up(left, left + splat(1)), (x - left) * splat(WHOLE)
+            shares = pair_up(splat(WHOLE) - share, share)
+            for row in range(run):
+                above = floats(dot(pick_pairs(pixels, first + starts[row], offsets), shares))
+                below = floats(dot(pick_pairs(pixels, first + starts[row] + columns, offsets), shares))
+                between = above + (below - above) * broadcast(downs, row)
+                store(out, (top + row) * width + column, between * splat(1 / WHOLE))
 
 
 @helper

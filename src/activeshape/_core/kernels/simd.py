@@ -10,9 +10,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from .intrinsics import FLOATS, INT, INTS, VectorType, address, holds, intrinsic, operation, spread
+from .intrinsics import FLOATS, INT, INTS, VectorType, address, call, has, holds, intrinsic, operation, spread
 from .intrinsics import LANES as LANES
 
 _FLAGS = ("contract", "nsz")
@@ -20,11 +19,6 @@ _ESTIMATE = ("afn", "arcp", "reassoc", "ninf", *_FLAGS)
 
 Vector = Any  # exists only inside kernels
 vector = VectorType("float32x8", FLOATS)
-
-
-def _llvm(builder: Any, name: str, a: Any, flags: tuple[str, ...] = ()) -> Any:
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(FLOATS, [FLOATS]), f"llvm.{name}.v8f32")
-    return builder.call(function, [a], fastmath=flags)
 
 
 def _reduced(builder: Any, a: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -37,23 +31,26 @@ operation(vector, vector, vector, name=operator.add)(lambda builder, a, b: build
 operation(vector, vector, vector, name=operator.sub)(lambda builder, a, b: builder.fsub(a, b, flags=_FLAGS))
 operation(vector, vector, vector, name=operator.mul)(lambda builder, a, b: builder.fmul(a, b, flags=_FLAGS))
 operation(vector, vector, vector, name=operator.truediv)(lambda builder, a, b: builder.fdiv(a, b))
-operation(vector, vector, name=abs)(lambda builder, a: _llvm(builder, "fabs", a))
+operation(vector, vector, name=abs)(lambda builder, a: call(builder, "fabs.v8f32", FLOATS, a))
 
 
 @operation(vector, vector)
 def sqrt(builder: Any, a: Any) -> Any:
-    return _llvm(builder, "sqrt", a)
+    return call(builder, "sqrt.v8f32", FLOATS, a)
 
 
 @operation(vector, vector)
 def floor(builder: Any, a: Any) -> Any:
-    return _llvm(builder, "floor", a)
+    return call(builder, "floor.v8f32", FLOATS, a)
 
 
 @operation(vector, vector)
 def inverse_sqrt(builder: Any, a: Any) -> Any:
-    """Of positive numbers, to about six digits."""
-    return builder.fdiv(FLOATS([1.0] * LANES), _llvm(builder, "sqrt", a, _ESTIMATE), flags=_ESTIMATE)
+    """Of positive numbers, to three digits or more."""
+    if has("+avx"):
+        return call(builder, "x86.avx.rsqrt.ps.256", FLOATS, a)
+    root = call(builder, "sqrt.v8f32", FLOATS, a, flags=_ESTIMATE)
+    return builder.fdiv(FLOATS([1.0] * LANES), root, flags=_ESTIMATE)
 
 
 @operation(types.float32, vector)
@@ -64,6 +61,13 @@ def total(builder: Any, a: Any) -> Any:
 @operation(types.float32, vector)
 def greatest(builder: Any, a: Any) -> Any:
     return _reduced(builder, a, lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@operation(types.boolean, vector, vector)
+def exceeds(builder: Any, a: Any, b: Any) -> Any:
+    """In any lane."""
+    mask = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", mask, mask.type(0))
 
 
 @intrinsic

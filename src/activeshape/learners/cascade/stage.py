@@ -10,7 +10,7 @@ Notes:
     a shape prior. With many images a hidden layer runs beside the linear map.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -21,6 +21,7 @@ from ..._core.kernels.linear import Linear
 from ..._core.storage import storable
 from ...model.protocols import Stage
 from ...model.scene import View
+from ...model.stages import Joined
 from ..oriented.chain import Chain
 from ..oriented.descriptor import OrientedDescriptor
 
@@ -38,6 +39,8 @@ class RegressionStage:
         code_count: how many codes a point has.
         hidden: from the shape and all codes to a hidden layer, which is empty in a model from few images.
         output: from the hidden layer, the shape and the first two codes to the move.
+        settled: after a smaller move (root mean square), the next stage is skipped, unless it is the last. Pins turn
+            this off.
     """
 
     profile: OrientedDescriptor
@@ -45,12 +48,14 @@ class RegressionStage:
     code_count: int = field(metadata={"stored_as": "clues"})
     hidden: Linear
     output: Linear
+    settled: float = 0.0
 
     def __post_init__(self) -> None:
         count = self.point_count
         expect_within("code_count", self.code_count, 2, self.local.expect(np.int8, count, self.profile.length), int)
         units = self.hidden.expect(np.int8, 1, count * (2 + self.code_count))
         self.output.expect(np.int16, 1, units + 4 * count, 2 * count)
+        expect_within("settled", self.settled, 0, 100)
 
     @property
     def resolution(self) -> float:
@@ -63,29 +68,27 @@ class RegressionStage:
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:
-        points = self._alone(view, points)
-        if steps is not None:
-            steps.append(points)
-        return points
+        return self._alone(view, points, steps)
 
-    def joined(self, later: Sequence[Stage]) -> Callable[[View, np.ndarray], np.ndarray] | None:
+    def joined(self, later: Sequence[Stage]) -> Joined | None:
         """This stage and the later ones as one call, if they differ only in their resolution and weights."""
         stages = [self, *(stage for stage in later if isinstance(stage, RegressionStage) and self._is_like(stage))]
         if len(stages) <= len(later):
             return None
         profiles, local, hidden, output = zip(*((s.profile, s.local, s.hidden, s.output) for s in stages), strict=True)
-        return partial(_moved, Chain(profiles, local, self.code_count, hidden, output))
+        return partial(_moved, Chain(profiles, local, self.code_count, hidden, output, self.settled))
 
     def _is_like(self, other: RegressionStage) -> bool:
         shapes = [
-            (s.code_count, s.local.scales.shape, s.hidden.scales.shape, s.output.scales.shape) for s in (self, other)
+            (s.settled, s.code_count, s.local.scales.shape, s.hidden.scales.shape, s.output.scales.shape)
+            for s in (self, other)
         ]
         return self.profile.is_like(other.profile) and shapes[0] == shapes[1]
 
     @cached_property
-    def _alone(self) -> Callable[[View, np.ndarray], np.ndarray]:
+    def _alone(self) -> Joined:
         return partial(_moved, Chain([self.profile], [self.local], self.code_count, [self.hidden], [self.output]))
 
 
-def _moved(chain: Chain, view: View, points: np.ndarray) -> np.ndarray:
-    return chain.run(view.pyramid, points)[0]
+def _moved(chain: Chain, view: View, points: np.ndarray, steps: list[np.ndarray] | None) -> np.ndarray:
+    return chain.run(view.pyramid, points, steps)[0]

@@ -18,8 +18,10 @@ from .scanner import FAINT, FAIR, HogScanner
 from .sweep import Sweep
 
 SCALE_STEP = math.sqrt(2)
-SMALLEST_FACE = 15.0  # the radius of a face about 40 pixels wide
-SMALL_FACE = 37.0  # about 100 pixels wide: a photo with such a face is searched for one size under the smallest too
+# Radii of faces, of which 15 is about 40 pixels wide.
+SMALLEST_FACE = 17.0  # a scan also finds faces that are a sixth smaller
+SMALLEST_IN_GROUP = 10.6
+SMALL_FACE = 37.0  # a photo with a smaller one may be of a group
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CLEAR = 0.8  # a proposal with this score is fitted at once, because a sure fit saves later work
 LIKELY = 0.6  # fits from proposals under this are more often wrong than right
@@ -83,7 +85,7 @@ class HogDetector:
                     sweep.correct(-math.inf if search.any_one else FAIR)
                     sweep.fit_proposals(CLEAR)
         if self.any_size and not search.smallest and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
-            sweep.scan([finest := radii[-1] / SCALE_STEP], finest)
+            sweep.scan([SMALLEST_IN_GROUP], SMALLEST_IN_GROUP)
         sweep.drop_smaller()
         sweep.correct()
         sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
@@ -103,5 +105,5 @@ class HogDetector:
 
 
 def _may_be_group(scene: Scene, sweep: Sweep) -> bool:
-    """One more size doubles the time. It is spent if a face is small, or if a photo of ordinary size has none."""
+    """The smallest size more than doubles the time. It is spent if a face is small, or if a photo of ordinary size has none."""
     return sweep.sure_radii[-1] < SMALL_FACE if sweep.sure_radii else scene.side**2 < 1.1 * ROUTINE_PIXELS

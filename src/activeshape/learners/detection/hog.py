@@ -14,11 +14,11 @@ A pose is a pair of complex numbers (a, b) that takes the mean shape z to `a * z
 import numpy as np
 
 from ..._core.kernels.gradients import UNIT, orientation_channels
-from ..._core.kernels.intrinsics import after, minimum
+from ..._core.kernels.intrinsics import LINE, after, aligned, minimum
 from ..._core.kernels.jit import helper, kernel
 from ..._core.kernels.pairs import WORDS, dot, floats, load_pairs, pair_up
 from ..._core.kernels.pyramid import Pyramid, warp
-from ..._core.kernels.simd import LANES, broadcast, inverse_sqrt, load, splat, sqrt, store, total
+from ..._core.kernels.simd import LANES, Vector, broadcast, inverse_sqrt, load, splat, sqrt, store, total
 
 CELL = 4  # pixels along a cell
 CELLS_PER_RADIUS = 3.0
@@ -27,7 +27,7 @@ SIDE = 8  # cells along a window
 LENGTH = SIDE * SIDE * LANES
 FLAT = 20.0  # the energy of a cell that holds only noise
 POOLED_UNIT = 8 * UNIT  # rows are pooled in eighths
-STRIP = 14  # rows of cells whose pixels are made at once, and stay in the cache
+STRIP = 14  # rows of cells whose pixels are made at once
 
 # Until glibc has seen a block this large freed, it gives a scan's few megabytes back to the system after each image,
 # and getting them again takes a sixth of the search. The block is never touched, so it costs no memory.
@@ -38,7 +38,7 @@ def cells(pyramid: Pyramid, poses: np.ndarray, columns: int = SIDE, rows: int = 
     """(count, rows, columns, 8) float32: a grid of cells centred on each pose, and turned and scaled with it."""
     # Each cell is normalised by its eight neighbours too, and the first row and column of sums are incomplete.
     width, height = ((columns + 3) * CELL + 2 + 7) // 8 * 8, CELL * min(rows + 3, STRIP)
-    grey, channels = np.empty(width * (height + 2) + LANES, np.float32), np.empty(width * height * LANES, np.int16)
+    grey, channels = np.empty(width * (height + 2) + LANES, np.float32), np.empty(width * CELL * LANES + LINE, np.int16)
     sums = np.empty((rows + 4) * (columns + 3) * (LANES + 1), np.float32)
     out = np.empty((len(poses), rows, columns, LANES), np.float32)
     places = np.ascontiguousarray(poses).view(np.float64)
@@ -52,24 +52,29 @@ def windows(pyramid: Pyramid, poses: np.ndarray, side: int = SIDE, zoom: float =
 
 
 @helper
+def _moments(channels: np.ndarray, at: int) -> tuple[Vector, Vector]:
+    """The sum of four columns, and their sum with the weights -3, -1, 1 and 3."""
+    a, b = load_pairs(channels, at), load_pairs(channels, at + WORDS)
+    c, d = load_pairs(channels, at + 2 * WORDS), load_pairs(channels, at + 3 * WORDS)
+    return (a + b) + (c + d), (d - a) + (d - a) + (d - a) + (c - b)
+
+
+@helper
 def _pool(channels: np.ndarray, width: int, columns: int, sums: np.ndarray) -> None:
     """Share a strip of CELL rows between a row of cells and the next, linearly along both axes."""
     upper_carry = lower_carry = splat(0)
     one, three, five, seven = splat(1), splat(3), splat(5), splat(7)  # eighths of each row
     for column in range(columns):
-        upper = lower = upper_right = lower_right = splat(0)
-        for x in range(CELL):
-            at = (column * CELL + x) * WORDS
-            first, last = load_pairs(channels, at), load_pairs(channels, at + width * WORDS)
-            high = floats(dot(first, pair_up(seven, five)) + dot(last, pair_up(three, one)))
-            low = floats(dot(first, pair_up(one, three)) + dot(last, pair_up(five, seven)))
-            share = splat((x + 0.5) / CELL)
-            upper, upper_right = upper + high, upper_right + high * share
-            lower, lower_right = lower + low, lower_right + low * share
+        top, top_slope = _moments(channels, column * CELL * WORDS)
+        bottom, bottom_slope = _moments(channels, (column * CELL + width) * WORDS)
+        upper = floats(dot(top, pair_up(seven, five)) + dot(bottom, pair_up(three, one))) * splat(0.5)
+        lower = floats(dot(top, pair_up(one, three)) + dot(bottom, pair_up(five, seven))) * splat(0.5)
+        upper_slope = floats(dot(top_slope, pair_up(seven, five)) + dot(bottom_slope, pair_up(three, one)))
+        lower_slope = floats(dot(top_slope, pair_up(one, three)) + dot(bottom_slope, pair_up(five, seven)))
         here = column * LANES
-        store(sums, here, load(sums, here) + upper - upper_right + upper_carry)
-        store(sums, here + columns * LANES, lower - lower_right + lower_carry)
-        upper_carry, lower_carry = upper_right, lower_right
+        store(sums, here, load(sums, here) + (upper - upper_slope * splat(1 / 8)) + upper_carry)
+        store(sums, here + columns * LANES, (lower - lower_slope * splat(1 / 8)) + lower_carry)
+        upper_carry, lower_carry = upper + upper_slope * splat(1 / 8), lower + lower_slope * splat(1 / 8)
 
 
 @kernel
@@ -85,7 +90,7 @@ def _cells(
     out: np.ndarray,
 ) -> None:
     rows, columns = out.shape[1] + 3, out.shape[2] + 3
-    energies = after(sums, (rows + 1) * columns * LANES)
+    energies, strip = after(sums, (rows + 1) * columns * LANES), aligned(channels)
     for at in range(columns):
         store(sums, at * LANES, splat(0))
     for i in range(poses.shape[0]):
@@ -96,9 +101,8 @@ def _cells(
             left, top = poses[i, 2] + cosine * x - sine * y, poses[i, 3] + sine * x + cosine * y
             warp(pixels, levels, (cosine, -sine, left, sine, cosine, top), width, height, grey)
             store(grey, width * height, splat(0))
-            orientation_channels(grey, width, height, channels)
-            for row in range(height // CELL):
-                strip = after(channels, row * CELL * width * LANES)
+            for row in range(height // CELL):  # a row's channels stay in the fastest cache
+                orientation_channels(after(grey, row * CELL * width), width, CELL + 2, strip)
                 _pool(strip, width, columns, after(sums, (first + row) * columns * LANES))
         for at in range(rows * columns):
             cell = load(sums, at * LANES)

@@ -21,7 +21,6 @@ from .sliding import Templates
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
 FAINT, FAIR = 0.3, 0.55  # a proposal under FAINT is dropped, and a peak over FAIR is always followed up
-FAINT_PEAKS = 4  # faint peaks are followed up until a tile has this many
 ODDS_SPAN = 16.0  # part of the file format: the classifier's log odds on the object, less those on the background
 
 
@@ -110,7 +109,7 @@ class HogScanner:
             for corner, columns, rows in _tiles(width, height, cell):
                 centre = corner + cell * complex(columns - 1, rows - 1) / 2
                 grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-                for score, turn, column, row in _followed(self._templates.peaks(grid, 0)):
+                for score, turn, column, row in self._templates.peaks(grid, FAIR):
                     poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
                     scores.append(score)
         return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
@@ -131,12 +130,6 @@ class HogScanner:
         last = self.corrections[-1]
         seen = last.look(pyramid, poses)
         return (last.answer(seen)[:, 4] + 0.5 + classifier.log_odds(seen) / ODDS_SPAN) / 2
-
-
-def _followed(found: np.ndarray) -> list[list[float]]:
-    """Of a tile's peaks, those to follow up, best first."""
-    count = max(FAINT_PEAKS, int(np.count_nonzero(found[:, 0] >= FAIR)))
-    return found[found[:, 0].argsort()[: -count - 1 : -1]].tolist()
 
 
 def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:

@@ -20,21 +20,21 @@ from numba import types
 
 from ..._core.checks import expect, expect_within
 from ..._core.kernels.gradients import STRONGEST, UNIT, orientation_channels
-from ..._core.kernels.intrinsics import after, maximum, minimum, on_stack
+from ..._core.kernels.intrinsics import LINE, after, aligned, maximum, minimum, on_stack
 from ..._core.kernels.jit import helper, kernel
 from ..._core.kernels.pairs import (
+    ABREAST,
     LARGEST,
     WORDS,
+    add_dots,
+    add_weighted,
     broadcast_pair,
-    dot,
-    floats,
-    load_pairs,
     no_sums,
     pair_up,
     store_words,
 )
 from ..._core.kernels.pyramid import Pyramid, warp
-from ..._core.kernels.simd import LANES, Vector, broadcast, load, splat, store, total
+from ..._core.kernels.simd import LANES, Vector, load, splat, sqrt, store, total
 from ..._core.storage import storable
 from ...geometry import frame_of
 from ...profiles.dct_basis import dct_basis, zigzag
@@ -43,7 +43,7 @@ FREQUENCIES = 5  # along each axis, which holds the first 15 coefficients
 ORDER = zigzag(FREQUENCIES)[:15].copy()
 WINDOW = 0.38  # the Gaussian's deviation, in sides of the patch
 WIDEST = 64  # pixels along a patch
-BLOCK = 7  # columns of a patch that are summed side by side, in registers
+BLOCK = 7 * ABREAST  # columns of a patch that are summed side by side, in registers
 PLACES = np.zeros(FREQUENCIES**2, np.int64)  # in a descriptor, by the vertical and the horizontal frequency
 PLACES[ORDER @ (FREQUENCIES, 1)] = LANES * np.arange(len(ORDER))
 
@@ -90,9 +90,9 @@ class OrientedDescriptor:
         return (self.size, self.length) == (other.size, other.length) and np.array_equal(self.mean, other.mean)
 
     def room(self) -> tuple[np.ndarray, int, int]:
-        """What `describe_into` takes: the bases, and the lengths of `grey` and `channels`."""
+        """What `describe_into` takes: the bases, and the lengths of `grey` and `words`."""
         area = len(self.mean) * math.prod(_picture(self.size + 1, 0, 0))
-        return _bases(self.size), area + LANES, area * LANES + BLOCK * WORDS
+        return _bases(self.size), area + LANES, area * LANES + BLOCK * WORDS + LINE // 2
 
 
 @cache
@@ -118,7 +118,7 @@ def _picture(span: int, across: int, down: int) -> tuple[int, int]:
 def _transform(
     channels: np.ndarray, width: int, span: int, down: np.ndarray, across: np.ndarray, out: np.ndarray, length: int
 ) -> None:
-    """The normalised DCT coefficients of the patch that `channels` begins with, from its bases along y and x."""
+    """The DCT coefficients of the patch that `channels` begins with, from its bases along y and x."""
     for at in range(0, length, LANES):
         store(out, at, splat(0))
     frequencies = FREQUENCIES if length > 10 * LANES else FREQUENCIES - 1
@@ -127,27 +127,31 @@ def _transform(
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = sum6 = no_sums()
             for row in range(span // 2 + 1):
                 weights, at = broadcast_pair(down, row * WORDS + 2 * vertical), (row * width + column) * WORDS
-                sum0 = sum0 + dot(weights, load_pairs(channels, at))
-                sum1 = sum1 + dot(weights, load_pairs(channels, at + WORDS))
-                sum2 = sum2 + dot(weights, load_pairs(channels, at + 2 * WORDS))
-                sum3 = sum3 + dot(weights, load_pairs(channels, at + 3 * WORDS))
-                sum4 = sum4 + dot(weights, load_pairs(channels, at + 4 * WORDS))
-                sum5 = sum5 + dot(weights, load_pairs(channels, at + 5 * WORDS))
-                sum6 = sum6 + dot(weights, load_pairs(channels, at + 6 * WORDS))
+                sum0 = add_dots(sum0, weights, channels, at)
+                sum1 = add_dots(sum1, weights, channels, at + ABREAST * WORDS)
+                sum2 = add_dots(sum2, weights, channels, at + 2 * ABREAST * WORDS)
+                sum3 = add_dots(sum3, weights, channels, at + 3 * ABREAST * WORDS)
+                sum4 = add_dots(sum4, weights, channels, at + 4 * ABREAST * WORDS)
+                sum5 = add_dots(sum5, weights, channels, at + 5 * ABREAST * WORDS)
+                sum6 = add_dots(sum6, weights, channels, at + 6 * ABREAST * WORDS)
             for horizontal in range(frequencies - vertical):
                 at, to = column * LANES + horizontal, PLACES[vertical * FREQUENCIES + horizontal]
                 if to < length:
-                    even = floats(sum0) * broadcast(across, at) + load(out, to)
-                    odd = floats(sum1) * broadcast(across, at + LANES)
-                    even = even + floats(sum2) * broadcast(across, at + 2 * LANES)
-                    odd = odd + floats(sum3) * broadcast(across, at + 3 * LANES)
-                    even = even + floats(sum4) * broadcast(across, at + 4 * LANES)
-                    odd = odd + floats(sum5) * broadcast(across, at + 5 * LANES)
-                    store(out, to, even + (odd + floats(sum6) * broadcast(across, at + 6 * LANES)))
+                    even = add_weighted(load(out, to), sum0, across, at)
+                    odd = add_weighted(splat(0), sum1, across, at + ABREAST * LANES)
+                    even = add_weighted(even, sum2, across, at + 2 * ABREAST * LANES)
+                    odd = add_weighted(odd, sum3, across, at + 3 * ABREAST * LANES)
+                    even = add_weighted(even, sum4, across, at + 4 * ABREAST * LANES)
+                    odd = add_weighted(odd, sum5, across, at + 5 * ABREAST * LANES)
+                    store(out, to, add_weighted(even, sum6, across, at + 6 * ABREAST * LANES) + odd)
+
+
+@helper
+def _normalise(out: np.ndarray, length: int) -> None:
     energy = splat(0)
     for at in range(0, length, LANES):
         energy = energy + load(out, at) * load(out, at)
-    norm = splat(math.sqrt(total(energy) + 1))
+    norm = sqrt(splat(total(energy)) + splat(1))
     for at in range(0, length, LANES):
         value = load(out, at)
         store(out, at, value / (abs(value) * splat(2) + norm))  # the thesis's sigmoid of the normalised value
@@ -178,11 +182,11 @@ def describe_into(
     resolution: float,
     bases: np.ndarray,
     grey: np.ndarray,
-    channels: np.ndarray,
+    words: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """For kernels: `OrientedDescriptor.describe`."""
-    count, span = points.shape[0], bases.shape[1] - 1 - BLOCK
+    count, span, channels = points.shape[0], bases.shape[1] - 1 - BLOCK, aligned(words)
     cosine, sine, x0, y0 = frame_of(mean, points)
     cosine, sine = cosine / resolution, sine / resolution
     left, top, right, bottom = 1e6, 1e6, -1e6, -1e6
@@ -215,6 +219,8 @@ def describe_into(
             store_words(down, k * WORDS, pair_up(*both))
         patch = after(channels, ((below >> 1) * width + beside) * WORDS)
         _transform(patch, width, span, down, across, after(out, i * out.shape[1]), out.shape[1])
+    for i in range(count):  # apart, so that one point need not wait for the last one's root
+        _normalise(after(out, i * out.shape[1]), out.shape[1])
 
 
 _describe = kernel(describe_into)
