@@ -105,5 +105,5 @@ class HogDetector:
 
 
 def _may_be_group(scene: Scene, sweep: Sweep) -> bool:
-    """The smallest size more than doubles the time. It is spent if a face is small, or if a photo of ordinary size has none."""
+    """If a face is small, or a photo of ordinary size has none. The smallest size more than doubles the time."""
     return sweep.sure_radii[-1] < SMALL_FACE if sweep.sure_radii else scene.side**2 < 1.1 * ROUTINE_PIXELS
