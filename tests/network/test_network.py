@@ -45,6 +45,7 @@ def error(fit, shape):
 def model():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recipe, "read_tensors", lambda *_: {})
+        patch.setattr(recipe, "pruned", dict)
         patch.setitem(vars(SETTINGS), "sides", ((9, 64),))
         patch.setitem(vars(SETTINGS), "detector_side", 64)
         torch.set_num_threads(1)  # other tests run beside this one
@@ -133,7 +134,7 @@ def test_without_pytorch_the_method_says_how_to_get_it(monkeypatch):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda stage: replace(stage.network, layers=stage.network.layers | {"mix": stage.network.layers["up"]}),
+        lambda stage: replace(stage.network, layers=stage.network.layers | {"fine": stage.network.layers["fine.up"]}),
         lambda stage: replace(stage.network, ranges=dict.fromkeys(stage.network.layers, (1.0, np.inf))),
         lambda stage: replace(stage, keys=stage.keys[:3]),
         lambda stage: replace(stage, layout=replace(stage.layout, width=stage.layout.width + 16)),

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Delivery = Callable[["Model"], None]
 
+EFFORT = 0.4  # of the networks, which start afresh each time, while a person waits
+
 
 def is_quick(model: Model) -> bool:
     return model.training.method == "cascade"
@@ -69,7 +71,7 @@ class ThoroughLearner:
         from ..training.train import train
 
         self._cache = FeatureCache() if self._cache is None else self._cache
-        return train(dataset, Auto(cache=self._cache), progress=self._report)
+        return train(dataset, Auto(cache=self._cache, effort=EFFORT), progress=self._report)
 
     def _report(self, what: str, fraction: float) -> None:
         self._check_running()

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.errors import ActiveShapeError
 from .._core.threads import Progress
 from ..learners.cascade.recipe import Cascade
-from ..learners.network.recipe import train_networks
+from ..learners.network.recipe import check_effort, train_networks
 from ..learners.recipe import Contender, Groundwork
 from ..model.model import Model
 from . import weights
@@ -41,12 +41,22 @@ class Pretrained(Cascade):
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Pretrained):
-    """The best of the cascade, `network` and `pretrained` on held-out images."""
+    """The best of the cascade, `network` and `pretrained` on held-out images.
+
+    Attributes:
+        effort: that of `network`.
+    """
+
+    effort: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_effort(self.effort)
 
     def finish(self, groundwork: Groundwork, rng: np.random.Generator, progress: Progress) -> Model:
         # Each has the random numbers that it would have had alone, and so gives the same model.
         methods = {
-            "network": lambda: train_networks(groundwork, None, copy.deepcopy(rng), progress),
+            "network": lambda: train_networks(groundwork, self.effort, copy.deepcopy(rng), progress),
             "pretrained": lambda: self._train_heads(groundwork, copy.deepcopy(rng), progress),
         }
         return best_method(groundwork, methods)

@@ -124,6 +124,20 @@ class Examples:
         vars(other)["_features"] = self._features
         return other
 
+    def with_mirror_images(self, partners: list[int]) -> Examples:
+        """These examples, and then their mirrored copies, in which each point takes its partner's place."""
+        copies = {name: getattr(self, name) for name in ("weights", "folds", "image_sizes")}
+        for name in "shapes", "starts", "known", "absent", "hidden":
+            copies[name] = getattr(self, name)[:, partners]
+        for points in copies["shapes"], copies["starts"]:
+            points[..., 0] = self.image_sizes[:, :1] - 1 - points[..., 0]
+        copies["flipped"] = ~self.flipped
+        joined: dict = {name: np.concatenate([getattr(self, name), copy]) for name, copy in copies.items()}
+        pairs = zip(self.pyramids, self.image_sizes[:, 0], strict=True)
+        return replace(
+            self, pyramids=self.pyramids + [each.transformed(flip(width)) for each, width in pairs], **joined
+        )
+
     @property
     def held_out(self) -> np.ndarray:
         """A mask of the examples that one of the `subsets` leaves out."""

@@ -50,8 +50,9 @@ def calibrate(
     sided: bool,
     rng: np.random.Generator,
 ) -> Calibration:
-    pool = np.flatnonzero(examples.like_new & sampler.usable)
-    rows = np.resize(rng.permutation(pool if len(pool) else np.flatnonzero(sampler.usable)), SETTINGS.trials)
+    usable = sampler.usable[: len(examples)]  # it may have mirrored copies too
+    pool = np.flatnonzero(examples.like_new & usable)
+    rows = np.resize(rng.permutation(pool if len(pool) else np.flatnonzero(usable)), SETTINGS.trials)
     fair, far = (round(share * len(rows)) for share, _ in (FAIR, FAR))
     windows = [sampler.window_on(i, rng, FAIR[1] if k < fair else FAR[1]) for k, i in enumerate(rows[: fair + far])]
     windows += [sampler.window_beside(i, rng) for i in rows[fair + far :]]

@@ -14,6 +14,7 @@ from ..._core.threads import cores
 from .architecture import CONTRAST, GREY, STRIDE, UNIT, forward
 from .convnet import ConvNet, Convolution
 from .muon import Muon
+from .pruning import norm_of
 from .settings import SETTINGS
 
 Loss = Callable[..., torch.Tensor]  # from the network's outputs and the rest of a batch's samples
@@ -35,7 +36,7 @@ class Trainee(nn.Module):
     """The `architecture`, with batch normalisation. Its layers are made as the description first asks for them.
 
     Args:
-        tensors: pretrained weights, named as the `timm` library names those of a ResNet.
+        tensors: pretrained weights, as `pruned` gives them.
         biases: the first of each output.
     """
 
@@ -48,9 +49,8 @@ class Trainee(nn.Module):
         with torch.random.fork_rng([]), torch.no_grad():
             torch.default_generator.manual_seed(seed)
             forward(self.eval(), torch.zeros(1, 3, UNIT, UNIT), self._outputs)
-            self._layers["conv1"].requires_grad_(
-                not tensors
-            )  # its edge filters serve any image, and cost much to learn
+            # The first layer's edge filters serve any image, and cost much to learn.
+            self._layers["conv1"].requires_grad_(not tensors)
             self._layers["output"][0].weight *= 0.3
             self._layers["output"][0].bias.copy_(torch.tensor(biases))
         self.to(device()).to(memory_format=torch.channels_last)
@@ -114,11 +114,10 @@ class Trainee(nn.Module):
         if name != "output":
             layer.append(nn.BatchNorm2d(width).eval())
         if f"{name}.weight" in self._tensors:
-            norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
-            for prefix, module in zip((name, norm), layer, strict=True):
-                module.load_state_dict(
-                    {key: torch.tensor(self._tensors[f"{prefix}.{key}"]) for key in module.state_dict()}
-                )
+            for prefix, module in zip((name, norm_of(name)), layer, strict=True):
+                for key, value in module.state_dict().items():
+                    if value.ndim:
+                        value.copy_(torch.tensor(self._tensors[f"{prefix}.{key}"]))
         self.parts.append(layer)
         return layer
 
@@ -183,4 +182,4 @@ def detector_loss(outputs: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
     """Logistic loss of the heat, and the absolute error of the rest near each centre."""
     outputs, heat = outputs.flatten(2), answers[:, :1]
     of_heat = functional.binary_cross_entropy_with_logits(outputs[:, :1], heat, reduction="sum")
-    return (of_heat + (heat * ((outputs - answers)[:, 1:].square() + 1e-3).sqrt()).sum()) / (2 * len(outputs))
+    return (of_heat + (heat * ((outputs - answers)[:, 1:].square() + 1e-3).sqrt()).sum()) / (8 * len(outputs))

@@ -12,6 +12,7 @@ from ..._core.threads import Progress
 from ...model.model import Model
 from ..cascade.recipe import Cascade
 from ..recipe import Contender, Groundwork
+from .pruning import pruned
 
 RESNET = PinnedWeights(
     repository="timm/resnet18.a1_in1k",
@@ -34,8 +35,7 @@ class Network(Cascade):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.effort is not None:
-            expect_within("effort", self.effort, 0.001, 1000)
+        check_effort(self.effort)
         if not has_torch():
             raise ActiveShapeError(f"the method network needs PyTorch to train. To get it, {INSTALL_TORCH}")
 
@@ -43,10 +43,15 @@ class Network(Cascade):
         return train_networks(groundwork, self.effort, rng, progress).finished()
 
 
+def check_effort(effort: float | None) -> None:
+    if effort is not None:
+        expect_within("effort", effort, 0.001, 1000)
+
+
 def train_networks(
     groundwork: Groundwork, effort: float | None, rng: np.random.Generator, progress: Progress
 ) -> Contender:
-    tensors = read_tensors(RESNET, progress)
+    tensors = pruned(read_tensors(RESNET, progress))
     from .training import build_on  # which imports PyTorch
 
     return build_on(groundwork, tensors, effort, rng, progress)

@@ -56,7 +56,7 @@ class Sampler:
         self._shapes = to_complex(examples.shapes)
         self._a, self._b = layout.pose(self._shapes)
         # A small object is not enlarged for the detector, which would only make a large image slower.
-        self.detector_radius = float(np.clip(np.median(abs(self._a)), STRIDE, SETTINGS.detector_radius))
+        self.detector_radius = float(np.clip(np.median(abs(self._a)), *SETTINGS.detector_radii))
         self._pictures = self._read(progress)
         self.usable = np.isin(np.arange(len(examples)), list(self._pictures))
 
@@ -113,7 +113,7 @@ class Sampler:
         nearest = abs(b[:, None] - window.cells).argmin(0)
         way, size = (b[nearest] - window.cells) / STRIDE, abs(a[nearest])
         direction = a[nearest] / size * self._layout.turns
-        heat = np.exp(-0.5 * abs(way * STRIDE / max(SETTINGS.centre_spread * radius, STRIDE / 2)) ** 2)
+        heat = np.exp(-0.5 * abs(way * STRIDE / (SETTINGS.centre_spread * radius)) ** 2)
         turns = [part for z in (direction, direction**2) for part in (z.real, z.imag)]
         return DetectorSample(picture, np.array([heat, way.real, way.imag, 2 * np.log(size / radius), *turns]))
 

@@ -8,8 +8,8 @@ class NetworkSettings:
     """Lengths are in radii of the shape unless they say otherwise, and random amounts are deviations."""
 
     # The work, in pixels of training windows. It does not grow with the number of images.
-    window_pixels: float = 60e6
-    detector_pixels: float = 20e6
+    window_pixels: float = 100e6
+    detector_pixels: float = 36e6
     last_share: float = 0.2  # as much again comes after the held-out check, with the held-out images too
     last_rate: float = 0.3  # of the first learning rate
     bfloat16_effort: float = 2  # on a CPU that has it, and so is over twice as fast
@@ -17,7 +17,7 @@ class NetworkSettings:
     memory: float = 1e9  # bytes of pictures: of a larger set, only some images are used
 
     # Windows on objects
-    sides: tuple[tuple[float, int], ...] = ((5, 80), (15, 96), (float("inf"), 128))  # in pixels, up to so many points
+    sides: tuple[tuple[float, int], ...] = ((5, 96), (32, 128), (float("inf"), 144))  # in pixels, up to so many points
     margin: float = 0.35
     longest: tuple[float, float] = 2.5, 1.6  # a window's sides, one over the other: if it is upright, and if it turns
     least_lean: float = 12  # degrees: objects that lean less get upright windows
@@ -39,8 +39,8 @@ class NetworkSettings:
     prior_spread: float = 0.3  # added to each landmark's own
 
     # Windows for the detector
-    detector_side: int = 96  # pixels
-    detector_radius: float = 14  # pixels
+    detector_side: int = 80  # pixels
+    detector_radii: tuple[float, float] = 8, 12  # pixels: the least and the most
     detector_growth: float = 0.2
     near_share: float = 0.7  # which lie near an object
     centre_spread: float = 0.35
@@ -54,7 +54,7 @@ class NetworkSettings:
     noise: float = 0.012
 
     # Optimisation
-    batch: int = 16
+    batch: int = 8
     muon_rate: float = 0.05
     adam_rate: float = 4e-3
     weight_decay: float = 0.05

@@ -27,7 +27,8 @@ MOST_LOOKS = 3
 # In radii: an object that is further than this from its window's pose gets another window. A given start is usually
 # the last frame's fit, and the next frame will look again anyway.
 SETTLED, SETTLED_IF_GIVEN = 0.1, 0.2
-STRONGEST = 12  # cells, whose votes are kept for each landmark
+STRONGEST = 16  # cells, whose votes are kept for each landmark
+REACH = 8  # pixels: votes this close are for the same place
 
 
 class Look(NamedTuple):
@@ -116,7 +117,7 @@ class NetworkStage:
         places, weights = windows[0].cells[cells] + STRIDE * (x + 1j * y), np.take_along_axis(heats, cells, 2)
         presence, odds = np.vecdot(outputs[:, 3 * count : -2], heats), outputs[:, -2:].mean(2).tolist()
         return [
-            Look(Votes(window.to_image(z.T), weight.T, STRIDE * abs(window.step)), there, *whole)
+            Look(Votes(window.to_image(z.T), weight.T, REACH * abs(window.step)), there, *whole)
             for window, z, weight, there, whole in zip(windows, places, weights, presence, odds, strict=True)
         ]
 

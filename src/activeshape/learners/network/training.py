@@ -28,6 +28,7 @@ from .fine_tuning import Trainee, detector_loss, effort, window_loss
 from .sampling import Sampler
 from .settings import SETTINGS
 from .stage import NetworkStage, output_count
+from .symmetry import mirror_partners
 from .windows import Layout
 
 
@@ -42,10 +43,12 @@ def build_on(
     examples, both_sides = _sides(groundwork.examples.with_first_fold_only(), cascade.both_sides)
     mean, keys = examples.shape_model.mean, key_points(examples, SETTINGS.keys)
     turns, degrees = _turning(examples, cascade.training.rotation)
-    layout = _layout(examples, turns)
-    heat_prior = _heat_prior(examples, layout, keys)
     sided = both_sides or (cascade.mirror_below > 0 and not cascade.both_sides)
-    sampler = Sampler(examples, layout, keys, degrees, sided, progress)
+    partners = None if both_sides or cascade.training.mirrored else mirror_partners(examples, degrees < 180)
+    taught, sided = (examples.with_mirror_images(partners), False) if partners else (examples, sided)
+    layout = _layout(taught, turns)
+    heat_prior = _heat_prior(taught, layout, keys)
+    sampler = Sampler(taught, layout, keys, degrees, sided, progress)
 
     work, seed = (chosen_effort or effort()) / SETTINGS.batch, int(rng.integers(2**31))
     steps = (
@@ -59,11 +62,11 @@ def build_on(
     losses = window_loss(layout.window(1, 0).cells, heat_prior), detector_loss
     samples = sampler.window_sample, sampler.detector_sample
 
-    misfits = np.linalg.norm(in_frame(mean, examples.shapes) - mean, axis=(1, 2)) + 1e-6
+    misfits = np.linalg.norm(in_frame(mean, taught.shapes) - mean, axis=(1, 2)) + 1e-6
     rarity = np.clip(misfits / np.median(misfits), 1, SETTINGS.most_rarity)
 
     def learn(what: str, weights: np.ndarray, share: float, rate: float) -> list[ConvNet]:
-        weights = weights * rarity * examples.weights * sampler.usable
+        weights = weights * rarity * taught.weights * sampler.usable
         ends = (weights if weights.any() else sampler.usable).cumsum()
         counts = [math.ceil(share * each) for each in steps]
         fractions = iter(np.linspace(0, 1, sum(counts)).tolist())
@@ -76,7 +79,7 @@ def build_on(
             for trainee, sample, loss, count in zip(trainees, samples, losses, counts, strict=True)
         ]
 
-    on_windows, on_images = learn("Training the networks", examples.subsets[0], 1, 1)
+    on_windows, on_images = learn("Training the networks", taught.subsets[0], 1, 1)
     progress("Checking the networks", 0)
     stage = NetworkStage(on_windows, layout, keys, heat_prior, examples.shape_models[0], np.zeros(len(mean)))
     cascades = [groundwork.stages[k] for k in (0, -1)[-len(examples.subsets) :]]
@@ -114,7 +117,7 @@ def build_on(
             return trial
         # The new images are drawn more often, to catch up.
         on_windows, on_images = learn(
-            "Finishing the networks", 1 + examples.held_out, SETTINGS.last_share, SETTINGS.last_rate
+            "Finishing the networks", 1 + taught.held_out, SETTINGS.last_share, SETTINGS.last_rate
         )
         on_windows = on_windows if stage.network.ranges else replace(on_windows, ranges={})
         last = replace(stage, network=on_windows, shape_model=examples.shape_model)
