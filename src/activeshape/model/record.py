@@ -82,6 +82,11 @@ class TrainingRecord:
     @property
     def basis(self) -> str:
         """What the `outlook` rests on, and which new images it applies to."""
+        if self.held_out_error is None:
+            return (
+                "With so few images, the scores are rough too: a good fit may not be ok, and `locate` then leaves it "
+                "out. `locate --one` gives the likeliest fit in any case. Mark a few more images to mend this."
+            )
         if not self.held_out_images or self.held_out_found is None:
             return ""
         low, high = _wilson_interval(self.held_out_found, self.held_out_images)
