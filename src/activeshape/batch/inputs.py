@@ -14,7 +14,7 @@ from typing import NamedTuple
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, in_natural_order, walk
 from ..images import is_image
-from ..images.names import UNREAD_SUFFIXES, VIDEO_SUFFIXES
+from ..images.names import UNREAD_SUFFIXES, is_video
 
 LIST_SUFFIXES = (".txt", ".lst")
 LONGEST_LINE = 4096
@@ -45,7 +45,7 @@ class Input(NamedTuple):
 
     @property
     def is_video(self) -> bool:
-        return not self.fault and (self.is_camera or self.name.lower().endswith(VIDEO_SUFFIXES))
+        return not self.fault and (self.is_camera or is_video(self.name))
 
     @property
     def key(self) -> bytes:
@@ -161,7 +161,7 @@ class _Sieve:
         if (name := os.fspath(path)).lower().endswith(UNREAD_SUFFIXES):
             self._count, self._first = self._count + 1, self._first or name
             return False
-        return name.lower().endswith(VIDEO_SUFFIXES) or is_image(path)
+        return is_video(name) or is_image(path)
 
     def report(self) -> None:
         if self._count:

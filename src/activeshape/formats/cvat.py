@@ -23,7 +23,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 import numpy as np
 
 from .._core.errors import ActiveShapeError
-from ..images.names import VIDEO_SUFFIXES
+from ..images.names import is_video
 from ..model.scheme import Scheme, check_point_count
 from .drawings import POINT, POLYGON, RECTANGLE, Drawn, box_around, drawn_objects
 from .edges import contours_of
@@ -124,7 +124,7 @@ def _tasks(root: Element) -> dict[str, Task]:
     starts = Counter((task.findtext(".//source"), task.findtext(".//start_frame")) for task in listed)
     for task in listed:
         video, subset = task.findtext(".//source", "").strip(), task.findtext("subset", "")
-        video = video if video.lower().endswith(VIDEO_SUFFIXES) else ""
+        video = video if is_video(video) else ""
         if video and starts[task.findtext(".//source"), task.findtext(".//start_frame")] > 1:
             video = f"{task.findtext('name', '').strip()}/{video}"  # two videos of one name
         size = stated_size(*(task.findtext(f".//original_size/{side}", "").strip() for side in ("width", "height")))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._core.errors import ActiveShapeError
 from .._core.files import PathName, natural, visible_files
-from ..images.names import VIDEO_SUFFIXES, is_image
+from ..images.names import is_image, is_video
 from .interface import Format, Source
 from .lookup.image_files import ImageFinder
 from .notes import ENCODING_ADVICE, naming
@@ -116,8 +116,8 @@ def _foreign(source: Source) -> str:
 def _seeming(source: Source, head: str) -> str:
     """What a file that is of no format seems to be, and what to do."""
     suffix = source.path.suffix.lower()
-    if is_image(source.path) or suffix in VIDEO_SUFFIXES:
-        return f"{'a video' if suffix in VIDEO_SUFFIXES else 'an image'}: `activeshape mark` places landmarks on it"
+    if is_image(source.path) or is_video(suffix):
+        return f"{'a video' if is_video(suffix) else 'an image'}: `activeshape mark` places landmarks on it"
     if suffix in YAML_SUFFIXES:
         return (
             "YAML that is neither a YOLO pose data.yaml (with kpt_shape) nor DeepLabCut's config.yaml (with video_sets)"

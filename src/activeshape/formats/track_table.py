@@ -11,6 +11,7 @@ from .._core.errors import ActiveShapeError
 from .._core.files import natural
 from .._core.limits import MAX_DATASET_POINTS
 from ..images import FramePath, file_and_page
+from ..images.names import is_video
 from ..model.dataset import Dataset, PlacedBy
 from .interface import Holds
 
@@ -59,10 +60,9 @@ def has_only_frames(dataset: Dataset) -> bool:
 def rate_and_length(video: Path) -> tuple[float, int]:
     """Frames a second, and the number of frames. Each is 0 if it is not known, as for a stack or an absent video."""
     from ..images.clips import VideoFile
-    from ..images.names import VIDEO_SUFFIXES
 
     with suppress(ActiveShapeError):
-        if video.suffix.lower() in VIDEO_SUFFIXES:
+        if is_video(video):
             return (opened := VideoFile(video)).rate, opened.length
     return 0, 0
 

@@ -14,7 +14,7 @@ import msgspec
 
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_DATASET_POINTS
-from .names import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from .names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_video
 from .picture import Picture
 from .pillow import file_picture
 
@@ -32,7 +32,7 @@ def contained_picture(path: Path, number: int) -> Picture:
     if path.suffix.lower() == ".json":
         return embedded_picture(msgspec.json.decode(path.read_text("utf-8-sig"), type=_Embedding).image_data)
     container = _opened(path, path.stat().st_mtime_ns)
-    if path.suffix.lower() in VIDEO_SUFFIXES:
+    if is_video(path):
         return Picture(container.layout, partial(container.picture, number))
     if container[number].video.backend is None:
         _open_frames(container[number].video, path)
@@ -116,7 +116,7 @@ def _try_hdf5(path: Path, modified: int) -> None:
 
 @lru_cache(8)
 def _opened(path: Path, modified: int) -> Any:
-    if path.suffix.lower() in VIDEO_SUFFIXES:
+    if is_video(path):
         from .clips import VideoFile
 
         return VideoFile(path)

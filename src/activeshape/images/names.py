@@ -38,6 +38,10 @@ def is_image(path: PathName) -> bool:
     return name.endswith(IMAGE_SUFFIXES) or (not _EXTENSION.search(name) and name != "dicomdir" and is_dicom(path))
 
 
+def is_video(path: PathName) -> bool:
+    return os.fspath(path).lower().endswith(VIDEO_SUFFIXES)
+
+
 def is_dicom(path: PathName) -> bool:
     """Whether there is such a file, and it is DICOM. One that is named as another image is not opened."""
     if os.fspath(path).lower().endswith(ORDINARY_SUFFIXES):
@@ -59,7 +63,7 @@ def starts_dicom(start: bytes, path: Path) -> bool:
 def seeming(name: str, start: bytes) -> str:
     """What a file that is no image of ours seems to be, and what to do."""
     name = name.lower()
-    if name.endswith(VIDEO_SUFFIXES):
+    if is_video(name):
         return "a video: name one of its frames, such as clip.mp4#0"
     if start.startswith(b"version https://git-lfs"):
         return "a pointer of Git LFS: fetch the image with git lfs pull"

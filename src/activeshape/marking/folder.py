@@ -12,7 +12,7 @@ from pathlib import Path
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, walk
 from ..images import FramePath, file_and_page, is_image
-from ..images.names import VIDEO_SUFFIXES
+from ..images.names import is_video
 
 EXPORT = re.compile(r"exports/\d{4}-\d\d-\d\d_[\d_-]+/")
 SAMPLES, SAMPLE_BYTES = 16, 1 << 16  # of a video, for its fingerprint
@@ -24,10 +24,6 @@ def inside(folder: Path, name: str) -> Path:
     if "\0" in name or not Path(os.path.realpath(file_and_page(path)[0])).is_relative_to(folder):
         raise ActiveShapeError(f"{name}: expected a file inside {folder}, found a path that leads out of it")
     return path
-
-
-def is_video(path: PathName) -> bool:
-    return os.fspath(path).lower().endswith(VIDEO_SUFFIXES)
 
 
 def frame_in(name: str) -> tuple[str, int] | None:

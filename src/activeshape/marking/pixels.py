@@ -10,10 +10,10 @@ from PIL import Image
 from starlette.responses import FileResponse, Response
 
 from ..images import file_and_page, image_size, read_deep, read_reduced, shown_range
+from ..images.names import is_video
 from ..images.opening import opened
 from ..model.scene import Scene
 from ..pictures.crops import framing, resample
-from .folder import is_video
 
 MOST_GAIN = 3  # more would show only noise
 

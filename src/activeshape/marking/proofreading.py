@@ -11,8 +11,9 @@ from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
 from ..formats.track_table import COLUMNS, NUMBERED, rate_and_length, track_columns, track_names
 from ..images import FramePath, page_of
+from ..images.names import is_video
 from ..model.dataset import Dataset, PlacedBy, indices_by
-from .folder import inside, is_video, path_from
+from .folder import inside, path_from
 from .importing import digest_of
 from .labels import scale_of
 from .marks import CHECKED, Object, coordinates, having

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from .._core.errors import ActiveShapeError, warn
 from .._core.files import PathName, natural
 from ..images import FramePath, file_and_page, page_count, page_of
-from ..images.names import PAGED_SUFFIXES
+from ..images.names import PAGED_SUFFIXES, is_video
 from ..model.scheme import BUILT_IN, Scheme
-from .folder import file_names, is_video, path_from
+from .folder import file_names, path_from
 from .landmarks import Landmarks, from_scheme, id_for
 from .records import Import
 from .store import Store, is_project

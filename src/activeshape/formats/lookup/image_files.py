@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..._core.errors import ActiveShapeError
 from ..._core.files import PathName, visible_files
-from ...images.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, is_image
+from ...images.names import IMAGE_SUFFIXES, is_image, is_video
 
 USUAL_FOLDERS = ("images", "image", "imgs", "img", "jpg", "jpeg", "jpegimages", "png", "photos", "pictures", "frames")
 ANCESTORS = 3  # DeepLabCut names images from its project's root, two folders above the file
@@ -123,7 +123,7 @@ class ImageFinder:
             if path.parts[len(root.parts)] == EXPORTS and "images" in path.parts[len(root.parts) + 2 :]:
                 continue  # copies, for a format that needs its images beside it
             parents = [folded(part) for part in path.parts[-DEEPEST - 1 : -1]]
-            if parents and parents[-1] not in folders and (is_image(path) or path.suffix.lower() in VIDEO_SUFFIXES):
+            if parents and parents[-1] not in folders and (is_image(path) or is_video(path)):
                 folders.add(parents[-1])
             for key, start in product(_keys(path.name), range(len(parents) + 1)):
                 files.setdefault((*parents[start:], key), []).append(str(path))

@@ -45,7 +45,7 @@ _COORDINATES = [
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnMap:
     """Column indices: `coordinates` is x, y, x, y and so on, and `roles` has keys of HEADINGS."""
 
     coordinates: list[int]
@@ -63,7 +63,7 @@ class Columns:
         return Scheme(names=tuple(name or "point" for name in self.names))
 
 
-def from_header(header: list[str]) -> Columns | None:
+def from_header(header: list[str]) -> ColumnMap | None:
     """The columns that a row of headings names; None if it has no pair of x and y."""
     headings = [_UNIT.sub("", re.sub(r"\s", " ", from_text(cell)).strip()).strip() for cell in header]
     places = {plain(heading): i for i, heading in reversed(list(enumerate(headings)))}
@@ -115,14 +115,14 @@ def from_header(header: list[str]) -> Columns | None:
     for index, heading in enumerate(from_text(cell).strip() for cell in header):
         if heading and index not in taken:
             others[f"{heading} ({index + 1})" if heading in others else heading] = index
-    return Columns(coordinates, [names[key] for key in pairs], roles, box, len(header), fault, confidences, others)
+    return ColumnMap(coordinates, [names[key] for key in pairs], roles, box, len(header), fault, confidences, others)
 
 
-def from_data(row: list[str]) -> Columns | None:
+def from_data(row: list[str]) -> ColumnMap | None:
     """The columns of a table with no header: an image's name, then x, y, x, y and so on."""
     if len(row) < 3 or len(row) % 2 == 0 or not names_image(row[0]):
         return None
-    return Columns(list(range(1, len(row))), [str(i) for i in range(len(row) // 2)], {"image": 0}, [], len(row))
+    return ColumnMap(list(range(1, len(row))), [str(i) for i in range(len(row) // 2)], {"image": 0}, [], len(row))
 
 
 def names_image(cell: str) -> bool:

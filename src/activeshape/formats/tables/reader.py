@@ -13,7 +13,7 @@ from ...model.scheme import Scheme, only_numbers
 from ..interface import Entry, Source
 from ..numbers import decimal_mark, number, numbers
 from .cells import HEAD_ROWS, from_text, split_rows
-from .headings import Columns, names_image
+from .headings import ColumnMap, names_image
 from .rows import data_rows
 from .sniffing import layout
 
@@ -43,7 +43,7 @@ def read(source: Source) -> Iterable[Entry]:
     return _gathered(entries, source) if "label" in columns.roles else entries
 
 
-def with_image_column(columns: Columns, row: list[str]) -> Columns:
+def with_image_column(columns: ColumnMap, row: list[str]) -> ColumnMap:
     """With no heading for it, the image is the cell that looks like one, or else the id."""
     if "image" in columns.roles:
         return columns
@@ -67,7 +67,7 @@ def with_image_column(columns: Columns, row: list[str]) -> Columns:
 
 
 def _entries(
-    rows: Iterable[tuple[int, list[str], np.ndarray | None]], columns: Columns, mark: str, source: Source
+    rows: Iterable[tuple[int, list[str], np.ndarray | None]], columns: ColumnMap, mark: str, source: Source
 ) -> Iterator[Entry]:
     scheme, measured = columns.scheme(), itemgetter(*columns.coordinates, *columns.confidences, *columns.box)
     roles, end = list(columns.roles.items()), len(columns.coordinates)

@@ -8,14 +8,14 @@ from itertools import chain, islice
 import numpy as np
 
 from .cells import split_rows
-from .headings import Columns
+from .headings import ColumnMap
 
 BATCH_LINES = 256
 _QUOTED = re.compile('"[^"]*"')
 
 
 def data_rows(
-    lines: Iterator[str], skip: int, delimiter: str, columns: Columns, mark: str
+    lines: Iterator[str], skip: int, delimiter: str, columns: ColumnMap, mark: str
 ) -> Iterator[tuple[int, list[str], np.ndarray | None]]:
     """Each row after the first `skip` lines: its line number, its cells, and its coordinates and box if known.
 
@@ -38,7 +38,7 @@ def data_rows(
         before += len(batch)
 
 
-def _parsed(batch: list[str], delimiter: str, columns: Columns, mark: str) -> np.ndarray | None:
+def _parsed(batch: list[str], delimiter: str, columns: ColumnMap, mark: str) -> np.ndarray | None:
     """None if any line needs a closer look."""
     bare = [_QUOTED.sub("?", line) if '"' in line else line for line in batch]
     blank = f"{delimiter} \r\n"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .cells import DELIMITERS, first_rows
-from .headings import Columns, from_data, from_header, names_image
+from .headings import ColumnMap, from_data, from_header, names_image
 
 
 def possible_headers(head: str) -> Iterator[tuple[str, int, list[str]]]:
@@ -12,7 +12,7 @@ def possible_headers(head: str) -> Iterator[tuple[str, int, list[str]]]:
         yield from ((delimiter, at, row) for at, row in first_rows(head, delimiter))
 
 
-def layout(head: str) -> tuple[str, int, Columns] | None:
+def layout(head: str) -> tuple[str, int, ColumnMap] | None:
     """The delimiter, the last line before the data, and the columns: of the header that names the most points."""
     tables = [(delimiter, first_rows(head, delimiter)) for delimiter in DELIMITERS if delimiter in head]
     headed = []

@@ -34,7 +34,7 @@ class Original(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Change:
+class Patch:
     """What becomes of one object.
 
     Attributes:
