@@ -19,7 +19,7 @@ from activeshape.learners.confidence.logistic import sigmoid
 from activeshape.learners.confidence.perceptron import FitPerceptron
 from activeshape.learners.detection.sweep import SAME_START
 from activeshape.model.scene import View
-from activeshape.model.stages import run_stages
+from activeshape.model.stages import Stages
 
 Trial = tuple[Picture, np.ndarray]  # and a start
 
@@ -62,13 +62,13 @@ def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndar
 
     That is how right the fit is, from 0 to 1, and then whether each point is visible.
     """
-    profiles = model.confidence_model.profiles
+    profiles, stages = model.confidence_model.profiles, Stages(model.stages, model.shape_model)
     seen = np.empty((len(trials), len(profiles) * len(model.scheme), profiles[0].length), np.int8)
     wanted = np.zeros((len(trials), 1 + len(model.scheme)), np.float32)
 
     def fit(rows: slice) -> None:
         for row, (picture, start) in enumerate(trials[rows], rows.start):
-            points = run_stages(model.stages, model.shape_model, View(picture.pyramid), start)
+            points = stages.run(View(picture.pyramid), start)
             seen[row] = np.rint(LEVELS * np.concatenate([each.describe(picture.pyramid, points) for each in profiles]))
             if picture.shape is not None:
                 distances = np.linalg.norm(points - picture.shape, axis=1) / radius(picture.shape)

@@ -32,7 +32,7 @@ SCORE_AT_EVEN_ODDS, ODDS_A_UNIT = 0.64, 25.0  # how the classifier's log odds be
 def linear_detector(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogDetector:
     whole = dataclasses.replace(examples, folds=np.zeros_like(examples.folds))
     (detector,) = learn_detectors(whole, 30, rng, SETTINGS)
-    faces, faceless = (pictures(examples, backgrounds, counts, rng) for counts in ((40_000, 0, 0), (0, 0, 3600)))
+    faces, faceless = (pictures(examples, backgrounds, shares, rng) for shares in ((0.71, 0, 0), (0, 0, 0.064)))
     scanner = learn_templates(detector.scanner, detector.mean, faces, faceless, rng)
     return dataclasses.replace(detector, scanner=scanner, most_failures=HogDetector.most_failures)
 

@@ -1,12 +1,12 @@
 """Learning the weights by which `faces.head_pose` reads the head's axes from its points."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 from meshes import FLIP, head_axes, labels, mirrored
 
 import activeshape as asm
-from activeshape.faces.pose import AXIS_WEIGHTS
 
 NOISE = 0.025  # about a fit's error in each coordinate, in sizes of the head: it sets the ridge
 
@@ -21,6 +21,6 @@ def axis_weights(meshes: np.ndarray, scheme: asm.Scheme) -> np.ndarray:
     return np.linalg.solve(inputs.T @ inputs + NOISE**2 * len(inputs) * np.eye(len(scheme)), inputs.T @ wanted)
 
 
-def write_axis_weights(meshes: np.ndarray) -> None:
+def write_axis_weights(meshes: np.ndarray, file: Path) -> None:
     weights = {name: axis_weights(meshes, asm.Scheme.load(name)).round(5).tolist() for name in ("ibug68", "muct76")}
-    AXIS_WEIGHTS.write_text(json.dumps(weights, separators=(",", ":")) + "\n")
+    file.write_text(json.dumps(weights, separators=(",", ":")) + "\n")

@@ -34,10 +34,10 @@ def meshes_of(images: Sequence[Path], file: Path) -> np.ndarray:
     return np.load(file)[: len(images)]
 
 
-def training_faces(fairface: Path, folder: Path) -> tuple[np.ndarray, np.ndarray]:
+def training_faces(fairface: Path, folder: Path, share: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """The paths and the meshes of the images to learn from, less those that the teacher could not label."""
-    paths = np.array([fairface / "train" / f"{number + 1}.jpg" for number in range(TRAINING_IMAGES)])
-    meshes = meshes_of(paths, folder / "train.npy")
+    paths = np.array([fairface / "train" / f"{number + 1}.jpg" for number in range(round(share * TRAINING_IMAGES))])
+    meshes = meshes_of(paths, folder / f"train-{len(paths)}.npy")
     labelled = np.isfinite(meshes).all((1, 2, 3))
     return paths[labelled], meshes[labelled]
 

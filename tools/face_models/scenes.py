@@ -47,15 +47,15 @@ class Picture(NamedTuple):
 def pictures(
     examples: Examples,
     backgrounds: Sequence[Picture],
-    counts: tuple[int, int, int],
+    shares: tuple[float, float, float],
     rng: np.random.Generator,
     cards: float = 0,
 ) -> list[Picture]:
-    """So many with a face about upright, with one on its side or upside down, and with none.
+    """For each example, so many with a face about upright, with one on its side or upside down, and with none.
 
     This share of the faces get `cards` in front of them.
     """
-    upright, overturned, empty = counts
+    upright, overturned, empty = (round(share * len(examples)) for share in shares)
     angles = np.r_[rng.normal(0, 12, upright), 180 + rng.uniform(-110, 110, overturned) * rng.random(overturned) ** 0.5]
     chosen = np.resize(rng.permutation(np.flatnonzero(~examples.held_out)), len(angles))
     visible = examples.known & ~examples.hidden

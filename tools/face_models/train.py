@@ -1,12 +1,14 @@
 """Rebuild the bundled face models from FairFace: python train.py FAIRFACE_FOLDER CACHE_FOLDER
 
 The folder holds `train/1.jpg` and so on, the 224-pixel crops with a padding of 0.25. The teacher's meshes are kept in
-the cache. Set MEDIAPIPE_PYTHON to an interpreter that has mediapipe==0.10.21. It takes about 10 GB of memory.
+the cache, and the results are written there too: copy them into the package once they have passed the benchmarks. Set
+MEDIAPIPE_PYTHON to an interpreter that has mediapipe==0.10.21. It takes about 10 GB of memory.
 """
 
+import argparse
 import dataclasses
 import math
-import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,10 +33,9 @@ from activeshape.learners.oriented.descriptor import OrientedDescriptor
 from activeshape.model.protocols import ConfidenceModel, Stage
 from activeshape.model.record import TrainingRecord
 from activeshape.model.scene import View
-from activeshape.model.stages import run_stages
+from activeshape.model.stages import Stages
 from activeshape.model.starts import Placement
 
-BUNDLED = Path(asm.__file__).parent / "model" / "bundled"
 MODELS = {"face68": "ibug68", "face": "muct76"}
 CREDIT = (
     "Images: FairFace, by Kimmo Kärkkäinen and Jungseock Joo (2021), https://github.com/joojs/fairface. "
@@ -43,8 +44,8 @@ CREDIT = (
 TERMS = "Any use, with this credit. The model is under the MIT licence, FairFace CC BY 4.0, and MediaPipe Apache-2.0."
 
 PHOTOS, BACKGROUNDS = 28_000, 4000
-# Pictures with an upright face, an overturned one, and none: to search, and to fit from a box.
-SEARCHED, BOXED = (10_000, 22_000, 11_000), (54_000, 10_000, 8_000)
+# Pictures for each example, with an upright face, an overturned one, and none: to search, and to fit from a box.
+SEARCHED, BOXED = (0.18, 0.39, 0.2), (0.96, 0.18, 0.14)
 DISAGREEMENT = 0.9  # of the teacher's with people, as the stages average some of its noise away
 CARDS = 0.18  # the share of the boxed faces that get a card in front
 RESOLUTIONS = 7, 10, 14, 20, 28, 40, 56
@@ -71,12 +72,16 @@ STAGE_SETTINGS = CascadeSettings(
 )
 
 
-def learn_stages(examples: Examples) -> list[Stage]:
+def report(done: str) -> None:
+    print(f"{time.process_time():5.0f} CPU s: {done}", flush=True)
+
+
+def learn_stages(examples: Examples, practice: int) -> list[Stage]:
     """From all but the held-out fold, so that one set of stages serves as the model and as its test."""
     known = examples.known & ~examples.held_out[:, None]
     whole = dataclasses.replace(examples, known=known, absent=~known, folds=np.zeros_like(examples.folds))
     descriptors = [OrientedDescriptor(examples.shape_model.mean, resolution) for resolution in RESOLUTIONS]
-    learned = network_stages(whole, descriptors, PRACTICE, np.random.default_rng(0), lambda *_: None, STAGE_SETTINGS)
+    learned = network_stages(whole, descriptors, practice, np.random.default_rng(0), lambda *_: None, STAGE_SETTINGS)
     stages = [dataclasses.replace(stage, settled=SETTLED[examples.scheme.name]) for (stage,) in learned]
     return [stages[k] for k in ORDER[examples.scheme.name]]
 
@@ -96,16 +101,19 @@ def learn_linear_confidence(examples: Examples, stages: list[Stage], found: np.n
 def build(examples: Examples, placement: Placement, stages: list[Stage], backgrounds: Sequence[Picture]) -> asm.Model:
     """The rest of a model. It does what `train` does, but with far more pictures to detect and score."""
     rng, held, shape_model = np.random.default_rng(0), np.flatnonzero(examples.held_out), examples.shape_model
-    found = np.array([run_stages(stages, shape_model, View(examples.pyramids[i]), examples.starts[i]) for i in held])
+    run = Stages(stages, shape_model).run
+    found = np.array([run(View(examples.pyramids[i]), examples.starts[i]) for i in held])
     errors = np.where(examples.hidden[held], np.nan, np.linalg.norm(found - examples.labels[held], axis=2))
 
     linear = detection.linear_detector(examples, backgrounds, rng)
+    report("the detector's templates and corrections")
     searched = thread_map(
         lambda picture: (picture, picture.proposals(linear.scanner).poses),
         pictures(examples, backgrounds, SEARCHED, rng),
     )
-    faces = pictures(examples, backgrounds, (len(examples), 0, 0), rng)
+    faces = pictures(examples, backgrounds, (1, 0, 0), rng)
     network = learn_classifier(*detection.mined_windows(linear, faces, searched, rng), rng, detection.SETTINGS)
+    report("the detector's classifier")
     model = asm.Model(
         scheme=examples.scheme,
         shape_model=shape_model,
@@ -120,6 +128,7 @@ def build(examples: Examples, placement: Placement, stages: list[Stage], backgro
         restarts=12,
         refit_below=0.9,
     )
+    report("the confidence of the points")
     trials = confidence.proposed_trials(model, searched, 2)
     trials += [
         confidence.boxed_trial(model, picture, rng) for picture in pictures(examples, backgrounds, BOXED, rng, CARDS)
@@ -146,17 +155,25 @@ def record(shapes: int, error: float, relative: float) -> TrainingRecord:
 
 
 @threadpool_limits.wrap(limits=1, user_api="blas")  # its threads would only fight ours
-def main(fairface: Path, cache: Path) -> None:
-    paths, meshes = training_faces(fairface, cache)
-    write_axis_weights(meshes)
-    photos, faces = take_photos(paths, meshes, PHOTOS)
-    backgrounds = thread_map(lambda rng: faceless(paths, rng), np.random.default_rng(1).spawn(BACKGROUNDS))
+def main(fairface: Path, cache: Path, share: float) -> None:
+    paths, meshes = training_faces(fairface, cache, share)
+    write_axis_weights(meshes, cache / "head_axes.json")
+    photos, faces = take_photos(paths, meshes, round(share * PHOTOS))
+    seeds = np.random.default_rng(1).spawn(round(share * BACKGROUNDS))
+    backgrounds = thread_map(lambda rng: faceless(paths, rng), seeds)
+    report(f"{len(photos)} pictures of {len(set(faces))} faces")
     for name, scheme in MODELS.items():
         examples, placement = examples_of(photos, faces, asm.Scheme.load(scheme))
-        model = build(examples, placement, learn_stages(examples), backgrounds)
-        model.save(BUNDLED / f"{name}.asm")
-        print(f"{name}: {model.training.outlook}")
+        stages = learn_stages(examples, round(share * PRACTICE))
+        report(f"the stages of {name}")
+        model = build(examples, placement, stages, backgrounds)
+        model.save(cache / f"{name}.asm")
+        report(f"{cache / name}.asm, with a held-out error of {model.training.held_out_relative:.2%} of the radius")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("fairface", type=Path)
+    parser.add_argument("cache", type=Path)
+    parser.add_argument("--share", type=float, default=1.0, help="of the images and the practice, for a trial")
+    main(**vars(parser.parse_args()))
