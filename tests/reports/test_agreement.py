@@ -65,6 +65,13 @@ def test_shrunken_and_enlarged_shapes_are_measured_as_such_in_any_pose_and_side(
     assert figures["mean_shape_bias"] < 0.001
 
 
+@pytest.mark.parametrize("noise", [0, 1, 2])
+def test_the_noise_in_the_true_marks_is_estimated(noise):
+    objects = varied(200)
+    marked = np.random.default_rng(1).normal(objects, noise)
+    assert shape_figures(objects, marked)["noise_share"] == pytest.approx(noise**2 / (4 + noise**2), abs=0.06)
+
+
 def test_repeats_in_one_file_have_the_repeatability_of_their_noise():
     objects = varied(150)
     repeats = np.random.default_rng(1).normal(objects, 1, (3, *objects.shape))

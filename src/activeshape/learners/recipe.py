@@ -1,7 +1,7 @@
 """What a method tells `train`: how to learn its stages, its confidence model and its detector."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class Groundwork(NamedTuple):
 
 class Recipe:
     """Subclass it as a frozen dataclass whose fields are the method's options."""
+
+    inflates: ClassVar[bool] = False  # whether its fits get a `Model.inflation`. A published method has none
 
     def resolution(self, shapes: np.ndarray) -> float:
         """The finest detail that it will read, in pixels per radius, given the complete training shapes.

@@ -1,4 +1,4 @@
-"""From starts to scored fits: a model's stages, then the pins, then its confidence model."""
+"""From starts to scored fits: a model's stages, its inflation, the pins, and its confidence model."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..geometry import pose_of_mean, to_complex, to_points
 from .fit import Fit
 from .protocols import Start
 from .restarts import settled, unless_upside_down, with_restarts
@@ -57,6 +58,11 @@ class Fitter:
 
     def _scored(self, view: View, pins: np.ndarray | None, points: np.ndarray, steps: list[np.ndarray] | None) -> Fit:
         model = self._model
+        if model.inflation != 1:
+            mean, z = to_complex(model.shape_model.mean), to_complex(points)
+            a, b = pose_of_mean(mean, z)
+            points = to_points(z + (model.inflation - 1) * (z - a * mean - b))
+            steps = steps and [*steps[:-1], points]
         if pins is not None:
             points = model.correction.apply(points, pins)
         confidence, score, reason, absent = model.confidence_model.assess(view, points)

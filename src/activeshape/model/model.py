@@ -57,6 +57,7 @@ class Model:
         refit_below: with a lower mean confidence, a fit from a box is tried again from a smaller start.
         loose: whether its parts move so freely that a tracker should not draw a start towards the mean shape.
         for_video: a faster model of the same points, which follows objects through video in place of this one.
+        inflation: a fit's difference from the mean shape is multiplied by this, to undo the stages' pull towards it.
     """
 
     scheme: Scheme
@@ -74,6 +75,7 @@ class Model:
     refit_below: float = 0.0
     loose: bool = False
     for_video: Model | None = None
+    inflation: float = 1.0
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -91,6 +93,7 @@ class Model:
         counts |= {len(self.for_video.shape_model.mean)} if self.for_video else set()
         expect_within("mirror_below", self.mirror_below, 0, 1)
         expect_within("refit_below", self.refit_below, 0, 1)
+        expect_within("inflation", self.inflation, 1, 2)
         expect_within("restarts", self.restarts, 0, 100, int)
         if len(counts) > 1 or not self.stages:
             raise ActiveShapeError(f"expected stages and parts with one number of points, found {sorted(counts)}")

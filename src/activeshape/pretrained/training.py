@@ -10,6 +10,7 @@ from ..geometry import to_complex
 from ..learners.common.correction import learn_correction
 from ..learners.common.examples import Examples
 from ..learners.common.holdout import checked
+from ..learners.common.inflation import learn_inflation
 from ..learners.common.out_of_fold import WRONG, ImageFits, evenly, search_out_of_fold
 from ..learners.confidence.training import optional_points
 from ..learners.recipe import Contender, Groundwork
@@ -100,9 +101,11 @@ def build_on(
         doubts = {name: SETTINGS.prior_share * getattr(prior, name) for name in ("anywhere", "elsewhere", "another")}
         prior = replace(prior, **doubts)
     on_objects = [number for number, trial in enumerate(trials) if not trial.empty]
+    rows = np.array([trials[k].example for k in on_objects])
     model = replace(
         cascade,
-        correction=learn_correction(mean, fits[on_objects], examples.shapes[[trials[k].example for k in on_objects]]),
+        correction=learn_correction(mean, fits[on_objects], examples.shapes[rows]),
+        inflation=learn_inflation(examples, rows, fits[on_objects]),
         restarts=0,
         refit_below=0,
         mirror_below=mirror_below or float(cascade.both_sides),

@@ -19,6 +19,7 @@ from ..images.names import VIDEO_SUFFIXES
 from ..images.video import Video
 from ..learners.common.correction import learn_correction
 from ..learners.common.holdout import checked
+from ..learners.common.inflation import learn_inflation
 from ..learners.common.out_of_fold import search_out_of_fold
 from ..learners.common.prior import learn_prior
 from ..learners.recipe import Groundwork, Recipe
@@ -95,6 +96,7 @@ def train(
 
     fair = examples.like_new
     correction = learn_correction(examples.shape_model.mean, found[fair], examples.shapes[fair])
+    inflation = learn_inflation(examples, np.flatnonzero(fair), found[fair]) if recipe.inflates else 1.0
     detectors = recipe.learn_detectors(examples, rotation, rng)
     report("Checking", 0.3)
     searches = search_out_of_fold(examples, detectors, stages, recipe.search_count(len(examples)))
@@ -132,6 +134,7 @@ def train(
             both_sides=both_sides,
             mirror_below=mirror_below or float(both_sides),
             prior=prior,
+            inflation=inflation,
         )
         for own_stages, confidence_model, detector in zip(stages, confidence_models, detectors, strict=True)
     ]

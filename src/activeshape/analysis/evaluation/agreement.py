@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...geometry.sides import flipped, reflected
+from ...learners.common.inflation import FEWEST, noise_share
 from ...model.dataset import Dataset
 from ...model.scheme import Scheme
 from ..measuring.morphometrics import measure
@@ -107,8 +108,10 @@ class ShapeAgreement:
         truth, found = self.coordinates[:2]
         variance, bias = truth.var(0).sum() if self.scores.size else np.nan, np.linalg.norm((found - truth).mean(0))
         pairs = self.scores[:2].transpose(2, 0, 1)
+        has_enough = len(truth) >= FEWEST and self.scores.size
         return {
             "variance_ratio": found.var(0).sum() / variance,
+            "noise_share": noise_share(*(each - each.mean(0) for each in (found, truth))) if has_enough else np.nan,
             "mean_shape_bias": bias,
             "mean_shape_bias_relative": bias / np.sqrt(variance),
             "centroid_size_bias": (self.sizes[1] / self.sizes[0]).mean() - 1,

@@ -145,6 +145,7 @@ def shape_rows(reports: Mapping[str, Report]) -> list[Row]:
     cells: dict[str, Callable[[Summary], str]] = {
         "Objects that are ok and complete": lambda s: f"{s['count']:,}",
         "Shape variance, found over true": lambda s: fixed(s["variance_ratio"]),
+        "Noise in the true shapes' variance (estimate)": lambda s: percent(s["noise_share"]),
         "Repeatability": lambda s: fixed(s["repeatability"]),
         "Bias of the mean shape (Procrustes distance)": lambda s: fixed(s["mean_shape_bias"], 5),
         "The same, over the spread of true shapes": lambda s: percent(s["mean_shape_bias_relative"]),
@@ -186,6 +187,7 @@ def shrinkage_notices(reports: Mapping[str, Report]) -> list[str]:
     return [
         f"The shapes from {name} have {ratio:.0%} of the variance of the true ones, so differences between groups may "
         "look smaller than they are. Part of the gap can be noise or mistakes in the true marks."
+        + (f" Their noise is estimated at {noise:.0%} of their variance." if (noise := shape["noise_share"]) else "")
         for name, shape in _shapes(reports).items()
         if shape and shape["count"] >= 10 and (ratio := shape["variance_ratio"] or 1) < SHRUNKEN
     ]

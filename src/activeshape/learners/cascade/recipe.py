@@ -26,6 +26,8 @@ class Cascade(Recipe):
         restarts: how many other starts a doubtful fit may try.
     """
 
+    inflates = True
+
     finest: float | None = None
     practice: int | None = None
     network: bool | None = None

@@ -18,6 +18,7 @@ from ...model.turning import flip
 from ..common.correction import learn_correction
 from ..common.examples import Examples
 from ..common.holdout import Checked, checked
+from ..common.inflation import learn_inflation
 from ..recipe import Contender, Groundwork
 from ..voting.layout import LEANS, LEAST_ROTATION, key_points, turning
 from .architecture import UNIT
@@ -103,6 +104,7 @@ def build_on(
         stages=(stage, *refining[:1]),
         confidence_model=confidence_model,
         correction=learn_correction(mean, fits, examples.shapes[rows]),
+        inflation=learn_inflation(examples, rows, fits),
         detector=detector,
         restarts=0,
         both_sides=both_sides,
