@@ -21,7 +21,7 @@ def test_the_pull_towards_the_mean_is_undone_and_the_factor_is_saved(drawn_model
     (variance, error), (shrunken, plain_error) = map(
         figures, (asm.load_model(tmp_path / "fish.asm"), replace(drawn_model, inflation=1))
     )
-    assert shrunken < 0.9
+    assert shrunken < variance - 0.05
     assert 0.93 < variance < 1.05
     assert error < 1.03 * plain_error
 

@@ -36,6 +36,7 @@ BUILT_IN = {
     "learners.detection.classifier": ("network",),
     "model.selection": ("prior",),
     "model.pins": ("correction",),
+    "model.accuracy": ("error model",),
     "model.starts": ("placement",),
     "_core.kernels.linear": ("linear maps",),
     "model.model": ("model",),

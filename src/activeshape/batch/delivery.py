@@ -31,6 +31,7 @@ class Row(NamedTuple):
     frame: int
     number: str
     ok: bool
+    score: str
     points: list[str]
     more: dict[str, str]
 
@@ -50,7 +51,8 @@ def read_rows(path: Path, scheme: Scheme) -> Iterator[Row]:
         headings = next(rows, [])[end:]
         for cells in rows:
             more = dict(zip(headings, map(from_text, cells[end:]), strict=False))
-            yield Row(from_text(cells[0]), int(cells[1]), cells[2], cells[3] == "true", cells[len(LEADING) : end], more)
+            image, frame, number, ok, score, *points = cells[:end]
+            yield Row(from_text(image), int(frame), number, ok == "true", score, points, more)
 
 
 def by_input(rows: Iterable[Row], items: Iterable[Input]) -> Iterator[tuple[Input, Iterator[Row]]]:

@@ -13,7 +13,7 @@ from .._core.devices import device
 from .._core.errors import ActiveShapeError
 from ..analysis.measuring.scales import UNIT_COLUMN, Scales
 from ..images import page_count, pixel_size
-from ..model.fit import Fit
+from ..model.fit import OK, Fit
 from ..model.model import Model
 from ..model.scene import Scene
 from ..model.tracking.tracked import Tracked
@@ -103,6 +103,7 @@ class Job:
             unscaled += fit.ok and self.columns.scale and isnan(scale)
             overruled += fit.ok and abs(scale - self.scales.number) > 1e-6 * scale
         counts = {"objects": objects, "empty": not fits, "doubtful": len(fits) - objects}
+        counts["unsure"] = sum(fit.ok and fit.score < OK for fit in fits.values())
         counts |= {"unscaled": unscaled, "overruled": overruled}
         rows = rows or [self.columns.empty_row(item.label, frame, time, reason)]
         return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count}, scales=scales)

@@ -13,6 +13,7 @@ from .._core.threads import cores
 from ..formats import TRACK_FORMATS
 from ..formats.boxes import Boxes
 from ..formats.lookup.namer import ImageNamer
+from .checklist import write_checklist
 from .delivery import Row, by_input, read_rows, write_landmarks, write_tracks
 from .gallery import Gallery
 from .inputs import Input, Inputs
@@ -34,6 +35,7 @@ class Batch:
     Attributes:
         arguments: what the user typed for the `inputs`.
         target: the output, or None for standard output.
+        checklist: where to list the target's rows, worst first.
         format: the name of the target's format.
         settings: what a resumed run must share with the one that it finishes.
         cluster: the address of a Dask scheduler, to use instead of `cores`.
@@ -47,6 +49,7 @@ class Batch:
     gallery: Gallery
     boxes: Boxes | None = None
     target: Target | None = None
+    checklist: Path | None = None
     format: str = "csv"
     settings: dict[str, str]
     resume: bool = False
@@ -172,6 +175,8 @@ class Batch:
     def _deliver(self, rows: Path) -> None:
         assert self.target is not None
         path, scheme = self.target.path, self.job.model.scheme
+        if self.checklist:
+            write_checklist(self._rows(rows), self.job.model, self.checklist)
         if self.format == "csv":
             rows.replace(path)
         elif self.format in TRACK_FORMATS:

@@ -31,6 +31,8 @@ def run_and_report(batch: Batch) -> Counter[str]:
             say("warning: " + text.format(objects=counted(tally[remark], "object"), names=", ".join(names) + more))
     if tally["inputs"] > 1 or tally["frames"] or (batch.target and not tally["failed"]):
         say(_summary(tally) + (f" Wrote {batch.target.path}." if batch.target else ""))
+    if batch.checklist:
+        say(f"{batch.checklist} lists what to check by eye, worst first.")
     return tally
 
 
@@ -45,6 +47,8 @@ def _summary(tally: Counter[str]) -> str:
     text = f"Found {_found(tally)}."
     text += f" Nothing was found in {tally['empty']:,}." if tally["empty"] and tally["objects"] else ""
     text += f" Not ok: {counted(tally['doubtful'], 'other fit')}; see the column reason." if tally["doubtful"] else ""
+    if unsure := tally["unsure"]:
+        text += f" {unsure:,} of the objects may be one part off, with a score under 0.5; --check lists them."
     if unread := tally["failed"] - tally["blocked"]:
         text += f" {counted(unread, 'file')} could not be read in full."
     if tally["blocked"]:

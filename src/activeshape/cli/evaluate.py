@@ -92,12 +92,13 @@ def command(
     from dataclasses import replace
 
     from ..analysis.evaluation.comparing import compare, repeats
-    from ..analysis.evaluation.report import among_all_sets, on_equal_terms, read_limit
+    from ..analysis.evaluation.report import among_all_sets, on_equal_terms
     from ..analysis.measuring.scales import unit_name
     from ..analysis.reports import wording
     from ..formats import output_format
     from ..formats.safe_writing import export
     from ..model.model import BUNDLED, load_model
+    from ..training.tolerance import read_limit
 
     *names, annotations = arguments
     check_page(report, figures, overwrite)
@@ -206,5 +207,5 @@ def _report(model: Model | str, dataset: Dataset, folds: int | None) -> Report:
             return evaluate(model, dataset, progress)
         record = model.training
         settings = {"mirror": record.mirrored, "seed": record.seed, "rotation": record.rotation, **record.options}
-        settings["both_sides"] = model.both_sides or None
+        settings |= {"both_sides": model.both_sides or None, "tolerance": record.tolerance}
         return cross_validate(in_model_scheme(dataset, model.scheme), folds, progress, method=record.method, **settings)

@@ -44,6 +44,9 @@ def command(
         Path | None, _option(OUTPUT, "FILE", "Write this file, in the format of its extension.", "--output", "-o")
     ] = None,
     format: Annotated[str | None, _option(OUTPUT, "NAME", "The format of FILE, if not that of its extension.")] = None,
+    check: Annotated[
+        Path | None, _option(OUTPUT, "LIST.csv", "Also list the objects in the order to check by eye, worst first.")
+    ] = None,
     overwrite: Annotated[bool, _option(OUTPUT, None, "Replace an earlier output and pictures.", "--overwrite")] = False,
     one: Annotated[bool, _option(OBJECTS, None, "One record an image: the best fit, ok or not.", "--one")] = False,
     max_objects: Annotated[int | None, _option(OBJECTS, "N", "Keep the N largest in an image.", min=1)] = None,
@@ -98,8 +101,11 @@ def command(
     cluster: Annotated[str | None, _option(BATCH, "ADDRESS", "Fit on the workers of this Dask scheduler.")] = None,
 ) -> None:
     """Find the objects in images or videos, and write their landmarks as CSV."""
-    if output is None and (resume or format):
-        raise ActiveShapeError(f"expected -o FILE with {'--resume' if resume else '--format'}, found none")
+    for name, value in {"--resume": resume, "--format": format, "--check": check}.items():
+        if value and output is None:
+            raise ActiveShapeError(f"expected -o FILE with {name}, found none")
+    if check and output and (check.suffix.lower() != ".csv" or check.resolve() == output.resolve()):
+        raise ActiveShapeError(f"--check: expected a name of its own that ends in .csv, found {check}")
     if crop_template and (crop is None or crop_size):
         raise ActiveShapeError("--crop-template: expected --crop DIR, and no --crop-size, since a template has its own")
     if draw and overlay is None:
@@ -119,6 +125,7 @@ def command(
     from .._core.devices import use_device
     from ..analysis.measuring.overlays import checked_details
     from ..analysis.measuring.scales import read_scales
+    from ..batch.checklist import is_checklist
     from ..batch.columns import Columns
     from ..batch.drafts import Pictures
     from ..batch.gallery import Gallery
@@ -185,6 +192,7 @@ def command(
             gallery=gallery,
             boxes=read_boxes(boxes, folder) if boxes else None,
             target=Target(output, is_csv=format == "csv") if output else None,
+            checklist=check,
             format=format,
             settings=_settings(job, format, files) if output else {},
             resume=resume,
@@ -198,6 +206,8 @@ def command(
         if batch.target and not _is_left_to_do(batch, batch.target, kind):
             say(f"Nothing to resume: {output} is from a run that finished.")
             return
+        if check:
+            check_output(check, overwrite or (resume and is_checklist(check)))
         tally = run_and_report(batch)
     if model in BUNDLED and (tally["empty"] or tally["doubtful"]) and not tally["objects"] and not boxes:
         say("The default model finds faces, and found none. For other objects, name a model with -m.")
@@ -228,6 +238,7 @@ def _protect(batch: Batch, suffixes: tuple[str, ...], *files: str | Path | None)
     if target := batch.target:
         within = visible_files(target.path) if target.path.is_dir() else ()
         outputs = [target.path, target.partial, *(file for file in within if file.suffix.lower() in suffixes)]
+    outputs += [batch.checklist] if batch.checklist else []
     pictures = batch.earlier_pictures() if batch.overwrite or batch.resume else ()
     protect_inputs(chain(outputs, pictures), *files, *batch.arguments, (item.name for item in batch.inputs))
     overlays = (batch.job.pictures.overlay(item) for item in batch.inputs if item.is_named)

@@ -16,15 +16,18 @@ from .annotations import (
     ImagesOption,
     MarkedOnOption,
     OnlyOption,
+    ScaleOption,
     SchemeOption,
     SkipBadOption,
     read_annotations,
+    with_scale,
 )
 from .console import announcing_compilation, counted, progress_bar, say
 from .device import DeviceOption
 from .overwriting import OverwriteOption, check_output, protect_inputs
 
 if TYPE_CHECKING:
+    from ..model.dataset import Dataset
     from ..model.model import Model
 
 
@@ -66,6 +69,11 @@ def command(
         float | None,
         typer.Option(min=0, max=180, metavar="DEGREES", help="How far either way to search for a turned object."),
     ] = None,
+    tolerance: Annotated[
+        str | None,
+        typer.Option(metavar="LIMIT", help="The mean point error up to which a fit is ok: 20px, 2mm or 10%."),
+    ] = None,
+    scale: ScaleOption = None,
     learn_predictions: Annotated[
         bool, typer.Option("--learn-predictions", help="Also learn from predictions that nobody has checked.")
     ] = False,
@@ -96,7 +104,10 @@ def command(
     dataset = Dataset.join(
         read_annotations(path, format, images, scheme, only, encoding, **reading) for path in sources
     )
-    protect_inputs([output], *annotations, dataset, scheme)
+    protect_inputs([output], *annotations, dataset, scheme, scale)
+    dataset = with_scale(dataset, scale)
+    if tolerance:
+        _check_unit(tolerance, dataset)
     say(f"Training {method} on {counted(len(dataset), 'shape')} of {counted(len(dataset.scheme), 'point')}.")
     with announcing_compilation(), progress_bar() as show:
         model = train(
@@ -110,6 +121,7 @@ def command(
             learn_predictions=learn_predictions,
             keep_all_labels=keep_all_labels,
             videos=videos,
+            tolerance=tolerance,
         )
     model.save(output)
     _describe(model)
@@ -128,7 +140,17 @@ def _setting(text: str) -> tuple[str, Any]:
     return name.replace("-", "_"), tuple(parsed) if isinstance(parsed, list) else parsed
 
 
+def _check_unit(tolerance: str, dataset: Dataset) -> None:
+    from ..analysis.measuring.scales import unit_name
+    from ..training.tolerance import read_limit
+
+    if (unit := read_limit(tolerance)[1]) not in ("", "px", "%") and (own := unit_name(dataset)) not in (unit, "units"):
+        raise ActiveShapeError(f"--tolerance: expected it in {own}, as the scale is, found {tolerance}")
+
+
 def _describe(model: Model) -> None:
+    from ..analysis.reports.facts import limit_on_errors
+
     record = model.training
     if record.mirrored:
         say("Mirrored copies were used too.")
@@ -145,5 +167,7 @@ def _describe(model: Model) -> None:
     say(record.outlook)
     if record.basis:
         say(record.basis)
+    if limit := limit_on_errors(model):
+        say(limit)
     if record.advice:
         say(record.advice)

@@ -68,6 +68,14 @@ class ShapeModel:
         """The (k,) coordinates of a shape along the modes, in the units of `deviations`."""
         return np.tensordot(self.modes, in_frame(self.mean, self.complete(points)) - self.mean)
 
+    def distance(self, points: np.ndarray) -> float:
+        """A shape's Mahalanobis distance from the mean. Every direction has a little variance, for what is unseen."""
+        offsets = (in_frame(self.mean, self.complete(points)) - self.mean).ravel()
+        squares = np.vecdot(self.modes.reshape(-1, offsets.size), offsets) ** 2
+        least = max((self.deviations**2).sum() / offsets.size, 1e-6) * (0.05 + 2 / self.examples)
+        beyond = max(np.vdot(offsets, offsets) - squares.sum(), 0)
+        return math.sqrt((squares / (self.deviations**2 + least)).sum() + beyond / least)
+
     def nearest(
         self,
         points: np.ndarray,

@@ -17,7 +17,7 @@ class Fit:
     Attributes:
         points: (n, 2) x, y in pixels; the centre of the top-left pixel is (0, 0).
         confidence: (n,) the chance that each point is within the model's `tolerance` of its true place.
-        score: the chance that the fit as a whole is on the object.
+        score: the chance that the fit as a whole is on the object, and within any limit that the model has.
         ok: whether the fit can be used.
         reason: why it cannot; empty when `ok`.
         scheme: the names and contours of the points.

@@ -18,6 +18,7 @@ from ..geometry import is_reflection, pose_of_mean, radius, to_complex, to_point
 from ..geometry.shape_model import ShapeModel
 from ..images import ImageSource
 from . import locating
+from .accuracy import ErrorModel
 from .fit import Fit
 from .fitting import Fitter
 from .pins import Correction
@@ -58,6 +59,7 @@ class Model:
         loose: whether its parts move so freely that a tracker should not draw a start towards the mean shape.
         for_video: a faster model of the same points, which follows objects through video in place of this one.
         inflation: a fit's difference from the mean shape is multiplied by this, to undo the stages' pull towards it.
+        error_model: how far off a fit is likely to be, and how far it may be.
     """
 
     scheme: Scheme
@@ -76,6 +78,7 @@ class Model:
     loose: bool = False
     for_video: Model | None = None
     inflation: float = 1.0
+    error_model: ErrorModel | None = None
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -230,6 +233,10 @@ class Model:
         """The size of the object at these points, in pixels. A single landmark also has a size."""
         return float(radius(self.placement.anchored(points)))
 
+    def strangeness(self, points: np.ndarray) -> float:
+        """How unusual a shape is: its `ShapeModel.distance`. It may lack points."""
+        return self.shape_model.distance(self.placement.anchored(_flipped(points, self._is_mirrored(points))))
+
     def plausible(self, fit: Fit) -> np.ndarray:
         """A shape like the fit, with its unsure points back near the mean: a safe start for the next fit."""
         if self.loose:
@@ -282,12 +289,12 @@ class Model:
         return self.shape_model.complete(self.placement.anchored(points))
 
     def _public(self, fit: Fit) -> Fit:
-        """The fit without its anchors."""
+        """The fit without its anchors, and held to any limit on its error. That is last, so it steers no search."""
         count = len(self.scheme)
-        if len(fit.points) == count:
-            return fit
-        steps = tuple(step[:count] for step in fit.steps)
-        return replace(fit, points=fit.points[:count], confidence=fit.confidence[:count], steps=steps)
+        if len(fit.points) > count:
+            steps = tuple(step[:count] for step in fit.steps)
+            fit = replace(fit, points=fit.points[:count], confidence=fit.confidence[:count], steps=steps)
+        return self.error_model.weigh(self, fit) if self.error_model else fit
 
 
 def _likeliest(selected: list[Fit]) -> Fit:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._core.checks import expect
+from .._core.checks import expect, expect_within
 from .._core.storage import storable
 from .._core.threads import one_blas_thread
 from ..geometry import pose, to_complex, to_points
@@ -23,14 +23,17 @@ class Correction:
     Attributes:
         mean: (n, 2) the standardised mean shape.
         patterns: (k, n, 2) in its frame, whose products sum to the errors' covariance over their mean variance.
+        deviation: the root of that mean variance, in radii. Earlier models lack it.
     """
 
     mean: np.ndarray
     patterns: np.ndarray
+    deviation: float | None = None
 
     def __post_init__(self) -> None:
         expect("the correction's mean shape", self.mean, np.float64, None, 2)
         expect("the patterns of error", self.patterns, np.float32, None, len(self.mean), 2)
+        expect_within("the errors' deviation", self.deviation or 0, 0, 1e9)
 
     @property
     def point_count(self) -> int:

@@ -44,6 +44,7 @@ class TrainingRecord:
         held_out_scope: what was new about those images: a key of `SCOPES`.
         credit: who made the data that it learned from.
         terms: on which the model may be used.
+        tolerance: how far off a fit may be and still be ok, as the user gave it.
     """
 
     method: str
@@ -66,6 +67,7 @@ class TrainingRecord:
     held_out_scope: str = ""
     credit: str = ""
     terms: str = ""
+    tolerance: str | None = None
 
     @property
     def outlook(self) -> str:

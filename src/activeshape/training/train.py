@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ from .auditing.doubts import sentences
 from .cleaning import learn_audited, usable
 from .preparing import labelled_shapes
 from .teaching import with_student
+from .tolerance import held_within, limit_of
 
 MOST_LABEL_ERRORS = 1000  # sentences in the record's `slips`
 LEARN_PREDICTIONS = "To learn from predictions too, pass --learn-predictions (learn_predictions=True)"
@@ -49,6 +51,7 @@ def train(
     learn_predictions: bool = False,
     keep_all_labels: bool = False,
     videos: Iterable[PathName] = (),
+    tolerance: str | None = None,
     **options: Any,
 ) -> Model:
     """Learn to find the data set's object, to fit its points, and to tell when that has failed.
@@ -65,6 +68,7 @@ def train(
         keep_all_labels: learn from every label in full, even if it looks impossible. Doubtful ones are still named.
         videos: unmarked videos. If the slow method `pretrained` is kept, it teaches a fast model on their frames. So
             it does on any videos that the labels are on.
+        tolerance: the mean point error up to which a fit is ok, such as "20px", "10%" or, with scales, "2mm".
         options: settings of the method, by name.
     """
     recipe = _recipe(method, options)
@@ -77,6 +81,7 @@ def train(
     if learn_predictions:
         dataset = dataclasses.replace(dataset, confidence=None)
     _check_shapes(dataset)
+    limit = None if tolerance is None else limit_of(tolerance, dataset.subset(usable(dataset)))
     videos = _videos(dataset, videos)
     if mirror and dataset.scheme.mirror is None:
         dataset = _with_mirror_partners(dataset)
@@ -142,17 +147,17 @@ def train(
     if not matched:
         model = dataclasses.replace(model, training=dataclasses.replace(model.training, advice=MISMATCH))
     report("Checking", 1)
+    if limit and not costs:
+        raise ActiveShapeError("expected images to hold out and learn the tolerance from, found too few: mark more")
     model = recipe.finish(Groundwork(model, costs, examples, errors[fair], stages), rng, report)
-    if not videos or model.training.method != "pretrained":
-        return model
 
     def learn(taught: Dataset) -> Model:
         return train(taught, "cascade", mirror, seed, rotation, report, both_sides, keep_all_labels=True, network=True)
 
-    try:
-        return with_student(model, examples.dataset, videos, learn, report)
-    except KeyboardInterrupt:
-        return model
+    if videos and model.training.method == "pretrained":
+        with suppress(KeyboardInterrupt):
+            model = with_student(model, examples.dataset, videos, learn, report)
+    return held_within(model, str(tolerance), *limit) if limit else model
 
 
 def _videos(dataset: Dataset, named: Iterable[PathName]) -> list[Path]:

@@ -1,6 +1,5 @@
 """What a model found beside the truth, and the figures that follow from the two."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ...formats.numbers import loose_number
 from ...geometry import align, procrustes, radius
 from ...geometry.sides import flipped, reflected
 from ...model.dataset import Dataset
 from ...model.scheme import Scheme
+from ...training.tolerance import read_limit
 from ..measuring.named import TOLERANCE_COLUMN, measure_named
 from . import metrics
 from .agreement import Agreement, ShapeAgreement
@@ -68,6 +67,7 @@ class Report:
     def failing_over(self, limit: str) -> Report:
         """With another limit of failure: "5%" of the reference distance, "3px", or "2" or "2mm" in real units."""
         number, unit = read_limit(limit)
+        unit *= unit in ("%", "px")
         if not unit and (unscaled := np.isnan(self.scales) & ~np.isnan(self.errors)).any():
             name = self.dataset.name(int(unscaled.argmax()))
             raise ActiveShapeError(
@@ -292,14 +292,6 @@ def plain_data(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(plain_data, value))
     return int(value) if isinstance(value, int | np.integer) else None if value is None else _number(value)
-
-
-def read_limit(text: str) -> tuple[float, str]:
-    """A limit of failure as `Report.fail_over` holds it."""
-    parts = re.fullmatch(r"\s*(\d*[.,]?\d+)\s*(%|[^\W\d]*)\s*", text.lower())
-    if not parts or not loose_number(parts[1]) > 0:
-        raise ActiveShapeError(f"expected a limit of failure such as 5%, 3px or 2mm, found {text!r:.40}")
-    return loose_number(parts[1]), "px" if parts[2] in ("px", "pixel", "pixels") else "%" * (parts[2] == "%")
 
 
 def on_equal_terms(reports: Mapping[str, Report], points: Sequence[str | int] = ()) -> dict[str, Report]:

@@ -56,7 +56,8 @@ def _likely_errors(model: Model, shapes: np.ndarray, confidence: np.ndarray, tol
     """(N, 1 + DRAWS, n) complex errors in pixels, of which the first are zero."""
     mean, patterns = model.mean_shape, to_complex(model.correction.patterns)[:, : shapes.shape[1]]
     # The patterns have unit variance along an axis, and a round normal error's mean length is sqrt(pi / 2) times that.
-    errors = _mixtures(len(patterns)) @ patterns * (model.training.held_out_relative or 0) / np.sqrt(np.pi / 2)
+    deviation = model.correction.deviation or (model.training.held_out_relative or 0) / np.sqrt(np.pi / 2)
+    errors = _mixtures(len(patterns)) @ patterns * deviation
     shapes = np.where(np.isnan(shapes).all((1, 2), keepdims=True), mean, shapes)  # a miss has no pose
     frames = pose(mean, shapes)[0]
     moves = frames[:, None] * errors

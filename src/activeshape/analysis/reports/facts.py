@@ -41,10 +41,27 @@ def of_model(model: Model) -> list[Row]:
         ("Data", record.credit),
         ("Terms", record.terms),
         ("Sides", sides),
-        ("Tolerance", f"{percent(model.tolerance)} of the shape's radius"),
+        ("Tolerance of a point", f"{percent(model.tolerance)} of the shape's radius"),
+        ("Limit on a fit", limit_on_errors(model)),
+        ("Inflation", f"{model.inflation:.3f}" * (model.inflation != 1)),
         *_of_scheme(model.scheme),
         ("Shape modes", f"{len(shape_model.modes)}, of which {shape_model.mode_count(0.98)} hold 98% of the variance"),
     ) + of_label_errors(record.slips)
+
+
+def limit_on_errors(model: Model) -> str:
+    """What the model's scores ask of a fit, if that is more than to be on the object."""
+    if not (errors := model.error_model) or not errors.limit:
+        return ""
+    limit = f"{errors.limit:.3g} px" if errors.in_pixels else f"{percent(errors.limit)} of the shape's radius"
+    if not errors.is_strict:
+        return (
+            "Some held-out fits were one part off, because the object has parts that look alike. So the score is the "
+            f"chance that a fit is within {limit}. A fit with a low score can still be ok: see `locate --check`."
+        )
+    usual = model.training.held_out_error if errors.in_pixels else model.training.held_out_relative
+    warning = " That is less than the held-out error, so most fits will not be ok." * (errors.limit < (usual or 0))
+    return f"A fit is ok only if its mean point error is likely to be within {limit}.{warning}"
 
 
 def of_audit(doubts: Sequence[object], remark: str) -> list[Row]:

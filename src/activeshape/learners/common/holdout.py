@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.threads import thread_map
+from ...model.accuracy import doubt
 from ...model.model import Model
 from ...model.record import TrainingRecord
+from .accuracy import learn_error_model
 from .examples import Examples
 from .out_of_fold import WRONG, evenly
 from .settings import SETTINGS
@@ -31,13 +33,13 @@ def checked(models: Sequence[Model], examples: Examples) -> Checked:
 
     The error is that of the objects that were found or, if none was, of the likeliest fits.
     """
-    images = _images(examples)
+    images, models = _images(examples), [replace(model, error_model=None) for model in models]
     if not images:
         return Checked(models[-1], {})
     results = thread_map(lambda rows: _errors(models[examples.subset_testing(rows[0])], examples, rows), images)
     right: list[tuple[float, int]] = []
-    likeliest, reported, costs = [], 0, {}
-    for rows, (errors, count) in zip(images, results, strict=True):
+    likeliest, reported, costs = [], 0, dict[int, float]()
+    for rows, (errors, count, _) in zip(images, results, strict=True):
         errors = errors[:, : count or 1]
         pairs = sorted(zip(errors.min(1).tolist(), rows.tolist(), errors.argmin(1), strict=True))
         found = {fit: (error, i) for error, i, fit in reversed(pairs) if count and error <= WRONG}
@@ -58,7 +60,9 @@ def checked(models: Sequence[Model], examples: Examples) -> Checked:
         held_out_relative=float(relative.mean()),
     )
     record = replace(record, advice=_advice(record, len(examples.dataset.scheme)))
-    return Checked(replace(models[-1], training=record), costs)
+    near = [pair for *_, own in results for pair in own]
+    error_model = learn_error_model(*zip(*near, strict=True)) if near else None
+    return Checked(replace(models[-1], training=record, error_model=error_model), costs)
 
 
 def _images(examples: Examples) -> list[np.ndarray]:
@@ -68,12 +72,21 @@ def _images(examples: Examples) -> list[np.ndarray]:
     return first + evenly([rows for rows in held_out if examples.folds[rows[0]]], SETTINGS.checked_images - len(first))
 
 
-def _errors(model: Model, examples: Examples, rows: np.ndarray) -> tuple[np.ndarray, int]:
-    """(objects, candidates) mean errors in radii in one image, and how many of the candidates `locate` reports."""
+def _errors(model: Model, examples: Examples, rows: np.ndarray) -> tuple[np.ndarray, int, list[tuple]]:
+    """(objects, candidates) mean errors in radii in one image, how many of the candidates `locate` reports, and what
+    `learn_error_model` needs of those that are near an object.
+    """
     (fits,) = model.candidates([examples.scene_as_in_file(rows[0])])
     labels = np.array([examples.as_in_file(i, examples.labels[i])[: len(model.scheme)] for i in rows])
     distances = np.linalg.norm(labels[:, None] - np.array([fit.points for fit in fits]), axis=3)
-    return np.nanmean(distances, 2) / examples.sizes[rows, None], sum(fit.ok for fit in fits)
+    errors, count = np.nanmean(distances, 2) / examples.sizes[rows, None], sum(fit.ok for fit in fits)
+    model, pairs = replace(model, shape_model=examples.shape_models[examples.subset_testing(rows[0])]), []
+    for shape, size, own in zip(labels, examples.sizes[rows], errors[:, : count or 1], strict=True):
+        if own.min() <= 2 * WRONG:
+            fit = fits[own.argmin()]
+            apart = np.linalg.norm(shape[:, None] - fit.points, axis=2) / size
+            pairs.append((doubt(model, fit.present_points, fit.confidence, fit.score), apart))
+    return errors, count, pairs
 
 
 def _advice(record: TrainingRecord, points: int) -> str:

@@ -15,7 +15,7 @@ FEWEST = 12  # held-out objects: with fewer, the factor is mostly chance
 MOST = 1.2
 # A tenth of the variance is worth 3% more error. An inexact model, as of limbs, is not for the study of shape, and so
 # pays no more than one that errs by 3% of the radius.
-WORTH, EXACT = 0.3, 0.03
+WORTH, EXACT = 1 / 3, 0.03
 REAL_NOISE = 0.9  # of what looks like noise in the labels. On drawn shapes, the rest is detail that fits miss
 
 
@@ -38,7 +38,7 @@ def learn_inflation(examples: Examples, rows: np.ndarray, found: np.ndarray) -> 
 
     factors = np.linspace(1, most, 21)
     errors = np.array([np.average(abs(misses + (f - 1) * moves), weights=weights[:, None] * known) for f in factors])
-    worth = WORTH * min(errors[0], EXACT) * reliability
+    worth = WORTH * min(errors[0], EXACT) * reliability**2  # noise also hides the rise in error
     return float(factors[np.argmax(worth * factors**2 * own / whole - errors)])
 
 
