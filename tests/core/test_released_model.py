@@ -75,4 +75,5 @@ def test_every_released_kind_has_a_fixture():
     for path in FOLDER.parent.glob("models-*/*.asm"):
         with zipfile.ZipFile(path) as archive:
             stored |= set(re.findall('"kind": "([^"]+)"', archive.read("model.json").decode()))
-    assert stored == {kind for module, kinds in BUILT_IN.items() for kind in kinds if ".network." not in module}
+    unreleased = "learners.network.", "model.accuracy"
+    assert stored == {kind for module, kinds in BUILT_IN.items() for kind in kinds if not module.startswith(unreleased)}
