@@ -1,6 +1,7 @@
-"""The skull angles' errors, how well stated uncertainties hold on other objects, and the cost of `measure`.
+"""The errors of skull and spine angles, how well uncertainties hold, how much fits shrink, and the cost of `measure`.
 
-python benchmarks/measuring.py [angles] [uncertainties] [speed]
+python benchmarks/measuring.py [angles] [uncertainties] [shrinking] [speed]
+python benchmarks/measuring.py spines [MODEL]
 """
 
 import os
@@ -11,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from annotated import load
+from annotated import load, spread
 
 import activeshape as asm
 from activeshape.analysis.reports.wording import agreement_rows
@@ -42,8 +43,8 @@ def random_measurements(scheme, count=30):
 
 def uncertainties():
     """Of the fits that are ok, since `locate` gives no others."""
-    print("| Set | Measurements | Ok fits | Within one uncertainty | Within two | Shape variance, found over true |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| Set | Measurements | Ok fits | Within one uncertainty | Within two |")
+    print("|---|---|--:|--:|--:|")
     for name in SETS:
         training, test = (replace(load(name, split), boxes=None) for split in ("train", "test"))
         model = asm.train(training, "cascade")
@@ -54,8 +55,42 @@ def uncertainties():
             report = replace(report, found=np.where(report.ok[:, None, None], report.found, np.nan))
             ratios = np.concatenate([abs(each.differences) / each.uncertainties for each in report.agreements.values()])
             shares = f"{(ratios <= 1).mean():.1%} | {(ratios <= 2).mean():.1%}"
-            variance = report.summary()["shape"]["variance_ratio"]
-            print(f"| {name} | {label} | {report.ok.sum()} | {shares} | {variance:.2f} |")
+            print(f"| {name} | {label} | {report.ok.sum()} | {shares} |")
+
+
+def shrinking():
+    """The cascade from 40 labels or fewer, without and with its inflation."""
+    print("| Set | Inflation | Shape variance without | With | Labels' noise | With, over the rest | Error |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in "salmon", "wings", "skulls":
+        model, test = asm.train(spread(load(name, "train"), 40), "cascade"), load(name, "test")
+        plain, inflated = (asm.evaluate(each, test).summary() for each in (replace(model, inflation=1), model))
+        ratio, noise = (inflated["shape"][key] for key in ("variance_ratio", "noise_share"))
+        rise = inflated["error_pixels"]["mean"] / plain["error_pixels"]["mean"] - 1
+        figures = model.inflation, plain["shape"]["variance_ratio"], ratio, noise, ratio / (1 - noise)
+        print(f"| {name} | {' | '.join(f'{each:.2f}' for each in figures)} | {rise:+.1%} |")
+
+
+def spines(model=None):
+    """Cobb angles, and where the films that are a vertebra off stand when sorted by score."""
+    test = load("spines", "test").with_scheme("spine68")
+    report = asm.evaluate(model or asm.train(load("spines", "train").with_scheme("spine68"), "network"), test)
+    print("Cobb angle:", report.summary()["measurements"]["cobb"])
+    ratios = np.concatenate([abs(each.differences) / each.uncertainties for each in report.agreements.values()])
+    print(f"All measurements: {(ratios <= 1).mean():.0%} within one uncertainty, {(ratios <= 2).mean():.0%} within two")
+    found, truth = (each.reshape(len(test), 17, 4, 2).mean(2) for each in (report.found, report.truth))
+    nearest = np.linalg.norm(found[:, :, None] - truth[:, None], axis=3).argmin(2)
+    is_off = (nearest != np.arange(17)).mean(1) > 0.5
+    first = is_off[np.argsort(report.scores, stable=True)][: is_off.sum()].sum()
+    area = asm.metrics.roc_area(report.scores, ~is_off)
+    print(
+        f"{is_off.sum()} of {len(test)} are a vertebra off, and {first} of as many lowest scores. ROC area {area:.2f}"
+    )
+    # The upper and lower end plates are nearly parallel in a real vertebra, so they are two readings of its tilt.
+    corners = test.shapes.reshape(len(test), 17, 2, 2, 2) @ [1, 1j]
+    upper, lower = np.moveaxis(np.angle((corners[..., 1] - corners[..., 0]) ** 2, deg=True) / 2, 2, 0)
+    apart = abs(np.ptp(upper, axis=1) - np.ptp(lower, axis=1)).mean()
+    print(f"The labels' own angles by upper and by lower end plates differ by {apart:.1f} degrees")
 
 
 def cpu_seconds(*arguments):
@@ -89,6 +124,10 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("angles", "uncertainties", "speed"):
-        {"angles": angles, "uncertainties": uncertainties, "speed": speed}[part]()
-        print()
+    parts = {part.__name__: part for part in (angles, uncertainties, shrinking, speed)}
+    if sys.argv[1:2] == ["spines"]:
+        spines(*sys.argv[2:])
+    else:
+        for name in sys.argv[1:] or parts:
+            parts[name]()
+            print()

@@ -11,7 +11,7 @@ from ...geometry import align, in_frame, to_complex
 from .examples import Examples
 from .out_of_fold import WRONG
 
-FEWEST = 12  # held-out objects: with fewer, the factor is mostly chance
+FEWEST = 12  # objects, and half as many held out: with fewer, the factor is mostly chance
 MOST = 1.2
 # A tenth of the variance is worth 3% more error. An inexact model, as of limbs, is not for the study of shape, and so
 # pays no more than one that errs by 3% of the radius.
@@ -26,7 +26,8 @@ def learn_inflation(examples: Examples, rows: np.ndarray, found: np.ndarray) -> 
     misses, moves = (to_complex(found - each) / examples.sizes[rows, None] for each in (truth, align(mean, found)))
     # Squared, because one wrong label would pass for variance that the fits lack.
     weights = examples.weights[rows] ** 2 * examples.held_out[rows] * (abs(misses).sum(1) < WRONG * known.sum(1))
-    if len(np.unique(rows[weights > 0] % examples.original_count)) < FEWEST or len(examples.dataset.scheme) < 3:
+    tested = len(np.unique(rows[weights > 0] % examples.original_count))
+    if min(examples.original_count, 2 * tested) < FEWEST or len(examples.dataset.scheme) < 3:
         return 1.0
     fitted, labelled = (
         np.sqrt(weights)[:, None] * (in_frame(mean, each) - mean).reshape(len(rows), -1) for each in (found, truth)
