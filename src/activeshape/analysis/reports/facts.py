@@ -60,8 +60,9 @@ def limit_on_errors(model: Model) -> str:
             f"chance that a fit is within {limit}. A fit with a low score can still be ok: see `locate --check`."
         )
     usual = model.training.held_out_error if errors.in_pixels else model.training.held_out_relative
+    given = f"The tolerance is {model.training.tolerance}"
     warning = " That is less than the held-out error, so most fits will not be ok." * (errors.limit < (usual or 0))
-    return f"A fit is ok only if its mean point error is likely to be within {limit}.{warning}"
+    return f"{given}: a fit is ok only if its mean point error is likely to be within {limit}.{warning}"
 
 
 def of_audit(doubts: Sequence[object], remark: str) -> list[Row]:
