@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
-from activeshape.geometry import radius
+from activeshape.geometry import radius, to_complex
 from activeshape.learners.common.accuracy import learn_error_model
+from activeshape.learners.voting.shape_prior import agreed
+from activeshape.learners.voting.votes import Votes
 from activeshape.training.tolerance import held_within, limit_of
 
 FISH, UNSEEN = drawn_dataset(16), drawn_dataset(8, seed=1)
@@ -101,6 +103,15 @@ def test_a_fit_that_may_be_one_part_off_has_a_low_score(drawn_model):
     is_off = report.errors > 10
     assert is_off.any()
     assert report.scores[is_off].max() < min(0.9, np.median(report.scores[~is_off]))
+
+
+def test_points_that_vote_for_different_parts_come_to_agree_and_keep_their_detail():
+    rng = np.random.default_rng(0)
+    *shapes, shape = rng.normal(ladders(1, 0).shapes[0], 0.7, (31, 14, 2))
+    z, strays = to_complex(shape), np.isin(np.arange(14), (2, 7, 11))
+    votes = Votes(np.array([z, z + 20j]), np.array([0.6 - 0.3 * strays, 0.4 + 0.3 * strays]), 4.0)
+    assert abs(votes.peaks() - z).max() == pytest.approx(20, abs=0.01)
+    assert abs(agreed(votes, np.arange(14), asm.ShapeModel.learn(shapes)).peaks() - z).max() < 0.01
 
 
 @pytest.mark.parametrize("output", ["found.csv", "found.tps"])

@@ -108,7 +108,9 @@ def summary_rows(reports: Mapping[str, Report], unit: str) -> list[Row]:
         "Points left out, yet annotated": lambda s: f"{s['absent_yet_annotated']:,}" if leaves_out else "-",
         "Points given, yet not annotated": lambda s: f"{s['present_yet_not_annotated']:,}" if leaves_out else "-",
         "Seen in training": lambda s: share("seen_in_training")(s) if s["seen_in_training"] else "-",
-        "Mean tolerance of a point": lambda s: f"{significant(s['tolerance_pixels'])} px" if s["tolerance_pixels"] else "-",
+        "Mean tolerance of a point": lambda s: (
+            f"{significant(s['tolerance_pixels'])} px" if s["tolerance_pixels"] else "-"
+        ),
         "Mean confidence": lambda s: percent(s["mean_confidence"]),
         "Points within tolerance": lambda s: percent(s["within_tolerance"]),
         "ROC area of confidence": area("confidence_roc_area"),

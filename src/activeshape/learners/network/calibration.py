@@ -29,7 +29,7 @@ class Calibration(NamedTuple):
     """What turns a network's votes into scored fits.
 
     Attributes:
-        stage: with its conformity, and without 8 bits if they cost accuracy.
+        stage: with its way to use the shape model, and without 8 bits if they cost accuracy.
         refining: the end of the cascade for each of the examples' subsets, if it helps.
         rows: the examples that were fitted from a fair start, and fits: their shapes.
     """
@@ -72,9 +72,10 @@ def calibrate(
         stage, looks = exact, look(exact, windows)
     shapes = shapes_of(stage, looks)
     trials = [Trial(i, False, each.votes) for i, each in zip(rows[:fair], looks, strict=False)]
-    conforming = replace(stage, conformity=learn_conformity(examples, stage.keys, trials))
-    if error(conformed := shapes_of(conforming, looks)) < WORTHWHILE * error(shapes):
-        stage, shapes = conforming, conformed
+    conformity = learn_conformity(examples, stage.keys, trials)
+    for other in replace(stage, conformity=conformity), replace(stage, agrees=True):
+        if error(shapes_of(other, looks[:fair])) < WORTHWHILE * error(shapes):
+            stage, shapes = other, shapes_of(other, looks)
     refining = blend_cascades(examples, cascades, list(zip(rows[:fair].tolist(), shapes, strict=False)))
     refined = [refine_near(examples, refining, *each) for each in zip(rows, shapes, strict=True)]
     refining, shapes = (refining, refined) if error(refined) < WORTHWHILE * error(shapes) else ([], shapes)

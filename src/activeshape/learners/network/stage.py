@@ -17,7 +17,7 @@ from ...geometry import to_complex, to_points
 from ...geometry.shape_model import ShapeModel
 from ...model.fitting import FINE
 from ...model.scene import View
-from ..voting.shape_prior import placed
+from ..voting.shape_prior import agreed, placed
 from ..voting.votes import Votes, check_keys
 from .architecture import STRIDE
 from .convnet import ConvNet
@@ -51,6 +51,7 @@ class NetworkStage:
         keys: the indices of the points that it knows. The shape model fills in the rest.
         heat_prior: (keys, cells) added to the heats: where each landmark usually lies in a window.
         conformity: (n,) how far each point goes from its own votes towards where the shape model puts it.
+        agrees: whether the shape model chooses among each point's peaks first.
     """
 
     network: ConvNet
@@ -59,6 +60,7 @@ class NetworkStage:
     heat_prior: np.ndarray
     shape_model: ShapeModel
     conformity: np.ndarray
+    agrees: bool = False
 
     def __post_init__(self) -> None:
         check_keys(self.keys, self.point_count)
@@ -122,6 +124,9 @@ class NetworkStage:
         ]
 
     def place(self, votes: Votes, pins: np.ndarray | None = None) -> np.ndarray:
+        if self.agrees:
+            with one_blas_thread:
+                votes = agreed(votes, self.keys, self.shape_model, pins)
         if pins is None and len(self.keys) == self.point_count and not self.conformity.any():
             return to_points(votes.peaks())
         with one_blas_thread:

@@ -9,6 +9,7 @@ from .votes import KERNEL, Votes, falloff
 NOISE = 0.3  # in cells: the error of a point whose support is 1
 LEAST_SUPPORT = 0.005
 LOOK_ALIKE = 1.5  # in cells: the shape model chooses between peaks that are further apart
+ROUNDS, NARROW = 6, 0.5  # of `agreed`, and its reach in cells
 
 
 def placed(
@@ -32,6 +33,19 @@ def estimates(
     support = votes.support(peaks, KERNEL * votes.step)
     own[keys] += (peaks - own[keys]) * support**2 / (support**2 + LEAST_SUPPORT**2)
     return own if pins is None else np.where(np.isnan(pins[:, 0]), own, to_complex(pins)), conformed
+
+
+def agreed(votes: Votes, keys: np.ndarray, shape_model: ShapeModel, pins: np.ndarray | None = None) -> Votes:
+    """The votes that suit one shape, found by fitting the shape and choosing the peaks in turn.
+
+    Among parts that look alike, neighbouring points may each choose another part. This brings them to the same one,
+    and leaves each exactly where its own votes there say.
+    """
+    chosen = votes
+    for _ in range(ROUNDS):
+        shape = _likeliest(votes, chosen.peaks(), keys, shape_model, pins)
+        chosen = votes.favouring(shape[keys], NARROW * votes.step)
+    return chosen
 
 
 def _likeliest(
