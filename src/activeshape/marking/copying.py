@@ -17,7 +17,7 @@ from ..images import FramePath, file_and_page, image_layout, image_path
 from ..model.dataset import Dataset, indices_by
 from .marks import ANY, confidences, coordinates
 from .merging import Edit, Merge
-from .patching import PATCHERS, Original, Patch, write_patched
+from .patching import PATCHERS, Amendment, Original, write_patched
 from .recomputing import computed_headings, recomputed
 from .records import Import
 from .starting import paired
@@ -117,14 +117,14 @@ class Copy:
         new, old = ({h: c[row] for h, c in it.columns.items() if row < len(c)} for it in (self.after, self.before))
         return {heading: cell for heading, cell in new.items() if cell != old.get(heading, "")}
 
-    def _change(self, row: int, edit: Edit, entry: Entry | None) -> Patch:
+    def _change(self, row: int, edit: Edit, entry: Entry | None) -> Amendment:
         if edit.points is None:
-            return Patch(entry, cells=dict.fromkeys(computed_headings(self.before), ""))
+            return Amendment(entry, cells=dict.fromkeys(computed_headings(self.before), ""))
         assert self.after.confidence is not None
         points = {index: self.after.confidence[row, index] for index, id in enumerate(self.ids) if id in edit.points}
         image = entry.image if entry else self._name_for(self.store.folder / edit.name)
         shape, size = self._in_file(row)
-        return Patch(entry, image, shape, points, edit.scale, self._new_cells(row), size, self.merge.category)
+        return Amendment(entry, image, shape, points, edit.scale, self._new_cells(row), size, self.merge.category)
 
     def _in_file(self, row: int) -> tuple[np.ndarray, Size]:
         """An object in the file's own coordinates, and the size of the pixels that those are on."""

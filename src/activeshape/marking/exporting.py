@@ -27,7 +27,7 @@ from .labels import NO_RECORD, WAITING, Label, accepted_labels, all_labels, in_o
 from .landmarks import Landmarks
 from .learner import Learner
 from .marks import CHECKED, SETTLED, Object, Plain, Point, having
-from .patching import Original, Patch, write_patched
+from .patching import Amendment, Original, write_patched
 from .proofreading import corrected_tracks
 from .recomputing import unknown_measurements
 from .store import Store
@@ -149,7 +149,7 @@ def _new_file_plan(store: Store, present: Collection[str], kind: Format, with_un
         if empty and kind.name in ONLY_LISTING:
             written = Original.read(target, kind, dataset.scheme)
             blank = (it for it in written.entries if it.points is not NO_POINTS and np.isnan(it.points).all())
-            write_patched(written, [Patch(entry) for entry in blank], target)
+            write_patched(written, [Amendment(entry) for entry in blank], target)
         listed = f" Images listed with no object: {len(rows) - len(labels):,}." * (len(rows) > len(labels))
         return target, f"Accepted objects written: {len(labels):,}.{listed}"
 

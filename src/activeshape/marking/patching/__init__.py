@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ..._core.files import replacing
 from . import coco, dlib_xml, tables, tps
-from .patch import Original, Patch
+from .amendment import Amendment, Original
 
-PATCHERS: dict[str, Callable[[Original, Sequence[Patch]], str]] = {
+PATCHERS: dict[str, Callable[[Original, Sequence[Amendment]], str]] = {
     **dict.fromkeys(("csv", "plain", "tsv", "muct"), tables.patched),
     "deeplabcut": tables.patched_deeplabcut,
     "coco": coco.patched,
@@ -16,10 +16,10 @@ PATCHERS: dict[str, Callable[[Original, Sequence[Patch]], str]] = {
 }
 
 
-def write_patched(original: Original, changes: Sequence[Patch], target: Path) -> None:
+def write_patched(original: Original, changes: Sequence[Amendment], target: Path) -> None:
     text = PATCHERS[original.kind.name](original, changes) if changes else original.text
     with replacing(target) as draft:
         draft.write_bytes(text.encode(original.encoding, "surrogateescape"))
 
 
-__all__ = ["PATCHERS", "Original", "Patch", "write_patched"]
+__all__ = ["PATCHERS", "Amendment", "Original", "write_patched"]

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...formats.interface import bounding_box
-from .patch import Original, Patch, place_of
+from .amendment import Amendment, Original, place_of
 
 VISIBLE = 2
 
 
-def patched(original: Original, changes: Sequence[Patch]) -> str:
+def patched(original: Original, changes: Sequence[Amendment]) -> str:
     content = json.loads(original.text.lstrip("\ufeff"))
     annotations, images = content["annotations"], {image.get("file_name"): image for image in content["images"]}
     marked = (entry for entry in reversed(original.entries) if not np.isnan(entry.points).all())

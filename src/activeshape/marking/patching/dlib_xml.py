@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.files import natural
 from ...formats.dlib_xml import part_names
 from ...formats.interface import NO_POINTS, bounding_box
-from .patch import Original, Patch
+from .amendment import Amendment, Original
 
 _ATTRIBUTES = r"""(?:\s+[^\s=/>]+\s*=\s*(?:'[^']*'|"[^"]*"))*\s*"""
 
@@ -45,7 +45,7 @@ def _replaced(text: str, replacements: dict[tuple[int, int], str]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def patched(original: Original, changes: Sequence[Patch]) -> str:
+def patched(original: Original, changes: Sequence[Amendment]) -> str:
     text, newline = original.text, original.newline
     names = sorted({_attribute(part, "name") for part in _elements("part", text)}, key=natural)
     if len(names) != len(original.scheme):  # only a file of ours can lack one, and there the parts are numbered
@@ -68,7 +68,7 @@ def patched(original: Original, changes: Sequence[Patch]) -> str:
     return _with_child(text, "images", "".join(new))
 
 
-def _box(box: str, change: Patch, names: list[str], newline: str) -> str:
+def _box(box: str, change: Amendment, names: list[str], newline: str) -> str:
     if change.shape is None:
         return ""
     shape, parts = np.floor(change.shape + 0.5), {_attribute(part, "name"): part for part in _elements("part", box)}

@@ -17,7 +17,7 @@ from ...formats.tables.reader import with_image_column
 from ...formats.tables.sniffing import layout
 from ...images import FramePath
 from ...model.dataset import indices_by
-from .patch import Original, Patch, place_of
+from .amendment import Amendment, Original, place_of
 
 REJECTED = "rejected by a person"
 DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+(e[-+][0-9]+)?")
@@ -79,7 +79,7 @@ class Table:
         return self.delimiter.join(cells) + line[len(body) :]
 
 
-def patched(original: Original, changes: Sequence[Patch]) -> str:
+def patched(original: Original, changes: Sequence[Amendment]) -> str:
     found = layout(original.text.lstrip("\ufeff")[:HEAD_BYTES].replace("\r\n", "\n").replace("\r", "\n"))
     assert found
     delimiter, header, headed = found
@@ -121,7 +121,7 @@ def _naming(image: str, roles: dict[str, int], objects: Counter[tuple[str, int]]
     return {roles[role]: cell for role, cell in cells.items() if role in roles}
 
 
-def _set_cells(table: Table, at: int, change: Patch, roles: dict[str, int], others: dict[str, int]) -> None:
+def _set_cells(table: Table, at: int, change: Amendment, roles: dict[str, int], others: dict[str, int]) -> None:
     verdict = {"reason": REJECTED if change.shape is None else ""}
     is_decided = "ok" in roles and (change.shape is None or change.points)
     cells = {**change.cells, **(verdict if is_decided else {})}
@@ -161,7 +161,7 @@ class PointRows:
         return at
 
 
-def patched_deeplabcut(original: Original, changes: Sequence[Patch]) -> str:
+def patched_deeplabcut(original: Original, changes: Sequence[Amendment]) -> str:
     """A row is an image, with columns for each individual."""
     found = COORDS.search(original.text)
     table = Table(original, found[1] if found else ",")

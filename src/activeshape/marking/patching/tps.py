@@ -8,17 +8,17 @@ import numpy as np
 
 from ...formats.interface import Entry, Target
 from ...model.dataset import Dataset
-from .patch import Original, Patch
+from .amendment import Amendment, Original
 
 
-def patched(original: Original, changes: Sequence[Patch]) -> str:
+def patched(original: Original, changes: Sequence[Amendment]) -> str:
     changed = {id(change.entry): change for change in changes}
     kept = (_specimen(original, changed[id(it)]) if id(it) in changed else it.text for it in original.entries)
     added = (_specimen(original, change).replace("\n", original.newline) for change in changes if not change.entry)
     return "\ufeff" * original.text.startswith("\ufeff") + "".join([*kept, *added]).removeprefix("\ufeff")
 
 
-def _specimen(original: Original, change: Patch) -> str:
+def _specimen(original: Original, change: Amendment) -> str:
     entry = change.entry or Entry(change.image, np.empty(0))
     if change.shape is None:  # the text of the first specimen includes the file's heading
         return re.split(r"^[ \t]*LM[ \t]*=", entry.text, maxsplit=1, flags=re.I | re.M)[0]

@@ -34,7 +34,7 @@ class Original(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Patch:
+class Amendment:
     """What becomes of one object.
 
     Attributes:
