@@ -1,6 +1,7 @@
 """The bundled model: its error on sets that it has not seen, and how near its fit comes to the processor's limits."""
 
 import timeit
+from itertools import compress
 
 import numpy as np
 from annotated import load
@@ -36,11 +37,13 @@ def print_limits(model):
     faces = load("bioid", "test").subset(range(200))
     cases = [(faces.image(i), box) for i, box in enumerate(faces.boxes)]
     seconds = np.median([timeit.timeit(lambda case=case: model.fit(*case), number=1) for case in cases])
+    runs = [np.diff(model.fit(*case, keep_steps=True).steps, axis=0).any((1, 2)) for case in cases]
+    stages = list(compress(model.stages, sorted(runs, key=sum)[len(runs) // 2]))  # those that a usual fit does not skip
     maps = [
         *model.confidence_model.regressors,
-        *(part for stage in model.stages for part in (stage.local, stage.hidden, stage.output)),
+        *(part for stage in stages for part in (stage.local, stage.hidden, stage.output)),
     ]
-    profiles = [*model.confidence_model.profiles, *(stage.profile for stage in model.stages)]
+    profiles = [*model.confidence_model.profiles, *(stage.profile for stage in stages)]
     work = sum(map(operations, profiles)) + sum(2 * part.weights.size for part in maps)
     traffic = sum(part.weights.nbytes for part in maps) + cases[0][0].nbytes
 

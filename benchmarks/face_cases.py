@@ -1,12 +1,13 @@
 """The bundled models on hard faces, and on FairFace's groups of people.
 
-    python benchmarks/face_cases.py                     covers, open mouths, small and dim faces, on 300-W's test split
+    python benchmarks/face_cases.py                     covers, open mouths, small and dim faces, blinks and gaze
     python benchmarks/face_cases.py FAIRFACE CACHE      FairFace's `val`, against the teacher: see tools/face_models
 
 Errors are in % of the distance between the outer eye corners or, as that vanishes in profile, of FairFace's radius.
 """
 
 import csv
+import os
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -44,19 +45,19 @@ def small(image, shape, rng):
 def print_changed(faces):
     """A face is found if an ok fit has its eye corners within 10%."""
     cases = {
-        "As they are": (lambda image, shape, rng: (image, 1), {}),
-        "With a plain mask from nose to chin": (masked, {}),
-        "At an eighth of the brightness, with noise": (dim, {}),
-        "28 px wide, `min_size=24`": (small, {"min_size": 24}),
+        "As they are": lambda image, shape, rng: (image, 1),
+        "With a plain mask from nose to chin": masked,
+        "At an eighth of the brightness, with noise": dim,
+        "28 px wide": small,
     }
     print("| 300-W's test faces | Model | Found | Error of nine points | Confidence of eyes; of lips |")
     print("|---|---|--:|--:|--:|")
-    for case, (change, options) in cases.items():
+    for case, change in cases.items():
         for name in MODELS:
             rng, rows = np.random.default_rng(0), []
             for i, truth in enumerate(nine(faces)):
                 image, scale = change(faces.image(i), faces.shapes[i], rng)
-                for fit in asm.load_model(name).locate(image, **options):
+                for fit in asm.load_model(name).locate(image):
                     found = (np.array([fit[point] for point in NINE]) + 0.5) / scale - 0.5
                     errors = np.linalg.norm(found - truth, axis=1) / np.linalg.norm(truth[0] - truth[3])
                     if errors[:4].mean() < 0.1:
@@ -74,6 +75,27 @@ def print_open_mouths(faces):
         fits = [asm.load_model(name).fit(faces.image(i)) for i in wide]
         ratios = [np.linalg.norm(fit["upper_lip_bottom"] - fit["lower_lip_top"]) for fit in fits] / gaps[wide]
         print(f"| {name} | {ratios.mean():.2f} | {abs(ratios - 1).mean():.1%} |")
+
+
+def print_eyes(folder):
+    """On clips of people who talk to the camera. Their closures are model-labelled, by MediaPipe."""
+    with (folder / "closures.csv").open(newline="") as file:
+        closures = list(csv.DictReader(file))
+    print("\n| Talking | Clear closures seen | Frames shut elsewhere | Mean gaze from the camera |\n|---|--:|--:|--:|")
+    for name in MODELS:
+        seen, elsewhere, gazes = [], [], []
+        for clip in sorted(folder.glob("*.mp4")):
+            tracker = asm.Tracker(name, max_objects=1)
+            fits = [tracker.update(frame)[0] for frame in asm.Video(clip)]
+            shut, near = np.array([any(asm.faces.eyes_shut(fit)) for fit in fits]), np.zeros(len(fits), bool)
+            for row in (row for row in closures if row["clip"] == clip.name):
+                first, last = int(row["first"]), int(row["last"])
+                near[max(first - 1, 0) : last + 2] = True
+                seen += [shut[first : last + 1].any()] * (row["kind"] == "clear")
+            elsewhere += shut[~near].tolist()
+            gazes += [abs(gaze) for gaze in map(asm.faces.gaze_yaw, fits) if not np.isnan(gaze)]
+        gaze = f"{np.mean(gazes):.1f} degrees" if gazes else ""
+        print(f"| {name} | {sum(seen)} of {len(seen)} | {sum(elsewhere)} of {len(elsewhere)} | {gaze} |")
 
 
 def against_teacher(model, paths, meshes):
@@ -119,6 +141,7 @@ def main(*folders):
         faces = load("300w", "test")
         print_changed(faces)
         print_open_mouths(faces)
+        print_eyes(Path(os.environ["ACTIVESHAPE_DATA"]) / "talking")
 
 
 if __name__ == "__main__":

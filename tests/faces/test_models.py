@@ -1,5 +1,6 @@
 """The bundled models, on a portrait that they have not learned from."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -74,3 +75,11 @@ def test_an_overturned_face_is_right_or_not_found_and_rotation_finds_it(name, im
     roll = asm.faces.head_pose(found).roll - asm.faces.head_pose(asm.locate(image, name)[0]).roll
     assert roll % 360 == pytest.approx(90 * quarters, abs=2)
     assert all(np.abs(fit.points - found.points).mean() < 3 for fit in asm.locate(turned, name))
+
+
+def test_faint_proposals_are_fitted_only_while_no_face_is_sure(name, image):
+    model = asm.load_model(name)
+    wary = replace(model, detector=replace(model.detector, tries_faint=False))
+    (own, own_without), (fewest, fewest_without) = (each.candidates([image, image[320:]]) for each in (model, wary))
+    assert len(own) == len(fewest) and len(own_without) > len(fewest_without)
+    assert not any(fit.ok for fit in own_without)

@@ -62,7 +62,7 @@ def with_network(detector: HogDetector, network: Classifier) -> HogDetector:
     scanner = dataclasses.replace(
         detector.scanner, classifier=_as_sole_score(network, detector.scanner.corrections[-1])
     )
-    return dataclasses.replace(detector, scanner=scanner)
+    return dataclasses.replace(detector, scanner=scanner, tries_faint=True)
 
 
 def _as_sole_score(network: Classifier, last: PoseCorrection) -> Classifier:

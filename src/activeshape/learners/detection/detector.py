@@ -40,6 +40,8 @@ class HogDetector:
         detail: the pixels per radius beyond which a fit gains nothing.
         any_size: whether the object comes in all sizes, as faces do.
         most_failures: the search stops when failed fits outnumber sure ones by this many.
+        tries_faint: whether, if no fit is sure, it also fits proposals that the classifier doubts. That suits a
+            confidence model that has learned from many look-alikes.
     """
 
     mean: np.ndarray
@@ -49,6 +51,7 @@ class HogDetector:
     detail: float
     any_size: bool
     most_failures: int = field(default=3, metadata={"stored_as": "patience"})
+    tries_faint: bool = False
 
     def __post_init__(self) -> None:
         expect("the detector's mean shape", self.mean, np.float64, None, 2)
@@ -89,7 +92,7 @@ class HogDetector:
         sweep.drop_smaller()
         sweep.correct()
         sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
-        if not sweep.sure_radii and not self.scanner.classifier:  # the templates may have missed the object
+        if not sweep.sure_radii and (self.tries_faint or not self.scanner.classifier):  # the scores may be wrong
             sweep.fit_proposals(FAINT, self.most_failures)
         return sweep.candidates or [sweep.fit_next()]
 
