@@ -57,6 +57,8 @@ class Sampler:
         self._a, self._b = layout.pose(self._shapes)
         # A small object is not enlarged for the detector, which would only make a large image slower.
         self.detector_radius = float(np.clip(np.median(abs(self._a)), *SETTINGS.detector_radii))
+        may_crowd = degrees == 180 or max(map(len, examples.companions.values())) > 1
+        self._neighbour_share = SETTINGS.neighbour_shares[may_crowd]
         self._pictures = self._read(progress)
         self.usable = np.isin(np.arange(len(examples)), list(self._pictures))
 
@@ -95,7 +97,7 @@ class Sampler:
             answers[-1] = 0
         window = window._replace(skew=SETTINGS.skew * _noise(rng))
         picture, points = self._pictures[i].cut(window), window.from_image(self._shapes[i])
-        if weights.any() and rng.random() < SETTINGS.neighbour_share:
+        while weights.any() and rng.random() < self._neighbour_share:
             picture, _, _ = self._with_neighbour(picture, window, i, other, rng)
         return WindowSample(picture, np.c_[points.real, points.imag][keys], weights, answers)
 
@@ -107,7 +109,7 @@ class Sampler:
         centre = self._b[i] + step * side / 4.5 * _noise(rng) if is_near else self._anywhere(i, rng)
         window, rows = Window(centre, step, side, side, SETTINGS.skew * _noise(rng)), self._examples.companions[i]
         picture, a, b = self._pictures[i].cut(window), self._a[rows] / step, window.from_image(self._b[rows])
-        if is_near and rng.random() < SETTINGS.neighbour_share:
+        while is_near and rng.random() < self._neighbour_share:
             picture, other_a, other_b = self._with_neighbour(picture, window, i, other, rng)
             a, b = np.append(a, other_a), np.append(b, other_b)
         nearest = abs(b[:, None] - window.cells).argmin(0)
@@ -124,14 +126,15 @@ class Sampler:
         size, angle = abs(self._a[i] / window.step), 2 * np.pi * rng.random(2)
         b = window.from_image(self._b[i]) + size * rng.uniform(*SETTINGS.neighbour_distances) * np.exp(1j * angle[0])
         turn = np.exp(1j * angle[1]) if self._degrees == 180 else window.step / abs(window.step)
-        step = abs(self._a[other]) / size * turn
+        step = abs(self._a[other]) / size * turn * np.exp(SETTINGS.neighbour_growth * rng.normal())
         source = Window(self._b[other] - step * b, step, window.width, window.height)
         own, pasted = picture.astype(np.float32), self._pictures[other].cut(source).astype(np.float32)
+        pasted += math.expm1(SETTINGS.neighbour_contrast * rng.normal()) * (figure := _from_background(pasted))
         # Of two pixels, the one that is less like its background stays, so that limbs and bodies really touch.
-        stands_out = sigmoid((_from_background(pasted) - _from_background(own)) / 8)
+        stands_out = sigmoid((abs(figure) - abs(_from_background(own))) @ np.full((3, 1), 1 / 24, np.float32))
         cover = _ellipse(source, self._shapes[other], 1.7) * (1 - _ellipse(window, self._shapes[i], 0.7))
         mixed = own + cover * stands_out * (pasted - own)
-        return mixed.round().astype(np.uint8), self._a[other] / step, b
+        return mixed.round().clip(0, 255).astype(np.uint8), self._a[other] / step, b
 
     def _anywhere(self, i: int, rng: np.random.Generator) -> complex:
         return complex(*rng.random(2) * self._examples.image_sizes[i])
@@ -155,7 +158,7 @@ class Sampler:
 
 
 def _from_background(picture: np.ndarray) -> np.ndarray:
-    return abs(picture - np.median(picture[::4, ::4], (0, 1))).mean(2, keepdims=True)
+    return picture - np.median(picture[::8, ::8], (0, 1))
 
 
 def _ellipse(window: Window, shape: np.ndarray, scale: float) -> np.ndarray:

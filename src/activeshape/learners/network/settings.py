@@ -29,11 +29,15 @@ class NetworkSettings:
     skew: float = 0.05
     rough_share: float = 0.2  # of windows, which are off by `rough` times as much, as after a poor start
     rough: float = 2.2
-    any_turn_share: float = 0.15  # at any angle if the object has no way up, as the detector may mistake its head
+    any_turn_share: float = 0.1  # at any angle if the object has no way up, as the detector may mistake its head
     empty_share: float = 0.08  # which lie on no object
     mirrored_share: float = 0.06  # which teach the side, if the object has one
-    neighbour_share: float = 0.25  # into which another object is pasted, since few labelled images show two that touch
-    neighbour_distances: tuple[float, float] = 1.2, 2.6
+    # Few labelled images show objects that touch. So another is pasted in with this chance, and then again. The
+    # second chance is for objects that head anywhere, or that come several to an image.
+    neighbour_shares: tuple[float, float] = 0.15, 0.4
+    neighbour_distances: tuple[float, float] = 1.0, 2.4
+    neighbour_growth: float = 0.15
+    neighbour_contrast: float = 0.25
     most_rarity: float = 3  # a shape is drawn more often the further it is from the mean, up to so many times
     guess_weight: float = 0.2  # in the loss, of a missing point's likeliest place
     prior_spread: float = 0.3  # added to each landmark's own
