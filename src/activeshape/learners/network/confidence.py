@@ -65,4 +65,4 @@ def features(
     of_points, of_fit = support_features(look.votes, points, keys, mean)
     # As log chances, so that one certainty cannot make up for a doubt of another kind.
     own = -np.logaddexp(0, [-look.objectness, -look.own_side])
-    return of_points, np.r_[of_fit, own], look.presence[nearest_keys(mean, keys)]
+    return of_points, np.concatenate([of_fit, own]), look.presence[nearest_keys(mean, keys)]

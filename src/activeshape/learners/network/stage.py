@@ -4,6 +4,7 @@ References:
     Papandreou et al. (2017), "Towards accurate multi-person pose estimation in the wild".
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.checks import expect, expect_within
+from ..._core.kernels.jit import allocating_kernel, read_only
 from ..._core.storage import storable
 from ..._core.threads import one_blas_thread
 from ...geometry import to_complex, to_points
@@ -28,6 +30,7 @@ MOST_LOOKS = 3
 # the last frame's fit, and the next frame will look again anyway.
 SETTLED, SETTLED_IF_GIVEN = 0.1, 0.2
 STRONGEST = 16  # cells, whose votes are kept for each landmark
+NEGLIGIBLE = -11.0  # the log of a cell's weight over that of the strongest
 REACH = 8  # pixels: votes this close are for the same place
 
 
@@ -109,19 +112,13 @@ class NetworkStage:
         return list(shapes)
 
     def look(self, windows: Sequence[Window], pictures: Sequence[np.ndarray]) -> list[Look]:
-        count = len(self.keys)
         outputs = self.network.run(np.array(pictures)).reshape(len(pictures), self.network.outputs, -1)
-        heats = outputs[:, :count] + self.heat_prior
-        heats = np.exp(heats - heats.max(2, keepdims=True))
-        heats /= heats.sum(2, keepdims=True)
-        cells = np.argpartition(-heats, STRONGEST)[..., :STRONGEST]
-        x, y = (np.take_along_axis(outputs[:, k * count : (k + 1) * count], cells, 2) for k in (1, 2))
-        places, weights = windows[0].cells[cells] + STRIDE * (x + 1j * y), np.take_along_axis(heats, cells, 2)
-        presence, odds = np.vecdot(outputs[:, 3 * count : -2], heats), outputs[:, -2:].mean(2).tolist()
-        return [
-            Look(Votes(window.to_image(z.T), weight.T, REACH * abs(window.step)), there, *whole)
-            for window, z, weight, there, whole in zip(windows, places, weights, presence, odds, strict=True)
-        ]
+        looks = []
+        for window, output in zip(windows, outputs, strict=True):
+            places, weights, presence = _strongest_votes(output, read_only(self.heat_prior), window.cells)
+            votes = Votes(window.to_image(places), weights, REACH * abs(window.step))
+            looks.append(Look(votes, presence, *(output[-2:].sum(1) / output.shape[1]).tolist()))
+        return looks
 
     def place(self, votes: Votes, pins: np.ndarray | None = None) -> np.ndarray:
         if self.agrees:
@@ -131,6 +128,36 @@ class NetworkStage:
             return to_points(votes.peaks())
         with one_blas_thread:
             return placed(votes, self.keys, self.shape_model, self.conformity, pins)
+
+
+@allocating_kernel
+def _strongest_votes(
+    output: np.ndarray, prior: np.ndarray, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (votes, keys) places in the window and their weights, by the softmax of the heats; and each presence."""
+    count = len(prior)
+    places, weights = np.zeros((STRONGEST, count), np.complex128), np.zeros((STRONGEST, count))
+    presence = np.zeros(count)
+    for key in range(count):
+        heats, total = output[key] + prior[key], 0.0
+        peak = heats.max()
+        for cell in range(len(cells)):
+            if heats[cell] < peak + NEGLIGIBLE:
+                continue
+            weight, rank = math.exp(heats[cell] - peak), STRONGEST
+            total += weight
+            presence[key] += weight * output[3 * count + key, cell]
+            while rank and weights[rank - 1, key] < weight:  # an insertion sort
+                rank -= 1
+                if rank + 1 < STRONGEST:
+                    weights[rank + 1, key], places[rank + 1, key] = weights[rank, key], places[rank, key]
+            if rank < STRONGEST:
+                offset = complex(output[count + key, cell], output[2 * count + key, cell])
+                weights[rank, key], places[rank, key] = weight, cells[cell] + STRIDE * offset
+        presence[key] /= total
+        for rank in range(STRONGEST):
+            weights[rank, key] /= total
+    return places, weights, presence
 
 
 def output_count(keys: int) -> int:

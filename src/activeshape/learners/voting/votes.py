@@ -3,6 +3,8 @@
 The numbers here are part of the file format.
 """
 
+import math
+import statistics
 from typing import NamedTuple
 
 import numpy as np
@@ -62,9 +64,9 @@ def support_features(
     """How well the votes support each point, (n, 3), and the whole shape. A point goes by the nearest key."""
     keys = to_complex(points)[key_points]
     wide, close = votes.support(keys, KERNEL * votes.step), votes.support(keys, CLOSE * votes.step)
-    whole = np.log(np.minimum(wide, 1).mean() + FLOOR)
-    of_keys = np.c_[np.log(wide + FLOOR), (close + FLOOR / 10) / (wide + FLOOR), np.full(len(keys), whole)]
-    return of_keys[nearest_keys(mean_shape, key_points)], np.array([whole, np.median(of_keys[:, 0])])
+    whole, logs = math.log(np.minimum(wide, 1).sum() / len(keys) + FLOOR), np.log(wide + FLOOR)
+    of_keys = np.array([logs, (close + FLOOR / 10) / (wide + FLOOR), np.full(len(keys), whole)]).T
+    return of_keys[nearest_keys(mean_shape, key_points)], np.array([whole, statistics.median(logs.tolist())])
 
 
 def nearest_keys(mean_shape: np.ndarray, key_points: np.ndarray) -> np.ndarray:
