@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,10 @@ def calibrate(
     windows += [sampler.window_beside(i, rng) for i in rows[fair + far :]]
 
     def look(by: NetworkStage, windows: Sequence[Window]) -> list[Look]:
-        return by.look(windows, [sampler.picture(i).cut(window) for i, window in zip(rows, windows, strict=False)])
+        looks = []
+        for pairs in batched(zip(rows, windows, strict=False), 24, strict=False):  # all the outputs would fill memory
+            looks += by.look([window for _, window in pairs], [sampler.picture(i).cut(window) for i, window in pairs])
+        return looks
 
     def error(shapes: Sequence[np.ndarray]) -> float:
         return float(np.minimum(examples.errors(np.array(shapes[:fair]), rows[:fair]).diagonal(), 2 * WRONG).mean())

@@ -97,7 +97,7 @@ class Trainee(nn.Module):
         torch.set_num_threads(min(torch.get_num_threads(), cores()))  # it does not know a container's quota
         self.train()
         for _ in range(steps):
-            pictures, *answers = self._batch(draw, SETTINGS.batch)
+            pictures, *answers = self._batch(draw, SETTINGS.batch_pixels)
             self.zero_grad()
             with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
                 outputs = forward(self, self._relit(pictures), self._outputs)
@@ -121,8 +121,10 @@ class Trainee(nn.Module):
         self.parts.append(layer)
         return layer
 
-    def _batch(self, draw: Callable[[], Sequence[np.ndarray]], count: int) -> list[torch.Tensor]:
-        pictures, *answers = map(np.array, zip(*(draw() for _ in range(count)), strict=True))
+    def _batch(self, draw: Callable[[], Sequence[np.ndarray]], pixels: int) -> list[torch.Tensor]:
+        samples = [draw()]
+        samples += [draw() for _ in range(3 * pixels // samples[0][0].size)]
+        pictures, *answers = map(np.array, zip(*samples, strict=True))
         arrays = pictures, *(each.astype(np.float32) for each in answers)
         return [torch.from_numpy(each).to(device()) for each in arrays]
 
@@ -148,7 +150,7 @@ class Trainee(nn.Module):
     def _exported(self, draw: Callable[[], Sequence[np.ndarray]]) -> ConvNet:
         ranges: dict[str, tuple[float, float]] = {}
         self._ranges = ranges
-        forward(self.eval(), self._relit(self._batch(draw, 48)[0]), self._outputs)
+        forward(self.eval(), self._relit(self._batch(draw, 6 * SETTINGS.batch_pixels)[0]), self._outputs)
         self._ranges, layers = None, {}
         for name, (convolution, *norm) in self._layers.items():
             folded = nn.utils.fuse_conv_bn_eval(convolution, *norm) if norm else convolution

@@ -8,8 +8,9 @@ class NetworkSettings:
     """Lengths are in radii of the shape unless they say otherwise, and random amounts are deviations."""
 
     # The work, in pixels of training windows. It does not grow with the number of images.
-    window_pixels: float = 100e6
-    detector_pixels: float = 36e6
+    window_pixels: float = 95e6
+    detector_pixels: float = 30e6
+    key_cost: float = 0.006  # the share of a window's time that each landmark adds
     last_share: float = 0.2  # as much again comes after the held-out check, with the held-out images too
     last_rate: float = 0.3  # of the first learning rate
     bfloat16_effort: float = 2  # on a CPU that has it, and so is over twice as fast
@@ -58,7 +59,7 @@ class NetworkSettings:
     noise: float = 0.012
 
     # Optimisation
-    batch: int = 8
+    batch_pixels: int = 110_000
     muon_rate: float = 0.05
     adam_rate: float = 4e-3
     weight_decay: float = 0.05

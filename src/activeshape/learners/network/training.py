@@ -51,11 +51,8 @@ def build_on(
     heat_prior = _heat_prior(taught, layout, keys)
     sampler = Sampler(taught, layout, keys, degrees, sided, progress)
 
-    work, seed = (chosen_effort or effort()) / SETTINGS.batch, int(rng.integers(2**31))
-    steps = (
-        work * SETTINGS.window_pixels / (layout.width * layout.height),
-        work * SETTINGS.detector_pixels / SETTINGS.detector_side**2,
-    )
+    work, seed = (chosen_effort or effort()) / SETTINGS.batch_pixels, int(rng.integers(2**31))
+    steps = work * SETTINGS.window_pixels / (1 + SETTINGS.key_cost * len(keys)), work * SETTINGS.detector_pixels
     trainees = (
         Trainee(tensors, np.zeros(output_count(len(keys))), seed),
         Trainee(tensors, -3 * np.eye(OUTPUTS)[0], seed),
