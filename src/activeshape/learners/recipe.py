@@ -31,6 +31,7 @@ class Groundwork(NamedTuple):
     examples: Examples
     errors: np.ndarray  # (examples, n) of out-of-fold fits, in radii; NaN where there is no label
     stages: Sequence[Sequence[Stage]]  # for each of the examples' subsets
+    may_mirror: bool  # whether a method may add mirrored copies, if it finds that the points have partners
 
 
 class Recipe:

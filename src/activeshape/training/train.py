@@ -85,6 +85,7 @@ def train(
     videos = _videos(dataset, videos)
     if mirror and dataset.scheme.mirror is None:
         dataset = _with_mirror_partners(dataset)
+    may_mirror = mirror is None and dataset.scheme.mirror is None
     mirror = dataset.scheme.mirror is not None if mirror is None else mirror
 
     if both_sides and mirror:
@@ -149,7 +150,7 @@ def train(
     report("Checking", 1)
     if limit and not costs:
         raise ActiveShapeError("expected images to hold out and learn the tolerance from, found too few: mark more")
-    model = recipe.finish(Groundwork(model, costs, examples, errors[fair], stages), rng, report)
+    model = recipe.finish(Groundwork(model, costs, examples, errors[fair], stages, may_mirror), rng, report)
 
     def learn(taught: Dataset) -> Model:
         return train(taught, "cascade", mirror, seed, rotation, report, both_sides, keep_all_labels=True, network=True)

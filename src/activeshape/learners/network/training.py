@@ -45,7 +45,7 @@ def build_on(
     mean, keys = examples.shape_model.mean, key_points(examples, SETTINGS.keys)
     turns, degrees = _turning(examples, cascade.training.rotation)
     sided = both_sides or (cascade.mirror_below > 0 and not cascade.both_sides)
-    partners = None if both_sides or cascade.training.mirrored else mirror_partners(examples, degrees < 180)
+    partners = mirror_partners(examples, degrees < 180) if groundwork.may_mirror and not both_sides else None
     taught, sided = (examples.with_mirror_images(partners), False) if partners else (examples, sided)
     layout = _layout(taught, turns)
     heat_prior = _heat_prior(taught, layout, keys)
