@@ -5,6 +5,7 @@ from drawn import background, draw_fish, fish_shape
 from films import FISH, OTHER, film, ids_along, marked
 
 import activeshape as asm
+from activeshape.model.protocols import Assessment
 
 CENTRE = np.array([240, 150])
 
@@ -27,6 +28,20 @@ def test_an_empty_still_scene_is_seldom_searched_but_an_arrival_is_seen_at_once(
     monkeypatch.setattr(asm.Model, "candidates", lambda *given, **more: searches.append(1) or locate(*given, **more))
     frames = track([[]] * 13 + [[FISH]], search_every=10)
     assert (len(searches), list(map(len, frames))) == (3, [0] * 13 + [1])
+
+
+def test_a_score_that_is_too_low_to_begin_a_track_can_keep_one(drawn_model, monkeypatch):
+    tracker, kind, counts = asm.Tracker(drawn_model), type(drawn_model.confidence_model), []
+    assess, scores = kind.assess, [0.3, 0.99, 0.3, 0.3, 0.2, 0.3]
+
+    def capped(*given):
+        real = assess(*given)
+        return Assessment.of(real.confidence, min(real.score, scores[len(counts)]), 0, ())
+
+    monkeypatch.setattr(kind, "assess", capped)
+    for frame in film([[FISH + 3 * number] for number in range(6)], 4):
+        counts.append(len(tracker.update(frame)))
+    assert counts == [0, 1, 1, 1, 0, 0]
 
 
 def test_points_are_steadier_than_single_fits(track):

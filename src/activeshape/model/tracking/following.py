@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...geometry import to_complex, to_points
-from ..fit import Fit
+from ..fit import OK, Fit
 from ..model import Model
 from ..scene import Scene
 from ..selection import Policy, same_object, select
@@ -17,6 +17,7 @@ from .appearance import Stillness
 
 DROP = 0.1  # a fall in score from one frame to the next that is worth a second try and a search
 UNSURE = 0.75  # a lower score is worth a second try too
+KEPT = 0.25  # with this score, an object that was there a frame ago is more likely there than not (hysteresis)
 SLIPPED = 0.15  # in radii: a followed fit that is this far from a search's fit may have gone wrong
 FAINT = 0.05  # the least score of a fit that still shows where a lost object is going
 AWAITED = 30  # frames for which a lost object is looked for
@@ -122,6 +123,8 @@ class Follower:
         if not fit.ok or fit.score < max(last.score - DROP, UNSURE):
             start = self._model.plausible(last) + np.array([lead.step.real, lead.step.imag])
             fit = max(fit, self._model.fit(scene, start=start), key=lambda each: each.score)
+        if KEPT <= fit.score < OK and not self._model.training.tolerance:
+            fit = replace(fit, score=OK, ok=True, reason="")
         return held_to(self._min_score, fit)
 
     def _mean_at(self, fit: Fit, step: complex) -> np.ndarray:
