@@ -245,7 +245,8 @@ def test_a_project_of_one_or_two_landmarks_learns(blank, shapes, count):
 
 def test_the_stronger_model_is_really_trained_and_predicts(folder, shapes, monkeypatch):
     monkeypatch.setattr("activeshape.pretrained.weights.load_backbone", lambda _: backbone_from(tiny_tensors(), (1, 2)))
-    monkeypatch.setattr("activeshape.pretrained.recipe.Auto", Pretrained)  # the cascade is good on these
+    # `auto` would keep the cascade, which is good on these.
+    monkeypatch.setattr("activeshape.pretrained.recipe.Auto", lambda cache, effort: Pretrained(cache=cache))
     sources = [folder / f"fish_{number}.png" for number in (1, 2, 3)]
     learner, models = ThoroughLearner(lambda: None), []
     learner.teach(asm.Dataset.from_arrays(sources, shapes[:3]), models.append)
