@@ -12,6 +12,7 @@ class NetworkSettings:
     detector_pixels: float = 30e6
     key_cost: float = 0.006  # the share of a window's time that each landmark adds
     last_share: float = 0.2  # as much again comes after the held-out check, with the held-out images too
+    last_gain: float = 0.96  # what those steps leave of the error, since twice the steps leave about 0.85
     last_rate: float = 0.3  # of the first learning rate
     crowd_effort: float = 1.9  # a crowd has more to teach, and `auto` tries no other slow method on it
     bfloat16_effort: float = 2  # on a CPU that has it, and so is over twice as fast

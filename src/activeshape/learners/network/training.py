@@ -123,7 +123,7 @@ def build_on(
         last = replace(stage, network=on_windows, shape_model=examples.shape_model)
         return replace(trial, stages=(last, *refining[-1:]), detector=replace(detector, network=on_images))
 
-    return Contender(Checked(trial, costs), finished)
+    return Contender(Checked(trial, {i: SETTINGS.last_gain * cost for i, cost in costs.items()}), finished)
 
 
 def _sides(examples: Examples, both_sides: bool) -> tuple[Examples, bool]:
