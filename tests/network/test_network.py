@@ -64,6 +64,19 @@ def test_it_locates_one_object_several_or_none(model):
     assert all(error(fit, shape) < 2 for fit, shape in zip(fits, shapes, strict=True))
 
 
+def test_a_followed_fit_that_suddenly_grows_beside_another_is_fitted_again_firmly(model, monkeypatch):
+    rng, priors, run = np.random.default_rng(1), [], type(model.stages[0]).run
+    monkeypatch.setattr(
+        type(model.stages[0]), "run", lambda stage, *rest: priors.append(stage.heat_prior.min()) or run(stage, *rest)
+    )
+    tracker, firm_fits = asm.Tracker(model), []
+    for radius in 36, 36, 36, 44:
+        shapes = [fish_shape(np.random.default_rng(2), *each) for each in [((130, 70), radius), ((150, 180), 38)]]
+        fits = tracker.update(draw_fish(draw_fish(background(rng, 300, 260), shapes[0]), shapes[1]))
+        firm_fits.append(sum(prior < priors[0] for prior in priors))
+    assert firm_fits == [0, 0, 0, 1] and min(error(fit, shapes[0]) for fit in fits.values()) < 3
+
+
 def test_it_says_which_points_are_absent(model):
     assert [model.fit(image).absent for image in NEW.sources] == [(8,), ()] * 3
 

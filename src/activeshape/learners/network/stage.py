@@ -6,7 +6,7 @@ References:
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ MOST_LOOKS = 3
 SETTLED, SETTLED_IF_GIVEN = 0.1, 0.2
 STRONGEST = 16  # cells, whose votes are kept for each landmark
 NEGLIGIBLE = -11.0  # the log of a cell's weight over that of the strongest
+FIRMNESS = 3  # the power to which `firm` raises the prior
 REACH = 8  # pixels: votes this close are for the same place
 
 
@@ -110,6 +111,10 @@ class NetworkStage:
             if not len(moving := moving[np.hypot(abs(new_a - a), abs(new_b - b)) > settled * abs(a)]):
                 break
         return list(shapes)
+
+    def firm(self) -> NetworkStage:
+        """A stage that keeps its points nearer to their usual places. It is less exact, but less easily misled."""
+        return replace(self, heat_prior=FIRMNESS * self.heat_prior)
 
     def look(self, windows: Sequence[Window], pictures: Sequence[np.ndarray]) -> list[Look]:
         outputs = self.network.run(np.array(pictures)).reshape(len(pictures), self.network.outputs, -1)

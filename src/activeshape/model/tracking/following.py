@@ -19,6 +19,8 @@ DROP = 0.1  # a fall in score from one frame to the next that is worth a second 
 UNSURE = 0.75  # a lower score is worth a second try too
 KEPT = 0.25  # with this score, an object that was there a frame ago is more likely there than not (hysteresis)
 SLIPPED = 0.15  # in radii: a followed fit that is this far from a search's fit may have gone wrong
+GROWTH = 1.01  # a frame, of an object's usual size
+STRETCHED = 1.08  # a fit that is this much larger may have taken a point of a neighbour
 FAINT = 0.05  # the least score of a fit that still shows where a lost object is going
 AWAITED = 30  # frames for which a lost object is looked for
 
@@ -47,6 +49,7 @@ class _Lead(NamedTuple):
     fit: Fit
     step: complex = 0j
     missed: int = 0  # frames
+    size: float = 0  # its usual radius of late, if that is known
 
 
 class Follower:
@@ -67,6 +70,8 @@ class Follower:
         **search: Any,
     ) -> None:
         self._model, self._without_restarts = model, replace(model, restarts=0)
+        first, *later = model.stages
+        self._firm = replace(model, stages=(first.firm(), *later)) if hasattr(first, "firm") else None
         self._max_objects, self._min_score = max_objects, min_score
         self._search_every, self._is_offline = search_every, is_offline
         self._candidates = lambda scene: model.candidates([scene], None if min_score else max_objects, **search)[0]
@@ -85,7 +90,8 @@ class Follower:
         for lead, fit in zip(self._leads, fits, strict=True):
             if fit.ok and fit in kept and len(objects) != self._max_objects:
                 objects.append(fit)
-                followed.append(_Lead(fit, 0j if lead.missed else _centre(fit) - _centre(lead.fit)))
+                step = 0j if lead.missed else _centre(fit) - _centre(lead.fit)
+                followed.append(_Lead(fit, step, size=_usual_size(lead, fit) if self._firm else 0))
             elif lead.missed < AWAITED:
                 lost.append(_Lead(fit if not fit.ok and fit.score > FAINT else lead.fit, missed=lead.missed + 1))
         guesses = [fit for fit in fits if not fit.ok]
@@ -120,6 +126,9 @@ class Follower:
         if lead.missed:
             return held_to(self._min_score, self._model.refine(scene, self._model.plausible(last)))
         fit = self._without_restarts.fit(scene, start=self._mean_at(last, lead.step))
+        if self._firm and len(self._leads) > 1 and 0 < STRETCHED * lead.size < _size(fit):
+            firm = self._firm.fit(scene, start=self._mean_at(last, lead.step, lead.size))
+            fit = firm if firm.ok else fit
         if not fit.ok or fit.score < max(last.score - DROP, UNSURE):
             start = self._model.plausible(last) + np.array([lead.step.real, lead.step.imag])
             fit = max(fit, self._model.fit(scene, start=start), key=lambda each: each.score)
@@ -127,11 +136,12 @@ class Follower:
             fit = replace(fit, score=OK, ok=True, reason="")
         return held_to(self._min_score, fit)
 
-    def _mean_at(self, fit: Fit, step: complex) -> np.ndarray:
-        """The mean shape with the centre, the angle and the radius of a fit, moved on by a step."""
+    def _mean_at(self, fit: Fit, step: complex, radius: float = 0) -> np.ndarray:
+        """The mean shape at the pose of a fit, moved on by a step. It may be given another radius."""
         mean, centre = -self._mean.conj() if fit.mirrored else self._mean, _centre(fit)
         offsets = to_complex(fit.points) - centre
         size, angle = math.sqrt(np.vdot(offsets, offsets).real), cmath.phase(np.vdot(mean, offsets))
+        size = radius * math.sqrt(len(offsets)) or size
         return to_points(mean * cmath.rect(size, angle) + (centre + step))
 
     def _is_search_due(self, scene: Scene, followed: int, lost: list[_Lead]) -> bool:
@@ -183,6 +193,15 @@ def distance(points: np.ndarray, others: np.ndarray) -> float:
 
 def _centre(fit: Fit) -> complex:
     return complex(to_complex(fit.points).sum()) / len(fit.points)
+
+
+def _size(fit: Fit) -> float:
+    return float(to_complex(fit.points).std())
+
+
+def _usual_size(lead: _Lead, fit: Fit) -> float:
+    size = _size(fit)
+    return min(max(size, lead.size / GROWTH), lead.size * GROWTH) or size
 
 
 def _index_of(fit: Fit, others: Sequence[Fit]) -> int | None:
