@@ -24,6 +24,7 @@ GOOD_FOR_VIDEO = 2.0  # and follows objects through video in place of `pretraine
 EXACT, FAR_OFF = 0.04, 0.15
 FEW_POINTS, EXACT_WITH_FEW = 5, 0.015
 PLENTY = 1000  # shapes, which only the cascade has the time to learn from in full
+CROWD = 4  # objects an image, which `pretrained` is too slow to search, and too coarse to tell apart
 TERAFLOPS = {"network": 17, "pretrained": 8}  # a matrix product of this size takes about as long as the training
 
 
@@ -32,14 +33,14 @@ def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Conte
     cascade, examples = groundwork.model, groundwork.examples
     if reason := _reason_to_stop(groundwork):
         return _chosen(cascade, "cascade", f"{reason}.")
-    # `pretrained` is too slow to search a crowd, and too coarse to tell its members apart.
-    names = ["pretrained"] if not has_torch() else ["network"] if examples.is_crowded else list(methods)
+    is_crowded = len(examples.dataset) >= CROWD * len(examples.dataset.by_image())
+    names = ["pretrained"] if not has_torch() else ["network"] if is_crowded else list(methods)
     remarks = (
         [] if has_torch() else [f"The method network may do better, above all on video. To get it, {INSTALL_TORCH}."]
     )
     print(
         f"Also training {' and '.join(names)}, which may do better than the cascade. This takes about "
-        f"{_minutes(list(methods) if has_torch() else names)}. Ctrl-C keeps the best model so far.",
+        f"{_minutes(names)}. Ctrl-C keeps the best model so far.",
         file=sys.stderr,
     )
     contenders = {"cascade": Contender(Checked(cascade, groundwork.costs), lambda: cascade)}

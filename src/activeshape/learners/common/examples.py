@@ -13,8 +13,6 @@ from ...model.scene import Scene
 from ...model.scheme import Scheme, propose_mirror
 from ...model.turning import flip, mirrored
 
-CROWD = 4  # objects an image, on average
-
 
 @dataclass(frozen=True, eq=False)
 class Examples:
@@ -59,10 +57,6 @@ class Examples:
     def original_count(self) -> int:
         """How many there are without the mirrored copies."""
         return len(self.dataset)
-
-    @property
-    def is_crowded(self) -> bool:
-        return len(self.dataset) >= CROWD * len(self.dataset.by_image())
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -14,7 +14,6 @@ class NetworkSettings:
     last_share: float = 0.2  # as much again comes after the held-out check, with the held-out images too
     last_gain: float = 0.96  # what those steps leave of the error, since twice the steps leave about 0.85
     last_rate: float = 0.3  # of the first learning rate
-    crowd_effort: float = 1.9  # a crowd has more to teach, and `auto` tries no other slow method on it
     bfloat16_effort: float = 2  # on a CPU that has it, and so is over twice as fast
     gpu_effort: float = 4
     memory: float = 1e9  # bytes of pictures: of a larger set, only some images are used

@@ -52,7 +52,6 @@ def build_on(
     sampler = Sampler(taught, layout, keys, degrees, sided, progress)
 
     work, seed = (chosen_effort or effort()) / SETTINGS.batch_pixels, int(rng.integers(2**31))
-    work *= SETTINGS.crowd_effort if examples.is_crowded else 1
     steps = work * SETTINGS.window_pixels / (1 + SETTINGS.key_cost * len(keys)), work * SETTINGS.detector_pixels
     trainees = (
         Trainee(tensors, np.zeros(output_count(len(keys))), seed),
