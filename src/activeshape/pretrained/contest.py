@@ -53,11 +53,11 @@ def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Conte
                 warn(f"the method {name} was not tried, though it may do better: {error}")
                 remarks.append(f"The weights of the method {name} could not be had.")
         costs = _comparable(contenders)
-        model = contenders[winner := _winner(costs)].finished()
+        model = contenders[winner := _winner(costs, contenders)].finished()
         if winner == "pretrained" and costs.get("network", np.inf) <= GOOD_FOR_VIDEO * costs[winner]:
             model = replace(model, for_video=_chosen(contenders["network"].finished(), "network", "it is faster."))
     except KeyboardInterrupt:
-        winner = _winner(costs := _comparable(contenders))
+        winner = _winner(costs := _comparable(contenders), contenders)
         model = model or contenders[winner].trial.model
         remarks.append("Training was stopped early.")
     errors = ", ".join(f"{name} {each:.1%}" for name, each in costs.items())
@@ -91,8 +91,15 @@ def _comparable(contenders: Mapping[str, Contender]) -> dict[str, float]:
     }
 
 
-def _winner(costs: Mapping[str, float]) -> str:
-    return next(name for name, each in costs.items() if each <= AS_GOOD * min(costs.values()))
+def _winner(costs: Mapping[str, float], contenders: Mapping[str, Contender]) -> str:
+    """`pretrained` is so slow that it must also beat the networks by more than chance: the one-standard-error rule."""
+    winner = next(name for name, each in costs.items() if each <= AS_GOOD * min(costs.values()))
+    if winner == "pretrained" and costs.get("network", np.inf) < costs["cascade"]:
+        own, theirs = contenders[winner].trial.costs, contenders["network"].trial.costs
+        leads = np.array([cost - own[i] for i, cost in theirs.items()])
+        if leads.mean() < leads.std() / np.sqrt(len(leads)):
+            return "network"
+    return winner
 
 
 def _chosen(model: Model, method: str, why: str) -> Model:
