@@ -85,6 +85,13 @@ def test_pretrained_must_beat_the_networks_by_more_than_chance(exacting, groundw
     assert contest.best_method(costing(groundwork, 0.2), methods).training.method == method
 
 
+def test_with_few_points_a_cascade_that_only_ties_is_not_kept(exacting, groundwork, monkeypatch):
+    monkeypatch.setattr(contest, "FEW_POINTS", len(groundwork.model.scheme))
+    monkeypatch.setattr(contest, "EXACT_WITH_FEW", 0)
+    model = contest.best_method(costing(groundwork, 0.1), {"network": contender(groundwork, 1)})
+    assert model.training.method == "network"
+
+
 def test_ctrl_c_keeps_the_best_so_far(exacting, groundwork):
     def interrupted():
         raise KeyboardInterrupt

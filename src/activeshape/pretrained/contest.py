@@ -23,6 +23,7 @@ GOOD_FOR_VIDEO = 2.0  # and follows objects through video in place of `pretraine
 # it from points that are far off. With very few points it has little to go by, and fails too seldom for a test to show.
 EXACT, FAR_OFF = 0.04, 0.15
 FEW_POINTS, EXACT_WITH_FEW = 5, 0.015
+UNSEEN_FAILURES = 1.5  # so its cost then counts this many times
 PLENTY = 1000  # shapes, which only the cascade has the time to learn from in full
 CROWD = 4  # objects an image, which `pretrained` is too slow to search, and too coarse to tell apart
 TERAFLOPS = {"network": 17, "pretrained": 8}  # a matrix product of this size takes about as long as the training
@@ -93,6 +94,8 @@ def _comparable(contenders: Mapping[str, Contender]) -> dict[str, float]:
 
 def _winner(costs: Mapping[str, float], contenders: Mapping[str, Contender]) -> str:
     """`pretrained` is so slow that it must also beat the networks by more than chance: the one-standard-error rule."""
+    if len(contenders["cascade"].trial.model.scheme) <= FEW_POINTS:
+        costs = {**costs, "cascade": UNSEEN_FAILURES * costs["cascade"]}
     winner = next(name for name, each in costs.items() if each <= AS_GOOD * min(costs.values()))
     if winner == "pretrained" and costs.get("network", np.inf) < costs["cascade"]:
         own, theirs = contenders[winner].trial.costs, contenders["network"].trial.costs
