@@ -55,11 +55,11 @@ class ErrorModel:
         return float((within.sum() + 0.5) / (len(within) + 1))
 
     def weigh(self, model: Model, fit: Fit) -> Fit:
-        """The fit, with its score multiplied by the chance that it is within the limit."""
+        """The fit, with its score no higher than the chance that it is within the limit."""
         if self.limit is None or not fit.ok:
             return fit
         limit = self.limit / (model.radius(fit.points) + 1e-9) if self.in_pixels else self.limit
-        score = fit.score * self.chance(limit, doubt(model, fit.present_points, fit.confidence, fit.score))
+        score = min(fit.score, self.chance(limit, doubt(model, fit.present_points, fit.confidence, fit.score)))
         if self.is_strict and score < OK:
             return replace(fit, score=score, ok=False, reason="it is probably further off than the tolerance")
         return replace(fit, score=score)

@@ -13,9 +13,9 @@ from .out_of_fold import WRONG
 
 FEWEST = 12  # objects, and half as many held out: with fewer, the factor is mostly chance
 MOST = 1.2
-# A tenth of the variance is worth 3% more error. An inexact model, as of limbs, is not for the study of shape, and so
-# pays no more than one that errs by 3% of the radius.
-WORTH, EXACT = 1 / 3, 0.03
+# By a model's mean error, how much more of it all the variance is worth, both in radii. For an exact model, a tenth of
+# the variance is worth 3% more error. An inexact one, as of limbs, is not for the study of shape, and gets none.
+WORTH = (0, 0.03, 0.05), (0, 0.01, 0)
 REAL_NOISE = 0.9  # of what looks like noise in the labels. On drawn shapes, the rest is detail that fits miss
 
 
@@ -39,8 +39,8 @@ def learn_inflation(examples: Examples, rows: np.ndarray, found: np.ndarray) -> 
 
     factors = np.linspace(1, most, 21)
     errors = np.array([np.average(abs(misses + (f - 1) * moves), weights=weights[:, None] * known) for f in factors])
-    worth = WORTH * min(errors[0], EXACT) * reliability**2  # noise also hides the rise in error
-    return float(factors[np.argmax(worth * factors**2 * own / whole - errors)])
+    worth = np.interp(errors[0], *WORTH) * reliability**2  # noise also hides the rise in error
+    return float(factors[np.argmax(worth * factors**2 * own / whole - errors)]) if worth else 1.0
 
 
 def noise_share(fitted: np.ndarray, labelled: np.ndarray) -> float:
