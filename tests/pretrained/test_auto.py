@@ -92,6 +92,15 @@ def test_with_few_points_a_cascade_that_only_ties_is_not_kept(exacting, groundwo
     assert model.training.method == "network"
 
 
+def test_specks_are_not_given_to_pretrained(exacting, groundwork, monkeypatch):
+    examples = replace(groundwork.examples, image_sizes=30 * groundwork.examples.image_sizes)
+    specks = costing(groundwork, 0.2)._replace(examples=examples)
+    methods = {"network": contender(groundwork, 1), "pretrained": None}
+    assert contest.best_method(specks, methods).training.method == "network"
+    monkeypatch.setattr(contest, "has_torch", lambda: False)
+    assert "too small" in contest.best_method(specks, methods).training.choice
+
+
 def test_ctrl_c_keeps_the_best_so_far(exacting, groundwork):
     def interrupted():
         raise KeyboardInterrupt

@@ -26,7 +26,8 @@ FEW_POINTS, EXACT_WITH_FEW = 5, 0.015
 UNSEEN_FAILURES = 1.5  # so its cost then counts this many times
 PLENTY = 1000  # shapes, which only the cascade has the time to learn from in full
 CROWD = 4  # objects an image, which `pretrained` is too slow to search, and too coarse to tell apart
-TERAFLOPS = {"network": 17, "pretrained": 8}  # a matrix product of this size takes about as long as the training
+SPECK = 0.01  # a radius over the side of its image, under which `pretrained` takes many seconds to search one image
+TERAFLOPS = {"network": 14, "pretrained": 8}  # a matrix product of this size takes about as long as the training
 
 
 def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Contender]]) -> Model:
@@ -34,11 +35,15 @@ def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Conte
     cascade, examples = groundwork.model, groundwork.examples
     if reason := _reason_to_stop(groundwork):
         return _chosen(cascade, "cascade", f"{reason}.")
+    unsuited = set() if has_torch() else {"network"}
     is_crowded = len(examples.dataset) >= CROWD * len(examples.dataset.by_image())
-    names = ["pretrained"] if not has_torch() else ["network"] if is_crowded else list(methods)
+    if (is_crowded and has_torch()) or np.median(examples.sizes / np.sqrt(examples.image_sizes.prod(1))) < SPECK:
+        unsuited.add("pretrained")
     remarks = (
         [] if has_torch() else [f"The method network may do better, above all on video. To get it, {INSTALL_TORCH}."]
     )
+    if not (names := [name for name in methods if name not in unsuited]):
+        return _chosen(cascade, "cascade", " ".join(["the objects are too small for pretrained.", *remarks]))
     print(
         f"Also training {' and '.join(names)}, which may do better than the cascade. This takes about "
         f"{_minutes(names)}. Ctrl-C keeps the best model so far.",
