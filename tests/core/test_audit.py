@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from command import run
 from drawn import NAMES, background, draw_fish, drawn_dataset, fish_shape
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import activeshape as asm
@@ -71,6 +71,7 @@ def test_any_wild_point_is_named_alone(row, point, distance, angle):
 
 
 @given(st.integers(0, 19), st.sampled_from([(0, 4), (0, 5), (1, 7), (2, 6), (3, 8)]))
+@example(2, (0, 4))  # which then looks like a mirror image
 def test_any_far_swap_is_undone_and_nothing_else_is_touched(row, pair):
     shapes = FISH.shapes.copy()
     shapes[row, pair] = shapes[row, pair[::-1]]
