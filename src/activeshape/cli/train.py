@@ -85,13 +85,13 @@ def command(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Learn a model from annotated images."""
-    from ..images.names import VIDEO_SUFFIXES
+    from ..images.names import is_video
     from ..model.dataset import Dataset
     from ..training.train import train
 
     check_output(output, overwrite)
     use_device(device)
-    videos = [path for path in annotations if path.suffix.lower() in VIDEO_SUFFIXES]
+    videos = list(filter(is_video, annotations))
     if len(videos) == len(annotations):
         raise ActiveShapeError(
             "expected landmarks to learn from, found only videos: mark some of their frames, and train on their folder"

@@ -58,15 +58,15 @@ def select(candidates: Sequence[Fit], policy: Policy) -> list[Fit]:
         (kept if fit.ok else dropped).append(fit)
     if len(kept) > 1:
         # If there are too many, sure fits are kept first, by size, and then the others, by score.
-        kept.sort(key=lambda fit: (min(fit.score, SURE), _radius(fit)), reverse=True)
+        kept.sort(key=lambda fit: (min(fit.score, SURE), radius_of(fit)), reverse=True)
         count = policy.max_objects or len(kept)
         dropped[:0] = [_dropped(fit, f"only {count} were asked for") for fit in kept[count:]]
-        kept = sorted(kept[:count], key=_radius, reverse=True)
+        kept = sorted(kept[:count], key=radius_of, reverse=True)
     return kept + dropped
 
 
 def _checked_alone(fit: Fit, policy: Policy) -> Fit:
-    if policy.smallest and _radius(fit) < policy.smallest:
+    if policy.smallest and radius_of(fit) < policy.smallest:
         return _dropped(fit, "it is smaller than the smallest size that was asked for")
     if fit.mirrored and not policy.both_sides:
         fit = penalised(fit, MIRROR_HANDICAP, "it may be a mirror image of the object")
@@ -88,7 +88,7 @@ def _dropped(fit: Fit, reason: str) -> Fit:
     return replace(fit, ok=False, reason=reason)
 
 
-def _radius(fit: Fit) -> float:
+def radius_of(fit: Fit) -> float:
     return float(to_complex(fit.points).std())
 
 

@@ -16,7 +16,7 @@ from .._core.files import PathName
 from .._core.threads import Progress, one_blas_thread
 from ..geometry.shape_model import ShapeModel
 from ..images import FramePath
-from ..images.names import VIDEO_SUFFIXES
+from ..images.names import is_video
 from ..images.video import Video
 from ..learners.common.correction import learn_correction
 from ..learners.common.holdout import checked
@@ -167,7 +167,7 @@ def _videos(dataset: Dataset, named: Iterable[PathName]) -> list[Path]:
     for video in named:
         Video(video)
     files = (source.file for source in dataset.sources if isinstance(source, FramePath))
-    return list(dict.fromkeys([*named, *(file for file in files if file.suffix.lower() in VIDEO_SUFFIXES)]))
+    return list(dict.fromkeys([*named, *filter(is_video, files)]))
 
 
 def _recipe(method: str | Recipe, options: dict[str, Any]) -> Recipe:

@@ -78,8 +78,8 @@ def calibrate(
     trials = [Trial(i, False, each.votes) for i, each in zip(rows[:fair], looks, strict=False)]
     conformity = learn_conformity(examples, stage.keys, trials)
     for other in replace(stage, conformity=conformity), replace(stage, agrees=True):
-        if error(shapes_of(other, looks[:fair])) < WORTHWHILE * error(shapes):
-            stage, shapes = other, shapes_of(other, looks)
+        if error(tried := shapes_of(other, looks[:fair])) < WORTHWHILE * error(shapes):
+            stage, shapes = other, tried + shapes_of(other, looks[fair:])
     refining = blend_cascades(examples, cascades, list(zip(rows[:fair].tolist(), shapes, strict=False)))
     refined = [refine_near(examples, refining, *each) for each in zip(rows, shapes, strict=True)]
     refining, shapes = (refining, refined) if error(refined) < WORTHWHILE * error(shapes) else ([], shapes)

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..confidence.logistic import sigmoid
+
 NORM_PARTS = "weight", "bias", "running_mean", "running_var"
 
 
@@ -31,13 +33,14 @@ def pruned(tensors: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 
     def keep(convolution: str, outputs: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         kept[f"{convolution}.weight"] = tensors[f"{convolution}.weight"][outputs][:, inputs]
-        kept.update({name: tensors[name][outputs] for part in NORM_PARTS if (name := f"{norm_of(convolution)}.{part}")})
+        for name in (f"{norm_of(convolution)}.{part}" for part in NORM_PARTS):
+            kept[name] = tensors[name][outputs]
         return outputs
 
     channels = keep("conv1", strongest(gain("conv1"), "layer1.0.conv1"), np.arange(3))
     for stage in "layer1", "layer2", "layer3":
         first, second, shortcut = (f"{stage}.0.{name}" for name in ("conv1", "conv2", "downsample.0"))
-        share_active = (1 + np.tanh(0.85 * tensors[f"{norm_of(first)}.bias"] / (gain(first) + 1e-6))) / 2
+        share_active = sigmoid(1.7 * tensors[f"{norm_of(first)}.bias"] / (gain(first) + 1e-6))
         inner = keep(first, strongest(gain(first) * np.sqrt(share_active), second), channels)
         if stage != "layer1":
             channels = keep(shortcut, strongest(gain(second) + gain(shortcut), f"{stage}.1.conv1"), channels)

@@ -12,7 +12,7 @@ from ...geometry import to_complex, to_points
 from ..fit import OK, Fit
 from ..model import Model
 from ..scene import Scene
-from ..selection import Policy, same_object, select
+from ..selection import Policy, radius_of, same_object, select
 from .appearance import Stillness
 
 DROP = 0.1  # a fall in score from one frame to the next that is worth a second try and a search
@@ -126,7 +126,7 @@ class Follower:
         if lead.missed:
             return held_to(self._min_score, self._model.refine(scene, self._model.plausible(last)))
         fit = self._without_restarts.fit(scene, start=self._mean_at(last, lead.step))
-        if self._firm and len(self._leads) > 1 and 0 < STRETCHED * lead.size < _size(fit):
+        if self._firm and len(self._leads) > 1 and 0 < STRETCHED * lead.size < radius_of(fit):
             firm = self._firm.fit(scene, start=self._mean_at(last, lead.step, lead.size))
             fit = firm if firm.ok else fit
         if not fit.ok or fit.score < max(last.score - DROP, UNSURE):
@@ -195,12 +195,8 @@ def _centre(fit: Fit) -> complex:
     return complex(to_complex(fit.points).sum()) / len(fit.points)
 
 
-def _size(fit: Fit) -> float:
-    return float(to_complex(fit.points).std())
-
-
 def _usual_size(lead: _Lead, fit: Fit) -> float:
-    size = _size(fit)
+    size = radius_of(fit)
     return min(max(size, lead.size / GROWTH), lead.size * GROWTH) or size
 
 

@@ -96,10 +96,12 @@ def _odd_shapes(dataset: Dataset) -> list[Doubt]:
     usual = sample[(spreads < 1.5 * spread).argmax()]  # of two orders that are equally common, the first
     odd = np.flatnonzero(1 - abs(shapes @ usual.conj()) ** 2 > SETTINGS.gain * spread)
     doubts = []
-    for i in odd:  # a swap can make a shape look like a mirror image, so that is tried as the usual side too
-        sides = (_explained(dataset, int(rows[i]), side) for side in ([usual.conj()] * int(mirrored[i]) + [usual]))
-        doubts.append(next(filter(None, sides), None))
-    return [doubt for doubt in doubts if doubt]
+    for i in odd:
+        doubt = _explained(dataset, int(rows[i]), usual.conj()) if mirrored[i] else None
+        # A swap can make a shape look like a mirror image, so that is tried as the usual side too.
+        if doubt := doubt or _explained(dataset, int(rows[i]), usual):
+            doubts.append(doubt)
+    return doubts
 
 
 def _explained(dataset: Dataset, row: int, usual: np.ndarray) -> Doubt | None:
