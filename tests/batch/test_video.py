@@ -224,7 +224,8 @@ def test_one_gives_every_frame_its_points_and_smooth_fills_the_gap(locate):
     rows = table(locate("gap.mp4", "--one", "--overlay", "marked").out)
     assert [(row["object"], row["ok"]) for row in rows[4:8]] == [("0", ok) for ok in ("true", "false", "false", "true")]
     assert np.isfinite([*map(points_of, rows)]).all() and all(row["snout_confidence"] for row in rows)
-    rows = table(locate("gap.mp4", "--smooth").out)
+    rows = table((smoothed := locate("gap.mp4", "--smooth")).out)
+    assert "Found" in smoothed.err and "one part off" not in smoothed.err
     assert [row["frame"] for row in rows if row["filled"] == row["ok"] == "true"] == ["5", "6"]
     assert np.abs(np.array([*map(points_of, rows)]) - SHAPES).mean() < 1.5
 

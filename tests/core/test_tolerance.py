@@ -11,6 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import activeshape as asm
+from activeshape.batch.checklist import write_checklist
+from activeshape.batch.delivery import Row
+from activeshape.batch.inputs import Input
 from activeshape.geometry import radius, to_complex
 from activeshape.learners.common.accuracy import learn_error_model
 from activeshape.learners.voting.shape_prior import agreed
@@ -112,6 +115,16 @@ def test_points_that_vote_for_different_parts_come_to_agree_and_keep_their_detai
     votes = Votes(np.array([z, z + 20j]), np.array([0.6 - 0.3 * strays, 0.4 + 0.3 * strays]), 4.0)
     assert abs(votes.peaks() - z).max() == pytest.approx(20, abs=0.01)
     assert abs(agreed(votes, np.arange(14), asm.ShapeModel.learn(shapes)).peaks() - z).max() < 0.01
+
+
+def test_a_row_that_is_not_ok_is_listed_first_however_usual_its_shape(drawn_model):
+    def row(ok, shape):
+        points = np.c_[shape, np.full(len(shape), 0.9)].ravel().astype(str).tolist()
+        return Row("a.png", 0, "0", ok, "0.5", points, {"reason": ""})
+
+    rows = [row(True, UNSEEN.shapes[0][::-1]), row(False, UNSEEN.shapes[0])]
+    write_checklist([(Input("a.png", "a"), rows)], drawn_model, Path("check.csv"))
+    assert [each["ok"] for each in table(Path("check.csv").read_text())] == ["false", "true"]
 
 
 @pytest.mark.parametrize("output", ["found.csv", "found.tps"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from drawn import background, draw_fish, fish_shape
 from films import FISH, OTHER, film, ids_along, marked
 
 import activeshape as asm
+from activeshape.model.accuracy import ErrorModel
 from activeshape.model.protocols import Assessment
 
 CENTRE = np.array([240, 150])
@@ -42,6 +45,13 @@ def test_a_score_that_is_too_low_to_begin_a_track_can_keep_one(drawn_model, monk
     for frame in film([[FISH + 3 * number] for number in range(6)], 4):
         counts.append(len(tracker.update(frame)))
     assert counts == [0, 1, 1, 1, 0, 0]
+
+
+def test_following_does_not_raise_the_low_score_of_a_fit_that_is_ok(drawn_model):
+    doubting = replace(drawn_model, error_model=ErrorModel(np.repeat([-9.0, 9.0], [3, 6]), limit=0.1))
+    tracker = asm.Tracker(doubting)
+    scores = [tracker.update(frame)[0].score for frame in film([[FISH]] * 3, 4)]
+    assert scores == pytest.approx([0.35] * 3)
 
 
 def test_points_are_steadier_than_single_fits(track):

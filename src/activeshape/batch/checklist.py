@@ -29,7 +29,8 @@ def write_checklist(rows: Iterable[tuple[Input, Iterable[Row]]], model: Model, p
                 point = int(np.where(present, values[:, 2], np.inf).argmin())
                 least_sure = [model.scheme.names[point], f"{values[point, 2]:.3f}"]
             cells = image, str(row.frame), row.number, str(row.ok).lower(), row.score, *least_sure, row.more["reason"]
-            ranked.append((_rank(model, values, float(row.score)) if present.any() else -math.inf, csv_row(*cells)))
+            rank = _rank(model, values, float(row.score)) if present.any() else -math.inf
+            ranked.append(((row.ok, rank), csv_row(*cells)))
     ranked.sort(key=lambda each: each[0])
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines([csv_row(*HEADINGS), *(line for _, line in ranked)])

@@ -92,7 +92,7 @@ class Job:
         tracked: Mapping[int, Tracked] | None = None,
     ) -> Outcome:
         """The outcome of an image or frame with these fits or, if there are none, with this reason."""
-        rows, scales, objects, unscaled, overruled = [], {}, 0, 0, 0
+        rows, scales, objects, unsure, unscaled, overruled = [], {}, 0, 0, 0, 0
         for number, fit in fits.items():
             scale = self._scale(item, fit, own_scale) if self.columns.scale else nan
             own = tracked[number] if tracked else Tracked(fit)
@@ -100,11 +100,11 @@ class Job:
             unit = "mm" if scale == own_scale else self.scales.cells(scale).get(UNIT_COLUMN, "units")
             scales[number] = scale, unit
             objects += fit.ok
+            unsure += fit.ok and fit.score < OK and not own.is_filled
             unscaled += fit.ok and self.columns.scale and isnan(scale)
             overruled += fit.ok and abs(scale - self.scales.number) > 1e-6 * scale
         counts = {"objects": objects, "empty": not fits, "doubtful": len(fits) - objects}
-        counts["unsure"] = sum(fit.ok and fit.score < OK for fit in fits.values())
-        counts |= {"unscaled": unscaled, "overruled": overruled}
+        counts |= {"unsure": unsure, "unscaled": unscaled, "overruled": overruled}
         rows = rows or [self.columns.empty_row(item.label, frame, time, reason)]
         return Outcome(encoded(rows), {name: int(count) for name, count in counts.items() if count}, scales=scales)
 

@@ -132,7 +132,7 @@ class Follower:
         if not fit.ok or fit.score < max(last.score - DROP, UNSURE):
             start = self._model.plausible(last) + np.array([lead.step.real, lead.step.imag])
             fit = max(fit, self._model.fit(scene, start=start), key=lambda each: each.score)
-        if KEPT <= fit.score < OK and not self._model.training.tolerance:
+        if not fit.ok and KEPT <= fit.score < OK and not self._model.training.tolerance:
             fit = replace(fit, score=OK, ok=True, reason="")
         return held_to(self._min_score, fit)
 
