@@ -12,7 +12,7 @@ from .._core.devices import INSTALL_TORCH, device, has_torch
 from .._core.downloads import WeightsError
 from .._core.errors import warn
 from .._core.threads import cores
-from ..learners.common.holdout import Checked
+from ..learners.common.holdout import LOST, Checked
 from ..learners.recipe import Contender, Groundwork
 from ..model.model import Model
 from ..model.record import MISMATCH
@@ -98,14 +98,18 @@ def _comparable(contenders: Mapping[str, Contender]) -> dict[str, float]:
 
 
 def _winner(costs: Mapping[str, float], contenders: Mapping[str, Contender]) -> str:
-    """`pretrained` is so slow that it must also beat the networks by more than chance: the one-standard-error rule."""
+    """A rare failure may not show among a few objects, so each method is charged half of one (Jeffreys' prior).
+
+    `pretrained` is so slow that it must also beat the networks by more than chance: the one-standard-error rule.
+    """
     if len(contenders["cascade"].trial.model.scheme) <= FEW_POINTS:
         costs = {**costs, "cascade": UNSEEN_FAILURES * costs["cascade"]}
+    costs = {name: cost + LOST / 2 / (len(contenders[name].trial.costs) + 1) for name, cost in costs.items()}
     winner = next(name for name, each in costs.items() if each <= AS_GOOD * min(costs.values()))
     if winner == "pretrained" and costs.get("network", np.inf) < costs["cascade"]:
         own, theirs = contenders[winner].trial.costs, contenders["network"].trial.costs
         leads = np.array([cost - own[i] for i, cost in theirs.items()])
-        if leads.mean() < leads.std() / np.sqrt(len(leads)):
+        if costs["network"] - costs[winner] < leads.std() / np.sqrt(len(leads)):
             return "network"
     return winner
 

@@ -15,6 +15,8 @@ from .examples import Examples
 from .out_of_fold import WRONG, evenly
 from .settings import SETTINGS
 
+LOST = 2 * WRONG  # in radii: a greater error costs no more
+
 
 class Checked(NamedTuple):
     """A model with its held-out figures, and what `auto` compares methods by.
@@ -44,7 +46,7 @@ def checked(models: Sequence[Model], examples: Examples) -> Checked:
         pairs = sorted(zip(errors.min(1).tolist(), rows.tolist(), errors.argmin(1), strict=True))
         found = {fit: (error, i) for error, i, fit in reversed(pairs) if count and error <= WRONG}
         failures = (len(rows) + count - 2 * len(found)) / len(rows)
-        costs |= {i: min(error, 2 * WRONG) + SETTINGS.failure_cost * failures for error, i, _ in pairs}
+        costs |= {i: min(error, LOST) + SETTINGS.failure_cost * failures for error, i, _ in pairs}
         right += found.values()
         likeliest.append(pairs[0][:2])
         reported += count
@@ -82,7 +84,7 @@ def _errors(model: Model, examples: Examples, rows: np.ndarray) -> tuple[np.ndar
     errors, count = np.nanmean(distances, 2) / examples.sizes[rows, None], sum(fit.ok for fit in fits)
     model, pairs = replace(model, shape_model=examples.shape_models[examples.subset_testing(rows[0])]), []
     for shape, size, own in zip(labels, examples.sizes[rows], errors[:, : count or 1], strict=True):
-        if own.min() <= 2 * WRONG:
+        if own.min() <= LOST:
             fit = fits[own.argmin()]
             apart = np.linalg.norm(shape[:, None] - fit.points, axis=2) / size
             pairs.append((doubt(model, fit.present_points, fit.confidence, fit.score), apart))

@@ -59,7 +59,8 @@ class ConvNet:
 
     def run(self, pictures: np.ndarray) -> np.ndarray:
         """(count, outputs, rows, columns) from (count, height, width, 3) uint8 pictures."""
-        session = self._session(where := device())
+        # A GPU takes longer to start its work than the CPU takes for a few windows.
+        session = self._session(where := device() if pictures.size > 3 * CPU_BATCH else "cpu")
         count = max((CPU_BATCH if where == "cpu" else GPU_BATCH) * 3 // pictures[0].size, 1)
         parts = [session.run(None, {"pictures": pictures[k : k + count]})[0] for k in range(0, len(pictures), count)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
