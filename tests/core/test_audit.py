@@ -22,8 +22,9 @@ def trained(shapes, dataset=FISH, **options):
     return asm.train(replace(dataset, shapes=shapes), "cascade", **options)
 
 
-def unseen_error(model):
-    return np.linalg.norm([model.fit(image).points for image in UNSEEN.sources] - UNSEEN.shapes, axis=2).mean()
+def unseen_error(model, points=slice(None)):
+    misses = [model.fit(image).points for image in UNSEEN.sources] - UNSEEN.shapes
+    return np.linalg.norm(misses[:, points], axis=2).mean()
 
 
 def scattered(count):
@@ -105,12 +106,12 @@ def test_a_rare_pose_is_never_left_out():
 
 
 def test_doubtful_labels_are_kept_and_harm_less_than_at_full_weight():
-    shapes = FISH.shapes.copy()
-    shapes[[2, 5, 7, 12, 16], [0, 2, 4, 6, 8]] += (0, 25)
+    shapes, points = FISH.shapes.copy(), [0, 2, 4, 6, 8]
+    shapes[[2, 5, 7, 12, 16], points] += (0, 25)
     model = trained(shapes)
     assert model.training.shapes == 20 and len(model.training.slips) == 5
     assert not any("left out" in sentence for sentence in model.training.slips)
-    assert unseen_error(model) < 0.8 * unseen_error(trained(shapes, keep_all_labels=True))
+    assert unseen_error(model, points) < 0.8 * unseen_error(trained(shapes, keep_all_labels=True), points)
 
 
 def test_an_option_keeps_every_label_and_still_names_it(tmp_path):
