@@ -60,8 +60,7 @@ def whole_clip(model, frames):
     """As the command tracks a file."""
     with closing(sqlite3.connect("")) as database:
         clip = Clip(model, database)
-        for frame in frames:
-            clip.add(np.dstack([frame] * 3))
+        clip.link(clip.followed(np.dstack([frame] * 3) for frame in frames))
         return [{number: each.fit for number, each in tracked.items() if each.fit.ok} for tracked in clip.tracks()]
 
 

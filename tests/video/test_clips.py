@@ -23,8 +23,7 @@ from activeshape.model.tracking.tracked import Tracked
 def tracks_of(model, frames, **options):
     with closing(sqlite3.connect("")) as database:
         clip = Clip(model, database)
-        for frame in frames:
-            clip.add(np.dstack([frame] * 3))
+        clip.link(clip.followed(np.dstack([frame] * 3) for frame in frames))
         return list(clip.tracks(**options))
 
 

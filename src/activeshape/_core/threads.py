@@ -4,14 +4,13 @@ import functools
 import math
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator, suppress
+from contextlib import ContextDecorator, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is done
 
 
@@ -51,6 +50,21 @@ def thread_map[Item, Result](function: Callable[[Item], Result], items: Iterable
 def thread_rows[Result](function: Callable[[slice], Result], count: int, block: int = 128) -> list[Result]:
     """Call `function` on each block of `count` rows, for work that is too small to hand out row by row."""
     return thread_map(function, [slice(start, min(start + block, count)) for start in range(0, count, block)])
+
+
+@contextmanager
+def ahead[Item](items: Generator[Item], count: int = 3) -> Iterator[Iterator[Item]]:
+    """The same items, made on another thread while the caller works, up to `count` in advance."""
+
+    def taken() -> Iterator[Item]:
+        coming = deque(pool.submit(next, items) for _ in range(count))
+        with suppress(StopIteration):
+            while True:
+                yield coming.popleft().result()
+                coming.append(pool.submit(next, items))
+
+    with closing(items), ThreadPoolExecutor(1) as pool:
+        yield taken()
 
 
 class _OneBlasThread(ContextDecorator):

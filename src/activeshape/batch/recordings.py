@@ -5,19 +5,18 @@ from array import array
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import closing
+from itertools import takewhile
+
+import numpy as np
 
 from .._core.errors import ActiveShapeError
 from .._core.files import scratch_database
+from .._core.threads import ahead
 from .inputs import Input
 from .job import Job, Outcome
 
-if TYPE_CHECKING:
-    from ..images.video import Frame
-
 MOST_AT_ONCE = 4  # videos: more would only wait for Python's lock, and each holds frames
-DECODED_AHEAD = 3  # frames
 PROGRESS_SECONDS = 0.1
 
 
@@ -53,18 +52,21 @@ class Recording:
         self._database.__exit__(None, None, None)
 
     def _follow(self, name: str) -> None:
+        """Decoding, following and linking each have a thread."""
+        with ahead(self._decoded(name)) as frames, ahead(self.clip.followed(frames)) as followed:
+            self.clip.link(followed)
+
+    def _decoded(self, name: str) -> Generator[np.ndarray | None]:
         from ..images.video import Video
 
         try:
             video = Video(name)
             self.rate, self._length = video.rate, video.length
-            with decoded_ahead(video.frames()) as frames:
-                for _, time, pixels in frames:
-                    if self._stop.is_set():
-                        return
-                    self.clip.add(pixels)
+            with closing(video.frames()) as frames:
+                for _, time, pixels in takewhile(lambda _: not self._stop.is_set(), frames):
                     self.times.append(time or 0)
                     self.is_whole.append(pixels is not None)
+                    yield pixels
         except ActiveShapeError as error:
             self.error = str(error)
 
@@ -96,15 +98,3 @@ def with_recordings(
                     recording.close()
 
 
-@contextmanager
-def decoded_ahead(frames: Generator[Frame]) -> Iterator[Iterator[Frame]]:
-    """The same frames, decoded on another thread while the caller works."""
-
-    def taken(pool: ThreadPoolExecutor) -> Iterator[Frame]:
-        coming = deque(pool.submit(next, frames, None) for _ in range(DECODED_AHEAD))
-        while frame := coming.popleft().result():
-            coming.append(pool.submit(next, frames, None))
-            yield frame
-
-    with closing(frames), ThreadPoolExecutor(1) as pool:
-        yield taken(pool)

@@ -10,6 +10,7 @@ from itertools import chain, groupby, repeat, takewhile
 import numpy as np
 
 from .._core.errors import ActiveShapeError
+from .._core.threads import ahead
 from ..images import page_count, pixel_sizes, read_pages
 from ..images.video import Frame, Video, damage
 from ..model.scene import Scene
@@ -21,7 +22,7 @@ from ..model.tracking.tracked import Tracked
 from ..model.tracking.tracker import Tracker
 from .inputs import Input
 from .job import Job, Outcome, own_fault
-from .recordings import Recording, decoded_ahead
+from .recordings import Recording
 
 
 def outcomes(job: Job, item: Input, recording: Recording | None) -> Generator[Outcome]:
@@ -60,7 +61,7 @@ def _of_file(job: Job, item: Input, recording: Recording) -> Iterator[Outcome]:
     with ExitStack() as stack:
         pictures: Iterable[np.ndarray | None] = repeat(None)
         if job.pictures and times:
-            again = _UntilBroken(stack.enter_context(decoded_ahead(Video(item.name).frames())))
+            again = _UntilBroken(stack.enter_context(ahead(Video(item.name).frames())))
             pictures = chain((frame.pixels for frame in again), pictures)
         outcome_of = stack.enter_context(_showing(job, item, recording.rate))
         shown = map(Frame, range(len(times)), times, pictures, strict=False)

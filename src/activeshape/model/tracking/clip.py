@@ -6,7 +6,7 @@ The first pass finds and links the fits, and keeps them on disk. The second join
 import pickle
 import sqlite3
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,7 @@ HELD_BYTES = 100_000_000  # of the latest frames, through which an arrival is fo
 
 
 class Clip:
-    """Give it every frame with `add`, and then read `tracks`.
+    """Give `link` all that `followed` yields, and then read `tracks`. Those two can run on different threads.
 
     Args:
         database: an empty one, to keep the fits in.
@@ -38,24 +38,41 @@ class Clip:
         self._model, self._database = model, database
         self._follower = Follower(model, is_offline=True, **options)
         self._linker, self._steadying = Linker(model), Steadying(model, steady)
-        self._held: deque[tuple[Scene, Found]] = deque()
         self._going: list[Stretch] = []
         self._frames_by_count: Counter[int] = Counter()
         for table in "frames", "stretches":
             database.execute(f"CREATE TABLE {table} (number INTEGER PRIMARY KEY, content BLOB)")
 
-    def add(self, pixels: np.ndarray | None) -> None:
-        """The next frame as RGB, which must not be changed afterwards. None for a damaged one."""
-        if pixels is None:
-            self._release(0)
-            self._linker.skip()
-            self._keep("frames", self._linker.frame, ({}, []))
-            return
-        found = self._follower.update(scene := Scene(pixels))
-        for fit in found.arrivals:
-            self._follower.follow_back(fit, self._held)
-        self._held.appendleft((scene, found))
-        self._release(min(GREATEST_INTERVAL, HELD_BYTES // pixels.nbytes))
+    def followed(self, frames: Iterable[np.ndarray | None]) -> Generator[tuple[Scene, Found] | None]:
+        """What each frame holds. A frame is RGB, which must not be changed afterwards, or None if it is damaged."""
+        held: deque[tuple[Scene, Found]] = deque()
+        for pixels in frames:
+            if pixels is None:
+                yield from (*reversed(held), None)
+                held.clear()
+                continue
+            found = self._follower.update(scene := Scene(pixels))
+            for fit in found.arrivals:
+                self._follower.follow_back(fit, held)
+            held.appendleft((scene, found))
+            while len(held) > min(GREATEST_INTERVAL, HELD_BYTES // pixels.nbytes):
+                yield held.pop()
+        yield from reversed(held)
+
+    def link(self, frames: Iterable[tuple[Scene, Found] | None]) -> None:
+        """Link, steady and store the fits."""
+        for frame in frames:
+            if frame is None:
+                self._linker.skip()
+                self._keep("frames", self._linker.frame, ({}, []))
+                continue
+            scene, (objects, guesses, _) = frame
+            stretches = self._linker.link(scene.colour, objects)
+            self._end_stretches(stretches)
+            self._frames_by_count[len(objects)] += 1
+            steady = zip(stretches, self._steadying.update(scene, stretches, objects), strict=True)
+            content = {stretch.number: _fields(fit) for stretch, fit in steady}, [*map(_fields, guesses)]
+            self._keep("frames", self._linker.frame, content)
 
     def tracks(self, animals: int | None = None, longest_gap: int = 0) -> Iterator[dict[int, Tracked]]:
         """The objects of each frame, by id.
@@ -64,7 +81,6 @@ class Clip:
             animals: how many there are, if that is known. Each frame then has them all, ok or not, with every point.
             longest_gap: gaps of up to so many frames are filled.
         """
-        self._release(0)
         self._end_stretches([])
         cast = Cast(animals) if animals else Cast.inferred(self._frames_by_count)
         choices = join(self._read("stretches"), cast)
@@ -113,17 +129,6 @@ class Clip:
 
     def _fit(self, fields: dict[str, Any]) -> Fit:
         return Fit(**fields, scheme=self._model.scheme)
-
-    def _release(self, count: int) -> None:
-        """Link and store the held frames, but for the latest `count`."""
-        while len(self._held) > count:
-            scene, (objects, guesses, _) = self._held.pop()
-            stretches = self._linker.link(scene.colour, objects)
-            self._end_stretches(stretches)
-            self._frames_by_count[len(objects)] += 1
-            steady = zip(stretches, self._steadying.update(scene, stretches, objects), strict=True)
-            content = {stretch.number: _fields(fit) for stretch, fit in steady}, [*map(_fields, guesses)]
-            self._keep("frames", self._linker.frame, content)
 
     def _end_stretches(self, going: list[Stretch]) -> None:
         for stretch in self._going:
