@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 from activeshape.geometry import to_matrix, transform
-from activeshape.geometry.warping import halved, inverse, warped
+from activeshape.geometry.warping import halved, inverse, reduced, warped
 
 NOISE = np.random.default_rng(0).integers(0, 256, (37, 52, 3), np.uint8)
 MATRICES = [to_matrix(0.7 + 0.4j, 3.3 - 9.6j), to_matrix(-1.3j, 20 + 50j), np.array([(-0.2, 0.1, 30), (0, 0.3, 9)])]
@@ -50,3 +50,12 @@ def test_halving_is_what_pretrained_models_were_shown(pixels):
 def test_an_inverse_undoes(matrix):
     points = np.array([(0, 0), (3.0, 1), (-2, 7)])
     assert transform(transform(points, matrix), inverse(matrix)) == pytest.approx(points)
+
+
+@pytest.mark.parametrize("factor", [1, 2, 3, 7, 60])
+@pytest.mark.parametrize("part", [np.s_[:, :], np.s_[5:30, 11:12], np.s_[36:, 8:50]])
+def test_a_reduced_picture_has_the_means_of_blocks(factor, part):
+    pixels = NOISE[part]
+    padded = np.pad(pixels, [(0, -len(pixels) % factor), (0, -pixels.shape[1] % factor), (0, 0)], "edge")
+    means = padded.reshape(len(padded) // factor, factor, -1, factor, 3).mean((1, 3))
+    np.testing.assert_allclose(reduced(NOISE, factor, *part), means, atol=0.5001, rtol=0)

@@ -78,8 +78,17 @@ def test_the_fastest_of_the_best_is_kept(exacting, groundwork, capsys, errors, m
     assert f"network {errors[1]:.1%}" in model.training.choice and "minute" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("errors", "method"), [((0.06, 0.18), "network"), ((0.118, 0.122), "pretrained")])
-def test_pretrained_must_beat_the_networks_by_more_than_chance(exacting, groundwork, errors, method):
+@pytest.mark.parametrize(
+    ("errors", "method"),
+    [
+        ((0.02, 0.22) * 5, "network"),
+        ((0.118, 0.122) * 5, "pretrained"),
+        ((0.09,) * 10, "network"),
+        ((0.09,) * 2, "pretrained"),
+    ],
+    ids=["worse by chance", "worse", "better", "better on too few"],
+)
+def test_chance_is_allowed_for_between_pretrained_and_the_networks(exacting, groundwork, errors, method):
     network = Contender(Checked(groundwork.model, dict(enumerate(errors))), lambda: groundwork.model)
     methods = {"network": lambda: network, "pretrained": contender(groundwork, 2, 0.1)}
     assert contest.best_method(costing(groundwork, 0.2), methods).training.method == method

@@ -96,5 +96,3 @@ def with_recordings(
             for *_, recording in queue:
                 if recording:
                     recording.close()
-
-

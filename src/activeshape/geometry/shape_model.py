@@ -131,6 +131,13 @@ class ShapeModel:
         unseen = typical * (2 / self.examples + 0.002) * (self.closeness + 0.05 * np.eye(len(self.mean)))
         return (modes.T * self.deviations**2) @ modes + np.kron(unseen, np.eye(2))
 
+    @cached_property
+    def covariance_with_pose(self) -> np.ndarray:
+        """For guessing a whole shape from a part. Their poses differ, so it leaves the pose free."""
+        z = to_complex(self.mean)
+        motions = to_points(np.array([z, 1j * z, np.ones_like(z), 1j * np.ones_like(z)])).reshape(4, -1)
+        return self.covariance + np.einsum("ki,kj->ij", motions, motions)
+
     def complete(self, points: np.ndarray) -> np.ndarray:
         """The shape, or several that lack the same points, with each missing point in its likeliest place."""
         return self._filled(points) if math.isnan(points.sum()) else points
@@ -140,10 +147,7 @@ class ShapeModel:
         known = ~np.isnan(to_complex(points)).reshape(-1, len(self.mean))[0]
         a, b = pose(self.mean, points)
         offsets = (to_points((to_complex(points) - b) / a) - self.mean).reshape(-1, self.mean.size)
-        # The pose of a part is not the pose of the whole, so leave it free.
-        z = to_complex(self.mean)
-        motions = to_points(np.array([z, 1j * z, np.ones_like(z), 1j * np.ones_like(z)])).reshape(4, -1)
-        covariance, seen = self.covariance + motions.T @ motions, np.repeat(known, 2)
+        covariance, seen = self.covariance_with_pose, np.repeat(known, 2)
         offsets = covariance[:, seen] @ np.linalg.solve(covariance[np.ix_(seen, seen)], offsets.T[seen])
         estimates = a * to_complex(self.mean + offsets.T.reshape(np.shape(points))) + b
         return np.where(known[:, None], points, to_points(estimates))

@@ -1,12 +1,8 @@
-"""Affine warps and halvings of 8-bit pictures, grey or RGB. A pixel's centre is at whole coordinates."""
-
-from typing import TypeVar
+"""Affine warps and reductions of 8-bit pictures, grey or RGB. A pixel's centre is at whole coordinates."""
 
 import numpy as np
 
 from .._core.kernels.jit import helper, kernel, read_only
-
-Number = TypeVar("Number", float, np.ndarray)
 
 RIM = 4  # pixels: room for the four of a cubic, with none of the picture among them
 SHARPNESS = -0.75  # the `a` of Keys's cubic, as in PyTorch. Pretrained models depend on it
@@ -50,6 +46,15 @@ def halved(pixels: np.ndarray) -> np.ndarray:
     rows, columns = (np.pad(np.arange(side), 2, "reflect") for side in (height, width))
     _halve(source.reshape(height, -1), rows, columns * channels, np.empty(width * channels, np.uint16), out)
     return out.reshape(*out.shape[:2], *pixels.shape[2:])
+
+
+def reduced(pixels: np.ndarray, factor: int, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+    """The means of square blocks, in a part of an RGB picture. Its edges are repeated to fill the last ones."""
+    (top, bottom, _), (left, right, _) = rows.indices(pixels.shape[0]), columns.indices(pixels.shape[1])
+    out = np.empty((-((top - bottom) // factor), -((left - right) // factor), 3), np.uint8)
+    lines = read_only(np.ascontiguousarray(pixels).reshape(len(pixels), -1))
+    _reduce(lines, (top, bottom, 3 * left, 3 * right), factor, np.empty(3 * factor * out.shape[1], np.uint32), out)
+    return out
 
 
 def _span(start: float, across: float, down: float, length: int) -> slice:
@@ -115,6 +120,26 @@ def _cubic(pixels: np.ndarray, shape: tuple[int, ...], matrix: tuple[float, ...]
                     line = a * pixels[at - right] + b * pixels[at] + c * pixels[at + right]
                     total += weights[k] * (line + d * pixels[at + right + right])
                 out[row, column, channel] = 255 if total > 255 else int(total) if total > 0 else 0
+
+
+@kernel
+def _reduce(pixels: np.ndarray, box: tuple[int, ...], factor: int, sums: np.ndarray, out: np.ndarray) -> None:
+    top, bottom, left, right = box
+    share = 1 / (factor * factor)
+    for y in range(out.shape[0]):
+        sums[:] = 0
+        for row in range(top + y * factor, top + (y + 1) * factor):
+            line = pixels[row if row < bottom else bottom - 1, left:right]
+            for i in range(len(line)):
+                sums[i] += line[i]
+        for i in range(right - left, len(sums)):
+            sums[i] = sums[i - 3]
+        for x in range(out.shape[1]):
+            red = green = blue = 0
+            for k in range(x * factor, (x + 1) * factor):
+                at = np.uint64(3 * k)
+                red, green, blue = red + sums[at], green + sums[at + np.uint64(1)], blue + sums[at + np.uint64(2)]
+            out[y, x, 0], out[y, x, 1], out[y, x, 2] = red * share + 0.5, green * share + 0.5, blue * share + 0.5
 
 
 @kernel

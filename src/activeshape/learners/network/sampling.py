@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from ..._core.threads import Progress, thread_map
 from ...geometry import to_complex
+from ...geometry.warping import reduced
 from ..common.examples import Examples
 from ..common.out_of_fold import evenly
 from ..confidence.logistic import sigmoid
@@ -149,7 +149,7 @@ class Sampler:
         pictures: dict[int, Picture] = {}
 
         def read(rows: np.ndarray) -> None:
-            pixels = np.asarray(Image.fromarray(examples.scene(rows[0]).colour).reduce(reductions[rows[0]]))
+            pixels = reduced(examples.scene(rows[0]).colour, reductions[rows[0]])
             pictures.update(dict.fromkeys(rows.tolist(), Picture(pixels, reductions[rows[0]])))
             progress("Reading images", len(pictures) / len(examples))
 

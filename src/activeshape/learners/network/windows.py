@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from ..._core.checks import expect, expect_within
 from ..._core.storage import storable
 from ...geometry import to_complex
-from ...geometry.warping import warped
+from ...geometry.warping import reduced, warped
 from .architecture import GREY, STRIDE, UNIT
 
 LARGEST_SIDE = 1024
@@ -55,7 +54,7 @@ class Window(NamedTuple):
         z = self.to_image(corner + np.array([0, 1, 1j, -2 * corner.real, -2j * corner.imag, -2 * corner]))
         if (factor := int(abs(self.step) + 0.4)) > 1:
             (left, right), (top, bottom) = _span(z.real, factor, pixels.shape[1]), _span(z.imag, factor, len(pixels))
-            pixels = np.asarray(Image.fromarray(pixels[top:bottom, left:right]).reduce(factor))
+            pixels = reduced(pixels, factor, slice(top, bottom), slice(left, right))
             z = (z - complex(left, top) - (factor - 1) / 2 * (1 + 1j)) / factor
         matrix = np.array([z[1] - z[0], z[2] - z[0], z[0]])
         return warped(pixels, np.array([matrix.real, matrix.imag]), (self.width, self.height), (GREY,) * 3)

@@ -59,20 +59,21 @@ def _likeliest(
         held = np.isfinite(pins[:, 0])
         seen[held], variances[held] = to_complex(pins)[held], 0
     first = posterior(shape_model, seen, variances)
-    return posterior(shape_model, seen, variances / falloff(np.nan_to_num(seen - first), KERNEL * votes.step))
+    misses = np.where(np.isnan(seen), 0, seen - first)
+    return posterior(shape_model, seen, variances / falloff(misses, KERNEL * votes.step))
 
 
 def posterior(shape_model: ShapeModel, seen: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """The likeliest complex shape, given points (NaN for none) whose errors have these variances in pixels."""
-    known = np.isfinite(seen)
-    mean, weights = to_complex(shape_model.mean), 1 / (variances[known] + variances.max() * 1e-4 + 1e-12)
-    design = np.c_[mean, np.ones(len(mean))]
-    root = np.sqrt(weights)
-    a, b = np.linalg.lstsq(design[known] * root[:, None], seen[known] * root)[0]
+    known, mean = np.isfinite(seen), to_complex(shape_model.mean)
+    weights = 1 / (variances[known] + (variances.max() * 1e-4 + 1e-12))
+    z, w, weights = mean[known], seen[known], weights / weights.sum()
+    arms = z - z @ weights
+    a = np.vdot(arms, weights * w) / (np.vdot(arms, weights * arms).real or 1)
     a = a if abs(a) > 1e-6 else 1e-6
-    offsets = to_points((seen[known] - b) / a - mean[known]).ravel()
-    motions = to_points(np.r_[design.T, 1j * design.T]).reshape(4, -1)  # the pose is left free
-    both = np.repeat(known, 2)
-    covariance = shape_model.covariance[:, both] + motions.T @ motions[:, both]
-    noise = np.diag(np.repeat(variances[known], 2) / abs(a) ** 2 + 1e-9)
-    return a * (mean + to_complex((covariance @ np.linalg.solve(covariance[both] + noise, offsets)).reshape(-1, 2))) + b
+    b = (w - a * z) @ weights
+    covariance = shape_model.covariance_with_pose[:, both := known.repeat(2)]
+    among_known = covariance[both]
+    among_known.flat[:: len(among_known) + 1] += variances[known].repeat(2) / abs(a) ** 2 + 1e-9
+    offsets = covariance @ np.linalg.solve(among_known, ((w - b) / a - z).view(float))
+    return a * (mean + offsets.view(complex)) + b

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.checks import expect, expect_within
+from ..._core.kernels.jit import allocating_kernel
 from ...geometry import to_complex
 from ...model.protocols import Assessment
 
@@ -29,22 +30,35 @@ class Votes(NamedTuple):
 
     def support(self, points: np.ndarray, reach: float) -> np.ndarray:
         """(landmarks,) the weight of the votes within about `reach` of each."""
-        return self._near(points, reach).sum(0)
+        return _mean_shift(self.places, self.weights, points, reach)[1]
 
     def peaks(self) -> np.ndarray:
         """(landmarks,) the mode near each one's strongest vote, by mean shift."""
         points = self.places[self.weights.argmax(0), np.arange(self.places.shape[1])]
         for _ in range(MEAN_SHIFTS):
-            weights = self._near(points, KERNEL * self.step) + 1e-30
-            points = (weights * self.places).sum(0) / weights.sum(0)
+            points, _ = _mean_shift(self.places, self.weights, points, KERNEL * self.step)
         return points
 
     def favouring(self, points: np.ndarray, reach: float | np.ndarray) -> Votes:
         """With less weight for the votes that are far from these points. Its tail is long, so a strong one survives."""
         return self._replace(weights=self.weights * falloff(self.places - points, reach))
 
-    def _near(self, points: np.ndarray, reach: float) -> np.ndarray:
-        return self.weights * np.exp(-0.5 * abs((self.places - points) / reach) ** 2)
+
+@allocating_kernel
+def _mean_shift(
+    places: np.ndarray, weights: np.ndarray, points: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the votes under a Gaussian around each point, and their weight."""
+    means, totals = np.zeros(len(points), np.complex128), np.zeros(len(points))
+    for cell in range(len(places)):
+        for key in range(len(points)):
+            way = places[cell, key] - points[key]
+            weight = weights[cell, key] * math.exp(-0.5 * (way.real**2 + way.imag**2) / reach**2) + 1e-30
+            means[key] += weight * places[cell, key]
+            totals[key] += weight
+    for key in range(len(points)):
+        means[key] *= 1 / totals[key]
+    return means, totals
 
 
 def falloff(offsets: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
