@@ -106,12 +106,16 @@ def test_a_rare_pose_is_never_left_out():
 
 
 def test_doubtful_labels_are_kept_and_harm_less_than_at_full_weight():
-    shapes, points = FISH.shapes.copy(), [0, 2, 4, 6, 8]
-    shapes[[2, 5, 7, 12, 16], points] += (0, 25)
-    model = trained(shapes)
-    assert model.training.shapes == 20 and len(model.training.slips) == 5
-    assert not any("left out" in sentence for sentence in model.training.slips)
-    assert unseen_error(model, points) < 0.8 * unseen_error(trained(shapes, keep_all_labels=True), points)
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(4):  # the harm of any one choice of labels is largely chance
+        shapes, points = FISH.shapes.copy(), rng.choice(9, 5, replace=False)
+        shapes[rng.choice(20, 5, replace=False), points] += (0, 25)
+        model = trained(shapes)
+        assert model.training.shapes == 20 and len(model.training.slips) == 5
+        assert not any("left out" in sentence for sentence in model.training.slips)
+        errors.append([unseen_error(each, points) for each in (model, trained(shapes, keep_all_labels=True))])
+    weighted, in_full = np.mean(errors, axis=0)
+    assert weighted < 0.8 * in_full
 
 
 def test_an_option_keeps_every_label_and_still_names_it(tmp_path):
