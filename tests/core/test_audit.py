@@ -195,3 +195,11 @@ def test_the_few_moving_flies_among_resting_ones_are_kept(data):
     flies = asm.Dataset.from_arrays(frames, rows[:, 2:].reshape(len(rows), -1, 2))
     doubts, remark = audit(flies, lambda *_: None)
     assert not remark and len(doubts) < 4 and not any(doubt.left_out for doubt in doubts)
+
+
+def test_a_wild_label_does_not_make_its_shape_plausible():
+    shapes = FISH.shapes.copy()
+    shapes[3, 0] += (0, 45)
+    doubting, trusting = trained(shapes), trained(shapes, keep_all_labels=True)
+    assert doubting.training.shapes == 20
+    assert doubting.strangeness(shapes[3]) > 5 * trusting.strangeness(shapes[3])

@@ -1,7 +1,6 @@
 """Learning the stages from the labels that pass the audit."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +67,7 @@ def learn_audited(
         check_units(cleaned)
         one_side = mirror or both_sides is False
         flipped = np.zeros(len(rows), bool) if one_side else reflected(cleaned.shapes, bool(both_sides))
-        examples, placement = prepare(cleaned, recipe, mirror, flipped, progress)
-        examples = replace(
-            examples, weights=examples.weights * np.resize(weights(len(dataset), doubts)[rows], len(examples))
-        )
+        examples, placement = prepare(cleaned, recipe, mirror, flipped, progress, weights(len(dataset), doubts)[rows])
         stages = recipe.learn_stages(examples, rng, progress)
         fits = _fit_examples(examples, stages, rng)
         errors = np.linalg.norm(fits - examples.labels, axis=2) / examples.sizes[:, None]

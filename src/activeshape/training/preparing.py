@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core.errors import ActiveShapeError
 from .._core.kernels.pyramid import Pyramid
@@ -38,13 +39,14 @@ def labelled_shapes(dataset: Dataset, anchors: np.ndarray) -> np.ndarray:
 
 
 def prepare(
-    dataset: Dataset, recipe: Recipe, mirror: bool, flipped: np.ndarray, progress: Progress
+    dataset: Dataset, recipe: Recipe, mirror: bool, flipped: np.ndarray, progress: Progress, weights: ArrayLike = 1
 ) -> tuple[Examples, Placement]:
     """Examples from a data set, with the placement of the mean shape in their boxes.
 
     Args:
         mirror: add a mirrored copy of each, with the scheme's partners swapped.
         flipped: a mask of the entries that are of the other side, and so are learned from in the mirror.
+        weights: how much each entry counts.
     """
     anchors = anchors_for(dataset)
     labelled = labelled_shapes(dataset, anchors)
@@ -75,7 +77,9 @@ def prepare(
     for i in np.flatnonzero(flipped):
         pyramids[i] = pyramids[i].transformed(flip(sizes[i, 0]))
     shapes = np.ascontiguousarray(shapes)
-    shape_model = ShapeModel.learn(shapes)
+    weights = np.resize(weights, len(shapes))
+    trusted = weights >= weights.max() / 2
+    shape_model = ShapeModel.learn(shapes[trusted])
     starts = align(shape_model.mean, shapes)
     boxed = (boxes[:, 2:] > 0).all(1) & np.isfinite(boxes).all(1)
     if boxed.any():
@@ -92,7 +96,8 @@ def prepare(
         known=known,
         absent=absent,
         hidden=np.zeros_like(known),
-        weights=np.resize(1 / np.bincount(originals)[originals], len(shapes)),
+        weights=weights / np.resize(np.bincount(originals)[originals], len(shapes)),
+        trusted=trusted,
         starts=starts,
         folds=folds,
         flipped=flipped,

@@ -26,6 +26,7 @@ class Examples:
         absent: (count, n), true for the missing ones.
         hidden: (count, n), true for points whose place is known, but which something covers.
         weights: (count,) how much each counts in learning: 1, or less if it has a doubtful label.
+        trusted: (count,) false for those with a very doubtful label. They have no say in which shapes are plausible.
         starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
         folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
         flipped: (count,) true for those that are seen in the mirror image of their file.
@@ -43,6 +44,7 @@ class Examples:
     absent: np.ndarray
     hidden: np.ndarray
     weights: np.ndarray
+    trusted: np.ndarray
     starts: np.ndarray
     folds: np.ndarray
     flipped: np.ndarray
@@ -126,7 +128,7 @@ class Examples:
 
     def with_mirror_images(self, partners: list[int]) -> Examples:
         """These examples, and then their mirrored copies, in which each point takes its partner's place."""
-        copies = {name: getattr(self, name) for name in ("weights", "folds", "image_sizes")}
+        copies = {name: getattr(self, name) for name in ("weights", "trusted", "folds", "image_sizes")}
         for name in "shapes", "starts", "known", "absent", "hidden":
             copies[name] = getattr(self, name)[:, partners]
         for points in copies["shapes"], copies["starts"]:
@@ -155,4 +157,5 @@ class Examples:
     @cached_property
     def shape_models(self) -> list[ShapeModel]:
         """One for each of the `subsets`."""
-        return [ShapeModel.learn(self.shapes[subset]) for subset in self.subsets[:-1]] + [self.shape_model]
+        masks = (subset & self.trusted if self.trusted[subset].any() else subset for subset in self.subsets[:-1])
+        return [ShapeModel.learn(self.shapes[mask]) for mask in masks] + [self.shape_model]

@@ -61,7 +61,7 @@ def build_on(
     samples = sampler.window_sample, sampler.detector_sample
 
     misfits = np.linalg.norm(in_frame(mean, taught.shapes) - mean, axis=(1, 2)) + 1e-6
-    rarity = np.clip(misfits / np.median(misfits), 1, SETTINGS.most_rarity)
+    rarity = np.clip(taught.trusted * misfits / np.median(misfits), 1, SETTINGS.most_rarity)
 
     def learn(what: str, weights: np.ndarray, share: float, rate: float) -> list[ConvNet]:
         weights = weights * rarity * taught.weights * sampler.usable
@@ -169,7 +169,7 @@ def _layout(examples: Examples, turns: bool) -> Layout:
 
 
 def _standardised(examples: Examples, layout: Layout) -> np.ndarray:
-    shapes = to_complex(examples.shapes)
+    shapes = to_complex(examples.shapes[examples.trusted])
     a, b = layout.pose(shapes)
     return (shapes - b[:, None]) / a[:, None]
 
