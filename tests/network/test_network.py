@@ -13,7 +13,7 @@ from tiny import tiny_tensors
 
 import activeshape as asm
 from activeshape._core import devices
-from activeshape.learners.network import recipe
+from activeshape.learners.network import convnet, recipe
 from activeshape.learners.network.architecture import CONTRAST, GREY, forward
 from activeshape.learners.network.settings import SETTINGS
 from activeshape.pretrained.weights import backbone_from
@@ -123,12 +123,31 @@ def test_the_graph_computes_what_pytorch_trained_and_8_bits_are_close():
     assert abs(network.run(pictures) - expected).mean() < 0.15 * spread
 
 
+def test_training_in_bfloat16_learns_as_in_full_precision(monkeypatch):
+    from activeshape.learners.network import fine_tuning
+
+    pictures = np.array([np.dstack([image[84:116, 104:136]] * 3) for image in NEW.sources])
+    monkeypatch.setenv(devices.VARIABLE, "cpu")
+    monkeypatch.setitem(vars(SETTINGS), "batch_pixels", 3000)  # most CPUs only emulate it
+
+    def answers(in_bfloat16):
+        monkeypatch.setattr(fine_tuning, "_has_bfloat16", lambda: in_bfloat16)
+        trainee, drawn = fine_tuning.Trainee({}, np.ones(2), seed=0), itertools.cycle(pictures)
+        network = trainee.learn(lambda: (next(drawn),), lambda outputs: outputs.square().mean(), 60, 1, lambda: None)
+        return abs(network.run(pictures)).mean()
+
+    full, half = answers(False), answers(True)
+    assert half != full and max(full, half) < 0.1
+
+
 def test_the_path_of_a_gpu_gives_the_same_points(model, monkeypatch):
     backbone, picture = backbone_from(tiny_tensors(), (1, 2)), np.dstack([IMAGE[:56, :70]] * 3)
     monkeypatch.setenv(devices.VARIABLE, "cpu")
     fit, tokens, session = model.fit(IMAGE), backbone.describe(picture), backbone.session
     asm.use_device("cuda" if torch.cuda.is_available() else "cpu:0")
-    assert abs(model.fit(IMAGE).points - fit.points).max() < 0.5
+    assert np.array_equal(model.fit(IMAGE).points, fit.points)  # so few windows stay on the CPU
+    monkeypatch.setattr(convnet, "CPU_BATCH", 0)
+    assert 0 < abs(model.fit(IMAGE).points - fit.points).max() < 0.5
     assert abs(backbone.describe(picture) - tokens.astype(float)).mean() < 0.5 and backbone.session is not session
 
 
