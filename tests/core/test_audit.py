@@ -203,3 +203,11 @@ def test_a_wild_label_does_not_make_its_shape_plausible():
     doubting, trusting = trained(shapes), trained(shapes, keep_all_labels=True)
     assert doubting.training.shapes == 20
     assert doubting.strangeness(shapes[3]) > 5 * trusting.strangeness(shapes[3])
+
+
+def test_a_part_that_is_marked_at_the_wrong_end_of_a_long_row_is_named():
+    rng = np.random.default_rng(0)
+    shapes = np.array([(x, y) for y in range(10, 190, 9) for x in (110, 130)]) + rng.normal(size=(20, 40, 2))
+    shapes[7] = np.roll(shapes[7], -4, axis=0)
+    [doubt] = screen(asm.Dataset.from_arrays(FISH.sources, shapes))
+    assert (doubt.row, doubt.points) == (7, (36, 37, 38, 39)) and 0 < doubt.weight < 0.5

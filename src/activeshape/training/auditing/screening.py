@@ -11,6 +11,7 @@ from .settings import SETTINGS
 
 # A shape with fewer points has no centre or pose that one error leaves standing. Fewer shapes do not say what is usual.
 LEAST_POINTS, LEAST_SHAPES = 5, 4
+POINTS_A_STRAY = 10  # if a larger share of the points is elsewhere, that may be a pose
 SAMPLE = 200  # shapes, among which the most typical is sought
 
 
@@ -81,7 +82,7 @@ def _out_of_reach(dataset: Dataset) -> list[Doubt]:
 
 
 def _odd_shapes(dataset: Dataset) -> list[Doubt]:
-    """Shapes that become usual when two points change places, or without one point. Up to half may be odd alike."""
+    """Shapes that become usual when two points change places, or without a few. Up to half may be odd alike."""
     rows = np.flatnonzero(np.isfinite(dataset.shapes).all((1, 2)) & (np.ptp(dataset.shapes, axis=1) > 0).any(1))
     if len(rows) < LEAST_SHAPES or len(dataset.scheme) < LEAST_POINTS:
         return []
@@ -105,7 +106,7 @@ def _odd_shapes(dataset: Dataset) -> list[Doubt]:
 
 
 def _explained(dataset: Dataset, row: int, usual: np.ndarray) -> Doubt | None:
-    """The swap or stray point that makes a shape unlike `usual`, which is complex, centred and of unit norm."""
+    """The swap or the stray points that make a shape unlike `usual`, which is complex, centred and of unit norm."""
     labels, count = dataset.shapes[row], len(usual)
     shape = to_complex(labels - labels.mean(0)) / (radius(labels) * np.sqrt(count))
     product = np.vdot(usual, shape)
@@ -117,12 +118,20 @@ def _explained(dataset: Dataset, row: int, usual: np.ndarray) -> Doubt | None:
         expected[pair] = labels[pair[::-1]]
         return of_points(dataset, row, pair, expected, radius(labels).item(), 1)._replace(undone=True)
 
-    share = count / (count - 1)  # the centre moves too when a point is taken out
-    norms = (1 - share * abs(shape) ** 2) * (1 - share * abs(usual) ** 2) + 1e-12
-    lacking = 1 - abs(product - share * shape * usual.conj()) ** 2 / norms
-    point = int(lacking.argmin())
-    expected = align(to_points(usual), np.where(np.arange(count)[:, None] == point, np.nan, labels))
-    doubt = of_points(dataset, row, [point], expected, radius(expected).item(), 1)
-    if lacking[point] < enough and doubt.distance > SETTINGS.stray:
-        return doubt._replace(weight=SETTINGS.stray / doubt.distance)
+    kept = np.ones(count, bool)
+    for _ in range(max(count // POINTS_A_STRAY, 1)):
+        lacking = _misfits_without_each(shape[kept], usual[kept])
+        kept[np.flatnonzero(kept)[lacking.argmin()]] = False
+        if lacking.min() < enough:
+            expected = align(to_points(usual), np.where(kept[:, None], labels, np.nan))
+            doubt = of_points(dataset, row, np.flatnonzero(~kept).tolist(), expected, radius(expected).item(), 1)
+            return doubt._replace(weight=SETTINGS.stray / doubt.distance) if doubt.distance > SETTINGS.stray else None
     return None
+
+
+def _misfits_without_each(shape: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """The squared Procrustes distance of two complex shapes, with each point left out in turn."""
+    z, w = shape - shape.mean(), usual - usual.mean()
+    share = len(z) / (len(z) - 1)  # the centre moves too when a point is taken out
+    norms = (np.vdot(z, z).real - share * abs(z) ** 2) * (np.vdot(w, w).real - share * abs(w) ** 2) + 1e-12
+    return 1 - abs(np.vdot(w, z) - share * z * w.conj()) ** 2 / norms

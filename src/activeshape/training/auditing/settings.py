@@ -11,7 +11,7 @@ class AuditSettings:
     least_radius: float = 3.0  # in pixels: a smaller shape is in other units
     outside: float = 0.5  # of the image's longer side: a point a little beyond the edge is a fair guess
     reach: float = 4.0  # no pose takes a point this many times further from the centre than the furthest usually is
-    gain: float = 5.0  # a swap or one point explains an odd shape if its squared distance from the usual falls so much
+    gain: float = 5.0  # a swap or a stray explains an odd shape if its squared distance from the usual falls so much
     stray: float = 1.2  # in radii: such a point is doubtful if it is this far off
     at_rest: float = 0.05  # in radii: an animal none of whose points has moved so far repeats its earlier label
     remembered: int = 100  # earlier labels that it is compared with, which keeps the time linear
