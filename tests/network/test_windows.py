@@ -36,3 +36,16 @@ def test_every_place_is_some_tiles_own(width, height, step, x, y):
     assert all(side % UNIT == 0 and side <= LARGEST_SIDE for tile, _ in tiles for side in (tile.width, tile.height))
     offsets = [(tile.from_image(place), own) for tile, own in tiles]
     assert any(abs(z.real) <= own.real and abs(z.imag) <= own.imag for z, own in offsets)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_point_stays_on_its_spot_when_a_window_is_bent(seed):
+    torch = pytest.importorskip("torch", reason="training needs the extra torch")
+    from activeshape.learners.network.elastic import bent
+
+    z, points = places(80, 128), np.random.default_rng(seed).uniform(-25, 25, (8, 1, 2)).astype(np.float32)
+    spots = np.exp(-(abs(z - points @ [1, 1j]) ** 2) / 4).reshape(8, 1, 128, 80).astype(np.float32)
+    pictures, moved = bent(torch.tensor(spots), torch.tensor(points), torch.Generator().manual_seed(seed))
+    weights, moved = pictures.flatten(1).numpy(), moved.numpy()
+    assert abs(weights @ z / weights.sum(1) - moved[:, 0] @ [1, 1j]).max() < 0.15
+    assert abs(moved - points).max() > 1

@@ -1,4 +1,4 @@
-"""Fine-tuning the network with PyTorch. No other module of the method imports it."""
+"""Fine-tuning the network with PyTorch, which locating does not need."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -13,6 +13,7 @@ from ..._core.devices import device
 from ..._core.threads import cores
 from .architecture import CONTRAST, GREY, STRIDE, UNIT, forward
 from .convnet import ConvNet, Convolution
+from .elastic import bent
 from .muon import Muon
 from .pruning import norm_of
 from .settings import SETTINGS
@@ -38,11 +39,12 @@ class Trainee(nn.Module):
     Args:
         tensors: pretrained weights, as `pruned` gives them.
         biases: the first of each output.
+        bends: whether to distort the pictures. A sample's points must then follow its picture.
     """
 
-    def __init__(self, tensors: Mapping[str, np.ndarray], biases: np.ndarray, seed: int) -> None:
+    def __init__(self, tensors: Mapping[str, np.ndarray], biases: np.ndarray, seed: int, bends: bool = False) -> None:
         super().__init__()
-        self._tensors, self._outputs = tensors, len(biases)
+        self._tensors, self._outputs, self._bends = tensors, len(biases), bends
         self._layers: dict[str, Any] = {}
         self._ranges: dict[str, tuple[float, float]] | None = None
         self.parts = nn.ModuleList()
@@ -98,9 +100,12 @@ class Trainee(nn.Module):
         self.train()
         for _ in range(steps):
             pictures, *answers = self._batch(draw, SETTINGS.batch_pixels)
+            pictures = self._relit(pictures)
+            if self._bends:
+                pictures, answers[0] = bent(pictures, answers[0], self._random)
             self.zero_grad()
             with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
-                outputs = forward(self, self._relit(pictures), self._outputs)
+                outputs = forward(self, pictures, self._outputs)
             loss(outputs.float(), *answers).backward()
             nn.utils.clip_grad_norm_(self.parameters(), SETTINGS.longest_gradient)
             for optimiser, schedule in zip(optimisers, schedules, strict=True):
