@@ -197,11 +197,12 @@ def test_the_few_moving_flies_among_resting_ones_are_kept(data):
     assert not remark and len(doubts) < 4 and not any(doubt.left_out for doubt in doubts)
 
 
-def test_a_wild_label_does_not_make_its_shape_plausible():
+def test_a_wild_label_is_neither_plausible_nor_tested_on():
     shapes = FISH.shapes.copy()
     shapes[3, 0] += (0, 45)
     doubting, trusting = trained(shapes), trained(shapes, keep_all_labels=True)
     assert doubting.training.shapes == 20
+    assert (doubting.training.held_out_images, trusting.training.held_out_images) == (19, 20)
     assert doubting.strangeness(shapes[3]) > 5 * trusting.strangeness(shapes[3])
 
 

@@ -26,7 +26,7 @@ class Examples:
         absent: (count, n), true for the missing ones.
         hidden: (count, n), true for points whose place is known, but which something covers.
         weights: (count,) how much each counts in learning: 1, or less if it has a doubtful label.
-        trusted: (count,) false for those with a very doubtful label. They have no say in which shapes are plausible.
+        trusted: (count,) false for those with a very doubtful label. The shape models and the tests leave those out.
         starts: (count, n, 2), the mean shape placed in each example's box, or on its shape if it has none.
         folds: (count,) from 0. A subject, and an image with its mirror, stay in one fold.
         flipped: (count,) true for those that are seen in the mirror image of their file.

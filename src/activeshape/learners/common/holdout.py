@@ -70,8 +70,12 @@ def checked(models: Sequence[Model], examples: Examples) -> Checked:
 def _images(examples: Examples) -> list[np.ndarray]:
     """The objects in each image to test. The first fold comes first, because every method holds that one out."""
     held_out = [np.array(rows) for rows in examples.dataset.by_image() if examples.held_out[rows[0]]]
-    first = evenly([rows for rows in held_out if not examples.folds[rows[0]]], SETTINGS.checked_images)
-    return first + evenly([rows for rows in held_out if examples.folds[rows[0]]], SETTINGS.checked_images - len(first))
+
+    def chosen(images: list[np.ndarray], count: int) -> list[np.ndarray]:
+        return evenly([rows for rows in images if examples.trusted[rows].all()] or images, count)
+
+    first = chosen([rows for rows in held_out if not examples.folds[rows[0]]], SETTINGS.checked_images)
+    return first + chosen([rows for rows in held_out if examples.folds[rows[0]]], SETTINGS.checked_images - len(first))
 
 
 def _errors(model: Model, examples: Examples, rows: np.ndarray) -> tuple[np.ndarray, int, list[tuple]]:

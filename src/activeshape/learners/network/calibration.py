@@ -52,7 +52,7 @@ def calibrate(
     rng: np.random.Generator,
 ) -> Calibration:
     usable = sampler.usable[: len(examples)]  # it may have mirrored copies too
-    pool = np.flatnonzero(examples.like_new & usable)
+    pool = np.flatnonzero(examples.like_new & examples.trusted & usable)
     rows = np.resize(rng.permutation(pool if len(pool) else np.flatnonzero(usable)), SETTINGS.trials)
     fair, far = (round(share * len(rows)) for share, _ in (FAIR, FAR))
     windows = [sampler.window_on(i, rng, FAIR[1] if k < fair else FAR[1]) for k, i in enumerate(rows[: fair + far])]
