@@ -13,9 +13,11 @@ from scipy import fft, ndimage, special
 
 import activeshape as asm
 from activeshape._core.kernels import jit, pyramid
+from activeshape._core.kernels.linear import Linear
 from activeshape._core.kernels.pairs import LARGEST
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
+from activeshape.learners.cascade.stage import RegressionStage
 from activeshape.learners.confidence import confidence as confidence
 from activeshape.learners.detection import sliding
 from activeshape.learners.detection.hog import windows
@@ -93,7 +95,22 @@ def test_a_regression_stage(network, drawn_model):
     assert bool(model.stages[2].hidden.weights.size) == network
     shapes = rng.normal(model.shape_model.mean * 40 + (110, 95), size=(20, *model.shape_model.mean.shape))
     errors = sorted(stage_error(model.stages[2], points) for points in shapes)
-    assert errors[4] < 2e-4 and errors[-1] < 0.01
+    assert errors[4] < 5e-5 and errors[-1] < 0.01
+
+
+@pytest.mark.parametrize(("code_count", "units"), [(2, 0), (5, 16), (8, 24)])
+def test_every_input_of_a_stage_counts(code_count, units):
+    """With weights of one size, an input that is lost moves a point a hundred times as far as rounding does."""
+    stage = random_stage(code_count, units)
+    assert max(stage_error(stage, points) for points in np.random.default_rng(0).normal(SHAPE, size=(10, 9, 2))) < 0.01
+
+
+def random_stage(code_count, units):
+    rng, count, profile = np.random.default_rng(0), len(MEAN), oriented.OrientedDescriptor(MEAN, 20)
+    sizes = (count, profile.length + 1, code_count), (1, (2 + code_count) * count + 1, units)
+    local, hidden = (Linear.pack(rng.choice([-0.3, 0.3], size), np.int8) for size in sizes)
+    output = Linear.pack(rng.choice([-0.3, 0.3], (1, units + 4 * count + 1, 2 * count)), np.int16)
+    return RegressionStage(profile, local, code_count, hidden, output)
 
 
 def stage_error(stage, points):

@@ -23,8 +23,8 @@ def test_the_fit_network_agrees_with_plain_arithmetic():
 
 
 def test_a_network_of_another_size_is_refused():
-    scoring, other = asm.load_model("face").confidence_model, asm.load_model("face68").confidence_model.network
-    own = scoring.network
-    for part in {"local": other.local}, {"hidden": other.hidden}, {"output": other.output}:
+    scoring = asm.load_model("face").confidence_model
+    for part, size in {"local": (136, 81, 8), "hidden": (1, 136 * 8 + 1, 64), "output": (1, 65, 69)}.items():
+        other = dataclasses.replace(scoring.network, **{part: Linear.pack(np.ones(size), np.int8)})
         with pytest.raises(asm.ActiveShapeError, match="expected"):
-            dataclasses.replace(scoring, network=dataclasses.replace(own, **part))
+            dataclasses.replace(scoring, network=other)

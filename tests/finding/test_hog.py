@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
@@ -8,7 +8,7 @@ import activeshape as asm
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.learners.detection.hog import CELL, FLAT, LENGTH, PIXELS_PER_RADIUS, SIDE, cells
 from activeshape.learners.detection.scanner import FAIR
-from activeshape.learners.detection.sliding import DOUBT, FAINT_PEAKS, Templates
+from activeshape.learners.detection.sliding import DOUBT, FAINT_PEAKS, STEPS, Templates
 from activeshape.model.scene import Scene
 
 
@@ -64,6 +64,22 @@ def test_peaks_match_the_plain_reference(seed, columns, rows, count):
     distinct[y, x] = False
     assert (best[distinct] < 5).all() and (found[FAINT_PEAKS:, 0] >= 5).all()
     assert not distinct.any() or best[distinct].max() <= found[FAINT_PEAKS - 1, 0]
+
+
+@given(st.integers(0, 1000), st.integers(1, 20), st.integers(1, 12), st.integers(1, 4))
+def test_peaks_are_just_those_of_the_reference_in_values_that_8_bits_hold(seed, columns, rows, count):
+    rng = np.random.default_rng(seed)
+    grid = np.float32(rng.integers(0, 127, (rows + SIDE - 1, columns + SIDE - 1, 8)) / STEPS)
+    templates, offsets = np.float32(rng.integers(-7, 8, (count, LENGTH))), rng.normal(size=count).astype("f4")
+    templates[0, 0] = 127
+    maps = plain_scores(grid, templates, offsets)
+    best = maps.max(0)
+    around = ndimage.maximum_filter(best, footprint=np.arange(9).reshape(3, 3) != 4, mode="constant", cval=-np.inf)
+    assume(abs(best - around).min() > 1e-3)
+    y, x = np.nonzero((best > around) & (best > 0))
+    expected = np.column_stack([best[y, x], maps.argmax(0)[y, x], x, y])[np.argsort(-best[y, x])]
+    found = Templates(templates, offsets).peaks(grid, 0.0, promising=-np.inf)
+    assert np.reshape(found, (-1, 4)) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("weights", [np.ones(LENGTH), np.arange(LENGTH) % 32 < 2, np.arange(LENGTH) == 7])

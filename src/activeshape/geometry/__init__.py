@@ -5,7 +5,8 @@ Points are (..., n, 2) arrays of x, y, with NaN for a missing point. As complex 
 
 import numpy as np
 
-from .._core.kernels.jit import helper
+from .._core.kernels.intrinsics import minimum
+from .._core.kernels.jit import helper, kernel
 
 
 def to_complex(points: np.ndarray) -> np.ndarray:
@@ -41,9 +42,13 @@ def pose(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return a, w_centre - a * z_centre
 
 
+@kernel
 def pose_of_mean(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
     """`pose` of a standardised mean in one complete shape, both complex, at a fraction of the cost."""
-    return complex(np.vdot(mean, points)) / len(points), complex(np.add.reduce(points)) / len(points)
+    a = b = 0j
+    for i in range(minimum(len(mean), len(points))):
+        a, b = a + mean[i].conjugate() * points[i], b + points[i]
+    return a * (1 / len(points)), b * (1 / len(points))
 
 
 def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:

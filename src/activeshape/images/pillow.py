@@ -38,7 +38,7 @@ def file_picture(file: BinaryIO, start: bytes) -> Picture:
     elif image.format == "PPM" and (header := _PPM_HEADER.match(start)) and int(header[1]) > 255:
         stored = partial(_deep_ppm, image, file, header.end())
     else:
-        stored = partial(_stored_pixels, image)
+        stored = partial(_jpeg_pixels if image.format == "JPEG" else _stored_pixels, image)
     return Picture(layout, lambda: layout.shown(stored()), jpeg=image if image.format == "JPEG" else None)
 
 
@@ -81,6 +81,16 @@ def _stored_pixels(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
         return np.asarray(image.convert("RGBA"))
     return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+
+
+def _jpeg_pixels(image: Image.Image) -> np.ndarray:
+    """Grey is decoded straight into an array. Copying it out of Pillow would take a third as long again."""
+    if image.mode != "L":
+        return _stored_pixels(image)
+    pixels = np.zeros(image.size[::-1], np.uint8)
+    image.im = shared = Image.fromarray(pixels).im
+    image.load()
+    return pixels if image.im is shared else np.asarray(image)
 
 
 def _deep_ppm(image: Image.Image, file: BinaryIO, offset: int) -> np.ndarray:

@@ -61,6 +61,8 @@ def mirrored(scene: Scene) -> Scene:
 
 def turned(scene: Scene, wanted: float, covered: float) -> list[Scene]:
     """Turned copies of a scene, so that a detector with a range of `covered` degrees searches `wanted` degrees."""
+    if wanted <= covered:
+        return [scene]
     step = 90 / math.ceil(45 / max(covered, 5))  # a photo on its side then comes upright
     count = math.ceil((wanted - covered) / step)
     angles = dict.fromkeys(sign * k * step % 360 for k in range(1, count + 1) for sign in (1, -1))

@@ -145,12 +145,14 @@ def on_stack(dtype: Any, count: int) -> Callable[[], Any]:
     return intrinsic(lambda _: (flat(), emit))
 
 
-def _choice(comparison: str) -> Callable[..., Any]:
+def _choice(comparison: str, name: str) -> Callable[..., Any]:
     def choose(typing: Any, a: Any, b: Any) -> Any:
         kind = a if isinstance(a, VectorType) else typing.unify_types(types.unliteral(a), types.unliteral(b))
 
         def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
             first = values[0].type
+            if first == FLOATS and has("+avx"):  # or LLVM may make a masked store of it, which is slow on AMD
+                return call(builder, f"x86.avx.{name}.ps.256", FLOATS, *values)
             is_whole = isinstance(getattr(first, "element", first), ir.IntType)
             compare = builder.icmp_signed if is_whole else builder.fcmp_ordered
             return builder.select(compare(comparison, *values), *values)
@@ -161,4 +163,4 @@ def _choice(comparison: str) -> Callable[..., Any]:
 
 
 # Of two numbers or vectors. Where the first is NaN they give the second, so that clamping makes any coordinate safe.
-minimum, maximum = _choice("<"), _choice(">")
+minimum, maximum = _choice("<", "min"), _choice(">", "max")

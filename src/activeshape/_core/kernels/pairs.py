@@ -181,12 +181,17 @@ def store_luminance(_: Any, grey: Any, index: Any, rgb: Any, source: Any) -> Any
     """Of eight pixels, by JPEG's weights and just as Pillow rounds. Both arrays are uint8."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        stored, result = ir.VectorType(ir.IntType(8), 3 * LANES), ir.VectorType(ir.IntType(8), LANES)
-        colours = builder.load(address(context, builder, values[2:], 3 * LANES, stored), align=1)
+        sixteen, result = (ir.VectorType(ir.IntType(8), count) for count in (WORDS, LANES))
+        # Four pixels in each half of the register, since bytes move slowly from one half to the other.
+        places = ((values[2], builder.add(values[3], values[3].type(skipped))) for skipped in (0, LANES))
+        halves = (builder.load(address(context, builder, place, WORDS, sixteen), align=1) for place in places)
+        colours = builder.shuffle_vector(*halves, ir.VectorType(INT, 2 * WORDS)(list(range(2 * WORDS))))
+        starts = [3 * pixel + LANES * (pixel >= LANES // 2) for pixel in range(LANES)]
         levels = INTS([1 << 15] * LANES)
         for first, weights in enumerate([(19595, 19235), (19235, 7471)]):  # green's weight is too large for one word
-            chosen = _PRODUCTS([3 * pixel + first + second for pixel in range(LANES) for second in (0, 1)])
-            words = builder.zext(builder.shuffle_vector(colours, colours, chosen), _WORDS)
+            chosen = [at for start in starts for second in (0, 1) for at in (start + first + second, 2 * WORDS)]
+            words = builder.shuffle_vector(colours, colours.type(None), ir.VectorType(INT, 2 * WORDS)(chosen))
+            words = builder.bitcast(words, _WORDS)
             levels = builder.add(levels, _add_pairs(builder, _products(builder, words, _WORDS(weights * LANES))))
         levels = builder.trunc(builder.lshr(levels, INTS([16] * LANES)), result)
         builder.store(levels, address(context, builder, values[:2], LANES, result), align=1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import types
 
-from .intrinsics import after, maximum, minimum, on_stack, prefetch
+from .intrinsics import LINE, after, maximum, minimum, on_stack, prefetch
 from .jit import allocating_kernel, helper, kernel, read_only
 from .pairs import WORDS, dot, floats, pair_up, pick_pairs, store_luminance
 from .simd import LANES, broadcast, floor, interpolated, lane_numbers, load, splat, store, store_places
@@ -168,6 +168,9 @@ def _resize(
             offsets, share = pair_up(left, left + splat(1)), (x - left) * splat(WHOLE)
             shares = pair_up(splat(WHOLE) - share, share)
             for row in range(run):
+                prefetch(
+                    pixels, first + starts[row] + (column & LANES > 0) * columns + 2 * LINE
+                )  # too many rows to guess
                 above = floats(dot(pick_pairs(pixels, first + starts[row], offsets), shares))
                 below = floats(dot(pick_pairs(pixels, first + starts[row] + columns, offsets), shares))
                 between = above + (below - above) * broadcast(downs, row)

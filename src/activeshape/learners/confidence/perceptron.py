@@ -1,12 +1,15 @@
 """A small network that scores a fit. It is for objects that vary too much for linear regressors, such as faces."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..._core.errors import ActiveShapeError
-from ..._core.kernels.linear import Linear
-from ..._core.kernels.simd import LANES
+from ..._core.kernels.intrinsics import after, maximum
+from ..._core.kernels.jit import kernel
+from ..._core.kernels.linear import Linear, apply
+from ..._core.kernels.simd import LANES, load, splat, store
 from ..._core.storage import storable
 
 
@@ -34,5 +37,27 @@ class FitPerceptron:
 
     def assess(self, descriptors: np.ndarray) -> tuple[float, np.ndarray]:
         """From (scales, n, length) descriptors, the log odds of the fit, and that each point is uncovered."""
-        odds = self.output(self.hidden(self.local(descriptors.reshape(1, -1), 0.0), 0.0))[0]
+        odds = np.empty(max(descriptors.size, self.hidden.scales.size, self.output.scales.size), np.float32)
+        _forward(*self._layers, descriptors, np.empty(odds.size, np.int16), odds)
         return float(odds[0]), odds[1 : 1 + descriptors.shape[1]]
+
+    @cached_property
+    def _layers(self) -> tuple[tuple[np.ndarray, ...], ...]:
+        return tuple(zip(*(layer.paired() for layer in (self.local, self.hidden, self.output)), strict=True))
+
+
+@kernel
+def _forward(
+    weights: tuple[np.ndarray, ...],
+    scales: tuple[np.ndarray, ...],
+    first: np.ndarray,
+    words: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each layer's outputs replace its inputs, which `apply` has copied by then."""
+    inputs = after(first, 0)
+    for k in range(len(weights)):
+        apply(weights[k], scales[k], 0, weights[k].shape[0], inputs, words, out)
+        for at in range(0, scales[k].size // 2 * (k + 1 < len(weights)), LANES):
+            store(out, at, maximum(load(out, at), splat(0)))
+        inputs = out

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ...model.protocols import FitStarts, Search
 from ...model.scene import Scene
 from .hog import CELL, PIXELS_PER_RADIUS
 from .scanner import FAINT, FAIR, HogScanner
+from .sliding import PROMISING
 from .sweep import Sweep
 
 SCALE_STEP = math.sqrt(2)
@@ -40,8 +42,8 @@ class HogDetector:
         detail: the pixels per radius beyond which a fit gains nothing.
         any_size: whether the object comes in all sizes, as faces do.
         most_failures: the search stops when failed fits outnumber sure ones by this many.
-        tries_faint: whether, if no fit is sure, it also fits proposals that the classifier doubts. That suits a
-            confidence model that has learned from many look-alikes.
+        tries_faint: whether the templates and the confidence model have learned from many look-alikes. It then repeats
+            doubtful fits. While none is sure it fits faint proposals too, and after that it ignores faint peaks.
     """
 
     mean: np.ndarray
@@ -63,7 +65,7 @@ class HogDetector:
             expect_within("each of the detector's sizes", size, 1e-12, 1e12)
         expect_within("the detector's number of failures", self.most_failures, 1, 100, int)
 
-    @property
+    @cached_property
     def rotation(self) -> float:
         turns = np.degrees(self.scanner.turns)
         return float(abs(turns).max() + (np.ptp(turns) / (len(turns) - 1) / 2 if len(turns) > 1 else 10))
@@ -75,7 +77,8 @@ class HogDetector:
         """Large sizes come first. The search ends early only when no smaller object could be among those wanted."""
         (width, height), (size, x, y) = scene.size, self.usual.tolist()
         usual = size * scene.side
-        sweep = Sweep(scene, fit, search, self.scanner, self.mean, self.detail, (usual, complex(x * width, y * height)))
+        usual_pose = usual, complex(x * width, y * height)
+        sweep = Sweep(scene, fit, search, self.scanner, self.mean, self.detail, usual_pose, self.tries_faint)
         radii = self._radii(scene, usual, search.smallest)
         # A power of two, because a JPEG decodes quickly at those reductions.
         pixel = 2.0 ** round(math.log2(scene.side / math.sqrt(ROUTINE_PIXELS)))
@@ -90,7 +93,7 @@ class HogDetector:
         if self.any_size and not search.smallest and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
             sweep.scan([SMALLEST_IN_GROUP], SMALLEST_IN_GROUP)
         sweep.drop_smaller()
-        sweep.correct()
+        sweep.correct(PROMISING if self.tries_faint and sweep.sure_radii else -math.inf)
         sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
         if not sweep.sure_radii and (self.tries_faint or not self.scanner.classifier):  # the scores may be wrong
             sweep.fit_proposals(FAINT, self.most_failures)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
+from ..._core.kernels.jit import kernel
 from ..._core.kernels.linear import Linear
 from ..._core.kernels.pyramid import Pyramid
 from ..._core.kernels.simd import LANES
@@ -31,7 +32,12 @@ class Proposals(NamedTuple):
     scores: np.ndarray
 
     def where(self, which: np.ndarray) -> Proposals:
-        return Proposals(self.poses[which], self.scores[which])
+        """Those of a mask."""
+        return Proposals(self.poses.compress(which, 0), self.scores[which])
+
+    def ranked(self) -> Proposals:
+        order = (-self.scores).argsort()
+        return Proposals(self.poses.take(order, 0), self.scores[order])
 
     def joined(self, other: Proposals) -> Proposals:
         return Proposals(np.concatenate([self.poses, other.poses]), np.concatenate([self.scores, other.scores]))
@@ -63,11 +69,11 @@ class PoseCorrection:
         return windows(pyramid, poses, self.side, self.zoom)
 
     def apply(self, poses: np.ndarray, seen: np.ndarray) -> Proposals:
-        answers = self.answer(seen)
+        answers = self._answer(seen)
         return Proposals(moved(poses, np.tanh(answers[:, :4], dtype=float)), answers[:, 4])  # tanh bounds a wild move
 
     @cached_property
-    def answer(self) -> Linear:
+    def _answer(self) -> Linear:
         """From windows to the move, before it is bounded, and the score."""
         return Linear.of(self.weights, self.bias)
 
@@ -120,16 +126,23 @@ class HogScanner:
             poses, scores = correction.apply(poses, correction.look(pyramid, poses))
             if min(listed := scores.tolist()) < FAINT:
                 poses, scores = Proposals(poses, scores).where(scores >= min(FAINT, max(listed)))
-        return Proposals(poses, scores if self.classifier is None else self._rate(self.classifier, pyramid, poses))
+        return Proposals(poses, self._rater.log_odds(correction.look(pyramid, poses)) if self._rater else scores)
 
     @cached_property
     def _templates(self) -> Templates:
         return Templates(self.templates, self.offsets)
 
-    def _rate(self, classifier: Classifier, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
-        last = self.corrections[-1]
-        seen = last.look(pyramid, poses)
-        return (last.answer(seen)[:, 4] + 0.5 + classifier.log_odds(seen) / ODDS_SPAN) / 2
+    @cached_property
+    def _rater(self) -> Classifier | None:
+        """The mean of the classifier's score and the last correction's, which is a unit less its opposite."""
+        if (network := self.classifier) is None:
+            return None
+        weights, bias = self.corrections[-1].weights[:, 4], self.corrections[-1].bias[4] + 0.5
+        return Classifier(
+            np.c_[network.weights, weights, -weights],
+            np.append(network.biases, [bias, -bias]),
+            np.append(network.output_weights / ODDS_SPAN, np.float32([1, -1])) / 2,
+        )
 
 
 def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:
@@ -143,11 +156,18 @@ def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, 
 
 def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """A move is the log of a scale, an angle, and a shift in x and y in the pose's own frame."""
-    change = np.array(moves, np.float64, order="C").view(np.complex128)
-    np.exp(change[:, 0], out=change[:, 0])
-    change *= poses[:, :1]
-    change[:, 1] += poses[:, 1]
-    return change
+    changes = np.array(moves, np.float64, order="C").view(np.complex128)
+    assert changes.shape == poses.shape
+    _move(np.ascontiguousarray(poses), changes)
+    return changes
+
+
+@kernel
+def _move(poses: np.ndarray, changes: np.ndarray) -> None:
+    for i in range(poses.shape[0]):
+        scale, angle = math.exp(changes[i, 0].real), changes[i, 0].imag
+        changes[i, 0] = poses[i, 0] * complex(scale * math.cos(angle), scale * math.sin(angle))
+        changes[i, 1] = poses[i, 0] * changes[i, 1] + poses[i, 1]
 
 
 def moves_between(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:

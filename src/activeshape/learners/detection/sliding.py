@@ -93,9 +93,11 @@ def _improve(
     for k in range(offsets.size):
         products = splat(0)
         for y in range(SIDE):
+            line = splat(0)  # so that the rows need not wait for each other
             cells, weights = after(grid, ((row + y) * grid.shape[1] + column) * LANES), (k * SIDE + y) * SIDE * LANES
             for x in range(0, SIDE * LANES, LANES):
-                products = products + load(cells, x) * load(templates, weights + x)
+                line = line + load(cells, x) * load(templates, weights + x)
+            products = products + line
         score = total(products) + offsets[k]
         if score > peak[0]:
             peak[0], peak[1], peak[2], peak[3] = score, k, column, row

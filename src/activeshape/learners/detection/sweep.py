@@ -14,6 +14,7 @@ from .hog import PIXELS_PER_RADIUS
 from .scanner import HogScanner, Proposals
 
 SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
+HOPELESS = 0.01  # a fit with a lower score is not worth a second try
 
 
 class Sweep:
@@ -35,9 +36,10 @@ class Sweep:
         mean: np.ndarray,
         detail: float,
         usual_pose: tuple[complex, complex],
+        refits: bool = False,
     ) -> None:
         self._scene, self._fit, self._scanner, self._detail = scene, fit, scanner, detail
-        self._search = search
+        self._search, self._refits = search, refits
         self._mean = to_complex(mean)
         self._elongation = np.array([self._mean @ self._mean / len(mean)])
         self._peaks = Proposals(np.array([usual_pose], complex), np.zeros(1))
@@ -67,7 +69,7 @@ class Sweep:
         if chosen.any():
             new = self._scanner.correct(self._scene.pyramid(self._step), self._peaks.poses[chosen])
             both = self._proposals.joined(self._uncovered(new, self._taken))
-            self._peaks, self._proposals = self._peaks.where(~chosen), both.where((-both.scores).argsort())
+            self._peaks, self._proposals = self._peaks.where(~chosen), both.ranked()
 
     def drop_smaller(self) -> None:
         self._peaks = self._peaks.where(abs(self._peaks.poses[:, 0]) > self.radius_to_beat)
@@ -91,10 +93,20 @@ class Sweep:
                 return
 
     def fit_next(self) -> Fit:
-        """Fit the best proposal, which leaves the queue with its near copies."""
+        """Fit the best proposal, which leaves the queue with its near copies.
+
+        With `refits`, a doubtful fit starts once more from where it ended.
+        """
         poses = self._proposals.poses
         a, b = poses[0]
         self._proposals = self._proposals.where(abs(poses - (a, b)).sum(1) > SAME_START * abs(a))
+        fit = self._fit_from(a, b)
+        if self._refits and HOPELESS < fit.score < SURE:
+            again = self._fit_from(*pose_of_mean(self._mean, to_complex(fit.points)))
+            return again if again.score > fit.score else fit
+        return fit
+
+    def _fit_from(self, a: complex, b: complex) -> Fit:
         return self._fit([Start(self._scene, to_points(a * self._mean + b), abs(a) / self._detail)])[0]
 
     def _uncovered(self, proposals: Proposals, objects: np.ndarray) -> Proposals:

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..._core.kernels.jit import allocating_kernel
+from ..._core.kernels.intrinsics import after, maximum, minimum
+from ..._core.kernels.jit import allocating_kernel, read_only
 from ...geometry import to_complex, to_matrix
 from ..model import Model
 from ..scene import Scene
@@ -46,7 +47,7 @@ class Appearance:
     def look(self, pixels: np.ndarray, pose: tuple[complex, complex]) -> np.ndarray:
         """For each sector of the object at a pose in uint8 grey or RGB: its pattern, as a unit vector, and colour."""
         a, b = pose
-        channels = pixels[..., None] if pixels.ndim == 2 else pixels
+        channels = read_only(np.ascontiguousarray(pixels).reshape(*pixels.shape[:2], -1))
         grid = _cell_sums(channels, complex(a * self._step), complex(a * self._corner + b), self._height, self._width)
         return _describe(grid, self._sectors)
 
@@ -111,16 +112,17 @@ class Stillness:
 @allocating_kernel
 def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, width: int) -> np.ndarray:
     """(height, width, 3) the sum of 2 x 2 pixels spread over each cell. Beyond the frame, its edge goes on."""
-    grid = np.zeros((height, width, 3), np.float32)
-    green, blue = pixels.shape[2] // 2, pixels.shape[2] - 1
-    for down in range(2 * height):
-        for across in range(2 * width):
-            place = origin + step * complex(across / 2 - 0.25, down / 2 - 0.25)
-            x = int(min(max(place.real + 0.5, 0), pixels.shape[1] - 1))
-            y = int(min(max(place.imag + 0.5, 0), pixels.shape[0] - 1))
-            grid[down // 2, across // 2, 0] += pixels[y, x, 0]
-            grid[down // 2, across // 2, 1] += pixels[y, x, green]
-            grid[down // 2, across // 2, 2] += pixels[y, x, blue]
+    grid, (rows, columns, depth) = np.empty((height, width, 3), np.float32), pixels.shape
+    for down in range(height):
+        for across in range(width):
+            centre, red, green, blue = origin + step * complex(across, down) + (0.5 + 0.5j), 0, 0, 0
+            for corner in -0.25 - 0.25j, 0.25 - 0.25j, -0.25 + 0.25j, 0.25 + 0.25j:
+                place = centre + step * corner
+                x = math.floor(minimum(maximum(place.real, 0.0), columns - 1))
+                y = math.floor(minimum(maximum(place.imag, 0.0), rows - 1))
+                pixel = after(pixels, (y * columns + x) * depth)
+                red, green, blue = red + pixel[0], green + pixel[depth >> 1], blue + pixel[depth - 1]
+            grid[down, across, 0], grid[down, across, 1], grid[down, across, 2] = red, green, blue
     return grid
 
 
