@@ -38,7 +38,8 @@ class FitPerceptron:
     def assess(self, descriptors: np.ndarray) -> tuple[float, np.ndarray]:
         """From (scales, n, length) descriptors, the log odds of the fit, and that each point is uncovered."""
         odds = np.empty(max(descriptors.size, self.hidden.scales.size, self.output.scales.size), np.float32)
-        _forward(*self._layers, descriptors, np.empty(odds.size, np.int16), odds)
+        weights, scales = self._layers
+        _forward(weights, scales, descriptors, np.empty(odds.size, np.int16), odds)
         return float(odds[0]), odds[1 : 1 + descriptors.shape[1]]
 
     @cached_property

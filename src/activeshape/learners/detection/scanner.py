@@ -141,7 +141,7 @@ class HogScanner:
         return Classifier(
             np.c_[network.weights, weights, -weights],
             np.append(network.biases, [bias, -bias]),
-            np.append(network.output_weights / ODDS_SPAN, np.float32([1, -1])) / 2,
+            np.append(network.output_weights / ODDS_SPAN, np.array([1, -1], np.float32)) / 2,
         )
 
 
