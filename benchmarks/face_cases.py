@@ -1,6 +1,6 @@
 """The bundled models on hard faces, and on FairFace's groups of people.
 
-    python benchmarks/face_cases.py                     covers, open mouths, small and dim faces, blinks and gaze
+    python benchmarks/face_cases.py                     covers, open mouths, small and dim faces, blinks, winks and gaze
     python benchmarks/face_cases.py FAIRFACE CACHE      FairFace's `val`, against the teacher: see tools/face_models
 
 Errors are in % of the distance between the outer eye corners or, as that vanishes in profile, of FairFace's radius.
@@ -98,6 +98,26 @@ def print_eyes(folder):
         print(f"| {name} | {sum(seen)} of {len(seen)} | {sum(elsewhere)} of {len(elsewhere)} | {gaze} |")
 
 
+def print_winks(folder):
+    """Each is one side of a face in a blink, joined to the other side of it a fifth of a second earlier or later."""
+    with (folder / "closures.csv").open(newline="") as file:
+        blinks = [row for row in csv.DictReader(file) if row["kind"] == "clear"]
+    print("\n| Winks | The shut eye's openness over the other's: median, greatest | Seen as winks |\n|---|--:|--:|")
+    for name in MODELS:
+        model, rows = asm.load_model(name), []
+        for blink in blinks:
+            frames, first, last = list(asm.Video(folder / blink["clip"])), int(blink["first"]), int(blink["last"])
+            shut = min(frames[first : last + 1], key=lambda frame: sum(asm.faces.openness(model.fit(frame))[:2]))
+            wide = frames[first - 5 if first >= 5 else last + 5]
+            left = ((model.fit(wide)["nose_tip"][0] - np.arange(wide.shape[1])[:, None]) / 8 + 0.5).clip(0, 1)
+            for eye, share in enumerate((left, 1 - left)):
+                fit = model.fit(np.uint8(share * shut + (1 - share) * wide))
+                opening, is_shut = asm.faces.openness(fit), asm.faces.eyes_shut(fit)
+                rows.append((opening[eye] / opening[1 - eye], is_shut[eye] and not is_shut[1 - eye]))
+        ratios, seen = np.transpose(rows)
+        print(f"| {name} | {np.median(ratios):.2f}, {ratios.max():.2f} | {seen.sum():.0f} of {len(seen)} |")
+
+
 def against_teacher(model, paths, meshes):
     """For each image: whether the teacher found it, whether we did, our error and our angles'. And its true yaw."""
     labelled = np.isfinite(meshes).all((1, 2, 3))
@@ -141,7 +161,8 @@ def main(*folders):
         faces = load("300w", "test")
         print_changed(faces)
         print_open_mouths(faces)
-        print_eyes(Path(os.environ["ACTIVESHAPE_DATA"]) / "talking")
+        print_eyes(talking := Path(os.environ["ACTIVESHAPE_DATA"]) / "talking")
+        print_winks(talking)
 
 
 if __name__ == "__main__":

@@ -181,7 +181,7 @@ def test_a_group_of_small_faces(face, size, width):
     assert all(min(error(fit, points + corner) for fit in fits) < 0.12 for corner in corners)
 
 
-@pytest.mark.parametrize(("width", "min_size", "finest"), [(200, None, 17), (60, None, 10.6), (60, 40, 14.8)])
+@pytest.mark.parametrize(("width", "min_size", "finest"), [(200, None, 16), (60, None, 10.6), (60, 40, 14.8)])
 def test_only_a_small_face_leads_to_a_search_for_smaller_ones(face, monkeypatch, width, min_size, finest):
     scanned, scan = [], Sweep.scan
     monkeypatch.setattr(Sweep, "scan", lambda self, radii, last: scanned.extend(radii) or scan(self, radii, last))

@@ -24,11 +24,12 @@ from activeshape.model.stages import Stages
 Trial = tuple[Picture, np.ndarray]  # and a start
 
 RIGHT, WRONG = 0.13, 0.22  # the mean error of a fit's visible points, in radii
-CAUTION = 1.0  # in log odds: a search meets more look-alikes for each face than these trials hold
+ASTRAY = 0.17  # the error of one point, beyond which it is on something else
+CAUTION = 1.4  # in log odds: a search meets more look-alikes for each face than these trials hold
 TOO_LARGE = 0.2  # the share of starts with the eyes right and the nose near the mouth, which can end a convincing fit
 COVER_WEIGHT = 3.0  # of all the points' losses together, against the fit's
 LEVELS = 250  # a descriptor's numbers lie within a half of 0, and are kept in a byte each
-UNITS, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 64, 7000, 128, 3e-3, 0.1, 0.15
+UNITS, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 64, 12_000, 128, 3e-3, 0.1, 0.15
 
 
 def proposed_trials(model: Model, searched: Sequence[tuple[Picture, np.ndarray]], most: int) -> list[Trial]:
@@ -60,7 +61,7 @@ def boxed_trial(model: Model, picture: Picture, rng: np.random.Generator) -> Tri
 def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
     """What the network sees of each fit, as (trials, descriptors, length) int8, and what it should say.
 
-    That is how right the fit is, from 0 to 1, and then whether each point is visible.
+    That is how right the fit is, from 0 to 1, and then whether each point is visible and near its place.
     """
     profiles, stages = model.confidence_model.profiles, Stages(model.stages, model.shape_model)
     seen = np.empty((len(trials), len(profiles) * len(model.scheme), profiles[0].length), np.int8)
@@ -73,7 +74,7 @@ def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndar
             if picture.shape is not None:
                 distances = np.linalg.norm(points - picture.shape, axis=1) / radius(picture.shape)
                 error = np.average(distances, weights=picture.visible + 0.01)
-                wanted[row] = np.interp(error, (RIGHT, WRONG), (1, 0)), *picture.visible
+                wanted[row] = np.interp(error, (RIGHT, WRONG), (1, 0)), *picture.visible & (distances < ASTRAY)
 
     thread_rows(fit, len(trials), 256)
     return seen, wanted

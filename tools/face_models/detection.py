@@ -16,25 +16,33 @@ from activeshape.learners.detection.settings import DetectorSettings
 from activeshape.learners.detection.training import learn_detectors
 
 SETTINGS = DetectorSettings(
-    most_windows=20_000,
+    most_windows=30_000,
     off_object=0.35,
     classifier_from=10**9,
-    steps=10_000,
+    steps=14_000,
     minibatch=192,
     learning_rate=3e-3,
     weight_decay=0.15,
     mixup=0.2,
 )
 ON_FACE = 0.22  # the largest move from a proposal to a face that it is on. One past `off_object` is on none
+MUCH_COVERED = 0.7  # the share of a face's points that can be seen
+LENIENCE = 0.15  # added to the corrections' scores, which would drop one masked face in seventy
+MOST_FAILURES = 5
 SCORE_AT_EVEN_ODDS, ODDS_A_UNIT = 0.64, 25.0  # how the classifier's log odds become a proposal's score
 
 
 def linear_detector(examples: Examples, backgrounds: Sequence[Picture], rng: np.random.Generator) -> HogDetector:
     whole = dataclasses.replace(examples, folds=np.zeros_like(examples.folds))
     (detector,) = learn_detectors(whole, 30, rng, SETTINGS)
-    faces, faceless = (pictures(examples, backgrounds, shares, rng) for shares in ((0.71, 0, 0), (0, 0, 0.064)))
+    faces, faceless = (pictures(examples, backgrounds, shares, rng) for shares in ((0.45, 0, 0), (0, 0, 0.045)))
+    faces += [face for face in faces if face.visible.mean() < MUCH_COVERED]  # they are the hardest, so they count twice
     scanner = learn_templates(detector.scanner, detector.mean, faces, faceless, rng)
-    return dataclasses.replace(detector, scanner=scanner, most_failures=HogDetector.most_failures)
+    lenient = (
+        dataclasses.replace(each, bias=each.bias + np.float32([0, 0, 0, 0, LENIENCE])) for each in scanner.corrections
+    )
+    scanner = dataclasses.replace(scanner, corrections=tuple(lenient))
+    return dataclasses.replace(detector, scanner=scanner, most_failures=MOST_FAILURES)
 
 
 def mined_windows(

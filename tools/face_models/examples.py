@@ -3,8 +3,9 @@
 import dataclasses
 
 import numpy as np
-from meshes import head_axes, labels, stored
-from photos import SCHEMES, Face, Photo, backdrop, photograph
+from expressions import LIDS, gap_of, with_lids_met
+from meshes import head_axes, labels, mirrored, stored
+from photos import FRONTAL, SCHEMES, SIDE, Face, Photo, backdrop, photograph
 
 import activeshape as asm
 from activeshape._core.threads import thread_map
@@ -16,6 +17,7 @@ from activeshape.model.starts import Placement
 from activeshape.training.preparing import prepare
 
 BACKDROPS = 300
+ASLEEP = 0.03  # the most that a shut eye is open, over its width
 ODD_BOXES = 0.25  # the share that are far tighter or looser, as detectors differ
 BOX_SIDE, BOX_OFFSET = 3.1, (0, -0.37)  # of a usual detector's box, in radii of the 68 points and from their centre
 
@@ -30,7 +32,11 @@ def chances(meshes: np.ndarray) -> np.ndarray:
     axes = head_axes(meshes)
     turn = np.degrees(np.arccos(axes[:, 2, 2] / np.linalg.norm(axes[:, 2], axis=1)))  # from facing the camera
     shut = np.maximum(span(38, 40) / span(36, 39), span(43, 47) / span(42, 45)) < 0.15
-    rarity = 1 + np.interp(turn, (30, 50), (0, 2)) + 2 * shut + np.interp(span(62, 66), (0.25, 0.5), (0, 7))
+    rarity = 1 + np.interp(turn, (30, 50), (0, 3)) + 2 * shut + np.interp(span(62, 66), (0.25, 0.5), (0, 7))
+    left, right, lips = span(38, 40), span(43, 47), span(51, 57)
+    wide, unequal, pressed, pouting = left + right, abs(left - right), -lips, (lips - span(62, 66)) / span(48, 54)
+    for measure in wide, unequal, pressed, pouting:
+        rarity += (turn < FRONTAL) * np.interp(measure, np.quantile(measure[turn < FRONTAL], (0.95, 0.995)), (0, 4))
     usual_doubt = np.interp(turn, (15, 55), (0.023, 0.07))
     odds = rarity * np.interp(doubts / usual_doubt, (1, 2.2), (1, 0))
     return odds / odds.sum()
@@ -42,11 +48,13 @@ def take_photos(paths: np.ndarray, meshes: np.ndarray, count: int) -> tuple[list
     depths = np.concatenate([stored(scheme.name) for scheme in SCHEMES]) @ meshes[:, 0, :, 2:]
     points = np.dstack([np.hstack([labels(meshes, scheme)[0] for scheme in SCHEMES]), depths])
     yaws = [HeadPose.of(axes).yaw for axes in head_axes(meshes)]
-    faces = list(map(Face, paths, points, meshes[:, 0], yaws, strict=False))
+    faces = list(map(Face, paths, map(with_lids_met, points), meshes[:, 0], yaws, strict=False))
     chosen = np.searchsorted(chances(meshes).cumsum(), (np.arange(count) + 0.5) / count)
+    frontal = [faces[i] for i in np.unique(chosen) if abs(faces[i].yaw) < FRONTAL]
+    sleepers = [face for face in frontal if all(gap_of(face.points[:, :2], *lids) < ASLEEP for lids in LIDS)]
     backdrops = thread_map(lambda own: backdrop(paths, own), rng.spawn(BACKDROPS))
     jobs = zip(chosen, rng.spawn(count), strict=True)
-    return thread_map(lambda job: photograph(faces[job[0]], backdrops, job[1]), jobs), chosen
+    return thread_map(lambda job: photograph(faces[job[0]], sleepers, backdrops, job[1]), jobs), chosen
 
 
 def boxes_around(faces: np.ndarray) -> np.ndarray:
@@ -65,6 +73,16 @@ def examples_of(photos: list[Photo], faces: np.ndarray, scheme: asm.Scheme) -> t
         pictures, points[:, rows], boxes_around(points[:, :68]), scheme, faces.astype(str)
     )
     examples, placement = prepare(dataset, Cascade(finest=56), True, np.zeros(len(dataset), bool), lambda *_: None)
-    covered, cropped = (np.array(each)[:, rows] for each in (covered, cropped))
-    covered, cropped = (np.r_[each, each[:, scheme.mirror]] for each in (covered, cropped))
+    covered, cropped = (_with_mirrored(np.array(each)[:, rows], scheme) for each in (covered, cropped))
     return dataclasses.replace(examples, known=~cropped, hidden=covered), placement
+
+
+def shapes_of(photos: list[Photo], scheme: asm.Scheme) -> tuple[np.ndarray, np.ndarray]:
+    """The examples' shapes in any scheme, and a mask of the points that can be seen."""
+    _, points, covered, cropped = zip(*photos, strict=True)
+    shapes, visible = (np.array(each)[:, SCHEMES[scheme]] for each in (points, ~np.logical_or(covered, cropped)))
+    return np.r_[shapes, mirrored(shapes, scheme, SIDE)], _with_mirrored(visible, scheme)
+
+
+def _with_mirrored(masks: np.ndarray, scheme: asm.Scheme) -> np.ndarray:
+    return np.r_[masks, masks[:, scheme.mirror]]

@@ -22,7 +22,7 @@ FLIP = np.diag([-1, 1, 1])
 # A jaw point's cheek: the vertices this near its height, in radii, and at least this share as far from the middle.
 CHEEK_HEIGHT, CHEEK_FROM, OUTLINE_SLACK = 0.12, 0.55, 0.03
 FAIRFACE_SIDE = 224
-TRAINING_IMAGES = 33_000  # the first of FairFace's `train`: settings were chosen on later ones
+TRAINING_IMAGES = 40_000  # the first of FairFace's `train`
 
 
 def meshes_of(images: Sequence[Path], file: Path) -> np.ndarray:

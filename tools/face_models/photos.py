@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import covers
 import cv2
+import expressions
 import numpy as np
-from covers import smooth_noise
+from drawing import smooth_noise
+from expressions import LIDS, LIPS, Crop, can_bend, gap_of
 from meshes import on_outline
-from warps import lid_lowered, turned
+from warps import turned
 
 from activeshape import Scheme
 from activeshape.geometry import radius, transform
@@ -21,17 +23,22 @@ from activeshape.learners.common.augmentation import clutter
 SIDE = 232
 RADIUS = 50  # of the face, in pixels
 ROLL = 7  # degrees, as a deviation
-COVERS = {  # what a face wears, and the share that do
-    (): 0.72,
-    (covers.mask,): 0.095,
+COVERS = {  # what a face wears or holds, and the share that do
+    (): 0.67,
+    (covers.mask,): 0.1,
     (covers.mask, covers.fringe): 0.025,
     (covers.mask, covers.glasses): 0.015,
-    (covers.glasses,): 0.055,
-    (covers.hand,): 0.05,
-    (covers.thing,): 0.04,
+    (covers.mask, covers.glasses, covers.fringe): 0.01,
+    (covers.glasses,): 0.035,
+    (covers.glasses, covers.fringe): 0.01,
+    (covers.hand,): 0.055,
+    (covers.hand, covers.hand): 0.01,
+    (covers.rod,): 0.04,
+    (covers.thing,): 0.03,
 }
-WINKS, BLINKS, STARES = 0.05, 0.04, 0.03  # shares of the faces
-PROFILED, PROFILED_YAWS = 0.3, (28, 50)  # the share of the faces between these degrees that are turned further
+WINKS, BLINKS, STARES, OTHER_LIPS, GRIMACES = 0.1, 0.03, 0.12, 0.33, 0.15  # shares of the faces that can be given them
+FRONTAL = 25  # degrees of yaw, within which one face's eye fits another
+PROFILED, PROFILED_YAWS = 0.4, (28, 50)  # the share of the faces between these degrees that are turned further
 SCHEMES = {Scheme.load("ibug68"): range(68), Scheme.load("muct76"): range(68, 144)}  # each one's points
 
 
@@ -43,6 +50,9 @@ class Face(NamedTuple):
     mesh: np.ndarray
     yaw: float
 
+    def read(self) -> Crop:
+        return np.float32(cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)), self.points[:, :2]
+
 
 class Photo(NamedTuple):
     picture: np.ndarray
@@ -51,10 +61,21 @@ class Photo(NamedTuple):
     cropped: np.ndarray  # for each point: it lay outside FairFace's crop, so its label is a guess
 
 
-def photograph(face: Face, backdrops: Sequence[np.ndarray], rng: np.random.Generator) -> Photo:
-    crop = cv2.imread(str(face.path), cv2.IMREAD_GRAYSCALE)
+def photograph(
+    face: Face, sleepers: Sequence[Face], backdrops: Sequence[np.ndarray], rng: np.random.Generator
+) -> Photo:
+    """`sleepers` are frontal faces whose eyes are shut."""
+    crop, _ = face.read()
     cropped = (abs(face.points[:, :2] - len(crop) / 2) > len(crop) / 2 + 3).any(1)
-    crop, points = _with_other_eyes(*_turned_further(crop, face, rng), rng)
+    crop, points = _turned_further(crop, face, rng)
+    crop, points = _with_other_eyes(crop, points, sleepers if abs(face.yaw) < FRONTAL else [], rng)
+    if rng.random() < OTHER_LIPS and can_bend(points, LIPS):
+        if (gap := gap_of(points, *LIPS[1:3])) < 0.1:
+            crop, points = expressions.with_other_lips(crop, points, rng)
+        elif gap > 0.27:
+            crop, points = expressions.gaping(crop, points, rng)
+    if rng.random() < GRIMACES:
+        crop, points = expressions.grimacing(crop, points, rng)
     picture, points = _placed(crop, points, _part_of(backdrops, rng), rng)
     covered = np.zeros(len(points), bool)
     for draw in list(COVERS)[rng.choice(len(COVERS), p=list(COVERS.values()))]:
@@ -89,18 +110,26 @@ def _turned_further(crop: np.ndarray, face: Face, rng: np.random.Generator) -> t
     least, most = PROFILED_YAWS
     if not least < abs(face.yaw) < most or rng.random() > PROFILED:
         return crop, face.points[:, :2]
-    crop, mesh, points = turned(crop, face.mesh, face.points, np.radians(np.sign(face.yaw) * rng.uniform(12, 32)))
+    crop, mesh, points = turned(crop, face.mesh, face.points, np.radians(np.sign(face.yaw) * rng.uniform(12, 36)))
     parts = [on_outline(points[None, rows], mesh[None], scheme)[0] for scheme, rows in SCHEMES.items()]
     return crop, np.concatenate(parts)
 
 
-def _with_other_eyes(crop: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """By chance, with one eye shut, or both shut or wide: people seldom publish such photos."""
-    shut, wide = min(rng.uniform(0.6, 1.3), 0.95), -rng.uniform(0.2, 0.5)
-    choices = [(shut, 0), (0, shut), (shut, shut), (wide, wide), (0, 0)]
-    shares = rng.choice(choices, p=[WINKS / 2, WINKS / 2, BLINKS, STARES, 1 - WINKS - BLINKS - STARES])
-    for eye in np.flatnonzero(shares):
-        crop, points = lid_lowered(crop, points, eye, shares[eye])
+def _with_other_eyes(crop: np.ndarray, points: np.ndarray, sleepers: Sequence[Face], rng: np.random.Generator) -> Crop:
+    """By chance, with one eye shut, or both shut or wide."""
+    kind = rng.choice(["wink", "blink", "stare", ""], p=[WINKS, BLINKS, STARES, 1 - WINKS - BLINKS - STARES])
+    if kind == "stare" and all(can_bend(points, lids) and gap_of(points, *lids) > 0.2 for lids in LIDS):
+        return expressions.staring(crop, points, rng)
+    share, sleeper = min(rng.uniform(0.6, 1.6), 0.97), None
+    if kind == "wink" and sleepers and rng.random() < 0.6:
+        sleeper = sleepers[rng.integers(len(sleepers))].read()
+    for eye in {"wink": [rng.integers(2)], "blink": [0, 1]}.get(kind, []):
+        if sleeper:
+            crop, points = expressions.with_eye_of(crop, points, eye, sleeper)
+        elif can_bend(points, LIDS[eye]):
+            crop, points = expressions.shut(crop, points, eye, share, rng)
+        if kind == "wink":
+            crop, points = expressions.squeezed(crop, points, eye, rng)
     return crop, points
 
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from covers import smooth_noise
+from drawing import smooth_noise
 from photos import SIDE, backdrop, degraded
 
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import transform
 from activeshape.learners.common.augmentation import covered
 from activeshape.learners.common.examples import Examples
-from activeshape.learners.detection.detector import SCALE_STEP, SMALLEST_FACE
+from activeshape.learners.detection.detector import SCALE_STEP
 from activeshape.learners.detection.scanner import HogScanner, Proposals
 from activeshape.model.scene import Scene
 
+LEAST_RADIUS = 17  # that is scanned for, in pixels
 LETTERS = list("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789    ")
 
 
@@ -36,7 +37,7 @@ class Picture(NamedTuple):
 
     def peaks(self, detector: HogScanner) -> Proposals:
         """A picture with a face is scanned only at sizes near the face's."""
-        radii = SMALLEST_FACE * SCALE_STEP ** np.arange(0 if self.shape is None else 2, 6)
+        radii = LEAST_RADIUS * SCALE_STEP ** np.arange(0 if self.shape is None else 2, 6)
         return detector.scan(self.pyramid, SIDE, SIDE, radii)
 
     def proposals(self, detector: HogScanner) -> Proposals:

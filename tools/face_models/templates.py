@@ -24,8 +24,9 @@ VIEWS = (
     (0, 1),
 )  # where each template starts: its roll, and which way the nose points
 ROLL = 16  # degrees, as a deviation
+LEANING = 0.08  # in log scale, towards smaller faces: the finest scan then finds those at no cost
 GRID_ERROR = (0.08, 0, 0.08, 0.08)  # the move from a face to the nearest place of a scan, as deviations
-ROUNDS, STEPS, BATCH, LEARNING_RATE = 3, 500, 512, 0.02
+ROUNDS, STEPS, BATCH, LEARNING_RATE = 3, 1200, 512, 0.02
 FALSE_PEAKS = 1.5  # the clear ones that a picture with no face may have, on average
 ODDS_A_UNIT = 12.0  # of a peak's score
 
@@ -39,7 +40,7 @@ def learn_templates(
 ) -> HogScanner:
     shapes = np.array([face.shape for face in faces])
     truths, rolls = np.hstack(pose(mean, shapes)), np.radians(rng.normal(0, ROLL, len(faces)).clip(-35, 35))
-    poses = moved(truths, rng.normal(0, GRID_ERROR, (len(faces), 4)) - np.outer(rolls, (0, 1, 0, 0)))
+    poses = moved(truths, rng.normal((LEANING, 0, 0, 0), GRID_ERROR, (len(faces), 4)) - np.outer(rolls, (0, 1, 0, 0)))
     objects = np.concatenate([windows(face.pyramid, each[None]) for face, each in zip(faces, poses, strict=True)])
     views = _nearest_views(shapes, truths, mean, rolls)
 

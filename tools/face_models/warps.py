@@ -1,33 +1,67 @@
-"""Bending a crop, and its points with it, into what FairFace or its teacher seldom shows: shut eyes and profiles."""
+"""Bending a crop, and its points with it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-EYES = ([36, 37, 38, 39], [36, 41, 40, 39]), ([42, 43, 44, 45], [42, 47, 46, 45])  # each one's upper and lower lid
+from activeshape.geometry import to_complex, to_points
 
 
-def lid_lowered(crop: np.ndarray, points: np.ndarray, eye: int, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The skin above an eye stretched down over this share of it. A negative share widens the eye."""
-    lids = [points[lid] for lid in EYES[eye]]
-    if (np.diff(lids, axis=1)[..., 0] < 2).any():  # the far eye of a turned head
-        return crop, points
-    left, right = lids[0][[0, -1], 0]
-    upper, lower = (np.polynomial.Polynomial.fit(*lid.T, 3) for lid in lids)
+class Pull(NamedTuple):
+    """A shift and a sideways stretch, which fade around a centre as a Gaussian does. Places are complex numbers."""
 
-    def rows(x: float) -> tuple[np.ndarray, np.ndarray]:
-        """The heights that bound the skin and the eye in one column, and how far each moves."""
-        top = upper(x)
-        gap = max(lower(x) - top, 0.01)
-        return top + np.array([-0.3 * (right - left), 0, gap]), np.array([0, share * gap, 0])
+    centre: complex
+    deviation: float
+    shift: complex
+    stretch: float = 0
 
-    pixels = np.arange(len(crop), dtype=np.float32)
-    xs, ys = np.meshgrid(pixels, pixels)
-    for x in range(max(int(left) + 1, 0), min(int(right) + 1, len(crop))):
-        heights, moves = rows(x)
-        ys[:, x] -= np.interp(pixels, heights + moves, moves)
-    drops = [np.interp(y, *rows(x)) if left < x < right else 0 for x, y in points]
-    return cv2.remap(crop, xs, ys, cv2.INTER_LINEAR), points + np.outer(drops, (0, 1))
+    def at(self, z: np.ndarray) -> np.ndarray:
+        offsets = z - self.centre
+        return (self.shift + self.stretch * offsets.real) * np.exp(-0.5 * (abs(offsets) / self.deviation) ** 2)
+
+
+def pulled(crop: np.ndarray, points: np.ndarray, pulls: Sequence[Pull]) -> tuple[np.ndarray, np.ndarray]:
+    coarse = np.arange(0, len(crop), 4) + 1.5
+    moves = cv2.resize(np.float32(to_points(sum(pull.at(coarse + 1j * coarse[:, None]) for pull in pulls))), crop.shape)
+    ends = starts = to_complex(points)
+    for _ in range(12):  # a move is known by where it ends
+        ends = starts + sum(pull.at(ends) for pull in pulls)
+    sources = np.indices(crop.shape, np.float32)[::-1].transpose(1, 2, 0) - moves
+    return cv2.remap(crop, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), to_points(ends)
+
+
+def heights(lines: Sequence[np.ndarray], xs: np.ndarray) -> np.ndarray:
+    """(lines, xs) of smooth curves through some points each. None rises above the one before it."""
+    curves = [np.polyval(np.polyfit(x - x[0], y, min(len(x) - 1, 4)), xs - x[0]) for x, y in map(np.transpose, lines)]
+    return np.maximum.accumulate(curves)
+
+
+def respaced(
+    crop: np.ndarray, points: np.ndarray, lines: Sequence[list[int]], mixing: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """With lines that share their ends, such as the lids of an eye, moved up or down. The skin around them follows.
+
+    The lines are given from the top, by their points. Each one's new height is a row of `mixing` times the old ones.
+    """
+    left, right = points[[lines[0][0], lines[0][-1]], 0]
+
+    def knots(xs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(xs, lines + 2) old and new heights."""
+        old, skin = heights([points[line] for line in lines], xs), 0.4 * (right - left)
+        apart = 1e-3 * np.arange(len(lines))[:, None]
+        return tuple(np.vstack([old[0] - skin, each + apart, old[-1] + skin]).T for each in (old, mixing @ old))
+
+    xs, ys = np.indices(crop.shape, np.float32)[::-1]
+    columns = np.arange(max(int(left) + 1, 0), min(int(right) + 1, len(crop)))
+    for x, old, new in zip(columns, *knots(columns), strict=True):
+        ys[:, x] -= np.interp(ys[:, x], new, new - old)
+    moved, between = points.copy(), np.flatnonzero((points[:, 0] > left) & (points[:, 0] < right))
+    for i, old, new in zip(between, *knots(points[between, 0]), strict=True):
+        moved[i, 1] += np.interp(points[i, 1], old, new - old)
+    return cv2.remap(crop, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), moved
 
 
 def turned(

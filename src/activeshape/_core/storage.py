@@ -37,6 +37,7 @@ BUILT_IN = {
     "model.selection": ("prior",),
     "model.pins": ("correction",),
     "model.accuracy": ("error model",),
+    "model.readout": ("readout",),
     "model.starts": ("placement",),
     "_core.kernels.linear": ("linear maps",),
     "model.model": ("model",),

@@ -52,6 +52,10 @@ class Fitter:
         # The fine stages read no more than a radius beyond the points.
         return self._run(self._fine, scene.view(start, self._model.resolution, reach=1), pins, False, start)
 
+    def reported(self, fit: Fit) -> Fit:
+        """A fit from the detector, in the model's own points."""
+        return fit
+
     def _run(self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray) -> Fit:
         steps = [start] if keep_steps else None
         return self._scored(view, pins, stages.run(view, start, pins, steps), steps)

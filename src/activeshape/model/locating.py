@@ -27,7 +27,7 @@ def predict(model: Model, search: Search, scenes: Sequence[Scene]) -> list[list[
     detector, fit = model.detector, partial(model.fitter.from_detector, keep_steps=search.keep_steps)
     groups = [turned(scene, search.rotation or 0, detector.rotation) for scene in scenes]
     found = iter(detector.predict([side for group in groups for side in group], fit, search))
-    return [[side.outward(each) for side in group for each in next(found)] for group in groups]
+    return [[side.outward(model.fitter.reported(each)) for side in group for each in next(found)] for group in groups]
 
 
 def search_scenes(model: Model, scenes: Sequence[Scene], search: Search) -> list[list[Fit]]:

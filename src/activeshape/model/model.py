@@ -23,6 +23,7 @@ from .fit import Fit
 from .fitting import Fitter
 from .pins import Correction
 from .protocols import ConfidenceModel, Detector, Search, Stage
+from .readout import Readout, ReadoutFitter
 from .record import TrainingRecord
 from .scene import Scene
 from .scheme import Scheme
@@ -60,6 +61,7 @@ class Model:
         for_video: a faster model of the same points, which follows objects through video in place of this one.
         inflation: a fit's difference from the mean shape is multiplied by this, to undo the stages' pull towards it.
         error_model: how far off a fit is likely to be, and how far it may be.
+        readout: if the detector, the stages and the confidence model work on other points, how these follow from them.
     """
 
     scheme: Scheme
@@ -79,6 +81,7 @@ class Model:
     for_video: Model | None = None
     inflation: float = 1.0
     error_model: ErrorModel | None = None
+    readout: Readout | None = None
     resolution: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -87,11 +90,12 @@ class Model:
             len(self.shape_model.mean),
             len(self.placement.in_box),
         }
-        counts |= {
-            self.confidence_model.point_count,
-            self.correction.point_count,
-            *(stage.point_count for stage in self.stages),
-        }
+        counts.add(self.correction.point_count)
+        if self.readout:
+            self.readout.inner(self)  # which checks the other parts
+            counts.add(len(self.readout.outward))
+        else:
+            counts |= {self.confidence_model.point_count, *(stage.point_count for stage in self.stages)}
         counts |= {len(self.prior.mean)} if self.prior else set()
         counts |= {len(self.for_video.shape_model.mean)} if self.for_video else set()
         expect_within("mirror_below", self.mirror_below, 0, 1)
@@ -208,7 +212,7 @@ class Model:
 
     @functools.cached_property
     def fitter(self) -> Fitter:
-        return Fitter(self)
+        return ReadoutFitter(self, self.readout) if self.readout else Fitter(self)
 
     @property
     def mean_shape(self) -> np.ndarray:

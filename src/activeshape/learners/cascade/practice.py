@@ -37,7 +37,7 @@ class Practice:
         self.novelties = novelty * (self.warps + 0.5 * self._noise(*self.warps.shape)) * rng.uniform(0, 1.7, (STOCK, 1))
 
         chosen, pyramids = self._deal(examples, count)
-        self.folds = examples.folds[chosen]
+        self.origins, self.folds = chosen, examples.folds[chosen]
         self.known = examples.known[chosen].astype(np.float32)
         self.guessed = ~(examples.known | examples.absent)[chosen]
         truth = to_complex(examples.shapes[chosen])

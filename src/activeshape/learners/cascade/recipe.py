@@ -11,6 +11,7 @@ from ...model.protocols import Stage
 from ..common.examples import Examples
 from ..oriented.descriptor import OrientedDescriptor
 from ..recipe import Recipe
+from .practice import Practice
 from .settings import SETTINGS, Detail
 from .training import linear_stages, network_stages
 
@@ -58,7 +59,7 @@ class Cascade(Recipe):
         if self._has_network(len(examples)):
             fewest, most = (batches * SETTINGS.batch for batches in SETTINGS.network_batches)
             count = self.practice or int(np.clip(SETTINGS.network_fits_an_example * len(examples), fewest, most))
-            learned = network_stages(examples, descriptors, count, rng, progress)
+            learned = network_stages(examples, descriptors, Practice(examples, count, rng, SETTINGS), rng, progress)
         else:
             learned = linear_stages(examples, descriptors, rng, progress)
         return [list(stages) for stages in zip(*learned, strict=True)]

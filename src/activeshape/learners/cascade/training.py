@@ -13,7 +13,7 @@ from ..oriented.ridge import covariances, local_weights
 from .network import StageNetwork
 from .practice import Practice
 from .regression import Regression, Samples
-from .settings import SETTINGS, CascadeSettings
+from .settings import SETTINGS
 
 
 def linear_stages(
@@ -37,13 +37,12 @@ def linear_stages(
 def network_stages(
     examples: Examples,
     descriptors: list[OrientedDescriptor],
-    count: int,
+    practice: Practice,
     rng: np.random.Generator,
     progress: Progress,
-    settings: CascadeSettings = SETTINGS,
 ) -> list[list[Stage]]:
-    """With a network for each subset, which learns from `count` practice fits, a batch at a time."""
-    practice = Practice(examples, count, rng, settings)
+    """With a network for each subset, which learns from the practice fits, a batch at a time."""
+    count, settings = len(practice.points), practice.settings
     networks = [StageNetwork(len(practice.mean), descriptors[0].length, rng, settings) for _ in examples.subsets]
     stages: list[list[Stage]] = []
     for number, descriptor in enumerate(descriptors):

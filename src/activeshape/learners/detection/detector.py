@@ -21,7 +21,7 @@ from .sweep import Sweep
 
 SCALE_STEP = math.sqrt(2)
 # Radii of faces, of which 15 is about 40 pixels wide.
-SMALLEST_FACE = 17.0  # a scan also finds faces that are a sixth smaller
+SMALLEST_FACE = 16.0  # a scan also finds faces that are a sixth smaller
 SMALLEST_IN_GROUP = 10.6
 SMALL_FACE = 37.0  # a photo with a smaller one may be of a group
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
