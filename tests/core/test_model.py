@@ -40,8 +40,8 @@ def test_every_way_to_start_reaches_the_same_points(drawn_model):
 
 
 def test_pins_are_kept_exactly_and_draw_their_neighbours(face):
-    model, image, fit, box = face
-    chin = model.scheme.index("chin")
+    model, image, _, box = face
+    fit, chin = model.fit(image, box=box), model.scheme.index("chin")
     pinned = model.fit(image, box=box, pinned={chin: fit[chin] + (0.25, 14.5)})
     assert pinned[chin].tolist() == (fit[chin] + (0.25, 14.5)).tolist()
     assert pinned.confidence[chin] == 1

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...geometry import pose_of_mean, to_complex, to_points
-from ...model.fit import SURE, Fit
+from ...model.fit import OK, SURE, Fit
 from ...model.protocols import FitStarts, Search, Start
 from ...model.scene import Scene
 from ...model.selection import overlapping
@@ -14,6 +14,7 @@ from .hog import PIXELS_PER_RADIUS
 from .scanner import HogScanner, Proposals
 
 SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
+EYES = -0.6j  # in the mean face. Upside down, a face keeps its eyes, and its forehead passes for a mask
 HOPELESS = 0.01  # a fit with a lower score is not worth a second try
 
 
@@ -95,15 +96,17 @@ class Sweep:
     def fit_next(self) -> Fit:
         """Fit the best proposal, which leaves the queue with its near copies.
 
-        With `refits`, a doubtful fit starts once more from where it ended.
+        With `refits`, a doubtful fit starts once more from where it ended, and then upside down.
         """
         poses = self._proposals.poses
         a, b = poses[0]
         self._proposals = self._proposals.where(abs(poses - (a, b)).sum(1) > SAME_START * abs(a))
         fit = self._fit_from(a, b)
         if self._refits and HOPELESS < fit.score < SURE:
-            again = self._fit_from(*pose_of_mean(self._mean, to_complex(fit.points)))
-            return again if again.score > fit.score else fit
+            a, b = pose_of_mean(self._mean, to_complex(fit.points))
+            fit = max(fit, self._fit_from(a, b), key=lambda each: each.score)
+            if OK <= fit.score < SURE and (overturned := self._fit_from(-a, b + 2 * a * EYES)).score > SURE:
+                return overturned
         return fit
 
     def _fit_from(self, a: complex, b: complex) -> Fit:
