@@ -27,6 +27,7 @@ SMALL_FACE = 37.0  # a photo with a smaller one may be of a group
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CLEAR = 0.8  # a proposal with this score is fitted at once, because a sure fit saves later work
 LIKELY = 0.6  # fits from proposals under this are more often wrong than right
+POSSIBLE = 0.5  # enough beside a sure face of its size, as a masked one often scores no more
 
 
 @storable("finder")
@@ -43,7 +44,7 @@ class HogDetector:
         any_size: whether the object comes in all sizes, as faces do.
         most_failures: the search stops when failed fits outnumber sure ones by this many.
         tries_faint: whether the templates and the confidence model have learned from many look-alikes. It then repeats
-            doubtful fits. While none is sure it fits faint proposals too, and after that it ignores faint peaks.
+            doubtful fits. It fits faint proposals too, while no fit is sure or if they are of a sure one's size.
     """
 
     mean: np.ndarray
@@ -95,7 +96,10 @@ class HogDetector:
         sweep.drop_smaller()
         sweep.correct(PROMISING if self.tries_faint and sweep.sure_radii else -math.inf)
         sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
-        if not sweep.sure_radii and (self.tries_faint or not self.scanner.classifier):  # the scores may be wrong
+        if sweep.sure_radii and self.tries_faint:
+            sweep.keep_companions()
+            sweep.fit_proposals(POSSIBLE, self.most_failures)
+        elif not sweep.sure_radii and (self.tries_faint or not self.scanner.classifier):  # the scores may be wrong
             sweep.fit_proposals(FAINT, self.most_failures)
         return sweep.candidates or [sweep.fit_next()]
 

@@ -14,6 +14,7 @@ from .hog import PIXELS_PER_RADIUS
 from .scanner import HogScanner, Proposals
 
 SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
+ALIKE = 1.5  # the most that the sizes of faces side by side differ, as a rule
 EYES = -0.6j  # in the mean face. Upside down, a face keeps its eyes, and its forehead passes for a mask
 HOPELESS = 0.01  # a fit with a lower score is not worth a second try
 
@@ -75,6 +76,11 @@ class Sweep:
     def drop_smaller(self) -> None:
         self._peaks = self._peaks.where(abs(self._peaks.poses[:, 0]) > self.radius_to_beat)
         self._proposals = self._proposals.where(abs(self._proposals.poses[:, 0]) > self.radius_to_beat)
+
+    def keep_companions(self) -> None:
+        """Only the proposals that are wanted, and are about as large as the sure objects."""
+        radii, least = abs(self._proposals.poses[:, 0]), max(self.sure_radii[-1] / ALIKE, self.radius_to_beat)
+        self._proposals = self._proposals.where((radii > least) & (radii < self.sure_radii[0] * ALIKE))
 
     def fit_proposals(self, least: float, most_failures: float = math.inf) -> None:
         """Fit the proposals that score at least so much, until failures outnumber sure fits by `most_failures`."""
