@@ -75,5 +75,5 @@ def test_every_released_kind_has_a_fixture():
     for path in FOLDER.parent.glob("models-*/*.asm"):
         with zipfile.ZipFile(path) as archive:
             stored |= set(re.findall('"kind": "([^"]+)"', archive.read("model.json").decode()))
-    unreleased = "learners.network.", "model.accuracy"
+    unreleased = "learners.network.", "model.accuracy", "model.readout"
     assert stored == {kind for module, kinds in BUILT_IN.items() for kind in kinds if not module.startswith(unreleased)}
