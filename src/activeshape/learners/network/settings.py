@@ -31,8 +31,7 @@ class NetworkSettings:
     skew: float = 0.05
     bend: float = 4  # pixels: the most that the elastic distortion deviates by, at knots so many pixels apart
     bend_spacing: int = 32
-    # Shapes of so many points are bent. Fewer have no limbs, and more may need their spacing to tell like parts apart.
-    bent_points: range = range(6, 33)
+    most_bent_points: int = 32  # more are no limbs, and their spacing may tell look-alike parts apart
     rough_share: float = 0.2  # of windows, which are off by `rough` times as much, as after a poor start
     rough: float = 2.2
     any_turn_share: float = 0.1  # at any angle if the object has no way up, as the detector may mistake its head

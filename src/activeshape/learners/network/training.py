@@ -54,7 +54,7 @@ def build_on(
     work, seed = (chosen_effort or effort()) / SETTINGS.batch_pixels, int(rng.integers(2**31))
     steps = work * SETTINGS.window_pixels / (1 + SETTINGS.key_cost * len(keys)), work * SETTINGS.detector_pixels
     trainees = (
-        Trainee(tensors, np.zeros(output_count(len(keys))), seed, bends=len(keys) in SETTINGS.bent_points),
+        Trainee(tensors, np.zeros(output_count(len(keys))), seed, bends=len(keys) <= SETTINGS.most_bent_points),
         Trainee(tensors, -3 * np.eye(OUTPUTS)[0], seed),
     )
     losses = window_loss(layout.window(1, 0).cells, heat_prior), detector_loss
