@@ -59,9 +59,12 @@ def datasets(draw, folder, kind):
     shapes = draw(arrays(float, (count, len(names), 2), elements=values))
     if Holds.POINTS_OUTSIDE not in kind.holds:
         shapes %= 29
-    shapes[np.isin(shapes[:, 0, 0], (0, -1)) & (np.ptp(shapes, axis=(1, 2)) == 0), 1:] = 7  # else it is a placeholder
     missing = draw(arrays(bool, shapes.shape[:2]))
     shapes[missing & ~missing.all(1, keepdims=True)] = np.nan
+    for shape in shapes:
+        marked = np.flatnonzero(np.isfinite(shape[:, 0]))
+        if shape[marked[0], 0] in (0, -1) and not np.ptp(shape[marked]):  # or it would be a placeholder
+            shape[marked[1:]] = 7
     chain = tuple(draw(st.permutations(range(len(names)))))
     contours = draw(st.sampled_from([(), (chain,), ((*sorted(chain), 0),)])) if len(names) > 2 else ()
     texts = st.none() | st.lists(WORDS, min_size=count, max_size=count)

@@ -229,7 +229,9 @@ def test_the_whole_way_from_a_video_to_proofread_tracks(video, visit, tmp_path):
         assert (rows[number]["snout_confidence"], rows[number]["score"]) == ("", "")
         assert all(rows[n][key] == found[n][key] for n in (0, 77) for key in ("object", "score", "time"))
         assert gap([points_of(rows[n]) for n in (0, 77)], [points_of(found[n]) for n in (0, 77)]) == 0
-        assert tab.press("m").states() == ["placed", *["unchecked"] * 8]
+        tab.press("m")
+        wait_until(lambda: not tab.texts("#player"))  # the frame's marks are fetched first
+        assert tab.settle().states() == ["placed", *["unchecked"] * 8]
     labels = read_project(video.parent)
     [corrected] = [index for index, source in enumerate(labels.sources) if source.index == number]
     assert labels.placed_by[corrected].tolist() == [PlacedBy.PERSON, *[PlacedBy.MODEL] * 8]
