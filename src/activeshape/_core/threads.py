@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 Progress = Callable[[str, float], None]  # what is being done, and the fraction of it that is done
+AHEAD = 3  # items that `ahead` makes in advance
 
 
 def cores() -> int:
@@ -53,11 +54,11 @@ def thread_rows[Result](function: Callable[[slice], Result], count: int, block: 
 
 
 @contextmanager
-def ahead[Item](items: Generator[Item], count: int = 3) -> Iterator[Iterator[Item]]:
-    """The same items, made on another thread while the caller works, up to `count` in advance."""
+def ahead[Item](items: Generator[Item]) -> Iterator[Iterator[Item]]:
+    """The same items, made on another thread while the caller works."""
 
     def taken() -> Iterator[Item]:
-        coming = deque(pool.submit(next, items) for _ in range(count))
+        coming = deque(pool.submit(next, items) for _ in range(AHEAD))
         with suppress(StopIteration):
             while True:
                 yield coming.popleft().result()

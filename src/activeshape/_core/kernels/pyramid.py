@@ -168,9 +168,8 @@ def _resize(
             offsets, share = pair_up(left, left + splat(1)), (x - left) * splat(WHOLE)
             shares = pair_up(splat(WHOLE) - share, share)
             for row in range(run):
-                prefetch(
-                    pixels, first + starts[row] + (column & LANES > 0) * columns + 2 * LINE
-                )  # too many rows to guess
+                # The processor cannot foresee so many rows.
+                prefetch(pixels, first + starts[row] + (column & LANES > 0) * columns + 2 * LINE)
                 above = floats(dot(pick_pairs(pixels, first + starts[row], offsets), shares))
                 below = floats(dot(pick_pairs(pixels, first + starts[row] + columns, offsets), shares))
                 between = above + (below - above) * broadcast(downs, row)

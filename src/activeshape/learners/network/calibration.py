@@ -10,7 +10,7 @@ import numpy as np
 from ...model.fit import OK
 from ...model.protocols import Stage
 from ..common.examples import Examples
-from ..common.out_of_fold import WRONG
+from ..common.holdout import LOST
 from ..confidence.logistic import Logistic, sigmoid
 from ..confidence.training import CERTAIN, fit_quality, learn_tolerance, optional_points, point_weights
 from ..voting.blending import Trial, blend_cascades, learn_conformity, refine_near
@@ -65,7 +65,7 @@ def calibrate(
         return looks
 
     def error(shapes: Sequence[np.ndarray]) -> float:
-        return float(np.minimum(examples.errors(np.array(shapes[:fair]), rows[:fair]).diagonal(), 2 * WRONG).mean())
+        return float(np.minimum(examples.errors(np.array(shapes[:fair]), rows[:fair]).diagonal(), LOST).mean())
 
     def shapes_of(by: NetworkStage, looks: Sequence[Look]) -> list[np.ndarray]:
         return [by.place(each.votes) for each in looks]

@@ -19,7 +19,7 @@ def bent(pictures: torch.Tensor, points: torch.Tensor, random: torch.Generator) 
     knots = (round(side / SETTINGS.bend_spacing) + 1 for side in (height, width))
     moves = torch.randn(count, 2, *knots, generator=random, device=device)
     moves *= SETTINGS.bend * torch.rand(count, 1, 1, 1, generator=random, device=device)
-    # Linear interpolation is far quicker than cubic, and as smooth at this last step.
+    # Cubic interpolation is slow, so it stops at a quarter of the size, and linear goes on from there.
     field = functional.interpolate(moves, (height // 4, width // 4), mode="bicubic", align_corners=True)
     half = torch.tensor([width - 1, height - 1], device=device) / 2
 
