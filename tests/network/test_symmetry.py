@@ -39,6 +39,15 @@ def test_the_near_side_of_an_animal_that_faces_either_way_is_paired_with_the_oth
     assert mirror_partners(noisy(shapes, np.random.default_rng(seed)), True) == PARTNERS
 
 
+@given(st.integers(0, 99))
+def test_the_sides_are_paired_when_one_is_rare_and_some_animals_lack_points(seed):
+    rng, shapes = np.random.default_rng(seed), np.tile(WALKER, (60, 1))
+    shapes[:6] = -WALKER.conj()
+    shapes[:6, [2, 4]] = shapes[6:, [3, 5]] = complex(np.nan, np.nan)
+    shapes[rng.choice(np.arange(4, 60), 14, replace=False)[:, None], [0, 2, 3]] = complex(np.nan, np.nan)
+    assert mirror_partners(noisy(shapes, rng), True) == PARTNERS
+
+
 def test_a_lopsided_object_has_none_and_the_ends_of_a_rod_are_never_swapped():
     rng, rods = np.random.default_rng(0), np.tile([-2, 2 + 0j], (30, 1))
     assert mirror_partners(examples_of(drawn_dataset(12)), True) is None

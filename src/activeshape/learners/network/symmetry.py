@@ -20,18 +20,24 @@ def mirror_partners(examples: Examples, has_way_up: bool) -> list[int] | None:
     z, mean = to_complex(examples.labels), to_complex(examples.shape_model.mean)
     if not has_way_up:  # so its long axis is stood upright
         z = z / pose(examples.shape_model.mean, examples.shapes)[0] * 1j * np.exp(-0.5j * np.angle(mean @ mean))
+    counts = examples.known.sum(1)
+    z = z[counts >= np.median(counts)]  # one that lacks its head has another centre and size
     z = z - np.nanmean(z, 1, keepdims=True)
     z = z / (np.nanstd(z, 1, keepdims=True) + 1e-9)
-    gaps = examples.known - examples.known.mean(0)
-    kind = gaps @ np.linalg.svd(gaps, full_matrices=False)[2][0] > 0
-    for first, second in (z, z), (z[kind], z[~kind]):
+    gaps = np.isnan(z) - np.isnan(z).mean(0)
+    sides = gaps @ np.linalg.svd(gaps, full_matrices=False)[2][0]
+    kind = sides > (sides.min() + sides.max()) / 2  # the mean would lie within the commoner kind
+    for first, second in (z, z), sorted((z[kind], z[~kind]), key=len, reverse=True):
         if partners := _partners(-first.conj(), second):
             return partners if len(partners) > 2 or partners == sorted(partners) else None  # any two are symmetric
     return None
 
 
 def _partners(shapes: np.ndarray, others: np.ndarray) -> list[int] | None:
-    """If the usual points of two sets of shapes lie close in pairs, and each is its partner's partner."""
+    """If the usual points of two sets of shapes lie close in pairs, and each is its partner's partner.
+
+    `shapes` are the more numerous, and show how much the points vary.
+    """
     rows, columns = (np.flatnonzero(np.isfinite(each).sum(0) > len(each) / 3) for each in (shapes, others))
     if not len(rows) == len(columns) > 0:
         return None
