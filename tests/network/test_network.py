@@ -41,15 +41,19 @@ def error(fit, shape):
     return np.nanmean(np.linalg.norm(fit.points - shape, axis=1))
 
 
-@pytest.fixture(scope="module")
-def model():
+def trained(**options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recipe, "read_tensors", lambda *_: {})
         patch.setattr(recipe, "pruned", dict)
         patch.setitem(vars(SETTINGS), "sides", ((9, 64),))
         patch.setitem(vars(SETTINGS), "detector_side", 64)
         torch.set_num_threads(1)  # other tests run beside this one
-        return asm.train(some_blind(24, seed=0), "network", effort=0.15)
+        return asm.train(some_blind(24, seed=0), "network", effort=0.15, **options)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return trained()
 
 
 def test_it_locates_one_object_several_or_none(model):
@@ -75,6 +79,12 @@ def test_a_followed_fit_that_suddenly_grows_beside_another_is_fitted_again_firml
         fits = tracker.update(draw_fish(draw_fish(background(rng, 300, 260), shapes[0]), shapes[1]))
         firm_fits.append(sum(prior < priors[0] for prior in priors))
     assert firm_fits == [0, 0, 0, 1] and min(error(fit, shapes[0]) for fit in fits.values()) < 3
+
+
+def test_an_object_with_no_way_up_is_fitted_from_a_start_that_has_its_tail_for_its_head():
+    model = trained(rotation=180)
+    for image, shape in list(zip(NEW.sources, NEW.shapes, strict=True))[1::2]:
+        assert error(model.fit(image, start=2 * shape.mean(0) - shape), shape) < 2
 
 
 def test_it_says_which_points_are_absent(model):

@@ -35,7 +35,7 @@ class CentreDetector:
     """Finds a model's object anywhere in an image.
 
     Attributes:
-        mean: (n, 2) the standardised mean shape.
+        mean: (n, 2) the standardised mean shape, moved so that the centre of its window is at zero.
         radius: of an object as the network sees it, in pixels. It also finds those 1.4 times as large or as small.
         radii: (2,) the small and the large end of the training objects' radii, in pixels.
         shares: (2,) the same, over the root of the image's area.

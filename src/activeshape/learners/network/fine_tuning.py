@@ -171,7 +171,7 @@ def window_loss(cells: np.ndarray, heat_prior: np.ndarray) -> Loss:
     prior, count = torch.tensor(heat_prior, device=device()), len(heat_prior)
 
     def loss(outputs: torch.Tensor, points: torch.Tensor, weights: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
-        heats, x, y, presence, whole = outputs.flatten(2).split([count] * 4 + [2], 1)
+        heats, x, y, presence, whole = outputs.flatten(2).split([count] * 4 + [3], 1)
         heats = (heats + prior).log_softmax(2)
         odds = torch.cat([(presence * heats.detach().exp()).sum(2), whole.mean(2)], 1)
         ways = (points[..., None] - places) / STRIDE

@@ -33,7 +33,7 @@ class WindowSample(NamedTuple):
     picture: np.ndarray
     points: np.ndarray  # (keys, 2) in the window
     weights: np.ndarray  # (keys,) of those in the loss
-    answers: np.ndarray  # (keys + 2,) presence, objectness and side, as 0 or 1; NaN if unknown
+    answers: np.ndarray  # (keys + 3,) the presence and the rest of a `Look`, as 0 or 1; NaN if unknown
 
 
 class DetectorSample(NamedTuple):
@@ -85,19 +85,22 @@ class Sampler:
         examples, keys, chance = self._examples, self._keys, rng.random()
         window = self.window_on(i, rng, SETTINGS.rough if rng.random() < SETTINGS.rough_share else 1)
         if self._degrees == 180 and rng.random() < SETTINGS.any_turn_share:
-            a = window.step * self._layout.resolution * np.exp(2j * np.pi * rng.random())
+            a = window.step * self._layout.resolution * np.exp(1j * np.pi * rng.uniform(-0.5, 0.5))
             window = self._layout.window(a, self._b[i])
         weights = np.where(examples.known[i, keys], 1, SETTINGS.guess_weight)
-        answers = np.r_[np.where(examples.known[i] | examples.absent[i], examples.known[i], np.nan)[keys], 1, 1]
+        answers = np.r_[np.where(examples.known[i] | examples.absent[i], examples.known[i], np.nan)[keys], 1, 1, 1]
         if chance < SETTINGS.empty_share:
             window, weights, answers = self.window_beside(i, rng), 0 * weights, np.nan * answers
-            answers[-2] = 0
+            answers[-3] = 0
         elif self._sided and chance > 1 - SETTINGS.mirrored_share:
             window, weights, answers = window._replace(mirrored=True), 0 * weights, np.nan * answers
+            answers[-2] = 0
+        elif self._degrees == 180 and rng.random() < SETTINGS.reversed_share:
+            window, weights, answers = window._replace(step=-window.step), 0 * weights, np.nan * answers
             answers[-1] = 0
         window = window._replace(skew=SETTINGS.skew * _noise(rng))
         picture, points = self._pictures[i].cut(window), window.from_image(self._shapes[i])
-        while weights.any() and rng.random() < self._neighbour_share:
+        while chance >= SETTINGS.empty_share and rng.random() < self._neighbour_share:
             picture, _, _ = self._with_neighbour(picture, window, i, other, rng)
         return WindowSample(picture, np.c_[points.real, points.imag][keys], weights, answers)
 

@@ -34,7 +34,9 @@ class NetworkSettings:
     most_bent_points: int = 32  # more are no limbs, and their spacing may tell look-alike parts apart
     rough_share: float = 0.2  # of windows, which are off by `rough` times as much, as after a poor start
     rough: float = 2.2
-    any_turn_share: float = 0.1  # at any angle if the object has no way up, as the detector may mistake its head
+    # If the object has no way up, the detector may mistake its direction, and most often takes its tail for its head.
+    any_turn_share: float = 0.05  # turned by up to a right angle
+    reversed_share: float = 0.08  # which teach to tell that
     empty_share: float = 0.08  # which lie on no object
     mirrored_share: float = 0.06  # which teach the side, if the object has one
     # Few labelled images show objects that touch. So another is pasted in with this chance, and then again. The

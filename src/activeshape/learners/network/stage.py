@@ -18,7 +18,7 @@ from ..._core.threads import one_blas_thread
 from ...geometry import to_complex, to_points
 from ...geometry.shape_model import ShapeModel
 from ...model.fitting import FINE
-from ...model.scene import View
+from ...model.scene import Scene, View
 from ..voting.shape_prior import agreed, placed
 from ..voting.votes import Votes, check_keys
 from .architecture import STRIDE
@@ -29,6 +29,7 @@ MOST_LOOKS = 3
 # In radii: an object that is further than this from its window's pose gets another window. A given start is usually
 # the last frame's fit, and the next frame will look again anyway.
 SETTLED, SETTLED_IF_GIVEN = 0.1, 0.2
+FORWARDS, LEAD = 3.5, 1.0  # log odds: under the first, the opposite direction is tried, and must win by the second
 STRONGEST = 16  # cells, whose votes are kept for each landmark
 NEGLIGIBLE = -11.0  # the log of a cell's weight over that of the strongest
 FIRMNESS = 3  # the power to which `firm` raises the prior
@@ -42,6 +43,7 @@ class Look(NamedTuple):
     presence: np.ndarray  # (keys,) that each is there
     objectness: float  # that the window is on an object
     own_side: float  # that it is no mirror image, if the network was taught that
+    forwards: float  # that the object heads the window's way, and not the opposite one
 
 
 @storable("network stage")
@@ -56,6 +58,7 @@ class NetworkStage:
         heat_prior: (keys, cells) added to the heats: where each landmark usually lies in a window.
         conformity: (n,) how far each point goes from its own votes towards where the shape model puts it.
         agrees: whether the shape model chooses among each point's peaks first.
+        reverses: whether the object has no way up, so that a start may have its tail for its head.
     """
 
     network: ConvNet
@@ -65,6 +68,7 @@ class NetworkStage:
     shape_model: ShapeModel
     conformity: np.ndarray
     agrees: bool = False
+    reverses: bool = False
 
     def __post_init__(self) -> None:
         check_keys(self.keys, self.point_count)
@@ -98,12 +102,14 @@ class NetworkStage:
     ) -> list[np.ndarray]:
         """Each view keeps its last `Look` as its evidence."""
         shapes, moving = np.array(starts), np.arange(len(views))
-        for _ in range(MOST_LOOKS):
+        for number in range(MOST_LOOKS):
             a, b = self.layout.pose(to_complex(shapes[moving]))
             windows = list(map(self.layout.window, a.tolist(), b.tolist(), strict=True))
-            scenes = [views[k].scene for k in moving.tolist()]
-            pictures = [window.cut(scene.colour) for window, scene in zip(windows, scenes, strict=True) if scene]
-            for k, look in zip(moving.tolist(), self.look(windows, pictures), strict=True):
+            scenes = [scene for k in moving.tolist() if (scene := views[k].scene)]
+            looks = self._look_at(scenes, windows)
+            if number == 0 and self.reverses and pins is None:
+                looks = self._either_way(scenes, windows, looks)
+            for k, look in zip(moving.tolist(), looks, strict=True):
                 views[k].evidence, shapes[k] = look, self.place(look.votes, pins)
                 if (kept := steps[k]) is not None:
                     kept.append(shapes[k].copy())
@@ -122,7 +128,18 @@ class NetworkStage:
         for window, output in zip(windows, outputs, strict=True):
             places, weights, presence = _strongest_votes(output, read_only(self.heat_prior), window.cells)
             votes = Votes(window.to_image(places), weights, REACH * abs(window.step))
-            looks.append(Look(votes, presence, *(output[-2:].sum(1) / output.shape[1]).tolist()))
+            looks.append(Look(votes, presence, *(output[-3:].sum(1) / output.shape[1]).tolist()))
+        return looks
+
+    def _look_at(self, scenes: Sequence[Scene], windows: Sequence[Window]) -> list[Look]:
+        return self.look(windows, [window.cut(scene.colour) for scene, window in zip(scenes, windows, strict=True)])
+
+    def _either_way(self, scenes: Sequence[Scene], windows: Sequence[Window], looks: list[Look]) -> list[Look]:
+        """Where the object may head the opposite way, the window is turned round, and the clearer look is kept."""
+        for k, (scene, window, look) in enumerate(zip(scenes, windows, looks, strict=True)):
+            if look.forwards < FORWARDS:
+                (other,) = self._look_at([scene], [window._replace(step=-window.step)])
+                looks[k] = other if other.forwards > look.forwards + LEAD else look
         return looks
 
     def place(self, votes: Votes, pins: np.ndarray | None = None) -> np.ndarray:
@@ -166,4 +183,4 @@ def _strongest_votes(
 
 
 def output_count(keys: int) -> int:
-    return 4 * keys + 2
+    return 4 * keys + 3

@@ -79,7 +79,9 @@ def build_on(
 
     on_windows, on_images = learn("Training the networks", taught.subsets[0], 1, 1)
     progress("Checking the networks", 0)
-    stage = NetworkStage(on_windows, layout, keys, heat_prior, examples.shape_models[0], np.zeros(len(mean)))
+    stage = NetworkStage(
+        on_windows, layout, keys, heat_prior, examples.shape_models[0], np.zeros(len(mean)), reverses=degrees == 180
+    )
     cascades = [groundwork.stages[k] for k in (0, -1)[-len(examples.subsets) :]]
     stage, refining, confidence_model, mirror_below, rows, fits = calibrate(
         examples, stage, cascades, sampler, sided, rng
@@ -88,7 +90,7 @@ def build_on(
     sizes, shares = np.quantile([radii, radii / np.sqrt(examples.image_sizes.prod(1))], (0.05, 0.95), axis=1).T.copy()
     detector = CentreDetector(
         on_images,
-        mean,
+        mean - layout.middle,
         sampler.detector_radius,
         sizes,
         shares,

@@ -101,12 +101,16 @@ class Layout:
             expect_within("what is left of a window's side", side % UNIT, 0, 0)
 
     def pose(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of (..., n) complete, complex shapes: the radius, turned as the window is, and the centre."""
+        """Of (..., n) complete, complex shapes: the radius, turned as the window is, and the window's centre.
+
+        That is the middle of the object. The mean of its points is often in its head, where two animals meet.
+        """
         centre = shapes.mean(-1)
         offsets = shapes - centre[..., None]
         radius = np.sqrt(np.vecdot(offsets, offsets).real / len(self.mean)).clip(1, 1e6)
-        return radius * np.exp(1j * np.angle(offsets @ to_complex(self.mean).conj()) * self.turns), centre
+        a = radius * np.exp(1j * np.angle(offsets @ to_complex(self.mean).conj()) * self.turns)
+        return a, centre + a * complex(*self.middle)
 
     def window(self, a: complex, b: complex) -> Window:
         """On an object at this pose."""
-        return Window(b + a * complex(*self.middle), a / self.resolution, self.width, self.height)
+        return Window(b, a / self.resolution, self.width, self.height)
