@@ -9,7 +9,7 @@ from .votes import KERNEL, Votes, falloff
 NOISE = 0.3  # in cells: the error of a point whose support is 1
 LEAST_SUPPORT = 0.005
 LOOK_ALIKE = 1.5  # in cells: the shape model chooses between peaks that are further apart
-ROUNDS, NARROW = 6, 0.5  # of `agreed`, and its reach in cells
+ROUNDS, NARROW, CONVERGED = 6, 0.5, 0.25  # of `agreed`; and in cells, its reach and the least move that matters
 
 
 def placed(
@@ -41,10 +41,13 @@ def agreed(votes: Votes, keys: np.ndarray, shape_model: ShapeModel, pins: np.nda
     Among parts that look alike, neighbouring points may each choose another part. This brings them to the same one,
     and leaves each exactly where its own votes there say.
     """
-    chosen = votes
+    peaks = votes.peaks()
     for _ in range(ROUNDS):
-        shape = _likeliest(votes, chosen.peaks(), keys, shape_model, pins)
+        shape = _likeliest(votes, peaks, keys, shape_model, pins)
         chosen = votes.favouring(shape[keys], NARROW * votes.step)
+        before, peaks = peaks, chosen.peaks()
+        if abs(peaks - before).max() < CONVERGED * votes.step:
+            break
     return chosen
 
 
