@@ -64,15 +64,19 @@ def calibrate(
             looks += by.look([window for _, window in pairs], [sampler.picture(i).cut(window) for i, window in pairs])
         return looks
 
+    def errors_of(shapes: Sequence[np.ndarray]) -> np.ndarray:
+        return np.minimum(examples.errors(np.array(shapes[:fair]), rows[:fair]).diagonal(), LOST)
+
     def error(shapes: Sequence[np.ndarray]) -> float:
-        return float(np.minimum(examples.errors(np.array(shapes[:fair]), rows[:fair]).diagonal(), LOST).mean())
+        return float(errors_of(shapes).mean())
 
     def shapes_of(by: NetworkStage, looks: Sequence[Look]) -> list[np.ndarray]:
         return [by.place(each.votes) for each in looks]
 
     exact = replace(stage, network=replace(stage.network, ranges={}))
-    least = error(shapes_of(exact, look(exact, windows[:fair])))
-    if error(shapes_of(stage, looks := look(stage, windows))) > (1 + SETTINGS.rounding_loss) * least:
+    unrounded, looks = errors_of(shapes_of(exact, look(exact, windows[:fair]))), look(stage, windows)
+    # By the median, since any small change makes a few points jump to another peak, for better or worse.
+    if np.median(errors_of(shapes_of(stage, looks[:fair])) / unrounded) > 1 + SETTINGS.rounding_loss:
         stage, looks = exact, look(exact, windows)
     shapes = shapes_of(stage, looks)
     trials = [Trial(i, False, each.votes) for i, each in zip(rows[:fair], looks, strict=False)]
