@@ -44,6 +44,7 @@ def row(name, method, count):
     start = time.process_time()
     model = asm.train(training, method)
     seconds, gigabytes = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    model.locate(test.sources[0])  # the first search also loads the libraries
     error, pixels, right, wrong, ms = measure(model, test)
     figures = f"{error:.1f} | {pixels:.1f} | {right:.0f} | {wrong:.0f} | {seconds:.0f} | {gigabytes:.1f} | {ms:.0f}"
     return f"| {name} | {len(training)} | {model.training.method} | {figures} |"

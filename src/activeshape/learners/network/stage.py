@@ -14,7 +14,6 @@ import numpy as np
 from ..._core.checks import expect, expect_within
 from ..._core.kernels.jit import allocating_kernel, read_only
 from ..._core.storage import storable
-from ..._core.threads import one_blas_thread
 from ...geometry import to_complex, to_points
 from ...geometry.shape_model import ShapeModel
 from ...model.fitting import FINE
@@ -144,12 +143,10 @@ class NetworkStage:
 
     def place(self, votes: Votes, pins: np.ndarray | None = None) -> np.ndarray:
         if self.agrees:
-            with one_blas_thread:
-                votes = agreed(votes, self.keys, self.shape_model, pins)
+            votes = agreed(votes, self.keys, self.shape_model, pins)
         if pins is None and len(self.keys) == self.point_count and not self.conformity.any():
             return to_points(votes.peaks())
-        with one_blas_thread:
-            return placed(votes, self.keys, self.shape_model, self.conformity, pins)
+        return placed(votes, self.keys, self.shape_model, self.conformity, pins)
 
 
 @allocating_kernel

@@ -1,7 +1,10 @@
 """The shape model as a prior on the votes. The numbers here are part of the file format."""
 
+import math
+
 import numpy as np
 
+from ..._core.kernels.jit import allocating_kernel, helper, read_only
 from ...geometry import to_complex, to_points
 from ...geometry.shape_model import ShapeModel
 from .votes import KERNEL, Votes, falloff
@@ -68,15 +71,50 @@ def _likeliest(
 
 def posterior(shape_model: ShapeModel, seen: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """The likeliest complex shape, given points (NaN for none) whose errors have these variances in pixels."""
-    known, mean = np.isfinite(seen), to_complex(shape_model.mean)
-    weights = 1 / (variances[known] + (variances.max() * 1e-4 + 1e-12))
-    z, w, weights = mean[known], seen[known], weights / weights.sum()
-    arms = z - z @ weights
-    a = np.vdot(arms, weights * w) / (np.vdot(arms, weights * arms).real or 1)
-    a = a if abs(a) > 1e-6 else 1e-6
-    b = (w - a * z) @ weights
-    covariance = shape_model.covariance_with_pose[:, both := known.repeat(2)]
-    among_known = covariance[both]
-    among_known.flat[:: len(among_known) + 1] += variances[known].repeat(2) / abs(a) ** 2 + 1e-9
-    offsets = covariance @ np.linalg.solve(among_known, ((w - b) / a - z).view(float))
-    return a * (mean + offsets.view(complex)) + b
+    known, mean = np.flatnonzero(np.isfinite(seen)), to_complex(shape_model.mean)
+    return _posterior(read_only(mean), read_only(shape_model.covariance_with_pose), known, seen, variances)
+
+
+@allocating_kernel
+def _posterior(
+    mean: np.ndarray, covariance: np.ndarray, known: np.ndarray, seen: np.ndarray, variances: np.ndarray
+) -> np.ndarray:
+    """A weighted fit of the pose, and then the mean of the Gaussian given the known points, by Cholesky's method."""
+    floor, mass, own, theirs, product, spread = variances.max() * 1e-4 + 1e-12, 0.0, 0j, 0j, 0j, 0.0
+    for i in known:
+        weight = 1 / (variances[i] + floor)
+        mass, own, theirs = mass + weight, own + weight * mean[i], theirs + weight * seen[i]
+    own, theirs = own * (1 / mass), theirs * (1 / mass)
+    for i in known:
+        weight, arm = 1 / (variances[i] + floor), mean[i] - own
+        product, spread = product + weight * arm.conjugate() * (seen[i] - theirs), spread + weight * abs(arm) ** 2
+    a = product * (1 / spread) if abs(product) > 1e-6 * spread else 1e-6 + 0j
+    b, size = theirs - a * own, 2 * len(known)
+    lower, x = np.empty((size, size)), np.empty(size)
+    for row in range(size):
+        i = known[row // 2]
+        for column in range(row + 1):
+            value = covariance[2 * i + row % 2, 2 * known[column // 2] + column % 2]
+            value -= _dot(lower[row], lower[column], column)
+            noise = variances[i] / abs(a) ** 2 + 1e-9 if column == row else 0.0
+            lower[row, column] = math.sqrt(max(value, 0.0) + noise) if column == row else value / lower[column, column]
+        offset = (seen[i] - b) / a - mean[i]
+        x[row] = ((offset.imag if row % 2 else offset.real) - _dot(lower[row], x, row)) / lower[row, row]
+    shape = mean.copy()
+    for row in range(size - 1, -1, -1):
+        value, reach = x[row] / lower[row, row], covariance[2 * known[row // 2] + row % 2]
+        for column in range(row):
+            x[column] -= value * lower[row, column]
+        for i in range(len(shape)):
+            shape[i] += complex(value * reach[2 * i], value * reach[2 * i + 1])
+    for i in range(len(shape)):
+        shape[i] = a * shape[i] + b
+    return shape
+
+
+@helper
+def _dot(one: np.ndarray, other: np.ndarray, count: int) -> float:
+    total = 0.0
+    for k in range(np.uint64(count)):
+        total += one[k] * other[k]
+    return total
