@@ -1,3 +1,5 @@
+import multiprocessing
+import os
 import shutil
 import signal
 import struct
@@ -14,6 +16,8 @@ from formats.pictures import dicom, item
 from PIL import Image
 
 import activeshape as asm
+from activeshape.batch import videos
+from activeshape.batch.processes import new_process
 
 SHAPES = [fish_shape(np.random.default_rng(3), centre=(90 + 2 * frame, 100)) for frame in range(20)]
 FRAMES = [cv2.cvtColor(draw_fish(background(np.random.default_rng(1)), shape), cv2.COLOR_GRAY2RGB) for shape in SHAPES]
@@ -62,6 +66,31 @@ def test_a_damaged_video_is_one_line(locate, kept, capfd):
     assert_refused(locate("bad.mp4", "--overlay", "marked"), "bad.mp4")
     assert capfd.readouterr().err == ""  # nothing from FFmpeg or OpenCV
     assert not Path("marked").exists()
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_videos_in_processes_give_the_output_of_one_core(locate, monkeypatch, dies):
+    damage(write("hole.mp4", FRAMES, bf="0"), 4, 7)
+    Path("empty.mp4").touch()
+    names = "clip.mp4", "hole.mp4", write("back.mp4", FRAMES[::-1]), "empty.mp4"
+    expected, here, begin = locate(*names, "--cores", 1), [], videos.Recording
+
+    def recording(job, item, threads):
+        here.append(item.name)
+        return begin(job, item, threads)
+
+    def doomed(cleanup):
+        process = new_process(cleanup)
+        process.submit(os._exit, 1)
+        return process
+
+    monkeypatch.setattr(videos, "MANY_FRAMES", 30)
+    monkeypatch.setattr(videos, "Recording", recording)
+    monkeypatch.setattr(videos, "new_process", doomed if dies else new_process)
+    outcome = locate(*names, "--cores", 2, "--overlay", "marked")
+    assert (outcome.status, outcome.out) == (expected.status, expected.out) and "are damaged" in outcome.err
+    assert asm.Video("marked/hole-overlay.mp4").length >= 14
+    assert ("hole.mp4" in here) == dies and not multiprocessing.active_children()
 
 
 def test_a_video_that_is_cut_short_keeps_its_rows_and_fails(locate):

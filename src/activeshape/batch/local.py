@@ -4,8 +4,6 @@ The Python between the kernels holds the GIL for a good part of each image, so t
 takes most of a second to start, though. So threads begin the work, and hand it to processes once those are ready.
 """
 
-import signal
-import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,10 +14,10 @@ from queue import Empty, SimpleQueue
 from .drafts import Pictures
 from .inputs import Input
 from .job import Job, Outcome
+from .processes import MOST_PROCESSES, new_process
 from .workers import Pending, Workers
 
 LONG_BATCH = 250  # images: fewer would be done before a process has paid for its start
-MOST_PROCESSES = 15  # each holds its own Numba, and a container may see far more cores than it has memory for
 GPU_THREADS = 4  # each holds a batch of decoded images
 
 _job: Job  # in a worker process
@@ -55,25 +53,10 @@ class _Cores:
         return self._pool.submit(self._run, items).result
 
     def _spread_out(self, example: Input) -> None:
-        """Each process has a pool of its own, so that its death breaks no other."""
-        import multiprocessing
-        from concurrent.futures import ProcessPoolExecutor
-
-        from .lifeline import hold
-
-        context = multiprocessing.get_context("spawn")  # a fork would copy the threads' locks
-        theirs, ours = context.Pipe(duplex=False)
-        self._cleanup.callback(theirs.close)
-        try:
-            with ThreadPoolExecutor(1, initializer=_block_interrupts) as starter:
-                for _ in range(min(self._count - 1, MOST_PROCESSES)):
-                    process = self._cleanup.enter_context(ProcessPoolExecutor(1, context, hold, (theirs,)))
-                    preparation = starter.submit(process.submit, _prepare, self._job, example).result()
-                    preparation.add_done_callback(partial(self._enlist, process))
-        except OSError, NotImplementedError:
-            pass  # where there can be no processes, the threads carry on
-        finally:
-            self._cleanup.callback(ours.close)  # last in, so first out: the pools then have nothing to wait for
+        for _ in range(min(self._count - 1, MOST_PROCESSES)):
+            if process := new_process(self._cleanup):
+                with suppress(BrokenExecutor):
+                    process.submit(_prepare, self._job, example).add_done_callback(partial(self._enlist, process))
 
     def _enlist(self, process: Executor, preparation: Future[None]) -> None:
         if not preparation.exception():
@@ -86,12 +69,6 @@ class _Cores:
             self._idle.put(process)
             return outcomes
         return self._job.run(items)
-
-
-def _block_interrupts() -> None:
-    """The processes that this thread starts inherit it, and so print no traceback on an early Ctrl-C."""
-    if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def _prepare(job: Job, example: Input) -> None:

@@ -1,10 +1,9 @@
-"""The first pass over video files, on threads of its own, so that several videos are tracked at once."""
+"""The first pass over a video file, on threads of its own."""
 
 import threading
 from array import array
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Generator, Iterator
+from concurrent.futures import Executor, wait
 from contextlib import closing
 from itertools import takewhile
 
@@ -16,7 +15,6 @@ from .._core.threads import ahead
 from .inputs import Input
 from .job import Job, Outcome
 
-MOST_AT_ONCE = 4  # videos: more would only wait for Python's lock, and each holds frames
 PROGRESS_SECONDS = 0.1
 
 
@@ -29,7 +27,7 @@ class Recording:
         error: why the file broke off, if it did.
     """
 
-    def __init__(self, job: Job, item: Input, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, job: Job, item: Input, pool: Executor) -> None:
         from ..model.tracking.clip import Clip
 
         wanted, self._database = job.wanted, scratch_database()
@@ -69,30 +67,3 @@ class Recording:
                     yield pixels
         except ActiveShapeError as error:
             self.error = str(error)
-
-
-def with_recordings(
-    job: Job, cores: int, inputs: Iterable[tuple[Input, Outcome]]
-) -> Generator[tuple[Input, Outcome, Recording | None]]:
-    """Each input with its `Recording`, if it is a video file. While one is awaited, the next few have begun."""
-    count = min(cores, MOST_AT_ONCE)
-    queue: deque[tuple[Input, Outcome, Recording | None]] = deque()
-
-    def oldest() -> Iterator[tuple[Input, Outcome, Recording | None]]:
-        yield queue[0]
-        if recording := queue.popleft()[2]:
-            recording.close()
-
-    with ThreadPoolExecutor(count) as pool:
-        try:
-            for item, outcome in inputs:
-                is_file = outcome.has_frames and item.is_video and not item.is_camera and item.boxes is None
-                queue.append((item, outcome, Recording(job, item, pool) if is_file else None))
-                while queue and (len(queue) >= count or not queue[0][2]):
-                    yield from oldest()
-            while queue:
-                yield from oldest()
-        finally:
-            for *_, recording in queue:
-                if recording:
-                    recording.close()

@@ -21,7 +21,7 @@ from .job import Job, Outcome
 from .journal import Receipt
 from .local import on_this_machine
 from .output import Output, Target, resumable_file, standard_output
-from .recordings import Recording, with_recordings
+from .videos import Frames, with_frames
 from .workers import Workers, in_order
 
 REMARKS = ("unscaled", "overruled")  # the counts for which some inputs are named
@@ -78,9 +78,9 @@ class Batch:
             output.begin(self._labelled(), self.inputs.stems if self.job.pictures else None)
             self.gallery.remove_earlier(self.inputs.stems)
             remaining = (self._with_boxes(item) for item in self._labelled() if not output.has(item))
-            with closing(with_recordings(self.job, self.cores or cores(), in_order(workers, remaining))) as inputs:
-                for item, outcome, recording in inputs:
-                    self._record(item, outcome, recording, output, progress)
+            with closing(with_frames(self.job, self.cores or cores(), in_order(workers, remaining))) as inputs:
+                for item, outcome, frames in inputs:
+                    self._record(item, outcome, frames, output, progress)
         return output.tally
 
     def earlier_pictures(self) -> Iterator[Path]:
@@ -102,7 +102,7 @@ class Batch:
         self,
         item: Input,
         first: Outcome,
-        recording: Recording | None,
+        frames: Frames | None,
         output: Output,
         progress: Callable[[Counter[str], float], None],
     ) -> None:
@@ -127,13 +127,10 @@ class Batch:
                     so_far = output.tally + counts + Counter(followed=outcome.followed)
                     progress(so_far, (output.tally["inputs"] + outcome.share) / len(self.inputs))
 
-        if not first.has_frames:
+        if frames is None:
             write([first])
         elif self.format in ("csv", *TRACK_FORMATS):
-            from .sequences import outcomes
-
-            with closing(outcomes(self.job, item, recording)) as frames:
-                write(frames)
+            write(frames)
         else:
             write([self.job.failure(item, f"{item.name}: expected CSV for the pages of a stack, found {self.format}")])
         for remark, names in self.examples.items():
