@@ -10,10 +10,12 @@ import numpy as np
 from ..checks import expect
 from ..errors import ActiveShapeError
 from ..storage import storable
-from .intrinsics import after, maximum
+from .intrinsics import after, maximum, prefetch
 from .jit import helper, kernel
 from .pairs import LARGEST, WORDS, broadcast_pair, dot, floats, load_pairs, store_words
 from .simd import LANES, greatest, load, splat, store
+
+AHEAD = 2048  # weights are asked for so early, because other programs push them out of the cache between two fits
 
 
 @storable("linear maps")
@@ -114,6 +116,8 @@ def apply(
             even = odd = splat(0)
             for j in range(0, length, LANES):
                 at, source = (block * length + j) * LANES, group * length + j
+                prefetch(weights, at + AHEAD)
+                prefetch(weights, at + AHEAD + 2 * WORDS)
                 sums = dot(load_pairs(weights, at), broadcast_pair(words, source))
                 sums = sums + dot(load_pairs(weights, at + WORDS), broadcast_pair(words, source + 2))
                 sums = sums + dot(load_pairs(weights, at + 2 * WORDS), broadcast_pair(words, source + 4))
