@@ -22,10 +22,10 @@ from activeshape._core.kernels.linear import Linear
 from activeshape._core.kernels.octets import block_products
 from activeshape._core.kernels.pyramid import Pyramid, luminance
 from activeshape._core.kernels.simd import total
-from activeshape.geometry import radius
+from activeshape.geometry import align, distance, pose_of_mean, posed, radius
 from activeshape.learners.oriented.descriptor import BLOCK, OrientedDescriptor
 from activeshape.model.scene import Scene
-from activeshape.model.selection import THINNEST, overlapping
+from activeshape.model.selection import THINNEST, overlapping, overlaps_any
 from activeshape.model.stages import Stages, run_stages
 
 FISH = drawn_dataset(1, seed=5)
@@ -184,7 +184,7 @@ np.savez(sys.argv[1], BLOCK, found)
 def test_objects_overlap_when_a_centre_is_inside_an_ellipse(seed):
     rng = np.random.default_rng(seed)
     poses, others = (rng.normal(size=(count, 2, 2)) @ (1, 1j) for count in (30, 3))
-    own, theirs = rng.random(30) * np.exp(6j * rng.random(30)), np.array([0.7j])
+    own, theirs = rng.random(30) * np.exp(6j * rng.random(30)), np.full(3, 0.7j)
 
     def inside(offsets, a, elongation):
         turned, length = offsets / a * np.exp(-0.5j * np.angle(elongation)), THINNEST * abs(elongation)
@@ -193,3 +193,15 @@ def test_objects_overlap_when_a_centre_is_inside_an_ellipse(seed):
     offsets = poses[:, 1:] - others[:, 1]
     expected = inside(offsets, poses[:, :1], own[:, None]) | inside(offsets, others[:, 0], theirs)
     assert np.array_equal(overlapping(poses, own, others, theirs), expected)
+    alike = overlapping(poses, np.full(30, 0.7j), others, theirs).any(1)
+    assert [overlaps_any(a, b, others, 0.7j) for a, b in poses.tolist()] == alike.tolist()
+
+
+@given(SEEDS)
+def test_the_quick_geometry_of_one_shape_agrees_with_the_general(seed):
+    rng = np.random.default_rng(seed)
+    mean, (points, others) = asm.load_model("face").mean_shape, rng.normal(size=(2, 76, 2))
+    a, b = pose_of_mean(mean, points)
+    assert posed(mean, a, b) == pytest.approx(align(mean, points))
+    assert distance(points, others) == pytest.approx(np.linalg.norm(points - others) / np.sqrt(76))
+    assert pose_of_mean(mean, np.full((76, 2), 3)) == pytest.approx((1, 3 + 3j))

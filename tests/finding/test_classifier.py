@@ -35,8 +35,8 @@ def test_it_rates_look_alikes_too_low_for_a_fit(model, degrees, count):
     rng = np.random.default_rng(1)
     pyramid = Scene(draw_fish(background(rng, 400, 300), fish_shape(rng, (220, 140), 45, degrees))).pyramid(1)
     scanner = model.detector.scanner
-    scores = scanner.correct(pyramid, scanner.scan(pyramid, 400, 300, [57, 40, 28]).poses).scores
-    assert (scores.max() >= LIKELY) == bool(count)
+    proposals = scanner.correct(pyramid, scanner.scan(pyramid, 400, 300, [57, 40, 28]))
+    assert (max(score for score, _, _ in proposals) >= LIKELY) == bool(count)
 
 
 def test_it_survives_the_model_file(model, tmp_path):

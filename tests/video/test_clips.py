@@ -90,13 +90,11 @@ def test_a_crossing_keeps_its_ids_and_is_reported(track, seed):
 
 
 def test_each_frame_starts_afresh_so_that_no_point_stays_behind(drawn_model, monkeypatch):
-    starts, fit = [], type(drawn_model).fit
-    monkeypatch.setattr(
-        type(drawn_model), "fit", lambda *given, start: starts.append(start) or fit(*given, start=start)
-    )
+    starts, follow = [], type(drawn_model).follow
+    monkeypatch.setattr(type(drawn_model), "follow", lambda *given: starts.append(given[-1]) or follow(*given))
     tracks_of(drawn_model, film([[FISH]] * 3))
     mean = drawn_model.mean_shape @ [1, 1j]
-    assert [abs(np.corrcoef(start @ [1, 1j], mean)[0, 1]) for start in starts] == pytest.approx([1, 1])
+    assert [abs(np.corrcoef(start @ [1, 1j], mean)[0, 1]) for start in starts] == pytest.approx([1, 1, 1])
 
 
 def test_the_faster_model_does_the_work(drawn_model):

@@ -14,7 +14,7 @@ from activeshape.geometry import transform
 from activeshape.learners.common.augmentation import covered
 from activeshape.learners.common.examples import Examples
 from activeshape.learners.detection.detector import SCALE_STEP
-from activeshape.learners.detection.scanner import HogScanner, Proposals
+from activeshape.learners.detection.scanner import HogScanner, Proposal, poses_of
 from activeshape.model.scene import Scene
 
 LEAST_RADIUS = 17  # that is scanned for, in pixels
@@ -35,14 +35,13 @@ class Picture(NamedTuple):
         shape = None if self.shape is None else transform(self.shape, matrix)
         return Picture(self.pyramid.transformed(matrix), shape, self.visible)
 
-    def peaks(self, detector: HogScanner) -> Proposals:
+    def peaks(self, detector: HogScanner) -> list[Proposal]:
         """A picture with a face is scanned only at sizes near the face's."""
         radii = LEAST_RADIUS * SCALE_STEP ** np.arange(0 if self.shape is None else 2, 6)
         return detector.scan(self.pyramid, SIDE, SIDE, radii)
 
-    def proposals(self, detector: HogScanner) -> Proposals:
-        peaks = self.peaks(detector)
-        return detector.correct(self.pyramid, peaks.poses) if len(peaks.poses) else peaks
+    def proposed_poses(self, detector: HogScanner) -> np.ndarray:
+        return poses_of(detector.correct(self.pyramid, self.peaks(detector)))
 
 
 def pictures(

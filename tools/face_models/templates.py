@@ -14,7 +14,7 @@ from activeshape.geometry import pose, to_complex
 from activeshape.learners.common.optimiser import Adam
 from activeshape.learners.confidence.logistic import sigmoid
 from activeshape.learners.detection.hog import windows
-from activeshape.learners.detection.scanner import FAIR, HogScanner, moved
+from activeshape.learners.detection.scanner import FAIR, HogScanner, moved, poses_of
 
 VIEWS = (
     (-20, 0),
@@ -66,8 +66,7 @@ def _nearest_views(shapes: np.ndarray, poses: np.ndarray, mean: np.ndarray, roll
 
 
 def _peak_windows(picture: Picture, detector: HogScanner) -> np.ndarray:
-    poses, scores = picture.peaks(detector)
-    poses = poses[np.argsort(-scores)[:40]]
+    poses = poses_of(sorted(picture.peaks(detector), key=lambda peak: -peak[0])[:40])
     return windows(picture.pyramid, np.c_[abs(poses[:, 0]), poses[:, 1]])
 
 
@@ -91,6 +90,6 @@ def _learn_mixture(objects: np.ndarray, others: np.ndarray, views: np.ndarray, r
 
 
 def _with_threshold(detector: HogScanner, faceless: Sequence[Picture]) -> HogScanner:
-    scores = np.sort(np.concatenate([picture.peaks(detector).scores for picture in faceless]))
+    scores = np.sort([score for picture in faceless for score, _, _ in picture.peaks(detector)])
     shift = FAIR - scores[-round(FALSE_PEAKS * len(faceless))]
     return dataclasses.replace(detector, offsets=np.float32(detector.offsets + shift))

@@ -133,7 +133,7 @@ def build(
     linear = detection.linear_detector(examples, backgrounds, rng)
     report("the detector's templates and corrections")
     searched = thread_map(
-        lambda picture: (picture, picture.proposals(linear.scanner).poses),
+        lambda picture: (picture, picture.proposed_poses(linear.scanner)),
         pictures(examples, backgrounds, SEARCHED, rng),
     )
     faces = pictures(examples, backgrounds, (0.7, 0, 0), rng)

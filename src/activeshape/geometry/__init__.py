@@ -3,6 +3,8 @@
 Points are (..., n, 2) arrays of x, y, with NaN for a missing point. As complex numbers, a similarity is `a * z + b`.
 """
 
+import math
+
 import numpy as np
 
 from .._core.kernels.intrinsics import minimum
@@ -42,13 +44,34 @@ def pose(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return a, w_centre - a * z_centre
 
 
-@kernel
 def pose_of_mean(mean: np.ndarray, points: np.ndarray) -> tuple[complex, complex]:
-    """`pose` of a standardised mean in one complete shape, both complex, at a fraction of the cost."""
-    a = b = 0j
-    for i in range(minimum(len(mean), len(points))):
-        a, b = a + mean[i].conjugate() * points[i], b + points[i]
-    return a * (1 / len(points)), b * (1 / len(points))
+    """`pose` of a standardised mean in one complete shape, at a fraction of the cost."""
+    cosine, sine, x, y = _frame_of(mean, np.ascontiguousarray(points, np.float64))
+    return complex(cosine, sine), complex(x, y)
+
+
+def posed(shape: np.ndarray, a: complex, b: complex) -> np.ndarray:
+    """One shape as `a * z + b`. In a fit, NumPy's arithmetic would take longer to fetch from memory than to run."""
+    out = np.empty(shape.shape)
+    _pose_into(shape, a.real, a.imag, b.real, b.imag, out)
+    return out
+
+
+@kernel
+def _pose_into(shape: np.ndarray, cosine: float, sine: float, x: float, y: float, out: np.ndarray) -> None:
+    for i in range(shape.shape[0]):
+        out[i, 0] = cosine * shape[i, 0] - sine * shape[i, 1] + x
+        out[i, 1] = sine * shape[i, 0] + cosine * shape[i, 1] + y
+
+
+@kernel
+def distance(points: np.ndarray, others: np.ndarray) -> float:
+    """The root mean square distance between the points of two shapes."""
+    count, squares = minimum(points.shape[0], others.shape[0]), 0.0
+    for i in range(count):
+        dx, dy = points[i, 0] - others[i, 0], points[i, 1] - others[i, 1]
+        squares += dx * dx + dy * dy
+    return math.sqrt(squares / count)
 
 
 def align(source: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -108,8 +131,8 @@ def _standardised(points: np.ndarray) -> np.ndarray:
 
 @helper
 def frame_of(mean: np.ndarray, points: np.ndarray) -> tuple[float, float, float, float]:
-    """For kernels: `pose` of a standardised mean in complete points, as a.real, a.imag, b.real, b.imag."""
-    count = points.shape[0]
+    """For kernels: `pose_of_mean`, as a.real, a.imag, b.real, b.imag. A shape with no extent gets a size of 1."""
+    count = minimum(mean.shape[0], points.shape[0])
     cosine = sine = x = y = 0.0
     for i in range(count):
         cosine += mean[i, 0] * points[i, 0] + mean[i, 1] * points[i, 1]
@@ -117,5 +140,8 @@ def frame_of(mean: np.ndarray, points: np.ndarray) -> tuple[float, float, float,
         x += points[i, 0]
         y += points[i, 1]
     if not cosine * cosine + sine * sine > 1e-12:
-        cosine = 1e-6
+        cosine = count
     return cosine / count, sine / count, x / count, y / count
+
+
+_frame_of = kernel(frame_of)

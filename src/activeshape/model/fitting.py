@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .model import Model
 
 FINE = 14  # pixels per radius: a stage with this resolution or more only refines a shape
+EYES = -0.6j  # in the mean face. Upside down, a face keeps its eyes, and its forehead passes for a mask
 
 
 class Fitter:
@@ -27,6 +28,8 @@ class Fitter:
         self._all = Stages(model.stages, model.shape_model)
         fine = [stage for stage in model.stages if stage.resolution >= FINE] or model.stages[-1:]
         self._fine = Stages(fine, model.shape_model)
+        pivot = EYES if model.scheme.detector == "face" else 0j
+        self._upright = partial(unless_upside_down, mean=model.shape_model.mean, pivot=pivot)
 
     def from_detector(self, starts: Sequence[Start], keep_steps: bool = False) -> list[Fit]:
         model = self._model
@@ -37,7 +40,7 @@ class Fitter:
         if not model.restarts:
             return fits
         runs = (partial(self._run, self._all, view, None, keep_steps) for view in views)
-        return [unless_upside_down(run, fit, model.shape_model.mean) for run, fit in zip(runs, fits, strict=True)]
+        return [self._upright(run, fit) for run, fit in zip(runs, fits, strict=True)]
 
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         """A user's start may be poor, so other starts are tried if the fit is doubtful."""
@@ -45,12 +48,13 @@ class Fitter:
         run = partial(self._run, self._all, scene.view(start, model.resolution), pins, keep_steps)
         if not model.restarts or pins is not None:
             return run(start)
-        fit = with_restarts(run, start, model.shape_model.mean, model.restarts)
+        fit = self._upright(run, with_restarts(run, start, model.shape_model.mean, model.restarts))
         return settled(run, fit, model.shape_model.mean, model.refit_below) if model.refit_below else fit
 
-    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None) -> Fit:
-        # The fine stages read no more than a radius beyond the points.
-        return self._run(self._fine, scene.view(start, self._model.resolution, reach=1), pins, False, start)
+    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, coarse: bool = False) -> Fit:
+        """From a close start, so no stage reads more than a radius beyond it. Only fine ones run, unless `coarse`."""
+        view = scene.view(start, self._model.resolution, reach=1)
+        return self._run(self._all if coarse else self._fine, view, pins, False, start)
 
     def reported(self, fit: Fit) -> Fit:
         """A fit from the detector, in the model's own points."""
@@ -64,7 +68,7 @@ class Fitter:
         model = self._model
         if model.inflation != 1:
             mean, z = to_complex(model.shape_model.mean), to_complex(points)
-            a, b = pose_of_mean(mean, z)
+            a, b = pose_of_mean(model.shape_model.mean, points)
             points = to_points(z + (model.inflation - 1) * (z - a * mean - b))
             steps = steps and [*steps[:-1], points]
         if pins is not None:

@@ -156,6 +156,12 @@ class Model:
         side, start, pins = self._side_of(Scene.of(image), points, self._pins(pinned))
         return self._public(side.outward(self.fitter.refine(side, start, pins)))
 
+    def follow(self, scene: Scene, start: np.ndarray) -> Fit:
+        """For trackers: one run of all the stages, from a complete shape that is about right."""
+        side = mirrored(scene) if self._is_mirrored(start) else scene
+        whole = self.placement.anchored(side.inward(start))
+        return self._public(side.outward(self.fitter.refine(side, whole, None, coarse=True)))
+
     def locate(
         self,
         image: ImageSource | Scene,
@@ -229,9 +235,8 @@ class Model:
 
         For a shape of the other side, that is with the x of `mean_shape` negated.
         """
-        mean = -self._mean.conj() if self._is_mirrored(points) else self._mean
-        a, b = pose_of_mean(mean, to_complex(self.placement.anchored(points)))
-        return a or 1, b
+        mean = _flipped(self.shape_model.mean, self._is_mirrored(points))
+        return pose_of_mean(mean, self.placement.anchored(points))
 
     def radius(self, points: np.ndarray) -> float:
         """The size of the object at these points, in pixels. A single landmark also has a size."""
@@ -245,11 +250,11 @@ class Model:
         """A shape like the fit, with its unsure points back near the mean: a safe start for the next fit."""
         if self.loose:
             return fit.points
-        mean, points = self._mean, to_complex(self.placement.anchored(_flipped(fit.points, fit.mirrored)))
-        a, b = pose_of_mean(mean, points)
-        offsets = (points - b) / (a or 1) - mean
+        mean, points = to_complex(self.shape_model.mean), self.placement.anchored(_flipped(fit.points, fit.mirrored))
+        a, b = pose_of_mean(self.shape_model.mean, points)
+        offsets = (to_complex(points) - b) / a - mean
         offsets[: len(fit.confidence)] *= np.minimum(2 * fit.confidence, 1)
-        shape = to_points((mean + self.shape_model.bounded(offsets)) * (a or 1) + b)
+        shape = to_points((mean + self.shape_model.bounded(offsets)) * a + b)
         return _flipped(shape[: len(fit.points)], fit.mirrored)
 
     def corrected(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
@@ -279,10 +284,6 @@ class Model:
 
     def _is_mirrored(self, points: np.ndarray) -> bool:
         return self.both_sides and bool(is_reflection(self.mean_shape, points))
-
-    @functools.cached_property
-    def _mean(self) -> np.ndarray:
-        return to_complex(self.shape_model.mean)
 
     def _pins(self, pinned: Pinned | None) -> np.ndarray | None:
         if pinned is None or not len(pinned):

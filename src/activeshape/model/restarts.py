@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..geometry import align, pose_of_mean, to_complex, to_points
+from ..geometry import align, distance, pose_of_mean, posed, to_complex, to_points
 from .fit import SURE, Fit
 
 Run = Callable[[np.ndarray], Fit]  # from a start
@@ -34,7 +34,7 @@ def with_restarts(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> 
             break
         fit, _ = _arrive(run, _moved(start, *change), mean)
         best = fit if fit.score > max(best.score, SURE) else best
-    return unless_upside_down(run, best, mean)
+    return best
 
 
 def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
@@ -43,7 +43,7 @@ def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
     While its mean confidence is under `least`, it starts again a little inside where it ended, as long as that helps.
     """
     for _ in range(3):
-        if not fit.ok or (confidence := fit.confidence.sum()) >= least * len(mean):
+        if not fit.ok or (confidence := sum(fit.confidence.tolist())) >= least * len(mean):
             break
         again = run(_moved(align(mean, fit.points), TIGHTER, 0, 0))
         if not again.ok or again.confidence.sum() <= confidence:
@@ -52,11 +52,12 @@ def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
     return fit
 
 
-def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
-    """Try a doubtful fit upside down too. A face's mouth, for example, can be mistaken for its eyes."""
+def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray, pivot: complex) -> Fit:
+    """Try a doubtful fit upside down too, turned about this place in the mean shape."""
     if not fit.ok or fit.score >= BEYOND_DOUBT:
         return fit
-    other, _ = _arrive(run, _moved(align(mean, fit.points), 1, 180, 0), mean)
+    a, b = pose_of_mean(mean, fit.points)
+    other, _ = _arrive(run, posed(mean, -a, b + 2 * a * pivot), mean)
     return other if other.score > max(fit.score, SURE) else fit
 
 
@@ -64,8 +65,7 @@ def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
     """Fit again from where each fit ends, until one stays near its start. Also says whether it had to."""
     fit, travelled = run(start), False
     for _ in range(3):
-        size, move = abs(pose_of_mean(to_complex(mean), to_complex(start))[0]), fit.points - start
-        if fit.score < 1 - BEYOND_DOUBT or np.vdot(move, move) < len(mean) * (LONG_WAY * size) ** 2:
+        if fit.score < 1 - BEYOND_DOUBT or distance(fit.points, start) < LONG_WAY * abs(pose_of_mean(mean, start)[0]):
             break
         start, travelled = align(mean, fit.points), True
         again = run(start)

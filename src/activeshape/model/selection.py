@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.checks import expect, expect_within
-from .._core.kernels.intrinsics import minimum
 from .._core.kernels.jit import helper, kernel
 from .._core.storage import storable
 from ..geometry import pose_of_mean, to_complex, transform
@@ -47,8 +47,9 @@ def select(candidates: Sequence[Fit], policy: Policy) -> list[Fit]:
     fits.sort(key=lambda fit: -fit.score)
     kept: list[Fit] = []
     dropped: list[Fit] = []
-    for fit, is_duplicate in zip(fits, _suppressed(fits), strict=True):
-        if is_duplicate:
+    suppressed = _suppressed(fits)
+    for row, fit in enumerate(fits):
+        if row in suppressed:
             fit = _dropped(fit, "a better fit is on the same object")
         elif fit.ok and fit.mirrored and not policy.both_sides:
             reason = "it is a mirror image of the object: flip the image, or train with both sides"
@@ -73,14 +74,15 @@ def _checked_alone(fit: Fit, policy: Policy) -> Fit:
     return policy.prior.weigh(fit, policy.size) if policy.prior else fit
 
 
-def _suppressed(fits: list[Fit]) -> np.ndarray:
-    """Non-maximum suppression: a mask of the ok fits that are on the same object as an earlier one."""
-    suppressed, rows = np.zeros(len(fits), bool), [row for row, fit in enumerate(fits) if fit.ok]
+def _suppressed(fits: list[Fit]) -> set[int]:
+    """Non-maximum suppression: the indices of the ok fits that are on the same object as an earlier one."""
+    suppressed: set[int] = set()
+    rows = [row for row, fit in enumerate(fits) if fit.ok]
     if len(rows) > 1:
         same = same_object(*[[fits[row].points for row in rows]] * 2)
         for k, row in enumerate(rows):
-            if not suppressed[row]:
-                suppressed[rows[k + 1 :]] |= same[k, k + 1 :]
+            if row not in suppressed:
+                suppressed.update(compress(rows[k + 1 :], same[k, k + 1 :].tolist()))
     return suppressed
 
 
@@ -107,18 +109,27 @@ def overlapping(poses: np.ndarray, elongations: np.ndarray, others: np.ndarray, 
     """`same_object` for objects at (a, b) poses.
 
     An object covers the ellipse whose outline has the spread of its points. Its elongation is the mean of z * z over
-    its standardised shape, so 0 for a round one. One elongation may stand for all.
+    its standardised shape, so 0 for a round one.
     """
     out = np.empty((len(poses), len(others)), bool)
-    _overlapping(poses.view(float), elongations.view(float), others.view(float), theirs.view(float), out)
+    _overlapping(poses, elongations, others, theirs, out)
     return out
 
 
+@kernel
+def overlaps_any(a: complex, b: complex, others: np.ndarray, elongation: complex) -> bool:
+    """`overlapping` for one pose, among objects that are all alike."""
+    found = False
+    for j in range(others.shape[0]):
+        found |= _contains(a, elongation, b, others[j, 1]) | _contains(others[j, 0], elongation, others[j, 1], b)
+    return found
+
+
 @helper
-def _contains(poses: np.ndarray, elongations: np.ndarray, i: int, dx: float, dy: float) -> bool:
-    cosine, sine, at = poses[i, 0], poses[i, 1], minimum(2 * i, elongations.size - 2)
+def _contains(a: complex, elongation: complex, centre: complex, place: complex) -> bool:
+    cosine, sine, dx, dy = a.real, a.imag, place.real - centre.real, place.imag - centre.imag
     x, y, area = cosine * dx + sine * dy, cosine * dy - sine * dx, cosine * cosine + sine * sine
-    along, aslant = THINNEST * elongations[at], THINNEST * elongations[at + 1]
+    along, aslant = THINNEST * elongation.real, THINNEST * elongation.imag
     reach = (1 - along * along - aslant * aslant) * area * area
     return x * x + y * y - along * (x * x - y * y) - 2 * aslant * x * y < reach
 
@@ -129,8 +140,8 @@ def _overlapping(
 ) -> None:
     for i in range(poses.shape[0]):
         for j in range(others.shape[0]):
-            dx, dy = poses[i, 2] - others[j, 2], poses[i, 3] - others[j, 3]
-            out[i, j] = _contains(poses, elongations, i, dx, dy) | _contains(others, theirs, j, dx, dy)
+            a, b, their_a, their_b = poses[i, 0], poses[i, 1], others[j, 0], others[j, 1]
+            out[i, j] = _contains(a, elongations[i], b, their_b) | _contains(their_a, theirs[j], their_b, b)
 
 
 @storable("prior")
@@ -177,7 +188,7 @@ class Prior:
 
 def relative_pose(mean: np.ndarray, points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The log of a shape's size over the image's, its angle, and its centre as a share of the width and height."""
-    a, b = pose_of_mean(to_complex(mean), to_complex(points))
+    a, b = pose_of_mean(mean, points)
     width, height = size
     scale = math.log(abs(a) / math.sqrt(width * height) + 1e-12)
     return np.array([scale, math.atan2(a.imag, a.real), b.real / width, b.imag / height])

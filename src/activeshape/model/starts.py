@@ -10,7 +10,7 @@ from .._core.checks import expect
 from .._core.errors import ActiveShapeError
 from .._core.limits import MAX_COORDINATE
 from .._core.storage import storable
-from ..geometry import to_complex
+from ..geometry import posed, to_complex
 from .scheme import Scheme
 
 
@@ -33,7 +33,7 @@ class Placement:
 
     def place(self, box: tuple[float, float, float, float]) -> np.ndarray:
         left, top, width, height = box
-        return self.in_box * ((width + height) / 2) + (left + width / 2, top + height / 2)
+        return posed(self.in_box, (width + height) / 2, complex(left + width / 2, top + height / 2))
 
     def anchored(self, points: np.ndarray) -> np.ndarray:
         return np.concatenate([points, points[0] + self.anchors]) if len(self.anchors) else points

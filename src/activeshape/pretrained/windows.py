@@ -11,7 +11,7 @@ import numpy as np
 
 from .._core.checks import expect, expect_within
 from .._core.storage import storable
-from ..geometry import pose_of_mean, to_complex
+from ..geometry import pose_of_mean, to_points
 from ..geometry.warping import warped
 from ..model.scene import Scene
 from .backbone import PATCH
@@ -91,7 +91,7 @@ class Framing:
 
     def around(self, points: np.ndarray) -> Window:
         """From a complete shape."""
-        turn = np.exp(1j * np.angle(pose_of_mean(to_complex(self.mean), points)[0])) if self.turns else 1
+        turn = np.exp(1j * np.angle(pose_of_mean(self.mean, to_points(points))[0])) if self.turns else 1
         upright = points / turn
         low, high = complex(upright.real.min(), upright.imag.min()), complex(upright.real.max(), upright.imag.max())
         margins = 2 * self.margin * max(abs(high - low), PATCH)

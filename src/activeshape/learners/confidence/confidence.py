@@ -17,7 +17,7 @@ from ..._core.kernels.jit import kernel
 from ..._core.kernels.linear import Linear
 from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
-from ...geometry import pose_of_mean, to_complex
+from ...geometry import pose_of_mean
 from ...model.protocols import Assessment
 from ...model.scene import View
 from ..detection.hog import windows
@@ -89,7 +89,7 @@ class LinearConfidence:
         _, descriptors, responses = self._chain.run(view.pyramid, points)
         odds, most = (0.0, NO_LIMITS) if self.network is None else self.network.assess(descriptors)
         if self.window_weights is not None:
-            pose = np.array([pose_of_mean(to_complex(self.profiles[0].mean), to_complex(points))])
+            pose = np.array([pose_of_mean(self.profiles[0].mean, points)])
             odds += float(windows(view.pyramid, pose, *WINDOW)[0] @ self.window_weights)
         features, whole = read_features(responses, self.neighbours)
         confidence = np.empty(len(points))

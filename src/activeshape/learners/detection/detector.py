@@ -11,6 +11,7 @@ import numpy as np
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
 from ..._core.storage import storable
+from ...geometry import to_complex
 from ...model.fit import Fit
 from ...model.protocols import FitStarts, Search
 from ...model.scene import Scene
@@ -24,6 +25,9 @@ SCALE_STEP = math.sqrt(2)
 SMALLEST_FACE = 16.0  # a scan also finds faces that are a sixth smaller
 SMALLEST_IN_GROUP = 10.6
 SMALL_FACE = 37.0  # a photo with a smaller one may be of a group
+DEEPEST = 20  # a face that is so many times smaller than another is too far behind it to be in focus
+ALIKE = 1.5  # the most that the sizes of faces side by side differ, as a rule
+SIZES_AT_ONCE = 9  # all those of an ordinary photo, as sorting their peaks together saves work
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CLEAR = 0.8  # a proposal with this score is fitted at once, because a sure fit saves later work
 LIKELY = 0.6  # fits from proposals under this are more often wrong than right
@@ -44,7 +48,7 @@ class HogDetector:
         any_size: whether the object comes in all sizes, as faces do.
         most_failures: the search stops when failed fits outnumber sure ones by this many.
         tries_faint: whether the templates and the confidence model have learned from many look-alikes. It then repeats
-            doubtful fits. It fits faint proposals too, while no fit is sure or if they are of a sure one's size.
+            doubtful fits. It follows faint peaks and proposals while no fit is sure, or if they have a sure one's size.
     """
 
     mean: np.ndarray
@@ -71,44 +75,53 @@ class HogDetector:
         turns = np.degrees(self.scanner.turns)
         return float(abs(turns).max() + (np.ptp(turns) / (len(turns) - 1) / 2 if len(turns) > 1 else 10))
 
+    @cached_property
+    def elongation(self) -> complex:
+        """As `overlapping` takes it."""
+        return complex((to_complex(self.mean) ** 2).mean())
+
+    def usual_pose(self, scene: Scene) -> tuple[complex, complex]:
+        (width, height), (size, x, y) = scene.size, self.usual.tolist()
+        return complex(size * scene.side), complex(x * width, y * height)
+
     def predict(self, scenes: Sequence[Scene], fit: FitStarts, search: Search) -> list[list[Fit]]:
         return [self._search(scene, fit, search) for scene in scenes]
 
     def _search(self, scene: Scene, fit: FitStarts, search: Search) -> list[Fit]:
         """Large sizes come first. The search ends early only when no smaller object could be among those wanted."""
-        (width, height), (size, x, y) = scene.size, self.usual.tolist()
-        usual = size * scene.side
-        usual_pose = usual, complex(x * width, y * height)
-        sweep = Sweep(scene, fit, search, self.scanner, self.mean, self.detail, usual_pose, self.tries_faint)
-        radii = self._radii(scene, usual, search.smallest)
+        sweep, radii = Sweep(self, scene, fit, search), self._radii(scene, search.smallest)
+        chooses_sizes = self.any_size and not search.smallest
         # A power of two, because a JPEG decodes quickly at those reductions.
         pixel = 2.0 ** round(math.log2(scene.side / math.sqrt(ROUTINE_PIXELS)))
         may_stop = search.max_objects or search.any_one
         coarse = max(sum(radius >= PIXELS_PER_RADIUS * pixel for radius in radii), 1) if may_stop else 0
         for group in radii[:coarse], radii[coarse:]:
-            for batch in itertools.batched(group, 3 if search.max_objects else len(radii), strict=False):
-                if batch[0] * math.sqrt(SCALE_STEP) > sweep.radius_to_beat:
-                    sweep.scan(batch, group[-1])
+            for batch in itertools.batched(group, 3 if search.max_objects else SIZES_AT_ONCE, strict=False):
+                least = max(sweep.radius_to_beat, chooses_sizes * max(sweep.sure_radii, default=0) / DEEPEST)
+                if wanted := [radius for radius in batch if radius * math.sqrt(SCALE_STEP) > least]:
+                    sweep.scan(wanted, group[-1])
                     sweep.correct(-math.inf if search.any_one else FAIR)
                     sweep.fit_proposals(CLEAR)
-        if self.any_size and not search.smallest and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
+        if chooses_sizes and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
             sweep.scan([SMALLEST_IN_GROUP], SMALLEST_IN_GROUP)
-        sweep.drop_smaller()
-        sweep.correct(PROMISING if self.tries_faint and sweep.sure_radii else -math.inf)
+        sweep.keep_radii(sweep.radius_to_beat)
+        sweep.correct(FAIR if self.tries_faint and sweep.sure_radii else -math.inf)
         sweep.fit_proposals(LIKELY, self.most_failures + len(sweep.sure_radii))
         if sweep.sure_radii and self.tries_faint:
-            sweep.keep_companions()
+            sweep.keep_radii(max(sweep.sure_radii[-1] / ALIKE, sweep.radius_to_beat), sweep.sure_radii[0] * ALIKE)
+            sweep.correct(PROMISING)
             sweep.fit_proposals(POSSIBLE, self.most_failures)
         elif not sweep.sure_radii and (self.tries_faint or not self.scanner.classifier):  # the scores may be wrong
             sweep.fit_proposals(FAINT, self.most_failures)
         return sweep.candidates or [sweep.fit_next()]
 
-    def _radii(self, scene: Scene, usual: float, smallest: float | None) -> list[float]:
+    def _radii(self, scene: Scene, smallest: float | None) -> list[float]:
         """Those to scan for, largest first."""
         largest = max(0.6 * min(scene.size), 0.4 * scene.side)
         if self.any_size:
             low, high = SMALLEST_FACE, largest
         else:
+            usual = abs(self.usual_pose(scene)[0])
             low, high = min(self.radii[0], usual) / 2, min(max(self.radii[1], usual) * 2, max(largest, usual))
         low = max(smallest or low, CELL)
         return [low * SCALE_STEP**k for k in range(round(math.log(max(high / low, 1), SCALE_STEP)), -1, -1)]

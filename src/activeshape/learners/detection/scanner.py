@@ -2,16 +2,16 @@
 
 import cmath
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
-from ..._core.kernels.jit import kernel
+from ..._core.kernels.intrinsics import maximum, minimum
+from ..._core.kernels.jit import helper, kernel
 from ..._core.kernels.linear import Linear
 from ..._core.kernels.pyramid import Pyramid
 from ..._core.kernels.simd import LANES
@@ -25,22 +25,12 @@ FAINT, FAIR = 0.3, 0.55  # a proposal under FAINT is dropped, and a peak over FA
 ODDS_SPAN = 16.0  # part of the file format: the classifier's log odds on the object, less those on the background
 
 
-class Proposals(NamedTuple):
-    """(count, 2) poses and their scores, which are about 0 on the background and 1 on the object."""
+# A score, which is about 0 on the background and 1 on the object, and a pose. There are too few for arrays to pay.
+Proposal = tuple[float, complex, complex]
 
-    poses: np.ndarray
-    scores: np.ndarray
 
-    def where(self, which: np.ndarray) -> Proposals:
-        """Those of a mask."""
-        return Proposals(self.poses.compress(which, 0), self.scores[which])
-
-    def ranked(self) -> Proposals:
-        order = (-self.scores).argsort()
-        return Proposals(self.poses.take(order, 0), self.scores[order])
-
-    def joined(self, other: Proposals) -> Proposals:
-        return Proposals(np.concatenate([self.poses, other.poses]), np.concatenate([self.scores, other.scores]))
+def poses_of(proposals: Sequence[Proposal]) -> np.ndarray:
+    return np.array([proposal[1:] for proposal in proposals], complex).reshape(-1, 2)
 
 
 @storable("pose correction")
@@ -68,9 +58,11 @@ class PoseCorrection:
     def look(self, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
         return windows(pyramid, poses, self.side, self.zoom)
 
-    def apply(self, poses: np.ndarray, seen: np.ndarray) -> Proposals:
-        answers = self._answer(seen)
-        return Proposals(moved(poses, np.tanh(answers[:, :4], dtype=float)), answers[:, 4])  # tanh bounds a wild move
+    def apply(self, poses: np.ndarray, seen: np.ndarray, least: float = -math.inf) -> tuple[np.ndarray, np.ndarray]:
+        """The moved poses and their scores. Those that score under `least` are dropped, except the best."""
+        ends, scores = np.empty(poses.shape, complex), np.empty(len(poses))
+        count = _follow_answers(poses, self._answer(seen), least, ends, scores)
+        return ends[:count], scores[:count]
 
     @cached_property
     def _answer(self) -> Linear:
@@ -107,26 +99,29 @@ class HogScanner:
         if self.classifier is not None and len(self.classifier.weights) != length:
             raise ActiveShapeError(f"expected a classifier of {length} inputs in the detector, found another part")
 
-    def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> Proposals:
+    def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> list[Proposal]:
         """Rough poses of what may be objects of about these radii, in an image of this size."""
-        poses, scores = [], []
+        peaks = []
         for radius in radii:
             cell = radius / CELLS_PER_RADIUS
             for corner, columns, rows in _tiles(width, height, cell):
                 centre = corner + cell * complex(columns - 1, rows - 1) / 2
                 grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
                 for score, turn, column, row in self._templates.peaks(grid, FAIR):
-                    poses.append((cmath.rect(radius, self.turns[int(turn)]), corner + cell * complex(column, row)))
-                    scores.append(score)
-        return Proposals(np.array(poses, complex).reshape(-1, 2), np.array(scores))
+                    place = corner + cell * complex(column, row)
+                    peaks.append((score, cmath.rect(radius, self.turns[int(turn)]), place))
+        return peaks
 
-    def correct(self, pyramid: Pyramid, poses: np.ndarray) -> Proposals:
-        """The poses moved onto the objects near them. Those under `FAINT` are dropped, except the best."""
+    def correct(self, pyramid: Pyramid, peaks: Sequence[Proposal]) -> list[Proposal]:
+        """The peaks moved onto the objects near them. Those under `FAINT` are dropped, except the best."""
+        if not peaks:
+            return []
+        poses = poses_of(peaks)
         for correction in self.corrections:
-            poses, scores = correction.apply(poses, correction.look(pyramid, poses))
-            if min(listed := scores.tolist()) < FAINT:
-                poses, scores = Proposals(poses, scores).where(scores >= min(FAINT, max(listed)))
-        return Proposals(poses, self._rater.log_odds(correction.look(pyramid, poses)) if self._rater else scores)
+            poses, scores = correction.apply(poses, correction.look(pyramid, poses), FAINT)
+        if self._rater:
+            scores = self._rater.log_odds(correction.look(pyramid, poses))
+        return [(score, a, b) for score, (a, b) in zip(scores.tolist(), poses.tolist(), strict=True)]
 
     @cached_property
     def _templates(self) -> Templates:
@@ -165,9 +160,32 @@ def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:
 @kernel
 def _move(poses: np.ndarray, changes: np.ndarray) -> None:
     for i in range(poses.shape[0]):
-        scale, angle = math.exp(changes[i, 0].real), changes[i, 0].imag
-        changes[i, 0] = poses[i, 0] * complex(scale * math.cos(angle), scale * math.sin(angle))
-        changes[i, 1] = poses[i, 0] * changes[i, 1] + poses[i, 1]
+        changes[i, 0], changes[i, 1] = _moved(poses[i, 0], poses[i, 1], changes[i, 0], changes[i, 1])
+
+
+@helper
+def _moved(a: complex, b: complex, change: complex, shift: complex) -> tuple[complex, complex]:
+    scale, angle = math.exp(change.real), change.imag
+    return a * complex(scale * math.cos(angle), scale * math.sin(angle)), a * shift + b
+
+
+@kernel
+def _follow_answers(poses: np.ndarray, answers: np.ndarray, least: float, ends: np.ndarray, scores: np.ndarray) -> int:
+    best, count = -math.inf, 0
+    for i in range(poses.shape[0]):
+        best = maximum(answers[i, 4], best)
+    for i in range(poses.shape[0]):
+        if not answers[i, 4] < minimum(least, best):
+            change, shift = _bounded(answers[i, 0], answers[i, 1]), _bounded(answers[i, 2], answers[i, 3])
+            ends[count, 0], ends[count, 1] = _moved(poses[i, 0], poses[i, 1], change, shift)
+            scores[count], count = answers[i, 4], count + 1
+    return count
+
+
+@helper
+def _bounded(x: float, y: float) -> complex:
+    """Against a wild move."""
+    return complex(math.tanh(np.float64(x)), math.tanh(np.float64(y)))
 
 
 def moves_between(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:

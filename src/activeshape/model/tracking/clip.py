@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from ...geometry import distance
 from ..fit import Fit
 from ..model import Model
 from ..scene import Scene
-from .following import GREATEST_INTERVAL, Follower, Found, distance, for_video
+from .following import GREATEST_INTERVAL, Follower, Found, for_video
 from .identities import RETURN_DISTANCE
 from .joining import Cast, Choice, join
 from .steadying import Steadying

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry import to_complex, to_points
-from ..fit import OK, Fit
+from ...geometry import distance, to_complex, to_points
+from ..fit import OK, SURE, Fit
 from ..model import Model
 from ..scene import Scene
 from ..selection import Policy, radius_of, same_object, select
@@ -69,7 +69,7 @@ class Follower:
         is_offline: bool = False,
         **search: Any,
     ) -> None:
-        self._model, self._without_restarts = model, replace(model, restarts=0)
+        self._model = model
         first, *later = model.stages
         self._firm = replace(model, stages=(first.firm(), *later)) if hasattr(first, "firm") else None
         self._max_objects, self._min_score = max_objects, min_score
@@ -125,7 +125,7 @@ class Follower:
         last = lead.fit
         if lead.missed:
             return held_to(self._min_score, self._model.refine(scene, self._model.plausible(last)))
-        fit = self._without_restarts.fit(scene, start=self._mean_at(last, lead.step))
+        fit = self._model.follow(scene, self._mean_at(last, lead.step))
         if self._firm and len(self._leads) > 1 and 0 < STRETCHED * lead.size < radius_of(fit):
             firm = self._firm.fit(scene, start=self._mean_at(last, lead.step, lead.size))
             fit = firm if firm.ok else fit
@@ -160,13 +160,18 @@ class Follower:
         fits = [held_to(self._min_score, fit) for fit in self._candidates(scene)]
         for fit in (fit for fit in fits if fit.ok):
             if (index := _index_of(fit, objects)) is None:
-                objects.append(fit)
+                objects.append(fit if self._firm else self._as_followed(scene, fit))
             elif self._mends(fit, objects[index]):
                 objects[index] = fit
         del objects[self._max_objects or len(objects) :]
         if not objects:
             self._stillness.note(scene)
         return [fit for fit in fits if not fit.ok]
+
+    def _as_followed(self, scene: Scene, fit: Fit) -> Fit:
+        """A cascade's points depend a little on its start, so a new object is fitted as it will be from now on."""
+        again = self._model.follow(scene, self._mean_at(fit, 0j))
+        return again if again.ok and again.score >= max(SURE, self._min_score) else fit
 
     def _mends(self, fit: Fit, followed: Fit) -> bool:
         is_elsewhere = distance(fit.points, followed.points) > SLIPPED * self._model.radius(fit.points)
@@ -183,12 +188,6 @@ def held_to(min_score: float, fit: Fit) -> Fit:
     if fit.ok and fit.score < min_score:
         return replace(fit, ok=False, reason=f"its score is below {min_score:g}")
     return fit
-
-
-def distance(points: np.ndarray, others: np.ndarray) -> float:
-    """The root mean square distance between the points of two shapes."""
-    apart = points - others
-    return math.sqrt(np.vdot(apart, apart) / len(apart))
 
 
 def _centre(fit: Fit) -> complex:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...geometry import distance
 from ..fit import Fit
 from ..model import Model
 from .appearance import Appearance, Cuts, difference
-from .following import AWAITED, distance
+from .following import AWAITED
 
 # Distances are in radii of the shape.
 REACH = 1.0  # from where an object is expected, in one frame
