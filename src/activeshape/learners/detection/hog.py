@@ -110,7 +110,8 @@ def _cells(
         for row in range(rows - 3):
             for column in range(columns - 3):
                 energy, at = splat(9 * FLAT * POOLED_UNIT * POOLED_UNIT), (row + 2) * columns + column + 2
-                for y in range(at - columns, at + 2 * columns, columns):
+                for k in range(3):  # a fixed count, so that it is unrolled
+                    y = at + (k - 1) * columns
                     energy = energy + broadcast(energies, y - 1) + broadcast(energies, y) + broadcast(energies, y + 1)
                 cell = load(sums, at * LANES) * splat(3) * inverse_sqrt(energy)
                 store(out, ((i * (rows - 3) + row) * (columns - 3) + column) * LANES, sqrt(abs(cell)))

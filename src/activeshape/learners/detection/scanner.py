@@ -101,15 +101,14 @@ class HogScanner:
 
     def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> list[Proposal]:
         """Rough poses of what may be objects of about these radii, in an image of this size."""
-        peaks = []
+        peaks, turns = [], self.turns.tolist()
         for radius in radii:
             cell = radius / CELLS_PER_RADIUS
             for corner, columns, rows in _tiles(width, height, cell):
                 centre = corner + cell * complex(columns - 1, rows - 1) / 2
                 grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
                 for score, turn, column, row in self._templates.peaks(grid, FAIR):
-                    place = corner + cell * complex(column, row)
-                    peaks.append((score, cmath.rect(radius, self.turns[int(turn)]), place))
+                    peaks.append((score, cmath.rect(radius, turns[int(turn)]), corner + cell * complex(column, row)))
         return peaks
 
     def correct(self, pyramid: Pyramid, peaks: Sequence[Proposal]) -> list[Proposal]:

@@ -138,4 +138,10 @@ def _peaks(
                 lower = peak[0]
                 for k in range(FAINT_PEAKS):
                     leaders[k], lower = maximum(leaders[k], lower), minimum(leaders[k], lower)
-    return count
+    kept = 0
+    for at in range(0, 4 * count, 4):  # most of the early ones have been overtaken
+        peak = after(out, at)
+        if peak[0] >= minimum(leaders[FAINT_PEAKS - 1], clear) - doubt:
+            out[kept, 0], out[kept, 1], out[kept, 2], out[kept, 3] = peak[0], peak[1], peak[2], peak[3]
+            kept += 1
+    return kept
