@@ -189,12 +189,10 @@ def test_only_a_small_face_leads_to_a_search_for_smaller_ones(face, monkeypatch,
     assert min(scanned) == pytest.approx(finest, abs=0.1)
 
 
-@pytest.mark.parametrize(("width", "min_size", "finest"), [(1700, None, 32), (1700, 40, 14.8), (600, None, 16)])
-def test_no_face_is_sought_far_behind_a_close_one_unless_that_is_asked_for(face, monkeypatch, width, min_size, finest):
-    scanned, scan = [], Sweep.scan
-    monkeypatch.setattr(Sweep, "scan", lambda self, radii, last: scanned.extend(radii) or scan(self, radii, last))
-    assert len(asm.locate(resized(face, width)[0][:3600, :3600], min_size=min_size)) == 1
-    assert min(scanned) == pytest.approx(finest, abs=0.1)
+def test_a_small_face_is_found_beside_one_that_is_thirty_times_as_wide(face):
+    close, far = resized(face, 1700)[0][:3600, :3600].copy(), resized(face, 56)[0]
+    close[: len(far), : far.shape[1]] = far
+    assert len(asm.locate(close)) == 2
 
 
 @pytest.mark.parametrize("degrees", [-30, 30, 60, 90, 180])

@@ -25,9 +25,7 @@ SCALE_STEP = math.sqrt(2)
 SMALLEST_FACE = 16.0  # a scan also finds faces that are a sixth smaller
 SMALLEST_IN_GROUP = 10.6
 SMALL_FACE = 37.0  # a photo with a smaller one may be of a group
-DEEPEST = 20  # a face that is so many times smaller than another is too far behind it to be in focus
 ALIKE = 1.5  # the most that the sizes of faces side by side differ, as a rule
-SIZES_AT_ONCE = 9  # all those of an ordinary photo, as sorting their peaks together saves work
 ROUTINE_PIXELS = 2_000_000  # about the most in the scans that come first
 CLEAR = 0.8  # a proposal with this score is fitted at once, because a sure fit saves later work
 LIKELY = 0.6  # fits from proposals under this are more often wrong than right
@@ -90,19 +88,17 @@ class HogDetector:
     def _search(self, scene: Scene, fit: FitStarts, search: Search) -> list[Fit]:
         """Large sizes come first. The search ends early only when no smaller object could be among those wanted."""
         sweep, radii = Sweep(self, scene, fit, search), self._radii(scene, search.smallest)
-        chooses_sizes = self.any_size and not search.smallest
         # A power of two, because a JPEG decodes quickly at those reductions.
         pixel = 2.0 ** round(math.log2(scene.side / math.sqrt(ROUTINE_PIXELS)))
         may_stop = search.max_objects or search.any_one
         coarse = max(sum(radius >= PIXELS_PER_RADIUS * pixel for radius in radii), 1) if may_stop else 0
         for group in radii[:coarse], radii[coarse:]:
-            for batch in itertools.batched(group, 3 if search.max_objects else SIZES_AT_ONCE, strict=False):
-                least = max(sweep.radius_to_beat, chooses_sizes * max(sweep.sure_radii, default=0) / DEEPEST)
-                if wanted := [radius for radius in batch if radius * math.sqrt(SCALE_STEP) > least]:
-                    sweep.scan(wanted, group[-1])
+            for batch in itertools.batched(group, 3 if search.max_objects else len(radii), strict=False):
+                if batch[0] * math.sqrt(SCALE_STEP) > sweep.radius_to_beat:
+                    sweep.scan(batch, group[-1])
                     sweep.correct(-math.inf if search.any_one else FAIR)
                     sweep.fit_proposals(CLEAR)
-        if chooses_sizes and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
+        if self.any_size and not search.smallest and radii[-1] > sweep.radius_to_beat and _may_be_group(scene, sweep):
             sweep.scan([SMALLEST_IN_GROUP], SMALLEST_IN_GROUP)
         sweep.keep_radii(sweep.radius_to_beat)
         sweep.correct(FAIR if self.tries_faint and sweep.sure_radii else -math.inf)
