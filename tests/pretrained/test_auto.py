@@ -98,7 +98,9 @@ def test_with_few_points_a_cascade_that_only_ties_is_not_kept(exacting, groundwo
     monkeypatch.setattr(contest, "FEW_POINTS", len(groundwork.model.scheme))
     monkeypatch.setattr(contest, "EXACT_WITH_FEW", 0)
     model = contest.best_method(costing(groundwork, 0.1), {"network": contender(groundwork, 1)})
-    assert model.training.method == "network"
+    assert model.training.method == "network" and "too few images" not in model.training.choice
+    record = contest.best_method(costing(groundwork, 0.085), {"network": contender(groundwork, 1)}).training
+    assert record.method == "network" and "too few images" in record.choice
 
 
 def test_specks_are_not_given_to_pretrained(exacting, groundwork, monkeypatch):

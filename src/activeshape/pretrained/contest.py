@@ -66,6 +66,8 @@ def best_method(groundwork: Groundwork, methods: Mapping[str, Callable[[], Conte
         winner = _winner(costs := _comparable(contenders), contenders)
         model = model or contenders[winner].trial.model
         remarks.append("Training was stopped early.")
+    if costs[winner] > AS_GOOD * min(costs.values()):
+        remarks.insert(0, "The test has too few images to trust the lowest of them.")
     errors = ", ".join(f"{name} {each:.1%}" for name, each in costs.items())
     why = f"on held-out images, the errors were: {errors}. They count missed objects and wrong fits too."
     return _chosen(model, winner, " ".join([why if len(costs) > 1 else "no other method was trained.", *remarks]))
