@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
+from typing import NamedTuple
 
 from .._core.errors import ActiveShapeError
 from .inputs import Input
@@ -20,17 +21,29 @@ Frames = Generator[Outcome]  # the outcomes of an input's frames
 _frames: Frames  # in a worker process
 
 
+class _Begun(NamedTuple):
+    item: Input
+    outcome: Outcome
+    frames: Frames | None
+    process: Executor | None
+
+    @property
+    def is_file(self) -> bool:
+        return _is_file(self.item, self.outcome)
+
+
 def with_frames(
     job: Job, cores: int, inputs: Iterable[tuple[Input, Outcome]]
 ) -> Generator[tuple[Input, Outcome, Frames | None]]:
     """Each input with the outcomes of its frames, if it has any. While one video is awaited, the next have begun."""
     count, frames_so_far = min(cores, 1 + MOST_PROCESSES), 0
-    queue: deque[tuple[Input, Outcome, Frames | None, Executor | None]] = deque()
+    queue: deque[_Begun] = deque()
     idle: list[Executor] = []
 
     def oldest() -> Iterator[tuple[Input, Outcome, Frames | None]]:
-        yield queue[0][:3]
-        *_, frames, process = queue.popleft()
+        item, outcome, frames, process = queue[0]
+        yield item, outcome, frames
+        queue.popleft()
         if frames:
             frames.close()
         if process:
@@ -41,8 +54,8 @@ def with_frames(
             for item, outcome in inputs:
                 frames = process = None
                 if _is_file(item, outcome):
-                    frames_so_far += _length(item) if count > 1 else 0
-                    is_busy = any(_is_file(*each[:2]) and not each[3] for each in queue)
+                    frames_so_far += _length(item) if count > 1 and frames_so_far < MANY_FRAMES else 0
+                    is_busy = any(each.is_file and not each.process for each in queue)
                     # This process takes one video itself, and all of them if they share a GPU.
                     if frames_so_far >= MANY_FRAMES and not job.is_on_gpu and is_busy:
                         process = idle.pop() if idle else new_process(cleanup)
@@ -51,15 +64,15 @@ def with_frames(
                     from .sequences import outcomes
 
                     frames = outcomes(job, item, None)
-                queue.append((item, outcome, frames, process))
-                while queue and (len(queue) >= count or not _is_file(*queue[0][:2])):
+                queue.append(_Begun(item, outcome, frames, process))
+                while queue and (len(queue) >= count or not queue[0].is_file):
                     yield from oldest()
             while queue:
                 yield from oldest()
         finally:
-            for _, _, frames, _ in queue:
-                if frames:
-                    frames.close()
+            for each in queue:
+                if each.frames:
+                    each.frames.close()
 
 
 def _is_file(item: Input, outcome: Outcome) -> bool:
