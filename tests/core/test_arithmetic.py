@@ -51,8 +51,8 @@ def test_a_linear_map_keeps_three_digits_at_any_scale(seed, eights, outputs, sca
     rng = np.random.default_rng(seed)
     weights, bias = rng.normal(size=(8 * eights, outputs)), scale * rng.normal(size=outputs)
     inputs = np.float32(scale * rng.normal(size=(3, 8 * eights)))
-    found = Linear.of(weights, bias)(inputs, 0.0)[:, :outputs]
-    assert found == pytest.approx((inputs @ weights + bias).clip(0), abs=1e-3 * scale * np.sqrt(8 * eights))
+    found = Linear.of(weights, bias)(inputs)[:, :outputs]
+    assert found == pytest.approx(inputs @ weights + bias, abs=1e-3 * scale * np.sqrt(8 * eights))
 
 
 def test_the_largest_weights_and_inputs_do_not_overflow():

@@ -1,5 +1,6 @@
 """Each fast kernel against a slow, obvious reference."""
 
+import dataclasses
 import platform
 import re
 
@@ -18,8 +19,8 @@ from activeshape._core.kernels.pairs import LARGEST
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
 from activeshape.learners.cascade.stage import RegressionStage
-from activeshape.learners.confidence import confidence as confidence
-from activeshape.learners.detection import sliding
+from activeshape.learners.confidence import assessor
+from activeshape.learners.detection import scanner
 from activeshape.learners.detection.hog import windows
 from activeshape.learners.oriented import chain
 from activeshape.learners.oriented import descriptor as oriented
@@ -135,7 +136,7 @@ def test_the_confidence_model(drawn_model):
         signs += [match, np.hypot(x, y), scoring.neighbours @ match, scoring.neighbours @ np.hypot(x, y)]
         whole += [signs[-4].mean(), signs[-3].mean(), signs[-2].min(), signs[-1].max()]
     each, score, *_ = scoring.assess(View(view, Scene(IMAGE)), points)
-    window = windows(view, np.hstack(pose(scoring.profiles[0].mean, points))[None], *confidence.WINDOW)[0]
+    window = windows(view, np.hstack(pose(scoring.profiles[0].mean, points))[None], *assessor.WINDOW)[0]
     assert special.logit(score) - window @ scoring.window_weights == pytest.approx(
         scoring.fit_weights @ [*whole, *np.ravel(signs[::4]), 1], abs=1e-3
     )
@@ -149,10 +150,10 @@ def test_the_confidence_model(drawn_model):
 @pytest.mark.parametrize(
     ("kernel", "instruction"),
     [
-        (chain._run, "sqrtps"),
-        (chain._run, "pmaddwd|vpdpwssd"),
-        (sliding._peaks, "pmaddubsw|vpdpbusd"),
-        (pyramid._halvings, "psrl[wd]"),
+        (assessor.fit, "sqrtps"),
+        (assessor.fit, "pmaddwd|vpdpwssd"),
+        (scanner._scan, "pmaddubsw|vpdpbusd"),
+        (pyramid._around, "psrl[wd]"),
     ],
 )
 def test_kernels_use_vector_instructions_and_release_the_gil(kernel, instruction, drawn_model):
@@ -160,3 +161,11 @@ def test_kernels_use_vector_instructions_and_release_the_gil(kernel, instruction
     fresh = numba.njit(kernel.signatures[0], **jit.OPTIONS)(kernel.py_func)  # cached code cannot be inspected
     assert re.search(instruction, fresh.inspect_asm(fresh.signatures[0]))
     assert kernel.targetoptions["nogil"]
+
+
+@pytest.mark.parametrize("inflation", [1, 1.1])
+def test_a_fit_in_one_call_is_the_same_as_step_by_step(drawn_model, inflation):
+    model = dataclasses.replace(drawn_model, inflation=inflation)
+    whole, stepped = (model.fit(IMAGE, start=SHAPE + 3, keep_steps=keep) for keep in (False, True))
+    assert whole.points == pytest.approx(stepped.points) and whole.score == pytest.approx(stepped.score)
+    assert whole.confidence == pytest.approx(stepped.confidence)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import activeshape as asm
+from activeshape._core.kernels.jit import allocating_kernel
 from activeshape._core.kernels.linear import Linear
-from activeshape.learners.confidence.perceptron import FitPerceptron
+from activeshape.learners.confidence.perceptron import FitPerceptron, forward
 
 
 def test_the_fit_network_agrees_with_plain_arithmetic():
@@ -17,7 +18,7 @@ def test_the_fit_network_agrees_with_plain_arithmetic():
     units = np.maximum(codes.ravel() @ hidden[0, :-1] + hidden[0, -1], 0)
     odds = units @ output[0, :-1] + output[0, -1]
     network = FitPerceptron(*(Linear.pack(layer, np.int8) for layer in (local, hidden, output)))
-    fit_odds, uncovered = network.assess(descriptors.reshape(2, 3, 80))
+    fit_odds, *uncovered = allocating_kernel(forward)(network.packed(), descriptors.reshape(2, 3, 80))
     assert fit_odds == pytest.approx(odds[0], abs=0.1)
     assert uncovered == pytest.approx(odds[1:], abs=0.1)
 

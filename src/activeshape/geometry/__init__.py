@@ -145,3 +145,12 @@ def frame_of(mean: np.ndarray, points: np.ndarray) -> tuple[float, float, float,
 
 
 _frame_of = kernel(frame_of)
+
+
+@kernel
+def inflate(mean: np.ndarray, points: np.ndarray, factor: float) -> None:
+    """Multiply a shape's difference from a standardised mean at its pose, in place."""
+    cosine, sine, x, y = frame_of(mean, points)
+    for i in range(points.shape[0] * (factor != 1)):
+        points[i, 0] += (factor - 1) * (points[i, 0] - (cosine * mean[i, 0] - sine * mean[i, 1] + x))
+        points[i, 1] += (factor - 1) * (points[i, 1] - (sine * mean[i, 0] + cosine * mean[i, 1] + y))

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..geometry import pose_of_mean, to_complex, to_points
+from ..geometry import inflate
 from .fit import Fit
-from .protocols import Start
+from .protocols import Assessment, Start
 from .restarts import settled, unless_upside_down, with_restarts
 from .scene import Scene, View
 from .stages import Stages
@@ -34,13 +34,14 @@ class Fitter:
     def from_detector(self, starts: Sequence[Start], keep_steps: bool = False) -> list[Fit]:
         model = self._model
         views = [scene.view(points, model.resolution, step) for scene, points, step in starts]
-        steps = [[start.points] if keep_steps else None for start in starts]
-        shapes = self._all.run_all(views, [start.points for start in starts], steps)
-        fits = [self._scored(view, None, shape, kept) for view, shape, kept in zip(views, shapes, steps, strict=True)]
-        if not model.restarts:
-            return fits
-        runs = (partial(self._run, self._all, view, None, keep_steps) for view in views)
-        return [self._upright(run, fit) for run, fit in zip(runs, fits, strict=True)]
+        runs = [partial(self._run, self._all, view, None, keep_steps) for view in views]
+        if self._all.take_batches:
+            steps = [[start.points] if keep_steps else None for start in starts]
+            shapes = self._all.run_all(views, [start.points for start in starts], steps)
+            fits = [self._scored(view, None, end, kept) for view, end, kept in zip(views, shapes, steps, strict=True)]
+        else:
+            fits = [run(start.points) for run, start in zip(runs, starts, strict=True)]
+        return list(map(self._upright, runs, fits, strict=True)) if model.restarts else fits
 
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         """A user's start may be poor, so other starts are tried if the fit is doubtful."""
@@ -61,20 +62,25 @@ class Fitter:
         return fit
 
     def _run(self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray) -> Fit:
+        model = self._model
+        if pins is None and not keep_steps and stages.joined and hasattr(model.confidence_model, "assess_after"):
+            return self._fit(*model.confidence_model.assess_after(stages.joined, float(model.inflation), view, start))
         steps = [start] if keep_steps else None
         return self._scored(view, pins, stages.run(view, start, pins, steps), steps)
 
     def _scored(self, view: View, pins: np.ndarray | None, points: np.ndarray, steps: list[np.ndarray] | None) -> Fit:
         model = self._model
         if model.inflation != 1:
-            mean, z = to_complex(model.shape_model.mean), to_complex(points)
-            a, b = pose_of_mean(model.shape_model.mean, points)
-            points = to_points(z + (model.inflation - 1) * (z - a * mean - b))
+            inflate(model.shape_model.mean, points := points.copy(), float(model.inflation))
             steps = steps and [*steps[:-1], points]
         if pins is not None:
             points = model.correction.apply(points, pins)
-        confidence, score, reason, absent = model.confidence_model.assess(view, points)
+        assessment = model.confidence_model.assess(view, points)
         if pins is not None:
-            confidence[np.isfinite(pins[:, 0])] = 1
-            absent = tuple(point for point in absent if np.isnan(pins[point, 0]))
-        return Fit(points, confidence, score, not reason, reason, model.scheme, tuple(steps or ()), absent=absent)
+            assessment.confidence[np.isfinite(pins[:, 0])] = 1
+            assessment = assessment._replace(absent=tuple(k for k in assessment.absent if np.isnan(pins[k, 0])))
+        return self._fit(points, assessment, tuple(steps or ()))
+
+    def _fit(self, points: np.ndarray, assessment: Assessment, steps: tuple[np.ndarray, ...] = ()) -> Fit:
+        confidence, score, reason, absent = assessment
+        return Fit(points, confidence, score, not reason, reason, self._model.scheme, steps, absent=absent)

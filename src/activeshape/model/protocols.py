@@ -72,6 +72,13 @@ class Stage(Protocol):
         """
 
 
+class Joined(Protocol):
+    """Several stages as one compiled call. A stage may offer that by a method `joined(later_stages)`."""
+
+    def run(self, view: View, points: np.ndarray, steps: list[np.ndarray] | None) -> np.ndarray:
+        """As `Stage.run`, with no pins."""
+
+
 class Assessment(NamedTuple):
     """These fields of a `Fit`. It is ok if there is no reason."""
 
@@ -89,6 +96,8 @@ class Assessment(NamedTuple):
 
 
 class ConfidenceModel(Protocol):
+    """It may also offer `assess_after`, which runs `Joined` stages in the same compiled call."""
+
     @property
     def resolution(self) -> float: ...
 

@@ -1,16 +1,14 @@
 """Running a model's stages, one after another."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry import radius
 from ..geometry.shape_model import ShapeModel
-from .protocols import Stage
+from .protocols import Joined, Stage
 from .scene import View
-
-Joined = Callable[[View, np.ndarray, list[np.ndarray] | None], np.ndarray]  # `Stage.run` of several, with no pins
 
 PIN_SLACK = 0.2  # in radii. The stages ignore a pin that is nearer than this, as it would only disturb them
 
@@ -40,21 +38,24 @@ class Stages:
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None = None, steps: list[np.ndarray] | None = None
     ) -> np.ndarray:
-        if pins is None and self._joined:
-            return self._joined(view, points, steps)
+        if pins is None and self.joined:
+            return self.joined.run(view, points, steps)
         return run_stages(self._stages, self._shape_model, view, points, pins, steps)
+
+    @property
+    def take_batches(self) -> bool:
+        return hasattr(self._stages[0], "run_all")
 
     def run_all(
         self, views: Sequence[View], shapes: Sequence[np.ndarray], steps: Sequence[list[np.ndarray] | None]
     ) -> list[np.ndarray]:
-        """`run` for several objects. The first stage takes them as one batch if it can."""
+        """`run` for several objects, if the stages `take_batches`. Only the first one does."""
         first, *later = self._stages
-        if not hasattr(first, "run_all"):
-            return [self.run(view, shape, None, kept) for view, shape, kept in zip(views, shapes, steps, strict=True)]
+        assert hasattr(first, "run_all")
         begun = zip(views, first.run_all(views, shapes, steps), steps, strict=True)
         return [run_stages(later, self._shape_model, view, shape, None, kept) for view, shape, kept in begun]
 
     @cached_property
-    def _joined(self) -> Joined | None:
+    def joined(self) -> Joined | None:
         first, *later = self._stages
         return first.joined(later) if hasattr(first, "joined") else None

@@ -1,6 +1,5 @@
 """Linear maps with weights of 8 or 16 bits: a fraction of the file, and of the memory traffic of a fit."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +9,12 @@ import numpy as np
 from ..checks import expect
 from ..errors import ActiveShapeError
 from ..storage import storable
-from .intrinsics import after, maximum, prefetch
-from .jit import helper, kernel
+from .intrinsics import maximum, prefetch
+from .jit import allocating_helper, allocating_kernel, helper
 from .pairs import LARGEST, WORDS, broadcast_pair, dot, floats, load_pairs, store_words
 from .simd import LANES, greatest, load, splat, store
+
+Paired = tuple[np.ndarray, np.ndarray]  # see `Linear.paired`
 
 AHEAD = 2048  # weights are asked for so early, because other programs push them out of the cache between two fits
 
@@ -64,46 +65,38 @@ class Linear:
         """The groups of each, in order."""
         return cls(np.concatenate([each.weights for each in maps]), np.concatenate([each.scales for each in maps]))
 
-    def paired(self) -> tuple[np.ndarray, np.ndarray]:
-        """What `apply` takes: (groups, blocks, pairs of inputs, 16) weights for a multiple of 8 inputs, and scales."""
+    def paired(self) -> Paired:
+        """What kernels take: (groups, blocks, pairs of inputs, 16) weights for a multiple of 8 inputs, and scales."""
         groups, blocks, length, _ = self.weights.shape
         pairs = np.zeros((groups, blocks, -(-length // LANES) * LANES // 2, LANES, 2), self.weights.dtype)
         pairs[:, :, : length // 2, :, 0] = self.weights[:, :, 0::2]
         pairs[:, :, : length // 2, :, 1] = self.weights[:, :, 1::2]
         return pairs.reshape(*pairs.shape[:3], WORDS), self.scales
 
-    def __call__(self, inputs: np.ndarray, floor: float = -math.inf) -> np.ndarray:
-        """(rows, outputs), none under `floor`, from float32 rows that hold all the groups' inputs, a multiple of 8."""
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        """(rows, outputs) from float32 rows that hold all the groups' inputs, a multiple of 8."""
         assert inputs.shape[1] == 2 * self._paired[0].shape[2] * len(self.weights)
-        out = np.empty((len(inputs), self.scales.size // 2), np.float32)
-        _apply_rows(*self._paired, inputs, floor, np.empty(inputs.shape[1], np.int16), out)
-        return out
+        return _apply_rows(self._paired, inputs)
 
     _paired = cached_property(paired)
 
 
-@kernel
-def _apply_rows(
-    weights: np.ndarray, scales: np.ndarray, inputs: np.ndarray, floor: float, words: np.ndarray, out: np.ndarray
-) -> None:
+@allocating_helper
+def apply_rows(maps: Paired, inputs: np.ndarray) -> np.ndarray:
+    """For kernels: calling a `Linear`."""
+    out, words = np.empty((inputs.shape[0], maps[1].size // 2), np.float32), np.empty(inputs.shape[1], np.int16)
     for row in range(inputs.shape[0]):
-        source, target = after(inputs, row * inputs.shape[1]), after(out, row * out.shape[1])
-        apply(weights, scales, 0, weights.shape[0], source, words, target)
-    for at in range(0, out.size, LANES):
-        store(out, at, maximum(load(out, at), splat(floor)))
+        apply(maps, 0, maps[0].shape[0], inputs[row], words, out[row])
+    return out
+
+
+_apply_rows = allocating_kernel(apply_rows)
 
 
 @helper
-def apply(
-    weights: np.ndarray,
-    scales: np.ndarray,
-    first: int,
-    groups: int,
-    inputs: np.ndarray,
-    words: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """For kernels: so many groups of `inputs`, through the `paired` maps from the `first`. `words` is int16 room."""
+def apply(maps: Paired, first: int, groups: int, inputs: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
+    """For kernels: so many groups of `inputs`, through the maps from the `first`. `words` is int16 room."""
+    weights, scales = maps
     blocks, length = weights.shape[1], 2 * weights.shape[2]
     peaks = splat(1e-20)
     for at in range(0, groups * length, LANES):

@@ -41,21 +41,10 @@ class Pyramid(NamedTuple):
 
         The image is C-contiguous grey or RGB. With a `reach` in radii, it is the same pyramid cut down to about that.
         """
+        image = image.reshape(image.shape[0], image.shape[1], -1)
         if min(image.shape[:2]) < LEAST:
-            image = np.pad(
-                image, [(0, max(LEAST - side, 0) * (axis < 2)) for axis, side in enumerate(image.shape)], "edge"
-            )
-        levels, (rows, columns) = np.empty((MOST_LEVELS, LEVEL)), image.shape[:2]
-        x, y, width, height, kept, size, spare = _plan(points, float(resolution), margin, reach, columns, rows, levels)
-        pixels, whole = np.empty(spare + size, np.uint8), width * height if levels[0, 3] == 1 else 0
-        if image.ndim == 3:
-            grey = pixels[:whole].reshape(height, width) if whole else np.empty((height, width), np.uint8)
-            _luminance(read_only(image), x, y, grey)
-            image, x, y = grey, 0, 0
-        elif whole:
-            pixels[:whole].reshape(height, width)[:] = image[y : y + height, x : x + width]
-        _halvings(read_only(image), x, y, width, height, pixels[whole:])
-        return cls(pixels[spare:].copy() if spare else pixels, levels[:kept])
+            image = np.pad(image, [*((0, max(LEAST - side, 0)) for side in image.shape[:2]), (0, 0)], "edge")
+        return cls(*_around(read_only(image), points, float(resolution), float(margin), float(reach)))
 
     def transformed(self, matrix: np.ndarray) -> Pyramid:
         """The same pixels, as if the image had been warped by a 2 x 3 matrix: mirrored, for one."""
@@ -77,15 +66,14 @@ class Pyramid(NamedTuple):
 def luminance(rgb: np.ndarray) -> np.ndarray:
     """The grey of a C-contiguous uint8 image of eight pixels or more, as Pillow gives it, in a fraction of the time."""
     grey = np.empty(rgb.shape[:2], np.uint8)
-    _luminance(read_only(rgb.reshape(1, -1, 3)), 0, 0, grey.reshape(1, -1))
+    _luminance(read_only(rgb.reshape(1, -1, 3)), 0, 0, grey.size, 1, grey.reshape(-1))
     return grey
 
 
 @kernel
-def _luminance(rgb: np.ndarray, column: int, row: int, out: np.ndarray) -> None:
+def _luminance(rgb: np.ndarray, column: int, row: int, width: int, height: int, out: np.ndarray) -> None:
     """Of a region that is at least eight pixels wide."""
-    width = out.shape[1]
-    for y in range(out.shape[0]):
+    for y in range(height):
         for step in range(0, width, LANES):
             x = minimum(step, width - LANES)
             at = 3 * ((row + y) * rgb.shape[1] + column + x)
@@ -188,12 +176,23 @@ def _span(low: float, high: float, margin: float, reach: float, block: int, leng
     return first, maximum(last + 1 - first, LEAST)
 
 
-@kernel
+@allocating_kernel
+def _around(
+    image: np.ndarray, points: np.ndarray, resolution: float, margin: float, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    levels = np.empty((MOST_LEVELS, LEVEL))
+    column, row, width, height, kept, size, spare = _plan(image, points, resolution, margin, reach, levels)
+    pixels = np.empty(size, np.uint8)
+    _halvings(image, column, row, width, height, levels[0, 3] == 1, np.empty(spare, np.uint8), pixels)
+    return pixels, levels[:kept]
+
+
+@helper
 def _plan(
-    points: np.ndarray, resolution: float, margin: float, reach: float, columns: int, rows: int, levels: np.ndarray
+    image: np.ndarray, points: np.ndarray, resolution: float, margin: float, reach: float, levels: np.ndarray
 ) -> tuple[int, ...]:
     """Write the rows of the levels that are worth keeping, and give the region and the size of each thing."""
-    count = points.shape[0]
+    count, rows, columns = points.shape[0], image.shape[0], image.shape[1]
     left, top, right, bottom, x, y, square = math.inf, math.inf, -math.inf, -math.inf, 0.0, 0.0, 0.0
     for i in range(count):
         u, v = points[i, 0], points[i, 1]
@@ -211,7 +210,7 @@ def _plan(
         area, scale = (width >> shift) * (height >> shift), 1 / (1 << shift)
         # The 15% allows for an object smaller than the points say.
         if side >> shift >= 4 and radius / resolution * scale > 1.15 * LONGEST_STEP:
-            spare += area if shift else 0
+            spare += area if shift or image.shape[2] == 3 else 0
         else:
             level = after(levels, kept * LEVEL)
             level[0], level[1], level[2] = size, width >> shift, height >> shift
@@ -231,12 +230,38 @@ def _halve(upper: np.ndarray, lower: np.ndarray, width: int, out: np.ndarray) ->
         out[x] = (upper[left] + upper[right] + lower[left] + lower[right] + one + one) >> (one + one)
 
 
-@kernel
-def _halvings(image: np.ndarray, column: int, row: int, width: int, height: int, out: np.ndarray) -> None:
-    """Write each halving of a region after the last, down to a side of two or three pixels."""
-    source, stride, target = after(image, row * image.shape[1] + column), image.shape[1], after(out, 0)
+@kernel  # likewise
+def _copy(source: np.ndarray, width: int, out: np.ndarray) -> None:
+    for x in range(np.uint64(width)):
+        out[x] = source[x]
+
+
+@helper
+def _halvings(
+    image: np.ndarray,
+    column: int,
+    row: int,
+    width: int,
+    height: int,
+    is_whole: bool,
+    spare: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Write a region in grey, and each halving after the last, down to a side of two or three pixels.
+
+    The levels that are too fine to keep fill `spare`. A grey region is not copied unless it is kept whole.
+    """
+    source, stride = after(image, row * image.shape[1] + column), image.shape[1]
+    target = after(spare if spare.size else out, 0)
+    if image.shape[2] == 3 or is_whole:
+        if image.shape[2] == 3:
+            _luminance(image, column, row, width, height, target)
+        else:
+            for y in range(height):
+                _copy(after(source, y * stride), width, after(target, y * width))
+        source, stride, target = target, width, after(target, width * height)
     while minimum(width, height) >= 4:
-        width, height = width >> 1, height >> 1
+        width, height, target = width >> 1, height >> 1, target if target.size else after(out, 0)
         for y in range(height):
             _halve(after(source, 2 * y * stride), after(source, (2 * y + 1) * stride), width, after(target, y * width))
         source, stride, target = target, width, after(target, width * height)

@@ -12,7 +12,7 @@ Notes:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from ..._core.kernels.linear import Linear
 from ..._core.storage import storable
 from ...model.protocols import Stage
 from ...model.scene import View
-from ...model.stages import Joined
 from ..oriented.chain import Chain
 from ..oriented.descriptor import OrientedDescriptor
 
@@ -68,15 +67,15 @@ class RegressionStage:
     def run(
         self, view: View, points: np.ndarray, pins: np.ndarray | None, steps: list[np.ndarray] | None
     ) -> np.ndarray:
-        return self._alone(view, points, steps)
+        return self._alone.run(view, points, steps)
 
-    def joined(self, later: Sequence[Stage]) -> Joined | None:
+    def joined(self, later: Sequence[Stage]) -> Chain | None:
         """This stage and the later ones as one call, if they differ only in their resolution and weights."""
         stages = [self, *(stage for stage in later if isinstance(stage, RegressionStage) and self._is_like(stage))]
         if len(stages) <= len(later):
             return None
         profiles, local, hidden, output = zip(*((s.profile, s.local, s.hidden, s.output) for s in stages), strict=True)
-        return partial(_moved, Chain(profiles, local, self.code_count, hidden, output, self.settled))
+        return Chain.of(profiles, local, self.code_count, hidden, output, self.settled)
 
     def _is_like(self, other: RegressionStage) -> bool:
         shapes = [
@@ -86,9 +85,5 @@ class RegressionStage:
         return self.profile.is_like(other.profile) and shapes[0] == shapes[1]
 
     @cached_property
-    def _alone(self) -> Joined:
-        return partial(_moved, Chain([self.profile], [self.local], self.code_count, [self.hidden], [self.output]))
-
-
-def _moved(chain: Chain, view: View, points: np.ndarray, steps: list[np.ndarray] | None) -> np.ndarray:
-    return chain.run(view.pyramid, points, steps)[0]
+    def _alone(self) -> Chain:
+        return Chain.of([self.profile], [self.local], self.code_count, [self.hidden], [self.output])

@@ -4,7 +4,6 @@ Linear regressors look at each point and at the whole object, and logistic regre
 Every number here is part of the file format.
 """
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,24 +11,18 @@ import numpy as np
 
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
-from ..._core.kernels.intrinsics import after, maximum, minimum
-from ..._core.kernels.jit import kernel
 from ..._core.kernels.linear import Linear
 from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
-from ...geometry import pose_of_mean
-from ...model.protocols import Assessment
+from ...model.protocols import Assessment, Joined
 from ...model.scene import View
-from ..detection.hog import windows
-from ..oriented.chain import Chain
+from ..oriented.chain import NOTHING, Chain
 from ..oriented.descriptor import OrientedDescriptor
+from .assessor import FEATURES, MATCH, PRESENCE, WINDOW, Assessor, fit
 from .logistic import sigmoid
 from .perceptron import FitPerceptron
 
-WINDOW = (9, 1.3)  # the side and zoom of the HOG window on the whole object
-MATCH, PRESENCE = 0, 3  # indices into a regressor's response. Indices 1 and 2 are the x and y of the error
-FEATURES = 4  # for each point and scale: its match, its predicted error, and the same two for its neighbours
-NO_LIMITS = np.empty(0, np.float32)
+NO_LAYERS = (NOTHING[0].paired(),) * 3
 
 
 @storable("judge")
@@ -85,88 +78,34 @@ class LinearConfidence:
         return len(self.profiles[0].mean)
 
     def assess(self, view: View, points: np.ndarray) -> Assessment:
-        assert view.scene is not None
-        _, descriptors, responses = self._chain.run(view.pyramid, points)
-        odds, most = (0.0, NO_LIMITS) if self.network is None else self.network.assess(descriptors)
-        if self.window_weights is not None:
-            pose = np.array([pose_of_mean(self.profiles[0].mean, points)])
-            odds += float(windows(view.pyramid, pose, *WINDOW)[0] @ self.window_weights)
-        features, whole = read_features(responses, self.neighbours)
-        confidence = np.empty(len(points))
-        score, outside = _weigh(
-            features, whole, self.point_weights, self.fit_weights, odds, most, points, *view.scene.size, confidence
+        return self.assess_after(self._no_stages, 1.0, view, points)[1]
+
+    def assess_after(
+        self, stages: Joined, inflation: float, view: View, start: np.ndarray
+    ) -> tuple[np.ndarray, Assessment]:
+        """A whole fit in one compiled call: where the stages and the inflation lead, and `assess` of that."""
+        assert view.scene is not None and isinstance(stages, Chain)
+        points, confidence, score, outside, responses = fit(
+            stages, inflation, self._assessor, self.window_weights, view.pyramid, start, *view.scene.size
         )
         absent: tuple[int, ...] = ()
         if (weights := self.presence_weights) is not None:
             presence = sigmoid((presence_features(responses) * weights[:, :-1]).sum(1) + weights[:, -1])
             confidence *= presence
             absent = tuple(np.flatnonzero(presence < 0.5).tolist())
-        return Assessment.of(confidence, score, outside, absent)
+        return points, Assessment.of(confidence, score, outside, absent)
 
     @cached_property
-    def _chain(self) -> Chain:
-        return Chain(self.profiles, self.regressors)
+    def _assessor(self) -> Assessor:
+        chain, layers = Chain.of(self.profiles, self.regressors), self.network.packed() if self.network else NO_LAYERS
+        return Assessor(chain, self.neighbours, self.point_weights, self.fit_weights, layers)
+
+    @cached_property
+    def _no_stages(self) -> Chain:
+        return self._assessor.chain._replace(resolutions=np.empty(0))
 
 
 def presence_features(responses: np.ndarray) -> np.ndarray:
     """(..., n, 2 * scales) from (..., scales, n, k) responses."""
     chosen = responses[..., [MATCH, PRESENCE]].swapaxes(-2, -3)
     return chosen.reshape(*chosen.shape[:-2], -1)
-
-
-def read_features(responses: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (features, n) of each point and those of the whole shape, from the regressors' (scales, n, k) responses.
-
-    The whole shape's are the mean or the worst of each feature, and then every point's match.
-    """
-    scales, count, _ = responses.shape
-    features, whole = np.empty((FEATURES * scales, count), np.float32), np.empty((FEATURES + count) * scales)
-    _read_features(responses, neighbours, features, whole)
-    return features, whole
-
-
-@kernel
-def _read_features(responses: np.ndarray, neighbours: np.ndarray, features: np.ndarray, whole: np.ndarray) -> None:
-    scales, count = responses.shape[0], responses.shape[1]
-    for scale in range(scales):
-        at = FEATURES * scale
-        matches, shifts = after(features, at * count), after(features, (at + 1) * count)
-        mean_match, mean_shift, least_match, most_shift = 0.0, 0.0, math.inf, 0.0
-        for i in range(count):
-            response = after(responses, (scale * count + i) * responses.shape[2])
-            match, shift = response[MATCH], math.hypot(response[1], response[2])
-            matches[i], shifts[i], whole[FEATURES * scales + scale * count + i] = match, shift, match
-            mean_match, mean_shift = mean_match + match / count, mean_shift + shift / count
-        for i in range(count):
-            near, moving, weights = np.float32(0), np.float32(0), after(neighbours, i * count)
-            for j in range(np.uint64(count)):
-                near, moving = near + weights[j] * matches[j], moving + weights[j] * shifts[j]
-            features[at + 2, i], features[at + 3, i] = near, moving
-            least_match, most_shift = minimum(least_match, near), maximum(most_shift, moving)
-        whole[at], whole[at + 1], whole[at + 2], whole[at + 3] = mean_match, mean_shift, least_match, most_shift
-
-
-@kernel
-def _weigh(
-    features: np.ndarray,
-    whole: np.ndarray,
-    point_weights: np.ndarray,
-    fit_weights: np.ndarray,
-    odds: float,
-    most: np.ndarray,
-    points: np.ndarray,
-    width: int,
-    height: int,
-    confidence: np.ndarray,
-) -> tuple[float, int]:
-    """Write each point's confidence, with log odds capped by `most`. Returns the score and the count outside."""
-    for k in range(whole.size):
-        odds += fit_weights[k] * whole[k]
-    outside = 0
-    for i in range(confidence.size):
-        own = point_weights[i, -1]
-        for k in range(features.shape[0]):
-            own += point_weights[i, k] * features[k, i]
-        confidence[i] = 1 / (1 + math.exp(-(minimum(own, most[i]) if most.size else own)))
-        outside += not (-1 < points[i, 0] < width and -1 < points[i, 1] < height)
-    return 1 / (1 + math.exp(-odds - fit_weights[-1])), outside

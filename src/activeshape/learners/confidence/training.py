@@ -20,7 +20,8 @@ from ..common.out_of_fold import WRONG, ImageFits
 from ..detection.hog import windows
 from ..oriented.descriptor import OrientedDescriptor
 from ..oriented.ridge import FOLDS, cross_fit, describe_all, local_weights
-from .confidence import MATCH, WINDOW, LinearConfidence, presence_features, read_features
+from .assessor import MATCH, WINDOW, read_features
+from .confidence import LinearConfidence, presence_features
 from .logistic import Logistic, sigmoid
 from .settings import SETTINGS, ConfidenceSettings
 from .trials import Trials, make_trials

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..._core.kernels.gradients import UNIT, orientation_channels
 from ..._core.kernels.intrinsics import LINE, after, aligned, minimum
-from ..._core.kernels.jit import helper, kernel
+from ..._core.kernels.jit import allocating_helper, allocating_kernel, helper
 from ..._core.kernels.pairs import WORDS, dot, floats, load_pairs, pair_up
 from ..._core.kernels.pyramid import Pyramid, warp
 from ..._core.kernels.simd import LANES, Vector, broadcast, inverse_sqrt, load, splat, sqrt, store, total
@@ -34,21 +34,30 @@ STRIP = 14  # rows of cells whose pixels are made at once
 np.empty(8 << 20, np.uint8)
 
 
-def cells(pyramid: Pyramid, poses: np.ndarray, columns: int = SIDE, rows: int = SIDE, zoom: float = 1.0) -> np.ndarray:
-    """(count, rows, columns, 8) float32: a grid of cells centred on each pose, and turned and scaled with it."""
+@allocating_helper
+def cells(pyramid: Pyramid, poses: np.ndarray, columns: int, rows: int, zoom: float) -> np.ndarray:
+    """For kernels: (count, rows, columns, 8) float32, a grid of cells that is centred on each pose and follows it."""
     # Each cell is normalised by its eight neighbours too, and the first row and column of sums are incomplete.
-    width, height = ((columns + 3) * CELL + 2 + 7) // 8 * 8, CELL * min(rows + 3, STRIP)
+    width, height = ((columns + 3) * CELL + 2 + 7) // 8 * 8, CELL * minimum(rows + 3, STRIP)
     grey, channels = np.empty(width * (height + 2) + LANES, np.float32), np.empty(width * CELL * LANES + LINE, np.int16)
     sums = np.empty((rows + 4) * (columns + 3) * (LANES + 1), np.float32)
-    out = np.empty((len(poses), rows, columns, LANES), np.float32)
-    places = np.ascontiguousarray(poses).view(np.float64)
-    _cells(*pyramid, places, 1 / (zoom * PIXELS_PER_RADIUS), width, grey, channels, sums, out)
+    out = np.empty((poses.shape[0], rows, columns, LANES), np.float32)
+    _fill(pyramid.pixels, pyramid.levels, poses, 1 / (zoom * PIXELS_PER_RADIUS), width, grey, channels, sums, out)
     return out
+
+
+@allocating_helper
+def windows_at(pyramid: Pyramid, poses: np.ndarray, side: int, zoom: float) -> np.ndarray:
+    """For kernels: `windows`."""
+    return cells(pyramid, poses, side, side, zoom).reshape(poses.shape[0], side * side * LANES)
+
+
+_windows_at = allocating_kernel(windows_at)
 
 
 def windows(pyramid: Pyramid, poses: np.ndarray, side: int = SIDE, zoom: float = 1.0) -> np.ndarray:
     """A row for each pose: the square of cells that covers an object there."""
-    return cells(pyramid, poses, side, side, zoom).reshape(len(poses), side * side * LANES)
+    return _windows_at(pyramid, np.ascontiguousarray(poses), side, float(zoom))
 
 
 @helper
@@ -77,8 +86,8 @@ def _pool(channels: np.ndarray, width: int, columns: int, sums: np.ndarray) -> N
         upper_carry, lower_carry = upper + upper_slope * splat(1 / 8), lower + lower_slope * splat(1 / 8)
 
 
-@kernel
-def _cells(
+@helper
+def _fill(
     pixels: np.ndarray,
     levels: np.ndarray,
     poses: np.ndarray,
@@ -94,11 +103,11 @@ def _cells(
     for at in range(columns):
         store(sums, at * LANES, splat(0))
     for i in range(poses.shape[0]):
-        cosine, sine = poses[i, 0] * scale, poses[i, 1] * scale
+        cosine, sine = poses[i, 0].real * scale, poses[i, 0].imag * scale
         for first in range(0, rows, STRIP):
             height = minimum(STRIP, rows - first) * CELL + 2
             x, y = -(columns * CELL + 1) / 2, (first - rows / 2) * CELL - 0.5
-            left, top = poses[i, 2] + cosine * x - sine * y, poses[i, 3] + sine * x + cosine * y
+            left, top = poses[i, 1].real + cosine * x - sine * y, poses[i, 1].imag + sine * x + cosine * y
             warp(pixels, levels, (cosine, -sine, left, sine, cosine, top), width, height, grey)
             store(grey, width * height, splat(0))
             for row in range(height // CELL):  # a row's channels stay in the fastest cache

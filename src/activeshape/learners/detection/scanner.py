@@ -1,8 +1,7 @@
 """Proposing poses: slide linear templates over an image, correct the pose of each peak by regression, and rate it."""
 
-import cmath
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,14 +10,14 @@ import numpy as np
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
 from ..._core.kernels.intrinsics import maximum, minimum
-from ..._core.kernels.jit import helper, kernel
-from ..._core.kernels.linear import Linear
+from ..._core.kernels.jit import allocating_helper, allocating_kernel, helper, kernel
+from ..._core.kernels.linear import Linear, Paired, apply_rows
 from ..._core.kernels.pyramid import Pyramid
 from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
-from .classifier import Classifier
-from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, windows
-from .sliding import Templates
+from .classifier import Classifier, log_odds
+from .hog import CELLS_PER_RADIUS, LENGTH, SIDE, cells, windows, windows_at
+from .sliding import PROMISING, Templates, peaks
 
 TILE = 192  # cells along the part of an image that is scanned at once, which bounds the memory
 FAINT, FAIR = 0.3, 0.55  # a proposal under FAINT is dropped, and a peak over FAIR is always followed up
@@ -27,6 +26,8 @@ ODDS_SPAN = 16.0  # part of the file format: the classifier's log odds on the ob
 
 # A score, which is about 0 on the background and 1 on the object, and a pose. There are too few for arrays to pay.
 Proposal = tuple[float, complex, complex]
+PackedCorrection = tuple[int, float, Paired]  # the side, the zoom and the map, for kernels
+NO_RATER = Linear.of(np.zeros((1, 0)), np.zeros(0)).paired(), np.empty(0, np.float32)
 
 
 def poses_of(proposals: Sequence[Proposal]) -> np.ndarray:
@@ -58,16 +59,13 @@ class PoseCorrection:
     def look(self, pyramid: Pyramid, poses: np.ndarray) -> np.ndarray:
         return windows(pyramid, poses, self.side, self.zoom)
 
-    def apply(self, poses: np.ndarray, seen: np.ndarray, least: float = -math.inf) -> tuple[np.ndarray, np.ndarray]:
-        """The moved poses and their scores. Those that score under `least` are dropped, except the best."""
-        ends, scores = np.empty(poses.shape, complex), np.empty(len(poses))
-        count = _follow_answers(poses, self._answer(seen), least, ends, scores)
-        return ends[:count], scores[:count]
+    def apply(self, poses: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """The poses, moved by what is seen at each."""
+        return _corrected(self.packed[2], poses, seen, -math.inf)[0]
 
     @cached_property
-    def _answer(self) -> Linear:
-        """From windows to the move, before it is bounded, and the score."""
-        return Linear.of(self.weights, self.bias)
+    def packed(self) -> PackedCorrection:
+        return self.side, float(self.zoom), Linear.of(self.weights, self.bias).paired()
 
 
 @storable("detector")
@@ -99,53 +97,67 @@ class HogScanner:
         if self.classifier is not None and len(self.classifier.weights) != length:
             raise ActiveShapeError(f"expected a classifier of {length} inputs in the detector, found another part")
 
-    def scan(self, pyramid: Pyramid, width: float, height: float, radii: Iterable[float]) -> list[Proposal]:
+    def scan(
+        self, pyramid: Pyramid, width: float, height: float, radii: Sequence[float] | np.ndarray
+    ) -> list[Proposal]:
         """Rough poses of what may be objects of about these radii, in an image of this size."""
-        peaks, turns = [], self.turns.tolist()
-        for radius in radii:
-            cell = radius / CELLS_PER_RADIUS
-            for corner, columns, rows in _tiles(width, height, cell):
-                centre = corner + cell * complex(columns - 1, rows - 1) / 2
-                grid = cells(pyramid, np.array([[radius, centre]]), columns + SIDE - 1, rows + SIDE - 1)[0]
-                for score, turn, column, row in self._templates.peaks(grid, FAIR):
-                    peaks.append((score, cmath.rect(radius, turns[int(turn)]), corner + cell * complex(column, row)))
-        return peaks
+        return _scan(pyramid, *self._templates, float(width), float(height), np.array(radii, float))
 
     def correct(self, pyramid: Pyramid, peaks: Sequence[Proposal]) -> list[Proposal]:
         """The peaks moved onto the objects near them. Those under `FAINT` are dropped, except the best."""
-        if not peaks:
-            return []
-        poses = poses_of(peaks)
-        for correction in self.corrections:
-            poses, scores = correction.apply(poses, correction.look(pyramid, poses), FAINT)
-        if self._rater:
-            scores = self._rater.log_odds(correction.look(pyramid, poses))
-        return [(score, a, b) for score, (a, b) in zip(scores.tolist(), poses.tolist(), strict=True)]
+        return _correct(pyramid, self._corrections, *self._rater, poses_of(peaks)) if peaks else []
 
     @cached_property
-    def _templates(self) -> Templates:
-        return Templates(self.templates, self.offsets)
+    def _templates(self) -> tuple[Templates, np.ndarray]:
+        return Templates.of(self.templates, self.offsets), np.exp(1j * self.turns)
 
     @cached_property
-    def _rater(self) -> Classifier | None:
+    def _corrections(self) -> tuple[PackedCorrection, ...]:
+        return tuple(correction.packed for correction in self.corrections)
+
+    @cached_property
+    def _rater(self) -> tuple[Paired, np.ndarray]:
         """The mean of the classifier's score and the last correction's, which is a unit less its opposite."""
         if (network := self.classifier) is None:
-            return None
+            return NO_RATER
         weights, bias = self.corrections[-1].weights[:, 4], self.corrections[-1].bias[4] + 0.5
         return Classifier(
             np.c_[network.weights, weights, -weights],
             np.append(network.biases, [bias, -bias]),
             np.append(network.output_weights / ODDS_SPAN, np.array([1, -1], np.float32)) / 2,
-        )
+        ).packed
 
 
-def _tiles(width: float, height: float, cell: float) -> Iterator[tuple[complex, int, int]]:
-    """The first place, and the columns and rows of places, of each part of a grid that keeps a cell from the edges."""
-    across, down = math.ceil(max(width / cell - 2, 1) / 4) * 4, math.ceil(max(height / cell - 2, 1))
-    corner = complex(width - cell * (across - 1), height - cell * (down - 1)) / 2
-    for y in range(0, down, TILE):
-        for x in range(0, across, TILE):
-            yield corner + cell * complex(x, y), min(across - x, TILE), min(down - y, TILE)
+@allocating_kernel
+def _scan(
+    pyramid: Pyramid, templates: Templates, turns: np.ndarray, width: float, height: float, radii: np.ndarray
+) -> list[Proposal]:
+    """The places lie on a grid that keeps a cell from the edges, and are scored a tile at a time."""
+    found, pose = [], np.empty((1, 2), np.complex128)
+    for radius in radii:
+        cell = radius / CELLS_PER_RADIUS
+        across, down = math.ceil(maximum(width / cell - 2, 1) / 4) * 4, math.ceil(maximum(height / cell - 2, 1))
+        for y in range(0, down, TILE):
+            for x in range(0, across, TILE):
+                columns, rows = minimum(across - x, TILE), minimum(down - y, TILE)
+                left, top = width / 2 + cell * (x - (across - 1) / 2), height / 2 + cell * (y - (down - 1) / 2)
+                pose[0, 0], pose[0, 1] = radius, complex(left + cell * (columns - 1) / 2, top + cell * (rows - 1) / 2)
+                grid = cells(pyramid, pose, columns + SIDE - 1, rows + SIDE - 1, 1.0)[0]
+                for peak in peaks(templates, grid, FAIR, PROMISING):
+                    place = complex(left + cell * peak[2], top + cell * peak[3])
+                    found.append((peak[0], radius * turns[math.floor(peak[1])], place))
+    return found
+
+
+@allocating_kernel
+def _correct(
+    pyramid: Pyramid, corrections: tuple[PackedCorrection, ...], layer: Paired, votes: np.ndarray, poses: np.ndarray
+) -> list[Proposal]:
+    for side, zoom, maps in corrections:
+        poses, scores = corrected(maps, poses, windows_at(pyramid, poses, side, zoom), FAINT)
+    if votes.size:
+        scores = log_odds(layer, votes, windows_at(pyramid, poses, side, zoom))
+    return [(scores[i], poses[i, 0], poses[i, 1]) for i in range(scores.size)]
 
 
 def moved(poses: np.ndarray, moves: np.ndarray) -> np.ndarray:
@@ -168,8 +180,10 @@ def _moved(a: complex, b: complex, change: complex, shift: complex) -> tuple[com
     return a * complex(scale * math.cos(angle), scale * math.sin(angle)), a * shift + b
 
 
-@kernel
-def _follow_answers(poses: np.ndarray, answers: np.ndarray, least: float, ends: np.ndarray, scores: np.ndarray) -> int:
+@allocating_helper
+def corrected(maps: Paired, poses: np.ndarray, seen: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The moved poses and their scores. Those that score under `least` are dropped, except the best."""
+    answers, ends, scores = apply_rows(maps, seen), np.empty(poses.shape, np.complex128), np.empty(poses.shape[0])
     best, count = -math.inf, 0
     for i in range(poses.shape[0]):
         best = maximum(answers[i, 4], best)
@@ -178,7 +192,10 @@ def _follow_answers(poses: np.ndarray, answers: np.ndarray, least: float, ends: 
             change, shift = _bounded(answers[i, 0], answers[i, 1]), _bounded(answers[i, 2], answers[i, 3])
             ends[count, 0], ends[count, 1] = _moved(poses[i, 0], poses[i, 1], change, shift)
             scores[count], count = answers[i, 4], count + 1
-    return count
+    return ends[:count], scores[:count]
+
+
+_corrected = allocating_kernel(corrected)
 
 
 @helper

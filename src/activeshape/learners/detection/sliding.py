@@ -6,12 +6,13 @@ are scored exactly.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import types
 
 from ..._core.kernels.intrinsics import after, maximum, minimum, on_stack
-from ..._core.kernels.jit import helper, kernel
+from ..._core.kernels.jit import allocating_helper, helper
 from ..._core.kernels.octets import BRIGHTEST, WINDOWS, block_products, quantised, store_octets
 from ..._core.kernels.simd import LANES, broadcast, exceeds, greatest, load, splat, store, total, totals
 from .hog import LENGTH, SIDE
@@ -28,23 +29,33 @@ FAINT_PEAKS = 4
 _leaders = on_stack(types.float32, FAINT_PEAKS)
 
 
-class Templates:
-    """From (count, LENGTH) weights, and what is added to each one's score."""
+class Templates(NamedTuple):
+    """(count, LENGTH) weights and what is added to each one's score. Then the weights in 8 bits, and their error."""
 
-    def __init__(self, weights: np.ndarray, offsets: np.ndarray) -> None:
+    weights: np.ndarray
+    offsets: np.ndarray
+    blocks: np.ndarray
+    scale: float
+    doubt: float
+
+    @classmethod
+    def of(cls, weights: np.ndarray, offsets: np.ndarray) -> Templates:
         blocks, step = quantised(weights)
-        self._arguments = weights, offsets, blocks, step / STEPS, DOUBT * float(np.linalg.norm(weights, axis=1).max())
+        return cls(weights, offsets, blocks, step / STEPS, DOUBT * float(np.linalg.norm(weights, axis=1).max()))
 
-    def peaks(self, grid: np.ndarray, clear: float, promising: float = PROMISING) -> list[list[float]]:
-        """The local maxima that reach `clear`, and fainter ones over 0 until there are `FAINT_PEAKS`, best first.
 
-        Each is the score, the template, and the window's first column and row.
-        """
-        rows, columns = grid.shape[0] - SIDE + 1, grid.shape[1] - SIDE + 1
-        octets, out = np.empty(grid.size + RUN * LANES, np.int8), np.empty(((rows + 1) * (columns + 1) // 4, 4))
-        scores = np.empty((2, rows + 2, (columns // RUN + 3) * RUN), np.float32)
-        found = sorted(out[: _peaks(grid, *self._arguments, clear, promising, octets, scores, out)].tolist())
-        return [peak for k, peak in enumerate(reversed(found)) if peak[0] >= (0 if k < FAINT_PEAKS else clear)]
+@allocating_helper
+def peaks(templates: Templates, grid: np.ndarray, clear: float, promising: float) -> np.ndarray:
+    """For kernels: the local maxima that reach `clear`, and fainter ones over 0 until there are `FAINT_PEAKS`.
+
+    Each row is the score, the template, and the window's first column and row.
+    """
+    rows, columns = grid.shape[0] - SIDE + 1, grid.shape[1] - SIDE + 1
+    octets, out = np.empty(grid.size + RUN * LANES, np.int8), np.empty(((rows + 1) * (columns + 1) // 4, 4))
+    scores = np.empty((2, rows + 2, (columns // RUN + 3) * RUN), np.float32)
+    weights, offsets, blocks, scale, doubt = templates
+    _score_roughly(grid, blocks, scale, offsets, promising - doubt, octets, scores)
+    return out[: _list_peaks(grid, weights, offsets, doubt, clear, scores, out)]
 
 
 @helper
@@ -103,21 +114,16 @@ def _improve(
             peak[0], peak[1], peak[2], peak[3] = score, k, column, row
 
 
-@kernel
-def _peaks(
+@helper
+def _list_peaks(
     grid: np.ndarray,
     templates: np.ndarray,
     offsets: np.ndarray,
-    blocks: np.ndarray,
-    scale: float,
     doubt: float,
     clear: float,
-    promising: float,
-    octets: np.ndarray,
     scores: np.ndarray,
     out: np.ndarray,
 ) -> int:
-    _score_roughly(grid, blocks, scale, offsets, promising - doubt, octets, scores)
     stride, leaders, count = scores.shape[2], _leaders(), 0
     for k in range(FAINT_PEAKS):
         leaders[k] = 0
@@ -130,18 +136,23 @@ def _peaks(
             above, line, below = after(scores, at - stride - 1), after(scores, at - 1), after(scores, at + stride - 1)
             before = maximum(maximum(above[0], above[1]), maximum(above[2], line[0]))  # of equals, the first wins
             if (score > before) & (score >= maximum(maximum(below[0], below[1]), maximum(below[2], line[2]))):
-                peak, count = after(out, 4 * count), count + 1
+                peak = after(out, 4 * count)
                 peak[0] = -math.inf
                 for k in range(9):
                     if after(above, k // 3 * stride)[k % 3] > score - doubt:
                         _improve(grid, templates, offsets, at % stride + k % 3 - 2, at // stride + k // 3 - 2, peak)
-                lower = peak[0]
+                corner, highest = after(scores, math.floor(peak[3] * stride + peak[2])), score
+                for k in range(9):
+                    highest = maximum(corner[k // 3 * stride + k % 3], highest)
+                if highest > score:  # the exact scores have led onto the flank of another peak
+                    continue
+                lower, count = peak[0], count + 1
                 for k in range(FAINT_PEAKS):
                     leaders[k], lower = maximum(leaders[k], lower), minimum(leaders[k], lower)
-    kept = 0
+    kept = faint = 0
     for at in range(0, 4 * count, 4):  # most of the early ones have been overtaken
         peak = after(out, at)
-        if peak[0] >= minimum(leaders[FAINT_PEAKS - 1], clear) - doubt:
+        if peak[0] >= minimum(leaders[FAINT_PEAKS - 1], clear) and (peak[0] >= clear or faint < FAINT_PEAKS):
             out[kept, 0], out[kept, 1], out[kept, 2], out[kept, 3] = peak[0], peak[1], peak[2], peak[3]
-            kept += 1
+            kept, faint = kept + 1, faint + (peak[0] < clear)
     return kept

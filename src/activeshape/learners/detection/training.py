@@ -91,7 +91,7 @@ class Sampler:
         """The last correction's windows where the corrections lead from wrong poses, unless that is to the object."""
         owners, poses = self._off_object(self._rng.choice([0.5, 1, 2, 2], 2 * self.count))
         for step in corrections:
-            poses, _ = step.apply(poses, self._windows(owners, poses, step.side, step.zoom))
+            poses = step.apply(poses, self._windows(owners, poses, step.side, step.zoom))
         wrong = abs(moves_between(poses, self._poses[owners])).max(1) > self._settings.off_object
         return self._windows(owners[wrong], poses[wrong], step.side, step.zoom)
 
