@@ -22,7 +22,7 @@ from activeshape._core.kernels.linear import Linear
 from activeshape._core.kernels.octets import block_products
 from activeshape._core.kernels.pyramid import Pyramid, luminance
 from activeshape._core.kernels.simd import total
-from activeshape.geometry import align, distance, pose_of_mean, posed, radius
+from activeshape.geometry import align, centre_and_radius, distance, pose_of_mean, posed, radius, to_matrix
 from activeshape.learners.oriented.descriptor import BLOCK, OrientedDescriptor
 from activeshape.model.scene import Scene
 from activeshape.model.selection import THINNEST, overlapping, overlaps_any
@@ -102,9 +102,9 @@ def test_a_scene_samples_the_same_whether_or_not_it_has_been_viewed_there():
     viewed = Scene(frame)
     viewed.view(SHAPE, 56, reach=0.2)
     for origin in complex(*SHAPE.mean(0)), 3 + 4j:
-        assert viewed.sample(1 + 0.1j, origin, 8, 8) == pytest.approx(
-            Scene(frame).sample(1 + 0.1j, origin, 8, 8), abs=0.02
-        )
+        pyramids = (scene.showing(1 + 0.1j, origin, 8, 8) for scene in (viewed, Scene(frame)))
+        reused, fresh = (pyramid.sample(to_matrix(1 + 0.1j, origin), 8, 8) for pyramid in pyramids)
+        assert reused == pytest.approx(fresh, abs=0.02)
 
 
 @pytest.mark.parametrize("network", [False, True])
@@ -205,3 +205,4 @@ def test_the_quick_geometry_of_one_shape_agrees_with_the_general(seed):
     assert posed(mean, a, b) == pytest.approx(align(mean, points))
     assert distance(points, others) == pytest.approx(np.linalg.norm(points - others) / np.sqrt(76))
     assert pose_of_mean(mean, np.full((76, 2), 3)) == pytest.approx((1, 3 + 3j))
+    assert centre_and_radius(points) == pytest.approx((complex(*points.mean(0)), radius(points)))

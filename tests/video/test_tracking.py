@@ -35,13 +35,13 @@ def test_an_empty_still_scene_is_seldom_searched_but_an_arrival_is_seen_at_once(
 
 def test_a_score_that_is_too_low_to_begin_a_track_can_keep_one(drawn_model, monkeypatch):
     tracker, kind, counts = asm.Tracker(drawn_model), type(drawn_model.confidence_model), []
-    assess, scores = kind.assess, [0.3, 0.99, 0.3, 0.3, 0.2, 0.3]
+    assess, scores = kind.assess_after, [0.3, 0.99, 0.3, 0.3, 0.2, 0.3]
 
     def capped(*given):
-        real = assess(*given)
-        return Assessment.of(real.confidence, min(real.score, scores[len(counts)]), 0, ())
+        points, real = assess(*given)
+        return points, Assessment.of(real.confidence, min(real.score, scores[len(counts)]), 0, ())
 
-    monkeypatch.setattr(kind, "assess", capped)
+    monkeypatch.setattr(kind, "assess_after", capped)
     for frame in film([[FISH + 3 * number] for number in range(6)], 4):
         counts.append(len(tracker.update(frame)))
     assert counts == [0, 1, 1, 1, 0, 0]

@@ -65,6 +65,17 @@ def _pose_into(shape: np.ndarray, cosine: float, sine: float, x: float, y: float
 
 
 @kernel
+def centre_and_radius(points: np.ndarray) -> tuple[complex, float]:
+    """Of one complete shape."""
+    count, x, y, squares = points.shape[0], 0.0, 0.0, 0.0
+    for i in range(count):
+        x, y = x + points[i, 0] / count, y + points[i, 1] / count
+    for i in range(count):
+        squares += (points[i, 0] - x) * (points[i, 0] - x) + (points[i, 1] - y) * (points[i, 1] - y)
+    return complex(x, y), math.sqrt(squares / count)
+
+
+@kernel
 def distance(points: np.ndarray, others: np.ndarray) -> float:
     """The root mean square distance between the points of two shapes."""
     count, squares = minimum(points.shape[0], others.shape[0]), 0.0

@@ -50,7 +50,7 @@ class Fitter:
         if not model.restarts or pins is not None:
             return run(start)
         fit = self._upright(run, with_restarts(run, start, model.shape_model.mean, model.restarts))
-        return settled(run, fit, model.shape_model.mean, model.refit_below) if model.refit_below else fit
+        return settled(run, fit, start, model.shape_model.mean, model.refit_below) if model.refit_below else fit
 
     def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, coarse: bool = False) -> Fit:
         """From a close start, so no stage reads more than a radius beyond it. Only fine ones run, unless `coarse`."""

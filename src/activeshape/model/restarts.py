@@ -1,18 +1,19 @@
 """Trying other starts when a fit has a low score. A sure fit from a good start is not tried again."""
 
+import cmath
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from ..geometry import align, distance, pose_of_mean, posed, to_complex, to_points
+from ..geometry import centre_and_radius, distance, pose_of_mean, posed
 from .fit import SURE, Fit
 
 Run = Callable[[np.ndarray], Fit]  # from a start
 
 LONG_WAY = 0.4  # in radii: the stages learned shorter moves, so a fit that moved this far may not have converged
 BEYOND_DOUBT = 0.995  # from a poor start, a shape can settle half on the object and still be sure
-TIGHTER = 0.85
+SHRUNK, TIGHTER = 0.95, 0.85  # of the size at the start; of the size at the end
 
 # Scale, degrees and shift in radii, likeliest first.
 OTHER_STARTS = (
@@ -37,15 +38,17 @@ def with_restarts(run: Run, start: np.ndarray, mean: np.ndarray, tries: int) -> 
     return best
 
 
-def settled(run: Run, fit: Fit, mean: np.ndarray, least: float) -> Fit:
+def settled(run: Run, fit: Fit, start: np.ndarray, mean: np.ndarray, least: float) -> Fit:
     """Shrink a fit whose outline has stayed outside the object, as can happen from a box that is too large.
 
-    While its mean confidence is under `least`, it starts again a little inside where it ended, as long as that helps.
+    Such a fit has shrunk part of the way. While its mean confidence is under `least`, it starts again a little inside
+    where it ended, as long as that helps.
     """
-    for _ in range(3):
+    has_shrunk = centre_and_radius(fit.points)[1] < SHRUNK * centre_and_radius(start)[1]
+    for _ in range(3 * has_shrunk):
         if not fit.ok or (confidence := sum(fit.confidence.tolist())) >= least * len(mean):
             break
-        again = run(_moved(align(mean, fit.points), TIGHTER, 0, 0))
+        again = run(_moved(posed(mean, *pose_of_mean(mean, fit.points)), TIGHTER, 0, 0))
         if not again.ok or again.confidence.sum() <= confidence:
             break
         fit = again
@@ -67,7 +70,7 @@ def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
     for _ in range(3):
         if fit.score < 1 - BEYOND_DOUBT or distance(fit.points, start) < LONG_WAY * abs(pose_of_mean(mean, start)[0]):
             break
-        start, travelled = align(mean, fit.points), True
+        start, travelled = posed(mean, *pose_of_mean(mean, fit.points)), True
         again = run(start)
         if again.score < min(fit.score, SURE):
             break
@@ -76,5 +79,5 @@ def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:
 
 
 def _moved(points: np.ndarray, scale: float, degrees: float, shift: complex) -> np.ndarray:
-    z = to_complex(points)
-    return to_points((z - z.mean()) * scale * np.exp(1j * math.radians(degrees)) + z.mean() + shift * z.std())
+    (centre, radius), a = centre_and_radius(points), cmath.rect(scale, math.radians(degrees))
+    return posed(points, a, centre * (1 - a) + shift * radius)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._core.kernels.pyramid import Pyramid, luminance
-from ..geometry import to_matrix, to_points
+from ..geometry import to_points
 from ..geometry.warping import halved
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
 from ..images.grey_levels import check_size
@@ -20,7 +20,7 @@ from .fit import Fit
 Features = TypeVar("Features")
 
 SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
-REMEMBERED = 8  # views, which `sample` may use again
+REMEMBERED = 8  # views, which `showing` may use again
 
 
 class Scene:
@@ -113,13 +113,14 @@ class Scene:
         self._latest.append(pyramid)
         return View(pyramid, self)
 
-    def sample(self, step: complex, origin: complex, width: int, height: int) -> np.ndarray:
-        """A float32 grey picture whose pixel z is the image at `step * z + origin`."""
-        corners = [origin + step * complex(x, y) for x in (0, width - 1) for y in (0, height - 1)]
-        pyramid = next((pyramid for pyramid in self._latest if pyramid.shows(corners, abs(step))), None)
-        if pyramid is None:
-            pyramid = self.view(to_points(np.array(corners)), math.hypot(width, height) / 2, reach=0.02).pyramid
-        return pyramid.sample(to_matrix(step, origin), width, height)
+    def showing(self, step: complex, origin: complex, width: int, height: int) -> Pyramid:
+        """A pyramid from which to sample a picture of this size, whose pixel z is the image at `step * z + origin`."""
+        across, down = step * (width - 1), step * 1j * (height - 1)
+        corners = origin, origin + across, origin + down, origin + across + down
+        for pyramid in self._latest:
+            if pyramid.shows(corners, abs(step)):
+                return pyramid
+        return self.view(to_points(np.array(corners)), math.hypot(width, height) / 2, reach=0.02).pyramid
 
     def inward(self, points: np.ndarray) -> np.ndarray:
         """Points of the user's image, in this scene. They differ only in one that is mirrored or turned."""

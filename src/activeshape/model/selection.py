@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._core.checks import expect, expect_within
 from .._core.kernels.jit import helper, kernel
 from .._core.storage import storable
-from ..geometry import pose_of_mean, to_complex, transform
+from ..geometry import centre_and_radius, pose_of_mean, to_complex, transform
 from .fit import OK, SURE, Fit
 from .turning import flip
 
@@ -91,7 +91,7 @@ def _dropped(fit: Fit, reason: str) -> Fit:
 
 
 def radius_of(fit: Fit) -> float:
-    return float(to_complex(fit.points).std())
+    return centre_and_radius(fit.points)[1]
 
 
 def same_object(shapes: ArrayLike, others: ArrayLike) -> np.ndarray:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..._core.kernels.intrinsics import after, maximum, minimum
-from ..._core.kernels.jit import allocating_kernel, read_only
+from ..._core.kernels.jit import allocating_helper, allocating_kernel, read_only
 from ...geometry import to_complex, to_matrix
 from ..model import Model
 from ..scene import Scene
@@ -47,9 +47,8 @@ class Appearance:
     def look(self, pixels: np.ndarray, pose: tuple[complex, complex]) -> np.ndarray:
         """For each sector of the object at a pose in uint8 grey or RGB: its pattern, as a unit vector, and colour."""
         a, b = pose
-        channels = read_only(np.ascontiguousarray(pixels).reshape(*pixels.shape[:2], -1))
-        grid = _cell_sums(channels, complex(a * self._step), complex(a * self._corner + b), self._height, self._width)
-        return _describe(grid, self._sectors)
+        step, origin = complex(a * self._step), complex(a * self._corner + b)
+        return _look(_channels(pixels), step, origin, self._height, self._width, self._sectors)
 
 
 @allocating_kernel
@@ -73,20 +72,15 @@ class Cuts:
     """A cut changes much of the picture at once. A pan does so too, but frame after frame."""
 
     def __init__(self) -> None:
-        self._samples, self._share = np.empty(0, np.int16), 0.0
+        self._samples, self._share = np.empty((0, 0), np.float32), 0.0
 
     def is_before(self, pixels: np.ndarray) -> bool:
         """Whether there is one between the last frame that was given and this."""
-        down, across = (max(side // SAMPLES, 1) for side in pixels.shape[:2])
-        grid = pixels[down // 2 :: down, across // 2 :: across]
-        samples = (grid if grid.ndim == 2 else grid[..., 1]).astype(np.int16)
         last, last_share = self._samples, self._share
-        same_size = samples.shape == last.shape
-        self._share = np.count_nonzero(abs(samples - last) > CHANGED) / samples.size if same_size else 0.0
-        self._samples = samples
+        self._samples, self._share = _compare(_channels(pixels), last)
         if self._share < max(CUT_SHARE, CUT_RISE * last_share):
             return False
-        new, old = samples - samples.mean(), last - last.mean()
+        new, old = self._samples - self._samples.mean(), last - last.mean()
         return bool(np.vdot(new, old) <= RELIT * np.linalg.norm(new) * np.linalg.norm(old))
 
 
@@ -109,7 +103,27 @@ class Stillness:
         return scene.pyramid(BLOCK).sample(matrix, *(max(side // BLOCK, 1) for side in scene.size))
 
 
+def _channels(pixels: np.ndarray) -> np.ndarray:
+    """Grey or RGB, as kernels take it."""
+    return read_only(np.ascontiguousarray(pixels).reshape(*pixels.shape[:2], -1))
+
+
 @allocating_kernel
+def _compare(pixels: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, float]:
+    """Green or grey on a sparse grid, and the share of it that has changed: 0 if the last was of another size."""
+    rows, columns, depth = pixels.shape
+    down, across = maximum(rows // SAMPLES, 1), maximum(columns // SAMPLES, 1)
+    height, width = (rows - down // 2 - 1) // down + 1, (columns - across // 2 - 1) // across + 1
+    samples, changed = np.empty((height, width), np.float32), 0
+    is_alike = (last.shape[0] == height) & (last.shape[1] == width)
+    for y in range(height):
+        for x in range(width):
+            samples[y, x] = pixels[down // 2 + y * down, across // 2 + x * across, depth >> 1]
+            changed += is_alike and abs(samples[y, x] - last[y, x]) > CHANGED
+    return samples, changed / samples.size
+
+
+@allocating_helper
 def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, width: int) -> np.ndarray:
     """(height, width, 3) the sum of 2 x 2 pixels spread over each cell. Beyond the frame, its edge goes on."""
     grid, (rows, columns, depth) = np.empty((height, width, 3), np.float32), pixels.shape
@@ -127,8 +141,10 @@ def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, 
 
 
 @allocating_kernel
-def _describe(grid: np.ndarray, sectors: np.ndarray) -> np.ndarray:
-    count = sectors.shape[1]
+def _look(
+    pixels: np.ndarray, step: complex, origin: complex, height: int, width: int, sectors: np.ndarray
+) -> np.ndarray:
+    grid, count = _cell_sums(pixels, step, origin, height, width), sectors.shape[1]
     look = np.zeros((SECTORS, count + 3), np.float32)
     for sector in range(SECTORS):
         power, light = 1e-3, 0.0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry import distance, to_complex, to_points
+from ...geometry import centre_and_radius, distance, pose_of_mean, posed
 from ..fit import OK, SURE, Fit
 from ..model import Model
 from ..scene import Scene
@@ -75,8 +75,8 @@ class Follower:
         self._max_objects, self._min_score = max_objects, min_score
         self._search_every, self._is_offline = search_every, is_offline
         self._candidates = lambda scene: model.candidates([scene], None if min_score else max_objects, **search)[0]
-        mean = to_complex(model.mean_shape - model.mean_shape.mean(0))
-        self._mean = mean / (np.linalg.norm(mean) or 1)
+        centre, radius = centre_and_radius(model.mean_shape)
+        self._mean = posed(model.mean_shape, 1 / (radius or 1), -centre / (radius or 1))
         self._leads: list[_Lead] = []
         self._since_search = self._since_arrival = 0
         self._stillness = Stillness()
@@ -130,7 +130,7 @@ class Follower:
             firm = self._firm.fit(scene, start=self._mean_at(last, lead.step, lead.size))
             fit = firm if firm.ok else fit
         if not fit.ok or fit.score < max(last.score - DROP, UNSURE):
-            start = self._model.plausible(last) + np.array([lead.step.real, lead.step.imag])
+            start = posed(self._model.plausible(last), 1.0, lead.step)
             fit = max(fit, self._model.fit(scene, start=start), key=lambda each: each.score)
         if not fit.ok and KEPT <= fit.score < OK and not self._model.training.tolerance:
             fit = replace(fit, score=OK, ok=True, reason="")
@@ -138,11 +138,9 @@ class Follower:
 
     def _mean_at(self, fit: Fit, step: complex, radius: float = 0) -> np.ndarray:
         """The mean shape at the pose of a fit, moved on by a step. It may be given another radius."""
-        mean, centre = -self._mean.conj() if fit.mirrored else self._mean, _centre(fit)
-        offsets = to_complex(fit.points) - centre
-        size, angle = math.sqrt(np.vdot(offsets, offsets).real), cmath.phase(np.vdot(mean, offsets))
-        size = radius * math.sqrt(len(offsets)) or size
-        return to_points(mean * cmath.rect(size, angle) + (centre + step))
+        mean = self._mean * (-1, 1) if fit.mirrored else self._mean
+        (centre, size), (a, _) = centre_and_radius(fit.points), pose_of_mean(mean, fit.points)
+        return posed(mean, cmath.rect(radius or size, cmath.phase(a)), centre + step)
 
     def _is_search_due(self, scene: Scene, followed: int, lost: list[_Lead]) -> bool:
         if followed == self._max_objects:
@@ -191,7 +189,7 @@ def held_to(min_score: float, fit: Fit) -> Fit:
 
 
 def _centre(fit: Fit) -> complex:
-    return complex(to_complex(fit.points).sum()) / len(fit.points)
+    return centre_and_radius(fit.points)[0]
 
 
 def _usual_size(lead: _Lead, fit: Fit) -> float:

@@ -10,13 +10,14 @@ Points are complex numbers in this file.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.kernels.intrinsics import maximum, minimum
-from ..._core.kernels.jit import allocating_helper, allocating_kernel, helper, kernel
+from ..._core.kernels.jit import allocating_helper, allocating_kernel, helper
+from ..._core.kernels.pyramid import Pyramid, warp
 from ..._core.kernels.simd import LANES, load, splat, store, total
-from ...geometry import to_complex, to_points
 from ..fit import Fit
 from ..model import Model
 from ..scene import Scene
@@ -64,30 +65,55 @@ class Steadier:
         self._corner = complex(*model.extent[0] - MARGIN)
         width, height = ((np.ptp(model.extent, axis=0) + 2 * MARGIN) * DETAIL).astype(int).tolist()
         self._size = (width // LANES + 2) * LANES, height
-        self._patch, _, _, self._places = self._look(scene, points)
-        self._spots, self._noise = np.zeros((len(points), SPOT * SPOT), np.float32), math.inf
-        self._gains = np.ones(len(points))
-        _read_spots(self._patch, self._places, self._spots)
+        self._patch, self._noise, count = np.empty((0, 0), np.float32), math.inf, len(points)
+        self._averages = _Averages(np.empty(count, complex), np.ones(count), np.empty((count, SPOT**2), np.float32))
+        self.update(scene, points)
 
     def update(self, scene: Scene, points: np.ndarray) -> np.ndarray:
         """The steadied form of the next frame's fit."""
-        patch, step, origin, fitted = self._look(scene, points)
-        self._noise = _steady(self._patch, patch, fitted, self._noise, self._places, self._gains, self._spots)
-        self._patch = patch
-        return to_points(self._places * step + origin)
-
-    def _look(self, scene: Scene, points: np.ndarray) -> tuple[np.ndarray, complex, complex, np.ndarray]:
-        """The patch, the step and origin that take it to the image, and the points in it."""
         a, b = self._model.pose(points)
-        step, origin = a / DETAIL, a * self._corner + b
-        patch = scene.sample(step, origin, *self._size)
-        return patch, step, origin, (to_complex(points) - origin) / step
+        window = a / DETAIL, a * self._corner + b, *self._size
+        points, self._patch, self._noise = _update(
+            scene.showing(*window), *window, points, self._patch, self._noise, self._averages
+        )
+        return points
 
 
-@kernel
-def _read_spots(patch: np.ndarray, places: np.ndarray, spots: np.ndarray) -> None:
-    for i in range(len(places)):
-        read_spot(patch, places[i], spots[i])
+class _Averages(NamedTuple):
+    """For each point: its place in the patch, the gain of its next fit, and how the spot around it usually looks."""
+
+    places: np.ndarray
+    gains: np.ndarray
+    spots: np.ndarray
+
+
+@allocating_kernel
+def _update(
+    pyramid: Pyramid,
+    step: complex,
+    origin: complex,
+    width: int,
+    height: int,
+    points: np.ndarray,
+    before: np.ndarray,
+    noise: float,
+    averages: _Averages,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The steadied points, the patch and the noise. Pixel z of a patch is the image at `step * z + origin`."""
+    patch, steadied, fitted = np.empty((height, width), np.float32), points.copy(), np.empty_like(averages.places)
+    matrix = step.real, -step.imag, origin.real, step.imag, step.real, origin.imag
+    warp(pyramid.pixels, pyramid.levels, matrix, width, height, patch)
+    for i in range(len(fitted)):
+        fitted[i] = (complex(points[i, 0], points[i, 1]) - origin) * step.conjugate() * (1 / _squared(step))
+    if before.size:
+        noise = _steady(before, patch, fitted, noise, averages.places, averages.gains, averages.spots)
+    for i in range(len(fitted)):
+        if not before.size:
+            averages.places[i] = fitted[i]
+            read_spot(patch, fitted[i], averages.spots[i])
+        place = averages.places[i] * step + origin
+        steadied[i, 0], steadied[i, 1] = place.real, place.imag
+    return steadied, patch, noise
 
 
 @allocating_helper
@@ -114,7 +140,7 @@ def _squared(z: complex) -> float:
     return z.real * z.real + z.imag * z.imag
 
 
-@allocating_kernel
+@allocating_helper
 def _steady(
     before: np.ndarray,
     patch: np.ndarray,

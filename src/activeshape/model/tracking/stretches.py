@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry import distance
+from ...geometry import distance, posed
 from ..fit import Fit
 from ..model import Model
 from .appearance import Appearance, Cuts, difference
@@ -208,8 +208,7 @@ class Linker:
 
 
 def _off_course(last: Sighting, sighting: Sighting) -> float:
-    expected = last.points + np.array([last.velocity.real, last.velocity.imag])
-    return distance(expected, sighting.points) / abs(last.size)
+    return distance(posed(last.points, 1.0, last.velocity), sighting.points) / abs(last.size)
 
 
 def _evidence(sighting: Sighting) -> float:
