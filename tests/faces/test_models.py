@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import activeshape as asm
+from activeshape.model.scene import Scene
 
 
 @pytest.fixture(scope="module", params=["face", "face68"])
@@ -51,6 +52,15 @@ def test_a_masked_face_is_found_and_its_covered_points_are_unsure(name, image, i
     assert np.abs(fit["left_eye_inner"] - ibug[39]).max() < 4
     assert confidence(fit, "lip") < 0.3 < 0.7 < confidence(fit, "eye")
     assert not fit.absent
+
+
+def test_a_lower_lip_that_is_taken_for_teeth_is_unsure(image):
+    model, (fit,) = asm.load_model("face"), asm.locate(image)
+    lip = [k for k, point in enumerate(model.scheme.names) if "lower_lip" in point]
+    opened = fit.points.copy()
+    opened[lip] += fit["lower_lip_bottom"] - fit["lower_lip_top"]
+    confidence, score, *_ = model.confidence_model.assess(Scene(image).view(opened, model.resolution), opened)
+    assert confidence[lip].max() < 0.5 < fit.confidence[lip].min() and score > 0.9
 
 
 @pytest.mark.parametrize("scale", [0.7, 1.4, 1.6])

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from misreading import LOWER_LIP, LOWER_TOP, MOUTH, misread
 from photos import SIDE
 from scenes import Picture
 
@@ -25,11 +26,14 @@ Trial = tuple[Picture, np.ndarray]  # and a start
 
 RIGHT, WRONG = 0.13, 0.22  # the mean error of a fit's visible points, in radii
 ASTRAY = 0.17  # the error of one point, beyond which it is on something else
-CAUTION = 1.4  # in log odds: a search meets more look-alikes for each face than these trials hold
+CAUTION = 1.2  # in log odds: a search meets more look-alikes for each face than these trials hold
 TOO_LARGE = 0.2  # the share of starts with the eyes right and the nose near the mouth, which can end a convincing fit
+ON_PARTS = 0.15  # the share of starts that are small and beside the face, as a chin and neck can pass for one
+MISREAD = 0.2  # the share of the well-fitted mouths that are then put in a wrong place
+WELL_FITTED = 0.06  # the most error of the lower lip's top
 COVER_WEIGHT = 3.0  # of all the points' losses together, against the fit's
 LEVELS = 250  # a descriptor's numbers lie within a half of 0, and are kept in a byte each
-UNITS, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 64, 12_000, 128, 3e-3, 0.1, 0.15
+UNITS, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 80, 18_000, 128, 3e-3, 0.1, 0.28
 
 
 def proposed_trials(model: Model, searched: Sequence[tuple[Picture, np.ndarray]], most: int) -> list[Trial]:
@@ -51,6 +55,10 @@ def boxed_trial(model: Model, picture: Picture, rng: np.random.Generator) -> Tri
     if picture.shape is None:
         return picture, jittered(mean * rng.uniform(15, 60) + SIDE / 2, rng, 2)
     start = mean * radius(picture.shape) + picture.shape.mean(0)
+    if rng.random() < ON_PARTS:
+        way = np.pi / 2 + rng.normal(0, 0.3) if rng.random() < 0.6 else rng.uniform(0, 2 * np.pi)
+        shift = radius(picture.shape) * rng.uniform(0.9, 1.8) * np.array([np.cos(way), np.sin(way)])
+        return picture, jittered(picture.shape.mean(0) + shift + mean * radius(start) * rng.uniform(0.35, 0.7), rng, 1)
     if rng.random() < TOO_LARGE:
         eyes = picture.shape[list(model.scheme.reference)].mean(0)
         start = eyes + (picture.shape - eyes) * rng.uniform(1.2, 1.9) ** np.array([rng.uniform(0.3, 1), 1])
@@ -58,7 +66,7 @@ def boxed_trial(model: Model, picture: Picture, rng: np.random.Generator) -> Tri
     return picture, jittered(start, rng, rng.choice([0.6, 3], p=[0.77, 0.23]))
 
 
-def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
+def outcomes(model: Model, trials: Sequence[Trial], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """What the network sees of each fit, as (trials, descriptors, length) int8, and what it should say.
 
     That is how right the fit is, from 0 to 1, and then whether each point is visible and near its place.
@@ -66,15 +74,21 @@ def outcomes(model: Model, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndar
     profiles, stages = model.confidence_model.profiles, Stages(model.stages, model.shape_model)
     seen = np.empty((len(trials), len(profiles) * len(model.scheme), profiles[0].length), np.int8)
     wanted = np.zeros((len(trials), 1 + len(model.scheme)), np.float32)
+    seed = rng.integers(2**32)
 
     def fit(rows: slice) -> None:
+        own = np.random.default_rng([seed, rows.start])
         for row, (picture, start) in enumerate(trials[rows], rows.start):
             points = stages.run(View(picture.pyramid), start)
-            seen[row] = np.rint(LEVELS * np.concatenate([each.describe(picture.pyramid, points) for each in profiles]))
             if picture.shape is not None:
                 distances = np.linalg.norm(points - picture.shape, axis=1) / radius(picture.shape)
                 error = np.average(distances, weights=picture.visible + 0.01)
-                wanted[row] = np.interp(error, (RIGHT, WRONG), (1, 0)), *picture.visible & (distances < ASTRAY)
+                placed = picture.visible & (distances < ASTRAY)
+                is_clear = placed[MOUTH].all() and distances[LOWER_TOP[1]] < WELL_FITTED
+                if is_clear and own.random() < MISREAD and (wrong := misread(points, own)) is not None:
+                    points, placed[LOWER_LIP] = wrong, False
+                wanted[row] = np.interp(error, (RIGHT, WRONG), (1, 0)), *placed
+            seen[row] = np.rint(LEVELS * np.concatenate([each.describe(picture.pyramid, points) for each in profiles]))
 
     thread_rows(fit, len(trials), 256)
     return seen, wanted

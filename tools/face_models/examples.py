@@ -3,9 +3,9 @@
 import dataclasses
 
 import numpy as np
-from expressions import LIDS, gap_of, with_lids_met
+from expressions import LIDS, LIPS, can_bend, gap_of, paleness, with_lids_met
 from meshes import head_axes, labels, mirrored, stored
-from photos import FRONTAL, SCHEMES, SIDE, Face, Photo, backdrop, photograph
+from photos import FRONTAL, SCHEMES, SHUT_LIPS, SIDE, Face, Photo, backdrop, photograph
 
 import activeshape as asm
 from activeshape._core.threads import thread_map
@@ -22,12 +22,12 @@ ODD_BOXES = 0.25  # the share that are far tighter or looser, as detectors diffe
 BOX_SIDE, BOX_OFFSET = 3.1, (0, -0.37)  # of a usual detector's box, in radii of the 68 points and from their centre
 
 
-def chances(meshes: np.ndarray) -> np.ndarray:
+def chances(faces: list[Face], meshes: np.ndarray) -> np.ndarray:
     """How likely each face is to be learned from: more if its pose or expression is rare, less if it is in doubt."""
-    faces, doubts = labels(meshes, asm.Scheme.load("ibug68"))
+    shapes, doubts = labels(meshes, asm.Scheme.load("ibug68"))
 
     def span(a: int, b: int) -> np.ndarray:
-        return np.linalg.norm(faces[:, a] - faces[:, b], axis=1) / radius(faces)
+        return np.linalg.norm(shapes[:, a] - shapes[:, b], axis=1) / radius(shapes)
 
     axes = head_axes(meshes)
     turn = np.degrees(np.arccos(axes[:, 2, 2] / np.linalg.norm(axes[:, 2], axis=1)))  # from facing the camera
@@ -35,7 +35,9 @@ def chances(meshes: np.ndarray) -> np.ndarray:
     rarity = 1 + np.interp(turn, (30, 50), (0, 3)) + 2 * shut + np.interp(span(62, 66), (0.25, 0.5), (0, 7))
     left, right, lips = span(38, 40), span(43, 47), span(51, 57)
     wide, unequal, pressed, pouting = left + right, abs(left - right), -lips, (lips - span(62, 66)) / span(48, 54)
-    for measure in wide, unequal, pressed, pouting:
+    is_shut = [can_bend(shape, LIPS) and gap_of(shape, *LIPS[1:3]) < SHUT_LIPS for shape in shapes]
+    pale = np.array([paleness(*face.read()) if chosen else 0 for face, chosen in zip(faces, is_shut, strict=True)])
+    for measure in wide, unequal, pressed, pouting, pale:
         rarity += (turn < FRONTAL) * np.interp(measure, np.quantile(measure[turn < FRONTAL], (0.95, 0.995)), (0, 4))
     usual_doubt = np.interp(turn, (15, 55), (0.023, 0.07))
     odds = rarity * np.interp(doubts / usual_doubt, (1, 2.2), (1, 0))
@@ -49,7 +51,7 @@ def take_photos(paths: np.ndarray, meshes: np.ndarray, count: int) -> tuple[list
     points = np.dstack([np.hstack([labels(meshes, scheme)[0] for scheme in SCHEMES]), depths])
     yaws = [HeadPose.of(axes).yaw for axes in head_axes(meshes)]
     faces = list(map(Face, paths, map(with_lids_met, points), meshes[:, 0], yaws, strict=False))
-    chosen = np.searchsorted(chances(meshes).cumsum(), (np.arange(count) + 0.5) / count)
+    chosen = np.searchsorted(chances(faces, meshes).cumsum(), (np.arange(count) + 0.5) / count)
     frontal = [faces[i] for i in np.unique(chosen) if abs(faces[i].yaw) < FRONTAL]
     sleepers = [face for face in frontal if all(gap_of(face.points[:, :2], *lids) < ASLEEP for lids in LIDS)]
     backdrops = thread_map(lambda own: backdrop(paths, own), rng.spawn(BACKDROPS))

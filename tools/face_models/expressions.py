@@ -22,6 +22,7 @@ NAMES = Scheme.load("ibug68").names + Scheme.load("muct76").names
 PUPILS = [NAMES.index(f"{side}_pupil") for side in ("left", "right")]
 EYES = [[i for i, name in enumerate(NAMES) if name.startswith((f"{s}_eye", f"{s}_pupil"))] for s in ("left", "right")]
 SEEMS_SHUT = 0.075  # the gap that the teacher gives a shut eye at most, over its width
+TONGUES = 0.3  # the share of gaping mouths. With more, a shut mouth's lower lip is taken for one
 IRIS = 0.22  # its radius, in widths of the eye
 
 
@@ -137,33 +138,56 @@ def _with_eyeball(crop: np.ndarray, points: np.ndarray, eye: int, gaze: complex,
     return np.float32(crop + lashes * (np.minimum(crop, dark) - crop)), points
 
 
+def paleness(crop: np.ndarray, points: np.ndarray) -> float:
+    """Of the lower lip, against the upper one and the shadow under it. Between those two, it looks much like teeth."""
+    upper, _, top, bottom = (line[4:-4] for line in _outlines(points, LIPS))
+    places = np.r_[np.linspace(upper, top, 4), np.linspace(top, top + 1.5 * (bottom - top), 7)[1:]]
+    shades = cv2.remap(crop, np.float32(places), None, cv2.INTER_LINEAR).mean(1) + 20
+    return float(shades[4:7].max() ** 2 / (shades[1:4].mean() * shades[7:].min()))
+
+
+def with_teethlike_lip(crop: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A shut mouth with a pale or glossy lower lip, a crease under it, and perhaps shade or a moustache over it."""
+    size, (upper, upper_inner, lower_inner, lower) = width_of(points, LIPS), _outlines(points, LIPS)
+    grain, down = 1 + rng.uniform(0, 0.35) * smooth_noise(90, crop, rng), np.array([0, size])
+
+    def band(top: np.ndarray, bottom: np.ndarray, blur: float) -> np.ndarray:
+        inset = rng.integers(4)
+        outline = np.r_[top[inset : 16 - inset], bottom[inset : 16 - inset][::-1]]
+        return cv2.GaussianBlur(np.float32(filled(blank(crop), outline)) / 255, (0, 0), blur * size) * grain
+
+    edge = lower_inner + (lower - lower_inner) * rng.uniform(0.55, 1)
+    pale = band(lower_inner + 0.02 * down, edge, rng.uniform(0.01, 0.035))
+    if rng.random() < 0.15:
+        pale += band(upper, upper_inner - 0.02 * down, 0.02)
+    elif rng.random() < 0.75:
+        top = upper + (upper_inner - upper) * rng.uniform(-0.2, 0.5) - rng.choice([0, rng.uniform(0, 0.2)]) * down
+        crop = crop * (1 - rng.uniform(0.2, 0.7) * band(top, upper_inner, rng.uniform(0.015, 0.04)))
+    crease = lower + (lower.mean(0) + 0.05 * down - lower) * (0, rng.uniform(0, 1.2))
+    shadow = band(crease, crease + rng.uniform(0.02, 0.12) * down, rng.uniform(0.015, 0.05))
+    lit = np.minimum(crop * rng.uniform(1, 2.1), 255)
+    return np.float32((crop + pale * (lit - crop)) * (1 - rng.uniform(0, 0.7) * shadow)).clip(0, 255)
+
+
 def with_other_lips(crop: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Crop:
-    """Pressed thin or pushed out, and perhaps paler or darker. A pale lip looks much like teeth."""
-    is_pout = rng.random() < 0.35
-    top, bottom = rng.uniform(1, 1.6, 2) if is_pout else rng.uniform(0.15, 1) * rng.uniform(0.7, 1.4, 2)
+    """Pressed thin, pushed out, or pushed up by the chin."""
+    is_pout = rng.random() < 0.25
+    top, bottom = rng.uniform(1, 1.6, 2) if is_pout else rng.uniform(0.15, 1.2, 2)
     mixing = np.array([[top, 1 - top, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 1 - bottom, bottom]])
-    if rng.random() < 0.65:
-        lips, (upper, upper_inner, lower_inner, lower) = blank(crop), _outlines(points, LIPS)
-        lower, seam = lower_inner + (lower - lower_inner) * rng.uniform(0.6, 1), np.array([0, 1.5])
-        filled(lips, np.r_[lower_inner + seam, lower[::-1]])
-        if rng.random() < 0.5:
-            filled(lips, np.r_[upper, upper_inner[::-1] - seam])
-        crease = blank(crop)
-        stroke(crease, lower[2:-2] + seam, rng.uniform(2, 4), int(rng.uniform(0, 150)))
-        lips, crease = (cv2.GaussianBlur(np.float32(each) / 255, (0, 0), 1.2) for each in (lips, crease))
-        crop = crop * (1 + lips * rng.uniform(-0.4, 1.2)) * (1 - crease)
-    crop, points = respaced(crop.clip(0, 255), points, LIPS, mixing)
+    crop, points = respaced(crop, points, LIPS, mixing)
     z, size = to_complex(points), width_of(points, LIPS)
     if is_pout:
         return pulled(crop, points, [Pull(z[62], 0.45 * size, 0, -rng.uniform(0.25, 0.75))])
-    drop = 1j * size * rng.uniform(-0.02, 0.16)
-    return pulled(crop, points, [Pull(z[corner], 0.22 * size, drop) for corner in (48, 54)])
+    drop, rise = 1j * size * rng.uniform(-0.02, 0.16), -1j * size * rng.uniform(0, 0.2)
+    corners = (Pull(z[corner], 0.22 * size, drop) for corner in (48, 54))
+    chin = Pull(z[8], 0.45 * size, 1j * size * rng.uniform(0, 0.15))
+    return pulled(crop, points, [*corners, Pull(z[57], 0.4 * size, rise), chin])
 
 
 def gaping(crop: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Crop:
     """An open mouth opened further, and perhaps filled by the tongue, whose top looks much like a lip."""
     z, size = to_complex(points), width_of(points, LIPS)
-    if rng.random() < 0.6:
+    if rng.random() < TONGUES:
         (_, top, bottom, _), mouth, tongue = _outlines(points, LIPS), blank(crop), blank(crop)
         filled(mouth, np.r_[top, bottom[::-1]])
         axes = size * rng.uniform(0.6, 0.9), abs(z[66] - z[62]) * rng.uniform(0.9, 1.6)

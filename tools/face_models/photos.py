@@ -36,7 +36,9 @@ COVERS = {  # what a face wears or holds, and the share that do
     (covers.rod,): 0.04,
     (covers.thing,): 0.03,
 }
-WINKS, BLINKS, STARES, OTHER_LIPS, GRIMACES = 0.1, 0.03, 0.12, 0.33, 0.15  # shares of the faces that can be given them
+# Shares of the faces that can be given them.
+WINKS, BLINKS, STARES, TEETHLIKE_LIPS, OTHER_LIPS, GRIMACES = 0.1, 0.03, 0.12, 0.4, 0.4, 0.15
+SHUT_LIPS = 0.08  # the most that they are apart, over the mouth's width
 FRONTAL = 25  # degrees of yaw, within which one face's eye fits another
 PROFILED, PROFILED_YAWS = 0.4, (28, 50)  # the share of the faces between these degrees that are turned further
 SCHEMES = {Scheme.load("ibug68"): range(68), Scheme.load("muct76"): range(68, 144)}  # each one's points
@@ -69,11 +71,7 @@ def photograph(
     cropped = (abs(face.points[:, :2] - len(crop) / 2) > len(crop) / 2 + 3).any(1)
     crop, points = _turned_further(crop, face, rng)
     crop, points = _with_other_eyes(crop, points, sleepers if abs(face.yaw) < FRONTAL else [], rng)
-    if rng.random() < OTHER_LIPS and can_bend(points, LIPS):
-        if (gap := gap_of(points, *LIPS[1:3])) < 0.1:
-            crop, points = expressions.with_other_lips(crop, points, rng)
-        elif gap > 0.27:
-            crop, points = expressions.gaping(crop, points, rng)
+    crop, points = _with_other_mouth(crop, points, rng)
     if rng.random() < GRIMACES:
         crop, points = expressions.grimacing(crop, points, rng)
     picture, points = _placed(crop, points, _part_of(backdrops, rng), rng)
@@ -131,6 +129,16 @@ def _with_other_eyes(crop: np.ndarray, points: np.ndarray, sleepers: Sequence[Fa
         if kind == "wink":
             crop, points = expressions.squeezed(crop, points, eye, rng)
     return crop, points
+
+
+def _with_other_mouth(crop: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> Crop:
+    """By chance, with shut lips of another look or shape, or with open ones further apart."""
+    gap = gap_of(points, *LIPS[1:3]) if can_bend(points, LIPS) else np.nan
+    if gap < SHUT_LIPS and rng.random() < TEETHLIKE_LIPS:
+        crop = expressions.with_teethlike_lip(crop, points, rng)
+    if gap < SHUT_LIPS and rng.random() < OTHER_LIPS:
+        return expressions.with_other_lips(crop, points, rng)
+    return expressions.gaping(crop, points, rng) if gap > 0.27 and rng.random() < OTHER_LIPS else (crop, points)
 
 
 def _placed(

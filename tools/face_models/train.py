@@ -2,7 +2,7 @@
 
 The folder holds `train/1.jpg` and so on, the 224-pixel crops with a padding of 0.25. The teacher's meshes are kept in
 the cache, and the results are written there too: copy them into the package once they have passed the benchmarks. Set
-MEDIAPIPE_PYTHON to an interpreter that has mediapipe==0.10.21. It takes about 13 GB of memory.
+MEDIAPIPE_PYTHON to an interpreter that has mediapipe==0.10.21. It takes about 15 GB of memory.
 """
 
 import argparse
@@ -48,13 +48,13 @@ TERMS = "Any use, with this credit. The model is under the MIT licence, FairFace
 
 PHOTOS, BACKGROUNDS = 48_000, 5000
 # Pictures for each example, with an upright face, an overturned one, and none: to search, and to fit from a box.
-SEARCHED, BOXED = (0.16, 0.22, 0.14), (0.7, 0.11, 0.09)
+SEARCHED, BOXED = (0.16, 0.22, 0.14), (0.82, 0.13, 0.09)
 DISAGREEMENT = 0.9  # of the teacher's with people, as the stages average some of its noise away
 CARDS = 0.18  # the share of the boxed faces that get a card in front
 RESOLUTIONS = 7, 10, 14, 20, 28, 40, 56
 SETTLED = 0.85  # the move after which the next stage is skipped. It was chosen on the training splits of 300-W and MUCT
 FRESHER = 1.15  # how much further a practice fit moves, because of the error that is added to it
-PRACTICE = 280 * 2048
+PRACTICE = 380 * 2048
 # The defaults make up for having few images, with disturbances that only blur what so many can teach.
 STAGE_SETTINGS = CascadeSettings(
     stretch=0.03,
@@ -73,7 +73,7 @@ STAGE_SETTINGS = CascadeSettings(
     loss_smoothing=0.05,
 )
 # What each point's error counts for, by the first of these that its name holds. The jaw's labels are the least exact.
-IMPORTANCE = {"eye": 1.5, "pupil": 1.5, "upper_lip_bottom": 1.5, "lower_lip_top": 1.5, "lip": 1, "mouth": 1, "tip": 1}
+IMPORTANCE = {"eye": 1.5, "pupil": 1.5, "upper_lip_bottom": 3, "lower_lip_top": 3, "lip": 1, "mouth": 1, "tip": 1}
 IMPORTANCE |= {"jaw": 0.65, "": 0.75}
 COVERED_IMPORTANCE = 0.6
 
@@ -156,7 +156,8 @@ def build(
     trials += [
         confidence.boxed_trial(model, picture, rng) for picture in pictures(examples, backgrounds, BOXED, rng, CARDS)
     ]
-    return confidence.scored_by(model, confidence.learn_network(*confidence.outcomes(model, trials), rng))
+    outcomes = confidence.outcomes(model, trials, rng)
+    return confidence.scored_by(model, confidence.learn_network(*outcomes, np.random.default_rng(0)))
 
 
 def with_errors(model: asm.Model, found: np.ndarray, truth: np.ndarray, visible: np.ndarray) -> asm.Model:
