@@ -18,7 +18,8 @@ import activeshape as asm
 from activeshape._core.kernels import octets
 from activeshape._core.kernels.cholesky import solve
 from activeshape._core.kernels.intrinsics import lanes
-from activeshape._core.kernels.linear import Linear
+from activeshape._core.kernels.jit import allocating_kernel
+from activeshape._core.kernels.linear import Linear, apply_rows
 from activeshape._core.kernels.octets import block_products
 from activeshape._core.kernels.pyramid import Pyramid, luminance
 from activeshape._core.kernels.simd import total
@@ -30,6 +31,7 @@ from activeshape.model.stages import Stages, run_stages
 
 FISH = drawn_dataset(1, seed=5)
 IMAGE, SHAPE = FISH.image(0), FISH.shapes[0]
+mapped = allocating_kernel(apply_rows)
 SEEDS = st.integers(0, 1000)
 
 
@@ -51,12 +53,13 @@ def test_a_linear_map_keeps_three_digits_at_any_scale(seed, eights, outputs, sca
     rng = np.random.default_rng(seed)
     weights, bias = rng.normal(size=(8 * eights, outputs)), scale * rng.normal(size=outputs)
     inputs = np.float32(scale * rng.normal(size=(3, 8 * eights)))
-    found = Linear.of(weights, bias)(inputs)[:, :outputs]
+    found = mapped(Linear.of(weights, bias).paired(), inputs)[:, :outputs]
     assert found == pytest.approx(inputs @ weights + bias, abs=1e-3 * scale * np.sqrt(8 * eights))
 
 
 def test_the_largest_weights_and_inputs_do_not_overflow():
-    assert Linear.of(np.ones((4000, 1)), np.zeros(1))(np.ones((1, 4000), np.float32))[0, 0] == pytest.approx(4000)
+    maps = Linear.of(np.ones((4000, 1)), np.zeros(1)).paired()
+    assert mapped(maps, np.ones((1, 4000), np.float32))[0, 0] == pytest.approx(4000)
 
 
 @pytest.mark.parametrize("size", [5, 12, 20, 64])

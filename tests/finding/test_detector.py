@@ -139,6 +139,7 @@ def test_a_large_jpeg_is_decoded_no_finer_than_its_object_needs(drawn_model, tmp
         lambda detector: replace(detector, scanner=None),
         lambda detector: replace(detector.scanner, templates=detector.scanner.templates[:, :8].copy()),
         lambda detector: replace(detector.scanner, corrections=()),
+        lambda detector: replace(detector.scanner, corrections=detector.scanner.corrections * 10),
         lambda detector: replace(detector.scanner.corrections[0], side=9),
     ],
 )

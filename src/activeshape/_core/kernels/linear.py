@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ..checks import expect
 from ..errors import ActiveShapeError
 from ..storage import storable
 from .intrinsics import maximum, prefetch
-from .jit import allocating_helper, allocating_kernel, helper
+from .jit import allocating_helper, helper
 from .pairs import LARGEST, WORDS, broadcast_pair, dot, floats, load_pairs, store_words
 from .simd import LANES, greatest, load, splat, store
 
@@ -73,24 +72,14 @@ class Linear:
         pairs[:, :, : length // 2, :, 1] = self.weights[:, :, 1::2]
         return pairs.reshape(*pairs.shape[:3], WORDS), self.scales
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """(rows, outputs) from float32 rows that hold all the groups' inputs, a multiple of 8."""
-        assert inputs.shape[1] == 2 * self._paired[0].shape[2] * len(self.weights)
-        return _apply_rows(self._paired, inputs)
-
-    _paired = cached_property(paired)
-
 
 @allocating_helper
 def apply_rows(maps: Paired, inputs: np.ndarray) -> np.ndarray:
-    """For kernels: calling a `Linear`."""
+    """For kernels: (rows, outputs) from float32 rows that hold all the groups' inputs, a multiple of 8."""
     out, words = np.empty((inputs.shape[0], maps[1].size // 2), np.float32), np.empty(inputs.shape[1], np.int16)
     for row in range(inputs.shape[0]):
         apply(maps, 0, maps[0].shape[0], inputs[row], words, out[row])
     return out
-
-
-_apply_rows = allocating_kernel(apply_rows)
 
 
 @helper

@@ -93,6 +93,7 @@ class HogScanner:
         expect_within("the number of the detector's angles", len(self.turns), 1, 360)
         if not (self.corrections and all(isinstance(part, PoseCorrection) for part in self.corrections)):
             raise ActiveShapeError("expected pose corrections in the detector, found none or another part")
+        expect_within("the number of the detector's corrections", len(self.corrections), 1, 20)
         length = len(self.corrections[-1].weights)
         if self.classifier is not None and len(self.classifier.weights) != length:
             raise ActiveShapeError(f"expected a classifier of {length} inputs in the detector, found another part")
