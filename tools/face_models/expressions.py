@@ -22,7 +22,7 @@ NAMES = Scheme.load("ibug68").names + Scheme.load("muct76").names
 PUPILS = [NAMES.index(f"{side}_pupil") for side in ("left", "right")]
 EYES = [[i for i, name in enumerate(NAMES) if name.startswith((f"{s}_eye", f"{s}_pupil"))] for s in ("left", "right")]
 SEEMS_SHUT = 0.075  # the gap that the teacher gives a shut eye at most, over its width
-TONGUES = 0.3  # the share of gaping mouths. With more, a shut mouth's lower lip is taken for one
+TONGUES = 0.3  # the share of gaping mouths that get one
 IRIS = 0.22  # its radius, in widths of the eye
 
 
