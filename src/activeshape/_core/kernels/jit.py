@@ -16,7 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import compiler
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -96,8 +96,21 @@ class _Part(JITCodeLibrary):
         self._finalized = True
 
 
+class _Index(IndexDataCacheFile):
+    """An upgrade leaves the old cache behind. Numba would fail on one that names a class which is now gone."""
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(AttributeError, ImportError):
+            return super()._load_index()
+        return {}
+
+
 class _Cache(FunctionCache):
     """Numba's own watches only the kernel's file, though helpers and constants from others are compiled in too."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _Index
 
     def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
         ingredients = {_digest(__file__), *_ingredients(self._py_func, set())}
