@@ -77,6 +77,16 @@ def print_open_mouths(faces):
         print(f"| {name} | {ratios.mean():.2f} | {abs(ratios - 1).mean():.1%} |")
 
 
+def print_misjudged_mouths(faces):
+    """Those whose `openness` is out by more than 0.1."""
+    truth = np.array([asm.faces.openness(shape).mouth for shape in faces.shapes])
+    print(f"\n| {len(faces)} mouths | Too open | Too shut |\n|---|--:|--:|")
+    for name in MODELS:
+        fits = (asm.load_model(name).fit(faces.image(i)) for i in range(len(faces)))
+        errors = [asm.faces.openness(fit).mouth for fit in fits] - truth
+        print(f"| {name} | {(errors > 0.1).sum()} | {(errors < -0.1).sum()} |")
+
+
 def print_eyes(folder):
     """On clips of people who talk to the camera. Their closures are model-labelled, by MediaPipe."""
     with (folder / "closures.csv").open(newline="") as file:
@@ -161,6 +171,7 @@ def main(*folders):
         faces = load("300w", "test")
         print_changed(faces)
         print_open_mouths(faces)
+        print_misjudged_mouths(faces)
         print_eyes(talking := Path(os.environ["ACTIVESHAPE_DATA"]) / "talking")
         print_winks(talking)
 

@@ -23,7 +23,7 @@ from activeshape._core.kernels.linear import Linear, apply_rows
 from activeshape._core.kernels.octets import block_products
 from activeshape._core.kernels.pyramid import Pyramid, luminance
 from activeshape._core.kernels.simd import total
-from activeshape.geometry import align, centre_and_radius, distance, pose_of_mean, posed, radius, to_matrix
+from activeshape.geometry import align, centre_and_radius, distance, pose_of_mean, posed, radius
 from activeshape.learners.oriented.descriptor import BLOCK, OrientedDescriptor
 from activeshape.model.scene import Scene
 from activeshape.model.selection import THINNEST, overlapping, overlaps_any
@@ -98,16 +98,6 @@ def test_a_pyramid_that_is_cut_down_is_the_same_within_its_reach(x, y, step):
     matrix = np.array([[step, 0.01, 280 + x], [-0.01, step, 280 + y]])
     assert len(cut.pixels) < len(whole.pixels) / 1.5
     assert cut.sample(matrix, 8, 8) == pytest.approx(whole.sample(matrix, 8, 8), abs=0.02)
-
-
-def test_a_scene_samples_the_same_whether_or_not_it_has_been_viewed_there():
-    frame = np.dstack([IMAGE] * 3)
-    viewed = Scene(frame)
-    viewed.view(SHAPE, 56, reach=0.2)
-    for origin in complex(*SHAPE.mean(0)), 3 + 4j:
-        pyramids = (scene.showing(1 + 0.1j, origin, 8, 8) for scene in (viewed, Scene(frame)))
-        reused, fresh = (pyramid.sample(to_matrix(1 + 0.1j, origin), 8, 8) for pyramid in pyramids)
-        assert reused == pytest.approx(fresh, abs=0.02)
 
 
 @pytest.mark.parametrize("network", [False, True])

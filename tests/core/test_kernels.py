@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage, special
 
 import activeshape as asm
-from activeshape._core.kernels import jit, pyramid
+from activeshape._core.kernels import jit
 from activeshape._core.kernels.linear import Linear
 from activeshape._core.kernels.pairs import LARGEST
 from activeshape._core.kernels.pyramid import Pyramid
 from activeshape.geometry import pose, to_complex
 from activeshape.learners.cascade.stage import RegressionStage
-from activeshape.learners.confidence import assessor
+from activeshape.learners.confidence import assessor, whole_fit
 from activeshape.learners.detection import scanner
 from activeshape.learners.detection.hog import windows
 from activeshape.learners.oriented import chain
@@ -150,10 +150,10 @@ def test_the_confidence_model(drawn_model):
 @pytest.mark.parametrize(
     ("kernel", "instruction"),
     [
-        (assessor.fit, "sqrtps"),
-        (assessor.fit, "pmaddwd|vpdpwssd"),
+        (whole_fit.fit, "sqrtps"),
+        (whole_fit.fit, "pmaddwd|vpdpwssd"),
         (scanner._scan, "pmaddubsw|vpdpbusd"),
-        (pyramid._around, "psrl[wd]"),
+        (whole_fit.fit, "psrl[wd]"),
     ],
 )
 def test_kernels_use_vector_instructions_and_release_the_gil(kernel, instruction, drawn_model):

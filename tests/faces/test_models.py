@@ -63,6 +63,33 @@ def test_a_lower_lip_that_is_taken_for_teeth_is_unsure(image):
     assert confidence[lip].max() < 0.5 < fit.confidence[lip].min() and score > 0.9
 
 
+class TakesTheLipForTeeth:
+    """A coarse stage that makes that mistake."""
+
+    resolution, point_count = 28, 76
+
+    def run(self, view, points, pins, steps):
+        points = points.copy()
+        points[55:63] += points[57] - points[61]
+        return points
+
+
+def test_such_a_mouth_is_shut_again_unless_it_is_pinned_open(name, image):
+    model, (right,) = asm.load_model(name), asm.locate(image, name)
+    misled = replace(model, stages=(*model.stages, TakesTheLipForTeeth()))
+    assert asm.faces.openness(replace(misled, restarts=0).fit(image)).mouth > 0.12
+    lip = ["lower_lip" in point for point in model.scheme.names]
+    assert np.abs(misled.fit(image).points - right.points)[lip].max() < 2
+    pinned = {"lower_lip_top": right["lower_lip_bottom"]}
+    assert asm.faces.openness(misled.fit(image, start=right.points, pinned=pinned)).mouth > 0.12
+
+
+@pytest.mark.parametrize("photo", ["lfpw_image_0629", "helen_2211542693_1"])
+def test_real_lips_that_look_like_teeth_are_shut(name, photo, data):
+    (fit,) = asm.locate(data / "300w" / "train" / f"{photo}.jpg", name, max_objects=1)
+    assert asm.faces.openness(fit).mouth < 0.08
+
+
 @pytest.mark.parametrize("scale", [0.7, 1.4, 1.6])
 def test_a_tight_or_loose_box_gives_the_same_points(name, image, scale):
     (found,) = asm.locate(image, name)

@@ -91,7 +91,7 @@ def test_a_crossing_keeps_its_ids_and_is_reported(track, seed):
 
 def test_each_frame_starts_afresh_so_that_no_point_stays_behind(drawn_model, monkeypatch):
     starts, follow = [], type(drawn_model).follow
-    monkeypatch.setattr(type(drawn_model), "follow", lambda *given: starts.append(given[-1]) or follow(*given))
+    monkeypatch.setattr(type(drawn_model), "follow", lambda *given: starts.append(given[2]) or follow(*given))
     tracks_of(drawn_model, film([[FISH]] * 3))
     mean = drawn_model.mean_shape @ [1, 1j]
     assert [abs(np.corrcoef(start @ [1, 1j], mean)[0, 1]) for start in starts] == pytest.approx([1, 1, 1])

@@ -6,10 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from activeshape import Fit
 from activeshape._core.kernels.jit import kernel
 from activeshape.model.scene import Scene
 from activeshape.model.tracking.flow import flow_at
-from activeshape.model.tracking.steadying import Steadier
+from activeshape.model.tracking.observing import Observer
+from activeshape.model.tracking.steadying import NO_HISTORY
 
 FISH = fish_shape(np.random.default_rng(3), radius=60)
 EYE = 8
@@ -30,9 +32,12 @@ def test_a_blink_is_kept_while_the_other_points_stay_steady(drawn_model, lids):
     rng = np.random.default_rng(0)
     frames, shapes = zip(*(frame(lid, rng) for lid in [0] * 20 + lids + [0] * 5), strict=True)
     fits = shapes + rng.normal(0, 0.25, np.shape(shapes))
-    steadier = Steadier(drawn_model, Scene(frames[0]), fits[0])
-    steady = np.array([fits[0], *map(steadier.update, map(Scene, frames[1:]), fits[1:], strict=False)])
-    errors, raw = (np.linalg.norm(points - shapes, axis=2)[20:] for points in (steady, fits))
+    observer, history, steady = Observer(drawn_model, True), NO_HISTORY, []
+    for image, points in zip(frames, fits, strict=True):
+        fit = Fit(points, np.ones(len(points)), 1.0, True, "", drawn_model.scheme)
+        observation, history = observer.watch(Scene(image), history).end(fit)
+        steady.append(observation.steadied.points)
+    errors, raw = (np.linalg.norm(points - shapes, axis=2)[20:] for points in (np.array(steady), fits))
     assert errors[:, EYE].max() < 0.8
     assert errors[:, :EYE].mean() < 0.6 * raw[:, :EYE].mean()
 

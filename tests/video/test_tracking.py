@@ -7,8 +7,11 @@ from drawn import background, draw_fish, fish_shape
 from films import FISH, OTHER, film, ids_along, marked
 
 import activeshape as asm
+from activeshape._core.kernels import pyramid
+from activeshape.learners.confidence import confidence
 from activeshape.model.accuracy import ErrorModel
 from activeshape.model.protocols import Assessment
+from activeshape.model.tracking import observing
 
 CENTRE = np.array([240, 150])
 
@@ -45,6 +48,40 @@ def test_a_score_that_is_too_low_to_begin_a_track_can_keep_one(drawn_model, monk
     for frame in film([[FISH + 3 * number] for number in range(6)], 4):
         counts.append(len(tracker.update(frame)))
     assert counts == [0, 1, 1, 1, 0, 0]
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The names of the compiled calls that read an object's pixels, as they are made."""
+    made = []
+    for module, name in (pyramid, "_cut"), (observing, "observe"), (confidence, "fit"), (confidence, "fit_and_observe"):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, name=name, real=real: made.append(name) or real(*given))
+    return made
+
+
+@pytest.mark.parametrize("name", ["face", "face68"])
+def test_a_fit_and_a_tracked_frame_each_read_the_image_in_one_compiled_call(name, portrait, request):
+    image, tracker = asm.read_image(portrait), asm.Tracker(name, max_objects=1)
+    start = tracker.update(image)[0].points
+    tracker.update(image)  # so that all is compiled before it is replaced
+    calls = request.getfixturevalue("calls")
+    assert list(tracker.update(np.roll(image, 2, 1))) == [0] and calls == ["fit_and_observe"]
+    assert tracker.model.fit(image, start=start).ok and calls[1:] == ["fit"]
+
+
+def test_an_object_is_observed_the_same_in_the_call_of_its_fit_and_after_it(track, monkeypatch):
+    scenes = [[FISH + 1.3 * frame] for frame in range(8)]
+    together = errors(track(scenes), scenes)
+    monkeypatch.setattr(observing.Watch, "left", property(lambda _: None, lambda *_: None), raising=False)
+    assert errors(track(scenes), scenes) == pytest.approx(together, abs=0.02)
+
+
+def test_face68_follows_what_face_does(portrait):
+    frames = [np.roll(asm.read_image(portrait), 3 * shift, 1) for shift in range(4)]
+    face, face68 = ([*map(asm.Tracker(name).update, frames)][-1][0] for name in ("face", "face68"))
+    assert face68.points == pytest.approx(asm.load_model("face68").readout.outward @ face.points)
+    assert (face68.score, face68.scheme.name) == (face.score, "ibug68")
 
 
 def test_following_does_not_raise_the_low_score_of_a_fit_that_is_ok(drawn_model):

@@ -16,6 +16,7 @@ from ..images.video import Frame, Video, damage
 from ..model.scene import Scene
 from ..model.tracking.following import held_to
 from ..model.tracking.identities import Identities
+from ..model.tracking.observing import Observer
 from ..model.tracking.smoothing import smoothed
 from ..model.tracking.stretches import Linker
 from ..model.tracking.tracked import Tracked
@@ -129,13 +130,15 @@ def _overlay(job: Job, item: Input) -> Iterator[Outcome]:
 
 def _of_stack(job: Job, item: Input) -> Iterator[Outcome]:
     """Pages may show a motion or unrelated specimens, so each is searched by itself, and nothing is steadied."""
-    linker, identities, wanted = Linker(job.model), Identities(), replace(job.wanted, explain=False)
+    observer = Observer(job.model, steady=False)
+    linker, identities, wanted = Linker(observer.grid), Identities(), replace(job.wanted, explain=False)
     length, scales = page_count(item.name), pixel_sizes(item.name)
     pages = _UntilBroken(Frame(number, None, pixels) for number, pixels in enumerate(read_pages(item.name)))
     for number, _, pixels in pages:
         assert pixels is not None
-        [(found, reason)] = wanted.in_scenes(job.model, [Scene(pixels)])
-        ids = [0] if wanted.one else identities.assign(linker.link(pixels, found))
+        [(found, reason)] = wanted.in_scenes(job.model, [scene := Scene(pixels)])
+        objects = (observer.watch(scene).end(fit)[0] for fit in found)
+        ids = [0] if wanted.one else identities.assign(linker.link(scene, [*objects]))
         fits = dict(sorted(zip(ids, found, strict=True)))
         outcome = job.success(item, fits, next(scales, None), number, reason=reason)
         outcome.pictures = job.pictures.save(item, pixels, fits, outcome.scales, job.model, number)

@@ -1,6 +1,7 @@
 """From starts to scored fits: a model's stages, its inflation, the pins, and its confidence model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..geometry import inflate
 from .fit import Fit
+from .lips import RETRIED_FROM, Lips
 from .protocols import Assessment, Start
 from .restarts import settled, unless_upside_down, with_restarts
 from .scene import Scene, View
@@ -15,6 +17,7 @@ from .stages import Stages
 
 if TYPE_CHECKING:
     from .model import Model
+    from .tracking.observing import Watch
 
 FINE = 14  # pixels per radius: a stage with this resolution or more only refines a shape
 EYES = -0.6j  # in the mean face. Upside down, a face keeps its eyes, and its forehead passes for a mask
@@ -24,15 +27,14 @@ class Fitter:
     """Fits one model. Its shapes and pins include any anchors, and are in the coordinates of the scene."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._all = Stages(model.stages, model.shape_model)
-        fine = [stage for stage in model.stages if stage.resolution >= FINE] or model.stages[-1:]
-        self._fine = Stages(fine, model.shape_model)
+        self.model = model
+        self._all, self._fine, self._finer = (self._stages_from(least) for least in (0, FINE, RETRIED_FROM))
+        self._lips = Lips.of(model.scheme) if model.restarts else None
         pivot = EYES if model.scheme.detector == "face" else 0j
         self._upright = partial(unless_upside_down, mean=model.shape_model.mean, pivot=pivot)
 
     def from_detector(self, starts: Sequence[Start], keep_steps: bool = False) -> list[Fit]:
-        model = self._model
+        model = self.model
         views = [scene.view(points, model.resolution, step) for scene, points, step in starts]
         runs = [partial(self._run, self._all, view, None, keep_steps) for view in views]
         if self._all.take_batches:
@@ -45,31 +47,62 @@ class Fitter:
 
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         """A user's start may be poor, so other starts are tried if the fit is doubtful."""
-        model = self._model
+        model = self.model
         run = partial(self._run, self._all, scene.view(start, model.resolution), pins, keep_steps)
         if not model.restarts or pins is not None:
             return run(start)
         fit = self._upright(run, with_restarts(run, start, model.shape_model.mean, model.restarts))
         return settled(run, fit, start, model.shape_model.mean, model.refit_below) if model.refit_below else fit
 
-    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, coarse: bool = False) -> Fit:
-        """From a close start, so no stage reads more than a radius beyond it. Only fine ones run, unless `coarse`."""
-        view = scene.view(start, self._model.resolution, reach=1)
-        return self._run(self._all if coarse else self._fine, view, pins, False, start)
+    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, watch: Watch | None = None) -> Fit:
+        """From a close start, so no stage reads more than a radius beyond it.
+
+        Only the fine stages run, unless it is for a tracker's watch on an object that may have moved.
+        """
+        view = scene.view(start, max(self.model.resolution, watch.resolution if watch else 0), reach=1)
+        return self._run(self._all if watch else self._fine, view, pins, False, start, watch)
 
     def reported(self, fit: Fit) -> Fit:
         """A fit from the detector, in the model's own points."""
         return fit
 
-    def _run(self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray) -> Fit:
-        model = self._model
-        if pins is None and not keep_steps and stages.joined and hasattr(model.confidence_model, "assess_after"):
-            return self._fit(*model.confidence_model.assess_after(stages.joined, float(model.inflation), view, start))
+    def _stages_from(self, resolution: float) -> Stages:
+        stages = self.model.stages
+        return Stages([each for each in stages if each.resolution >= resolution] or stages[-1:], self.model.shape_model)
+
+    def _run(
+        self,
+        stages: Stages,
+        view: View,
+        pins: np.ndarray | None,
+        keep_steps: bool,
+        start: np.ndarray,
+        watch: Watch | None = None,
+    ) -> Fit:
+        fit = self._run_once(stages, view, pins, keep_steps, start, watch)
+        if self._lips and pins is None and (shut := self._lips.shut_if_doubted(fit)) is not None:
+            again = self._run_once(self._finer, view, None, keep_steps, shut)
+            if self._lips.are_surer(again, fit):
+                return replace(again, steps=fit.steps + again.steps)
+        return fit
+
+    def _run_once(
+        self,
+        stages: Stages,
+        view: View,
+        pins: np.ndarray | None,
+        keep_steps: bool,
+        start: np.ndarray,
+        watch: Watch | None = None,
+    ) -> Fit:
+        scoring, inflation = self.model.confidence_model, float(self.model.inflation)
+        if pins is None and not keep_steps and stages.joined and hasattr(scoring, "assess_after"):
+            return self._fit(*scoring.assess_after(stages.joined, inflation, view, start, watch))
         steps = [start] if keep_steps else None
         return self._scored(view, pins, stages.run(view, start, pins, steps), steps)
 
     def _scored(self, view: View, pins: np.ndarray | None, points: np.ndarray, steps: list[np.ndarray] | None) -> Fit:
-        model = self._model
+        model = self.model
         if model.inflation != 1:
             inflate(model.shape_model.mean, points := points.copy(), float(model.inflation))
             steps = steps and [*steps[:-1], points]
@@ -83,4 +116,4 @@ class Fitter:
 
     def _fit(self, points: np.ndarray, assessment: Assessment, steps: tuple[np.ndarray, ...] = ()) -> Fit:
         confidence, score, reason, absent = assessment
-        return Fit(points, confidence, score, not reason, reason, self._model.scheme, steps, absent=absent)
+        return Fit(points, confidence, score, not reason, reason, self.model.scheme, steps, absent=absent)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,9 @@ from .scheme import Scheme
 from .selection import Prior
 from .starts import Placement, checked_box, checked_pins, checked_shape
 from .turning import mirrored
+
+if TYPE_CHECKING:
+    from .tracking.observing import Watch
 
 Box = Sequence[float] | np.ndarray
 Pinned = Mapping[Any, ArrayLike]
@@ -156,11 +159,11 @@ class Model:
         side, start, pins = self._side_of(Scene.of(image), points, self._pins(pinned))
         return self._public(side.outward(self.fitter.refine(side, start, pins)))
 
-    def follow(self, scene: Scene, start: np.ndarray) -> Fit:
+    def follow(self, scene: Scene, start: np.ndarray, watch: Watch) -> Fit:
         """For trackers: one run of all the stages, from a complete shape that is about right."""
         side = mirrored(scene) if self._is_mirrored(start) else scene
         whole = self.placement.anchored(side.inward(start))
-        return self._public(side.outward(self.fitter.refine(side, whole, None, coarse=True)))
+        return self._public(side.outward(self.fitter.refine(side, whole, None, watch)))
 
     def locate(
         self,

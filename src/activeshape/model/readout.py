@@ -17,6 +17,7 @@ from .starts import Placement
 
 if TYPE_CHECKING:
     from .model import Model
+    from .tracking.observing import Watch
 
 
 @storable("readout")
@@ -59,8 +60,8 @@ class ReadoutFitter(Fitter):
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
         return self.reported(super().from_user(scene, *self._inward(start, pins), keep_steps), pins)
 
-    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, coarse: bool = False) -> Fit:
-        return self.reported(super().refine(scene, *self._inward(start, pins), coarse), pins)
+    def refine(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, watch: Watch | None = None) -> Fit:
+        return self.reported(super().refine(scene, *self._inward(start, pins), watch), pins)
 
     def reported(self, fit: Fit, pins: np.ndarray | None = None) -> Fit:
         points, *steps = (self._readout.outward @ shape for shape in (fit.points, *fit.steps))

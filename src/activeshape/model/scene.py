@@ -1,17 +1,14 @@
 """What a fit sees of an image: grey pixels at the detail that it needs, colour, and features computed once."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._core.kernels.pyramid import Pyramid, luminance
-from ..geometry import to_points
+from .._core.kernels.pyramid import NO_PYRAMID, NO_REGION, Pyramid, Region, luminance, with_channels
 from ..geometry.warping import halved
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
 from ..images.grey_levels import check_size
@@ -20,7 +17,6 @@ from .fit import Fit
 Features = TypeVar("Features")
 
 SMALL = 2_500_000  # pixels: up to here, a second decoding would cost more than a reduced one saves
-REMEMBERED = 8  # views, which `showing` may use again
 
 
 class Scene:
@@ -36,7 +32,6 @@ class Scene:
         self._grey: np.ndarray = np.empty((0, 0), np.uint8)
         self._reduction: float = math.inf
         self._whole: tuple[Pyramid, float] | None = None
-        self._latest: deque[Pyramid] = deque(maxlen=REMEMBERED)
         self._features = {} if features is None else features
 
     @classmethod
@@ -72,6 +67,12 @@ class Scene:
         """All of it, as uint8 RGB."""
         return read_colour(self._source) if self._frame is None else self._frame
 
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        """All of it, for kernels: in colour, unless it was given as an array of grey."""
+        is_grey = isinstance(self._source, np.ndarray) and self._source.ndim == 2
+        return with_channels(self.grey if is_grey else self.colour)
+
     def halved(self, times: int) -> np.ndarray:
         """`colour` at every other pixel, so many times over."""
         while len(self._halvings) <= times:
@@ -104,23 +105,12 @@ class Scene:
         More than `reach` radii beyond the points, it may be cut off.
         """
         if self._frame is not None and not self._grey.size:  # making all of a frame grey would cost as much as a fit
-            pyramid = Pyramid.around(self._frame, points, resolution, reach=reach)
-        else:
-            self._decode(step)
-            if self.reduction > 1:
-                points = (points - (self.reduction - 1) / 2) / self.reduction
-            pyramid = self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach))
-        self._latest.append(pyramid)
-        return View(pyramid, self)
-
-    def showing(self, step: complex, origin: complex, width: int, height: int) -> Pyramid:
-        """A pyramid from which to sample a picture of this size, whose pixel z is the image at `step * z + origin`."""
-        across, down = step * (width - 1), step * 1j * (height - 1)
-        corners = origin, origin + across, origin + down, origin + across + down
-        for pyramid in self._latest:
-            if pyramid.shows(corners, abs(step)):
-                return pyramid
-        return self.view(to_points(np.array(corners)), math.hypot(width, height) / 2, reach=0.02).pyramid
+            return View(Region.around(self._frame, points, resolution, reach=reach), self)
+        self._decode(step)
+        if self.reduction == 1:
+            return View(Region.around(self._grey, points, resolution, reach=reach), self)
+        points = (points - (self.reduction - 1) / 2) / self.reduction
+        return View(self._enlarged(Pyramid.around(self._grey, points, resolution, reach=reach)), self)
 
     def inward(self, points: np.ndarray) -> np.ndarray:
         """Points of the user's image, in this scene. They differ only in one that is mirrored or turned."""
@@ -158,14 +148,23 @@ class Scene:
         return pyramid.transformed(np.array([[self.reduction, 0, shift], [0, self.reduction, shift]]))
 
 
-@dataclass(slots=True)
 class View:
     """What the stages and the confidence model are shown of one object: the grey pixels around it, and its scene.
 
     In training there may be no scene, as only the objects' surroundings are kept. A stage may leave `evidence` here
     for the confidence model.
+
+    Attributes:
+        region, cut: the pyramid is cut from its region only when it is needed, so a fit can do that in its own call.
     """
 
-    pyramid: Pyramid
-    scene: Scene | None = None
-    evidence: Any = None
+    def __init__(self, pixels: Pyramid | Region, scene: Scene | None = None) -> None:
+        self.region, self.cut = (pixels, NO_PYRAMID) if isinstance(pixels, Region) else (NO_REGION, pixels)
+        self.scene = scene
+        self.evidence: Any = None
+
+    @property
+    def pyramid(self) -> Pyramid:
+        if self.cut is NO_PYRAMID:
+            self.cut = Pyramid.of(self.region)
+        return self.cut

@@ -1,14 +1,13 @@
 """The part of an image around one object, at every scale that a model reads."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numba import types
 
 from .intrinsics import LINE, after, maximum, minimum, on_stack, prefetch
-from .jit import allocating_kernel, helper, kernel, read_only
+from .jit import allocating_helper, allocating_kernel, helper, kernel, read_only
 from .pairs import WORDS, dot, floats, pair_up, pick_pairs, store_luminance
 from .simd import LANES, broadcast, floor, interpolated, lane_numbers, load, splat, store, store_places
 
@@ -20,6 +19,28 @@ RUN = 512  # pixels that go through each step of a warp together
 WHOLE = 2**14  # the sum of two neighbours' shares
 
 _places, _downs = on_stack(types.uint32, RUN), on_stack(types.float32, RUN)
+
+
+class Region(NamedTuple):
+    """What a pyramid is to be cut from."""
+
+    image: np.ndarray
+    points: np.ndarray
+    resolution: float
+    margin: float
+    reach: float
+
+    @classmethod
+    def around(
+        cls, image: np.ndarray, points: np.ndarray, resolution: float, margin: float = MARGIN, reach: float = math.inf
+    ) -> Region:
+        """Around complete `points`, with no more detail than `resolution` pixels a radius needs.
+
+        The image is C-contiguous grey or RGB. With a `reach` in radii, it is the same pyramid cut down to about that.
+        """
+        if min(image.shape[:2]) < LEAST:
+            image = np.pad(with_channels(image), [*((0, max(LEAST - n, 0)) for n in image.shape[:2]), (0, 0)], "edge")
+        return cls(with_channels(image), points, float(resolution), float(margin), float(reach))
 
 
 class Pyramid(NamedTuple):
@@ -37,30 +58,32 @@ class Pyramid(NamedTuple):
     def around(
         cls, image: np.ndarray, points: np.ndarray, resolution: float, margin: float = MARGIN, reach: float = math.inf
     ) -> Pyramid:
-        """The region around complete `points`, with no more detail than `resolution` pixels a radius needs.
+        """Of `Region.around`."""
+        return cls.of(Region.around(image, points, resolution, margin, reach))
 
-        The image is C-contiguous grey or RGB. With a `reach` in radii, it is the same pyramid cut down to about that.
-        """
-        image = image.reshape(image.shape[0], image.shape[1], -1)
-        if min(image.shape[:2]) < LEAST:
-            image = np.pad(image, [*((0, max(LEAST - side, 0)) for side in image.shape[:2]), (0, 0)], "edge")
-        return cls(*_around(read_only(image), points, float(resolution), float(margin), float(reach)))
+    @classmethod
+    def of(cls, region: Region) -> Pyramid:
+        return cls(*_cut(region))
 
     def transformed(self, matrix: np.ndarray) -> Pyramid:
         """The same pixels, as if the image had been warped by a 2 x 3 matrix: mirrored, for one."""
         return Pyramid(self.pixels, _transformed(self.levels, np.ascontiguousarray(matrix, np.float64)))
-
-    def shows(self, places: Iterable[complex], step: float) -> bool:
-        """Whether these complex places lie on it, and it is fine enough for such a step. It must be upright."""
-        _, width, height, scale, _, left, _, _, top = self.levels[0].tolist()
-        inside = (0 <= z.real * scale + left <= width - 1 and 0 <= z.imag * scale + top <= height - 1 for z in places)
-        return (scale == 1 or 2 * step * scale > LONGEST_STEP) and all(inside)
 
     def sample(self, matrix: np.ndarray, width: int, height: int) -> np.ndarray:
         """A float32 picture whose pixel (x, y) is the image at `matrix @ (x, y, 1)`. Edges are repeated."""
         out = np.empty((height, -(-width // LANES) * LANES), np.float32)
         _sample(self.pixels, self.levels, tuple(np.asarray(matrix, np.float64).ravel().tolist()), out)
         return out[:, :width]
+
+
+def with_channels(image: np.ndarray) -> np.ndarray:
+    """C-contiguous grey or RGB, as kernels take both: (height, width, 1 or 3)."""
+    return read_only(image.reshape(image.shape[0], image.shape[1], -1))
+
+
+# Kernels take these in place of None, for which they would be compiled again.
+NO_REGION = Region.around(np.zeros((LEAST, LEAST), np.uint8), np.zeros((1, 2)), 1)
+NO_PYRAMID = Pyramid(np.empty(0, np.uint8), np.empty((0, LEVEL)))
 
 
 def luminance(rgb: np.ndarray) -> np.ndarray:
@@ -176,15 +199,18 @@ def _span(low: float, high: float, margin: float, reach: float, block: int, leng
     return first, maximum(last + 1 - first, LEAST)
 
 
-@allocating_kernel
-def _around(
-    image: np.ndarray, points: np.ndarray, resolution: float, margin: float, reach: float
-) -> tuple[np.ndarray, np.ndarray]:
+@allocating_helper
+def cut(region: Region) -> tuple[np.ndarray, np.ndarray]:
+    """For kernels: the arrays of `Pyramid.of`."""
+    image, points, resolution, margin, reach = region
     levels = np.empty((MOST_LEVELS, LEVEL))
     column, row, width, height, kept, size, spare = _plan(image, points, resolution, margin, reach, levels)
     pixels = np.empty(size, np.uint8)
     _halvings(image, column, row, width, height, levels[0, 3] == 1, np.empty(spare, np.uint8), pixels)
     return pixels, levels[:kept]
+
+
+_cut = allocating_kernel(cut)
 
 
 @helper

@@ -1,4 +1,4 @@
-"""The compiled part of the linear confidence model, and with it a whole fit. Its numbers are in the file format."""
+"""The compiled part of the linear confidence model. Its numbers are in the file format."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.kernels.intrinsics import after, maximum, minimum
 from ..._core.kernels.jit import allocating_helper, allocating_kernel, helper
 from ..._core.kernels.pyramid import Pyramid
-from ...geometry import frame_of, inflate
+from ...geometry import frame_of
 from ..detection.hog import windows_at
 from ..oriented.chain import Chain, run_chain
 from .perceptron import Layers, forward
@@ -16,6 +16,9 @@ from .perceptron import Layers, forward
 WINDOW = (9, 1.3)  # the side and zoom of the HOG window on the whole object
 MATCH, PRESENCE = 0, 3  # indices into a regressor's response. Indices 1 and 2 are the x and y of the error
 FEATURES = 4  # for each point and scale: its match, its predicted error, and the same two for its neighbours
+
+# The points' confidence, the score, how many points are outside the image, and the regressors' responses.
+Assessed = tuple[np.ndarray, float, int, np.ndarray]
 
 
 class Assessor(NamedTuple):
@@ -28,20 +31,10 @@ class Assessor(NamedTuple):
     layers: Layers
 
 
-@allocating_kernel
-def fit(
-    stages: Chain,
-    inflation: float,
-    assessor: Assessor,
-    window_weights: np.ndarray | None,
-    pyramid: Pyramid,
-    start: np.ndarray,
-    width: int,
-    height: int,
-) -> tuple[np.ndarray, np.ndarray, float, int, np.ndarray]:
-    """The points, their confidence, the score, how many points are outside the image, and the regressors' responses."""
-    points = run_chain(stages, pyramid, start)[0]
-    inflate(stages.mean, points, inflation)
+@allocating_helper
+def assess(
+    assessor: Assessor, window_weights: np.ndarray | None, pyramid: Pyramid, points: np.ndarray, size: tuple[int, int]
+) -> Assessed:
     _, _, descriptors, responses = run_chain(assessor.chain, pyramid, points)
     features, whole = features_of(responses, assessor.neighbours)
     odds, confidence = assessor.fit_weights[-1] + _dot(whole, assessor.fit_weights), np.empty(points.shape[0])
@@ -58,8 +51,8 @@ def fit(
         for k in range(features.shape[0]):
             own += assessor.point_weights[i, k] * features[k, i]
         confidence[i] = _sigmoid(minimum(own, said[1 + i]) if has_network else own)
-        outside += not (-1 < points[i, 0] < width and -1 < points[i, 1] < height)
-    return points, confidence, _sigmoid(odds + said[0] if has_network else odds), outside, responses
+        outside += not (-1 < points[i, 0] < size[0] and -1 < points[i, 1] < size[1])
+    return confidence, _sigmoid(odds + said[0] if has_network else odds), outside, responses
 
 
 @allocating_helper

@@ -12,15 +12,18 @@ import numpy as np
 from ..._core.checks import expect, expect_within
 from ..._core.errors import ActiveShapeError
 from ..._core.kernels.linear import Linear
+from ..._core.kernels.pyramid import Pyramid
 from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
 from ...model.protocols import Assessment, Joined
 from ...model.scene import View
+from ...model.tracking.observing import Watch
 from ..oriented.chain import NOTHING, Chain
 from ..oriented.descriptor import OrientedDescriptor
-from .assessor import FEATURES, MATCH, PRESENCE, WINDOW, Assessor, fit
+from .assessor import FEATURES, MATCH, PRESENCE, WINDOW, Assessor
 from .logistic import sigmoid
 from .perceptron import FitPerceptron
+from .whole_fit import fit, fit_and_observe
 
 NO_LAYERS = (NOTHING[0].paired(),) * 3
 
@@ -81,13 +84,18 @@ class LinearConfidence:
         return self.assess_after(self._no_stages, 1.0, view, points)[1]
 
     def assess_after(
-        self, stages: Joined, inflation: float, view: View, start: np.ndarray
+        self, stages: Joined, inflation: float, view: View, start: np.ndarray, watch: Watch | None = None
     ) -> tuple[np.ndarray, Assessment]:
         """A whole fit in one compiled call: where the stages and the inflation lead, and `assess` of that."""
         assert view.scene is not None and isinstance(stages, Chain)
-        points, confidence, score, outside, responses = fit(
-            stages, inflation, self._assessor, self.window_weights, view.pyramid, start, *view.scene.size
-        )
+        given = stages, inflation, self._assessor, self.window_weights, view.region, view.cut, start, view.scene.size
+        if watch:
+            fitted, observed = fit_and_observe(watch.request, *given)
+            watch.left = fitted[2], observed
+        else:
+            fitted = fit(*given)
+        pixels, levels, points, (confidence, score, outside, responses) = fitted
+        view.cut = Pyramid(pixels, levels)
         absent: tuple[int, ...] = ()
         if (weights := self.presence_weights) is not None:
             presence = sigmoid((presence_features(responses) * weights[:, :-1]).sum(1) + weights[:, -1])

@@ -1,11 +1,12 @@
 """What an object looks like, in a few numbers that tell it from another; and how much a whole picture changes."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.kernels.intrinsics import after, maximum, minimum
-from ..._core.kernels.jit import allocating_helper, allocating_kernel, read_only
+from ..._core.kernels.jit import allocating_helper, allocating_kernel
 from ...geometry import to_complex, to_matrix
 from ..model import Model
 from ..scene import Scene
@@ -24,31 +25,31 @@ RELIT = 0.85  # the correlation of two frames that differ only by their light
 BLOCK, STIRRED = 8, 10  # pixels across; grey levels by which the mean of a block changes if something stirs in it
 
 
-class Appearance:
-    """Describes the objects of one model, whatever their position, size and turn."""
+class Grid(NamedTuple):
+    """The cells that are laid over the mean shape: their side, the first one's place, and (SECTORS, k, 2) of them."""
 
-    def __init__(self, model: Model) -> None:
-        low, high = model.extent[0] - MARGIN, model.extent[1] + MARGIN
-        self._step = math.sqrt(np.prod(high - low) / CELLS)
-        low -= RIM * self._step
-        self._corner = complex(*low)
-        self._width, self._height = (np.ceil((high - low) / self._step).astype(int) + RIM).tolist()
-        # Within half the margin of the points' convex hull: no further than they are in any direction.
-        places = np.add.outer(1j * np.arange(self._height), np.arange(self._width)) * self._step + self._corner
-        directions = np.exp(2j * np.pi * np.arange(32) / 32)
-        furthest = (to_complex(model.mean_shape)[:, None] * directions).real.max(0)
-        inside = ((places[..., None] * directions).real < furthest + MARGIN / 2).all(2)
-        # A few points in a line enclose nothing, and the object is then all that is around them.
-        rows, columns = np.nonzero(inside[RIM:-RIM, RIM:-RIM] | (inside.sum() < CELLS / 4))
-        around = np.argsort(np.arctan2(rows - rows.mean(), columns - columns.mean()))
-        cells = np.c_[rows, columns][around] + RIM
-        self._sectors = cells[: len(cells) // SECTORS * SECTORS].reshape(SECTORS, -1, 2)
+    step: float
+    corner: complex
+    height: int
+    width: int
+    sectors: np.ndarray
 
-    def look(self, pixels: np.ndarray, pose: tuple[complex, complex]) -> np.ndarray:
-        """For each sector of the object at a pose in uint8 grey or RGB: its pattern, as a unit vector, and colour."""
-        a, b = pose
-        step, origin = complex(a * self._step), complex(a * self._corner + b)
-        return _look(_channels(pixels), step, origin, self._height, self._width, self._sectors)
+
+def grid_over(model: Model) -> Grid:
+    low, high = model.extent[0] - MARGIN, model.extent[1] + MARGIN
+    step = math.sqrt(np.prod(high - low) / CELLS)
+    low -= RIM * step
+    width, height = (np.ceil((high - low) / step).astype(int) + RIM).tolist()
+    # Within half the margin of the points' convex hull: no further than they are in any direction.
+    places = np.add.outer(1j * np.arange(height), np.arange(width)) * step + complex(*low)
+    directions = np.exp(2j * np.pi * np.arange(32) / 32)
+    furthest = (to_complex(model.mean_shape)[:, None] * directions).real.max(0)
+    inside = ((places[..., None] * directions).real < furthest + MARGIN / 2).all(2)
+    # A few points in a line enclose nothing, and the object is then all that is around them.
+    rows, columns = np.nonzero(inside[RIM:-RIM, RIM:-RIM] | (inside.sum() < CELLS / 4))
+    around = np.argsort(np.arctan2(rows - rows.mean(), columns - columns.mean()))
+    cells = np.c_[rows, columns][around] + RIM
+    return Grid(step, complex(*low), height, width, cells[: len(cells) // SECTORS * SECTORS].reshape(SECTORS, -1, 2))
 
 
 @allocating_kernel
@@ -72,15 +73,17 @@ class Cuts:
     """A cut changes much of the picture at once. A pan does so too, but frame after frame."""
 
     def __init__(self) -> None:
-        self._samples, self._share = np.empty((0, 0), np.float32), 0.0
+        self._samples, self._share = np.empty((0, 0), np.int16), 0.0
 
     def is_before(self, pixels: np.ndarray) -> bool:
-        """Whether there is one between the last frame that was given and this."""
-        last, last_share = self._samples, self._share
-        self._samples, self._share = _compare(_channels(pixels), last)
+        """Whether there is one between the last frame that was given and this, which is as `Scene.pixels`."""
+        last, last_share, (rows, columns, depth) = self._samples, self._share, pixels.shape
+        down, across = rows // SAMPLES or 1, columns // SAMPLES or 1
+        self._samples = samples = pixels[down // 2 :: down, across // 2 :: across, depth // 2].astype(np.int16)
+        self._share = samples.shape == last.shape and np.count_nonzero(abs(samples - last) > CHANGED) / last.size
         if self._share < max(CUT_SHARE, CUT_RISE * last_share):
             return False
-        new, old = self._samples - self._samples.mean(), last - last.mean()
+        new, old = samples - samples.mean(), last - last.mean()
         return bool(np.vdot(new, old) <= RELIT * np.linalg.norm(new) * np.linalg.norm(old))
 
 
@@ -103,26 +106,6 @@ class Stillness:
         return scene.pyramid(BLOCK).sample(matrix, *(max(side // BLOCK, 1) for side in scene.size))
 
 
-def _channels(pixels: np.ndarray) -> np.ndarray:
-    """Grey or RGB, as kernels take it."""
-    return read_only(np.ascontiguousarray(pixels).reshape(*pixels.shape[:2], -1))
-
-
-@allocating_kernel
-def _compare(pixels: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, float]:
-    """Green or grey on a sparse grid, and the share of it that has changed: 0 if the last was of another size."""
-    rows, columns, depth = pixels.shape
-    down, across = maximum(rows // SAMPLES, 1), maximum(columns // SAMPLES, 1)
-    height, width = (rows - down // 2 - 1) // down + 1, (columns - across // 2 - 1) // across + 1
-    samples, changed = np.empty((height, width), np.float32), 0
-    is_alike = (last.shape[0] == height) & (last.shape[1] == width)
-    for y in range(height):
-        for x in range(width):
-            samples[y, x] = pixels[down // 2 + y * down, across // 2 + x * across, depth >> 1]
-            changed += is_alike and abs(samples[y, x] - last[y, x]) > CHANGED
-    return samples, changed / samples.size
-
-
 @allocating_helper
 def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, width: int) -> np.ndarray:
     """(height, width, 3) the sum of 2 x 2 pixels spread over each cell. Beyond the frame, its edge goes on."""
@@ -141,10 +124,10 @@ def _cell_sums(pixels: np.ndarray, step: complex, origin: complex, height: int, 
 
 
 @allocating_kernel
-def _look(
-    pixels: np.ndarray, step: complex, origin: complex, height: int, width: int, sectors: np.ndarray
-) -> np.ndarray:
-    grid, count = _cell_sums(pixels, step, origin, height, width), sectors.shape[1]
+def look_at(pixels: np.ndarray, over: Grid, a: complex, b: complex) -> np.ndarray:
+    """For each sector of the object at a pose in `Scene.pixels`: its pattern, as a unit vector, and its colour."""
+    sectors, count = over.sectors, over.sectors.shape[1]
+    grid = _cell_sums(pixels, a * over.step, a * over.corner + b, over.height, over.width)
     look = np.zeros((SECTORS, count + 3), np.float32)
     for sector in range(SECTORS):
         power, light = 1e-3, 0.0

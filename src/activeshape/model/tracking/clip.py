@@ -19,7 +19,7 @@ from ..scene import Scene
 from .following import GREATEST_INTERVAL, Follower, Found, for_video
 from .identities import RETURN_DISTANCE
 from .joining import Cast, Choice, join
-from .steadying import Steadying
+from .observing import Observer
 from .stretches import Linker, Sighting, Stretch
 from .tracked import Tracked
 
@@ -35,10 +35,9 @@ class Clip:
     """
 
     def __init__(self, model: Model, database: sqlite3.Connection, steady: bool = True, **options: Any) -> None:
-        model = for_video(model)
-        self._model, self._database = model, database
-        self._follower = Follower(model, is_offline=True, **options)
-        self._linker, self._steadying = Linker(model), Steadying(model, steady)
+        self._fitter, self._database = for_video(model), database
+        self._model, observer = self._fitter.model, Observer(self._fitter.model, steady)
+        self._follower, self._linker = Follower(observer, is_offline=True, **options), Linker(observer.grid)
         self._going: list[Stretch] = []
         self._frames_by_count: Counter[int] = Counter()
         for table in "frames", "stretches":
@@ -61,18 +60,18 @@ class Clip:
         yield from reversed(held)
 
     def link(self, frames: Iterable[tuple[Scene, Found] | None]) -> None:
-        """Link, steady and store the fits."""
+        """Link and store the fits."""
         for frame in frames:
             if frame is None:
                 self._linker.skip()
                 self._keep("frames", self._linker.frame, ({}, []))
                 continue
             scene, (objects, guesses, _) = frame
-            stretches = self._linker.link(scene.colour, objects)
+            stretches = self._linker.link(scene, objects)
             self._end_stretches(stretches)
             self._frames_by_count[len(objects)] += 1
-            steady = zip(stretches, self._steadying.update(scene, stretches, objects), strict=True)
-            content = {stretch.number: _fields(fit) for stretch, fit in steady}, [*map(_fields, guesses)]
+            pairs = zip(stretches, objects, strict=True)
+            content = {stretch.number: _fields(each.steadied) for stretch, each in pairs}, [*map(_fields, guesses)]
             self._keep("frames", self._linker.frame, content)
 
     def tracks(self, animals: int | None = None, longest_gap: int = 0) -> Iterator[dict[int, Tracked]]:
@@ -109,7 +108,7 @@ class Clip:
             else:
                 reason = f"the video usually shows only {cast.size}, and this one is brief"
                 tracked |= {spare + k: Tracked(replace(fit, ok=False, reason=reason)) for k, fit in enumerate(surplus)}
-            yield dict(sorted(tracked.items()))
+            yield {n: each._replace(fit=self._fitter.reported(each.fit)) for n, each in sorted(tracked.items())}
 
     def _complete(
         self, tracked: dict[int, Tracked], expected: dict[int, np.ndarray | None], guesses: list[Fit]

@@ -10,10 +10,13 @@ import numpy as np
 
 from ...geometry import centre_and_radius, distance, pose_of_mean, posed
 from ..fit import OK, SURE, Fit
+from ..fitting import Fitter
 from ..model import Model
 from ..scene import Scene
 from ..selection import Policy, radius_of, same_object, select
 from .appearance import Stillness
+from .observing import Observation, Observer, Watch
+from .steadying import NO_HISTORY, History
 
 DROP = 0.1  # a fall in score from one frame to the next that is worth a second try and a search
 UNSURE = 0.75  # a lower score is worth a second try too
@@ -33,12 +36,12 @@ class Found(NamedTuple):
     """What one frame holds.
 
     Attributes:
-        objects: the fits that are ok.
+        objects: of the fits that are ok.
         guesses: fits that are not ok, but may be on an object that was missed.
         arrivals: those of the objects that were not followed from the frame before.
     """
 
-    objects: list[Fit]
+    objects: list[Observation]
     guesses: list[Fit]
     arrivals: list[Fit]
 
@@ -50,6 +53,7 @@ class _Lead(NamedTuple):
     step: complex = 0j
     missed: int = 0  # frames
     size: float = 0  # its usual radius of late, if that is known
+    history: History = NO_HISTORY
 
 
 class Follower:
@@ -62,14 +66,15 @@ class Follower:
 
     def __init__(
         self,
-        model: Model,
+        observer: Observer,
         max_objects: int | None = None,
         search_every: int | None = None,
         min_score: float = 0.0,
         is_offline: bool = False,
         **search: Any,
     ) -> None:
-        self._model = model
+        self._observer = observer
+        self._model = model = observer.model
         first, *later = model.stages
         self._firm = replace(model, stages=(first.firm(), *later)) if hasattr(first, "firm") else None
         self._max_objects, self._min_score = max_objects, min_score
@@ -83,15 +88,16 @@ class Follower:
 
     def update(self, scene: Scene) -> Found:
         self._since_search += 1
-        fits = [self._follow(scene, lead) for lead in self._leads]
+        watches = [self._observer.watch(scene, lead.history) for lead in self._leads]
+        fits = [self._follow(scene, *each) for each in zip(self._leads, watches, strict=True)]
         kept = select(fits, Policy())
         objects: list[Fit] = []
         followed, lost = [], []
-        for lead, fit in zip(self._leads, fits, strict=True):
+        for lead, watch, fit in zip(self._leads, watches, fits, strict=True):
             if fit.ok and fit in kept and len(objects) != self._max_objects:
                 objects.append(fit)
                 step = 0j if lead.missed else _centre(fit) - _centre(lead.fit)
-                followed.append(_Lead(fit, step, size=_usual_size(lead, fit) if self._firm else 0))
+                followed.append((watch, step, _usual_size(lead, fit) if self._firm else 0))
             elif lead.missed < AWAITED:
                 lost.append(_Lead(fit if not fit.ok and fit.score > FAINT else lead.fit, missed=lead.missed + 1))
         guesses = [fit for fit in fits if not fit.ok]
@@ -104,9 +110,14 @@ class Follower:
         for fit in arrivals:  # each is most likely the lost object that was nearest
             lost.sort(key=lambda lead: abs(_centre(lead.fit) - _centre(fit)))
             del lost[:1]
-        followed = [lead._replace(fit=fit) for lead, fit in zip(followed, objects, strict=False)]
-        self._leads = followed + [*map(_Lead, arrivals)] + lost * (len(objects) != self._max_objects)
-        return Found(objects, guesses, arrivals)
+        followed += [(self._observer.watch(scene), 0j, 0) for _ in arrivals]
+        self._leads, observations = [], []
+        for fit, (watch, step, size) in zip(objects, followed, strict=True):
+            observation, history = watch.end(fit)
+            self._leads.append(_Lead(fit, step, 0, size, history))
+            observations.append(observation)
+        self._leads += lost * (len(objects) != self._max_objects)
+        return Found(observations, guesses, arrivals)
 
     def follow_back(self, fit: Fit, earlier: Sequence[tuple[Scene, Found]]) -> None:
         """Add an arrival to the objects of earlier frames, given latest first, for as long as it is new to them."""
@@ -114,18 +125,19 @@ class Follower:
         for scene, found in earlier:
             if len(found.objects) == self._max_objects:
                 return
-            fit = self._follow(scene, lead)
-            if not fit.ok or _index_of(fit, found.objects) is not None:
+            fit = self._follow(scene, lead, watch := self._observer.watch(scene, lead.history))
+            if not fit.ok or _index_of(fit, [each.fit for each in found.objects]) is not None:
                 return
-            found.objects.append(fit)
-            lead = _Lead(fit, _centre(fit) - _centre(lead.fit))
+            observation, history = watch.end(fit)
+            found.objects.append(observation)
+            lead = _Lead(fit, _centre(fit) - _centre(lead.fit), history=history)
 
-    def _follow(self, scene: Scene, lead: _Lead) -> Fit:
+    def _follow(self, scene: Scene, lead: _Lead, watch: Watch) -> Fit:
         """It starts from the mean shape, as a search does. From its own last place, a point could stay behind."""
         last = lead.fit
         if lead.missed:
             return held_to(self._min_score, self._model.refine(scene, self._model.plausible(last)))
-        fit = self._model.follow(scene, self._mean_at(last, lead.step))
+        fit = self._model.follow(scene, self._mean_at(last, lead.step), watch)
         if self._firm and len(self._leads) > 1 and 0 < STRETCHED * lead.size < radius_of(fit):
             firm = self._firm.fit(scene, start=self._mean_at(last, lead.step, lead.size))
             fit = firm if firm.ok else fit
@@ -168,7 +180,7 @@ class Follower:
 
     def _as_followed(self, scene: Scene, fit: Fit) -> Fit:
         """A cascade's points depend a little on its start, so a new object is fitted as it will be from now on."""
-        again = self._model.follow(scene, self._mean_at(fit, 0j))
+        again = self._model.follow(scene, self._mean_at(fit, 0j), self._observer.watch(scene))
         return again if again.ok and again.score >= max(SURE, self._min_score) else fit
 
     def _mends(self, fit: Fit, followed: Fit) -> bool:
@@ -176,9 +188,9 @@ class Follower:
         return is_elsewhere and bool(fit.confidence.mean() > followed.confidence.mean())
 
 
-def for_video(model: Model) -> Model:
-    """The faster model that a slow one has taught, if it has."""
-    return model.for_video or model
+def for_video(model: Model) -> Fitter:
+    """That of the faster model which a slow one has taught, if it has. Follow its `model`, and give `reported` fits."""
+    return (model.for_video or model).fitter
 
 
 def held_to(min_score: float, fit: Fit) -> Fit:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...geometry import distance, posed
-from ..fit import Fit
-from ..model import Model
-from .appearance import Appearance, Cuts, difference
+from ..scene import Scene
+from .appearance import Cuts, Grid, difference, look_at
 from .following import AWAITED
+from .observing import Observation
 
 # Distances are in radii of the shape.
 REACH = 1.0  # from where an object is expected, in one frame
@@ -115,8 +115,8 @@ class Stretch:
 class Linker:
     """Gives each fit of each frame its stretch."""
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._appearance, self._cuts = model, Appearance(model), Cuts()
+    def __init__(self, grid: Grid) -> None:
+        self._grid, self._cuts = grid, Cuts()
         self._going: list[Stretch] = []
         self._hidden: list[Sighting] = []
         self._numbers = itertools.count()
@@ -127,13 +127,14 @@ class Linker:
         self.frame += 1
         self._going = []
 
-    def link(self, pixels: np.ndarray, fits: Sequence[Fit]) -> list[Stretch]:
-        """For the next frame, which is uint8 grey or RGB."""
+    def link(self, scene: Scene, objects: Sequence[Observation]) -> list[Stretch]:
+        """For the next frame."""
         self.frame += 1
+        pixels = scene.pixels
         if self._cuts.is_before(pixels):
             self._shot += 1
             self._going = []
-        sightings = self._allowing_for_hidden(self._sightings(pixels, fits))
+        sightings = self._allowing_for_hidden(self._sightings(pixels, objects))
         matches, stretches = self._matches(sightings), []
         for index, sighting in enumerate(sightings):
             if (stretch := matches.get(index)) is None or not self._goes_on(stretch, sighting, pixels):
@@ -170,19 +171,18 @@ class Linker:
         limit = ALIKE + TIMES_USUAL * stretch.usual_change + BLUR * last.apart(seen)
         if seen.is_clear and last.is_clear and change > limit:
             # Something that covers half of it may have thrown the fit, and left the other half where it was.
-            look = self._appearance.look(pixels, (last.size, last.centre + last.velocity))
+            look = look_at(pixels, self._grid, last.size, last.centre + last.velocity)
             if difference(look, last.look) > limit:
                 return False
         stretch.extend(seen, change)
         return True
 
-    def _sightings(self, pixels: np.ndarray, fits: Sequence[Fit]) -> list[Sighting]:
-        height, width = pixels.shape[:2]
-        poses, sightings = [self._model.pose(fit.points) for fit in fits], []
-        for fit, (a, b) in zip(fits, poses, strict=True):
-            is_crowded = sum(abs(b - centre) < OVERLAP * (abs(a) + abs(size)) for size, centre in poses) > 1
+    def _sightings(self, pixels: np.ndarray, objects: Sequence[Observation]) -> list[Sighting]:
+        (height, width, _), sightings = pixels.shape, []
+        for fit, _, a, b, look in objects:
+            is_crowded = sum(abs(b - other.centre) < OVERLAP * (abs(a) + abs(other.size)) for other in objects) > 1
             is_at_edge = min(b.real, b.imag, width - b.real, height - b.imag) < OVERLAP * abs(a)
-            look, is_clear = self._appearance.look(pixels, (a, b)), fit.score >= CLEAR_SCORE and not is_crowded
+            is_clear = fit.score >= CLEAR_SCORE and not is_crowded
             sightings.append(Sighting(self.frame, self._shot, fit.points, fit.score, a, b, look, is_clear, is_at_edge))
         return sightings
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ..._core.checks import expect_within
 from ..._core.files import PathName
 from ...images import ImageSource
@@ -12,7 +10,7 @@ from ..model import BoxDetector, Model, load_model
 from ..scene import Scene
 from .following import Follower, for_video
 from .identities import PATIENCE, Identities
-from .steadying import Steadying
+from .observing import Observer
 from .stretches import Linker
 
 
@@ -48,21 +46,19 @@ class Tracker:
             expect_within("search_every", search_every, 1, math.inf, int)
         expect_within("patience", patience, 0, math.inf, int)
         self.model = load_model(model)
-        model = for_video(self.model)
+        self._fitter = for_video(self.model)
+        observer = Observer(self._fitter.model, steady)
         self._follower = Follower(
-            model, max_objects, search_every, detector=detector, min_size=min_size, rotation=rotation
+            observer, max_objects, search_every, detector=detector, min_size=min_size, rotation=rotation
         )
-        self._linker, self._identities = Linker(model), Identities(patience)
-        self._steadying = Steadying(model, steady)
+        self._linker, self._identities = Linker(observer.grid), Identities(patience)
 
     def update(self, frame: ImageSource) -> dict[int, Fit]:
         """The objects in the next frame, by id. Ids count up from 0, and every fit is `ok`."""
         scene = Scene(frame)
-        fits = self._follower.update(scene).objects
-        pixels = scene.grey if isinstance(frame, np.ndarray) and frame.ndim == 2 else scene.colour
-        stretches = self._linker.link(pixels, fits)
-        numbers = self._identities.assign(stretches)
-        return dict(sorted(zip(numbers, self._steadying.update(scene, stretches, fits), strict=True)))
+        objects = self._follower.update(scene).objects
+        numbered = sorted(zip(self._identities.assign(self._linker.link(scene, objects)), objects, strict=True))
+        return {number: self._fitter.reported(each.steadied) for number, each in numbered}
 
     def skip(self) -> None:
         """Let a frame pass unseen, such as a damaged one. Its objects are then expected further along."""
