@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import activeshape as asm
+from activeshape.geometry import align
+from activeshape.model import restarts
+from activeshape.model.protocols import Start
 from activeshape.model.scene import Scene
 
 
@@ -120,3 +123,23 @@ def test_faint_proposals_are_fitted_only_while_no_face_is_sure(name, image):
     (own, own_without), (fewest, fewest_without) = (each.candidates([image, image[320:]]) for each in (model, wary))
     assert len(own) == len(fewest) and len(own_without) > len(fewest_without)
     assert not any(fit.ok for fit in own_without)
+
+
+@pytest.mark.parametrize(("first", "second", "ok"), [(0.3, 0.4, True), (0.2, 0.9, True), (0.8, 0.01, False)])
+def test_a_doubtful_fit_stands_or_falls_with_its_second_look(image, first, second, ok):
+    fit, mean = asm.locate(image)[0], asm.load_model("face").mean_shape
+    fits = [replace(fit, score=score, ok=score > 0.5, points=fit.points + score) for score in (first, second)]
+    both = restarts.checked_by(lambda _: fits[1], fits[0], mean)
+    assert (both.ok, both.score > 0.5, not both.reason) == (ok, ok, ok)
+    assert np.array_equal(both.points, fit.points + max(first, second))
+
+
+def test_the_look_in_the_mirror_keeps_left_and_right_apart(image, ibug, monkeypatch):
+    """One eye is covered, so the confidences show the sides too."""
+    model, covered = asm.load_model("face"), cv2.circle(image.copy(), ibug[37].astype(int).tolist(), 32, 90, -1)
+    (own,) = model.locate(covered)
+    monkeypatch.setattr("activeshape.model.fitting.checked_by", lambda run, fit, _: run(fit.points))
+    start = Start(Scene(covered), align(model.mean_shape, own.points), checked=True)
+    (fit,) = model.fitter.from_detector([start], keep_steps=True)
+    assert 0 < np.abs(fit.points - own.points).mean() < 2 and np.array_equal(fit.steps[-1], fit.points)
+    assert confidence(fit, "left_eye_top") < 0.5 < confidence(fit, "right_eye_top") and not fit.mirrored

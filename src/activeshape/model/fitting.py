@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..geometry import inflate
+from ..geometry import inflate, transform
 from .fit import Fit
 from .lips import RETRIED_FROM, Lips
 from .protocols import Assessment, Start
-from .restarts import settled, unless_upside_down, with_restarts
+from .restarts import checked_by, settled, unless_upside_down, with_restarts
 from .scene import Scene, View
 from .stages import Stages
+from .turning import flip
 
 if TYPE_CHECKING:
     from .model import Model
@@ -35,7 +36,7 @@ class Fitter:
 
     def from_detector(self, starts: Sequence[Start], keep_steps: bool = False) -> list[Fit]:
         model = self.model
-        views = [scene.view(points, model.resolution, step) for scene, points, step in starts]
+        views = [scene.view(points, model.resolution, step) for scene, points, step, _ in starts]
         runs = [partial(self._run, self._all, view, None, keep_steps) for view in views]
         if self._all.take_batches:
             steps = [[start.points] if keep_steps else None for start in starts]
@@ -43,6 +44,10 @@ class Fitter:
             fits = [self._scored(view, None, end, kept) for view, end, kept in zip(views, shapes, steps, strict=True)]
         else:
             fits = [run(start.points) for run, start in zip(runs, starts, strict=True)]
+        for k, start in enumerate(starts):
+            if start.checked and len(model.scheme.mirror or ()) == len(start.points):
+                in_mirror = partial(self._run_mirrored, start.scene, views[k], keep_steps)
+                fits[k] = checked_by(in_mirror, fits[k], model.shape_model.mean)
         return list(map(self._upright, runs, fits, strict=True)) if model.restarts else fits
 
     def from_user(self, scene: Scene, start: np.ndarray, pins: np.ndarray | None, keep_steps: bool) -> Fit:
@@ -69,6 +74,17 @@ class Fitter:
     def _stages_from(self, resolution: float) -> Stages:
         stages = self.model.stages
         return Stages([each for each in stages if each.resolution >= resolution] or stages[-1:], self.model.shape_model)
+
+    def _run_mirrored(self, scene: Scene, view: View, keep_steps: bool, start: np.ndarray) -> Fit:
+        """In the mirror image, where each point is its partner. The start and the fit are in the scene itself."""
+        matrix, partners = flip(scene.size[0]), list(self.model.scheme.mirror or ())
+
+        def flipped(points: np.ndarray) -> np.ndarray:
+            return transform(points[partners], matrix)
+
+        fit = self._run(self._all, View(view.pyramid.transformed(matrix), scene), None, keep_steps, flipped(start))
+        steps, absent = tuple(map(flipped, fit.steps)), tuple(sorted(partners[k] for k in fit.absent))
+        return replace(fit, points=flipped(fit.points), confidence=fit.confidence[partners], steps=steps, absent=absent)
 
     def _run(
         self,

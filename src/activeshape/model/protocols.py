@@ -12,11 +12,15 @@ from .scene import Scene, View
 
 
 class Start(NamedTuple):
-    """A rough shape to fit from, on pixels that are no wider than `step`."""
+    """A rough shape to fit from, on pixels that are no wider than `step`.
+
+    If it is `checked`, a doubtful fit is made in the mirror image too, and the two get one score.
+    """
 
     scene: Scene
     points: np.ndarray
     step: float = 1
+    checked: bool = False
 
 
 class Search(NamedTuple):

@@ -3,17 +3,21 @@
 import cmath
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ..geometry import centre_and_radius, distance, pose_of_mean, posed
 from .fit import SURE, Fit
+from .protocols import Assessment
 
 Run = Callable[[np.ndarray], Fit]  # from a start
 
 LONG_WAY = 0.4  # in radii: the stages learned shorter moves, so a fit that moved this far may not have converged
 BEYOND_DOUBT = 0.995  # from a poor start, a shape can settle half on the object and still be sure
 SHRUNK, TIGHTER = 0.95, 0.85  # of the size at the start; of the size at the end
+HOPELESS = 0.01  # a fit with a lower score is not worth a second try
+CONFIRMED = 1.1  # in log odds: two looks are fooled less often than one, so their mean can be trusted more
 
 # Scale, degrees and shift in radii, likeliest first.
 OTHER_STARTS = (
@@ -62,6 +66,17 @@ def unless_upside_down(run: Run, fit: Fit, mean: np.ndarray, pivot: complex) -> 
     a, b = pose_of_mean(mean, fit.points)
     other, _ = _arrive(run, posed(mean, -a, b + 2 * a * pivot), mean)
     return other if other.score > max(fit.score, SURE) else fit
+
+
+def checked_by(run: Run, fit: Fit, mean: np.ndarray) -> Fit:
+    """The better of a doubtful fit and another from where it ended, with a score from the mean of their log odds."""
+    if not HOPELESS < fit.score < SURE:
+        return fit
+    other = run(posed(mean, *pose_of_mean(mean, fit.points)))
+    right, wrong = math.sqrt(fit.score * other.score), math.sqrt((1 - fit.score) * (1 - other.score))
+    best, score = max(fit, other, key=lambda each: each.score), right / (right + wrong * math.exp(-CONFIRMED))
+    reason = Assessment.of(best.confidence, score, 0, best.absent).reason
+    return replace(best, score=score, ok=not reason, reason=reason)
 
 
 def _arrive(run: Run, start: np.ndarray, mean: np.ndarray) -> tuple[Fit, bool]:

@@ -71,7 +71,7 @@ def _search_one(
     pyramids, starts = [], []
 
     def fit(proposed: Sequence[Start]) -> list[Fit]:
-        for _, start, step in proposed[: SETTINGS.fits_an_object * len(objects) - len(shapes)]:
+        for _, start, step, _ in proposed[: SETTINGS.fits_an_object * len(objects) - len(shapes)]:
             view = scene.view(start, rough, step * max(finest / rough, 1))
             points = run_stages(first, examples.shape_model, view, start)
             is_near = not is_mirrored and examples.errors(points[None], objects).min() < 2 * WRONG
@@ -81,7 +81,7 @@ def _search_one(
             shapes.append(points)
             starts.append(start)
             pyramids.append(view.pyramid)
-        return [Fit(start, np.zeros(len(start)), 0, False, "not scored", examples.scheme) for _, start, _ in proposed]
+        return [Fit(start, np.zeros(len(start)), 0, False, "not scored", examples.scheme) for _, start, *_ in proposed]
 
     detector.predict([scene], fit, Search(smallest=smallest))
     return ImageFits(objects, is_mirrored, np.reshape(shapes, (-1, *examples.shapes.shape[1:])), pyramids, starts)

@@ -45,8 +45,8 @@ class HogDetector:
         detail: the pixels per radius beyond which a fit gains nothing.
         any_size: whether the object comes in all sizes, as faces do.
         most_failures: the search stops when failed fits outnumber sure ones by this many.
-        tries_faint: whether the templates and the confidence model have learned from many look-alikes. It then repeats
-            doubtful fits. It follows faint peaks and proposals while no fit is sure, or if they have a sure one's size.
+        tries_faint: whether the templates and the confidence model have learned from many look-alikes. It then follows
+            faint peaks and proposals while no fit is sure, or if they have a sure one's size. Its starts are `checked`.
     """
 
     mean: np.ndarray

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from .detector import HogDetector
 
 SAME_START = 0.25  # in radii: starts whose points are nearer than this lead to the same fit
-HOPELESS = 0.01  # a fit with a lower score is not worth a second try
 
 
 class Sweep:
@@ -86,20 +85,13 @@ class Sweep:
                 return
 
     def fit_next(self) -> Fit:
-        """Fit the best proposal, which leaves the queue with its near copies.
-
-        With `tries_faint`, a doubtful fit starts once more from where it ended.
-        """
+        """Fit the best proposal, which leaves the queue with its near copies."""
         _, a, b = self._proposals.pop()
         near = SAME_START * abs(a)
         self._proposals = [each for each in self._proposals if abs(each[1] - a) + abs(each[2] - b) > near]
-        fit = self._fit_from(a, b)
-        if self._detector.tries_faint and HOPELESS < fit.score < SURE:
-            fit = max(fit, self._fit_from(*pose_of_mean(self._detector.mean, fit.points)), key=lambda each: each.score)
-        return fit
-
-    def _fit_from(self, a: complex, b: complex) -> Fit:
-        return self._fit([Start(self._scene, posed(self._detector.mean, a, b), abs(a) / self._detector.detail)])[0]
+        detector = self._detector
+        start = Start(self._scene, posed(detector.mean, a, b), abs(a) / detector.detail, detector.tries_faint)
+        return self._fit([start])[0]
 
     def _is_covered(self, a: complex, b: complex) -> bool:
         return bool(self.sure_radii) and overlaps_any(a, b, self._taken, self._detector.elongation)
