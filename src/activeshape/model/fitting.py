@@ -65,7 +65,8 @@ class Fitter:
         Only the fine stages run, unless it is for a tracker's watch on an object that may have moved.
         """
         view = scene.view(start, max(self.model.resolution, watch.resolution if watch else 0), reach=1)
-        return self._run(self._all if watch else self._fine, view, pins, False, start, watch)
+        view.watch = watch
+        return self._run(self._all if watch else self._fine, view, pins, False, start)
 
     def reported(self, fit: Fit) -> Fit:
         """A fit from the detector, in the model's own points."""
@@ -86,16 +87,8 @@ class Fitter:
         steps, absent = tuple(map(flipped, fit.steps)), tuple(sorted(partners[k] for k in fit.absent))
         return replace(fit, points=flipped(fit.points), confidence=fit.confidence[partners], steps=steps, absent=absent)
 
-    def _run(
-        self,
-        stages: Stages,
-        view: View,
-        pins: np.ndarray | None,
-        keep_steps: bool,
-        start: np.ndarray,
-        watch: Watch | None = None,
-    ) -> Fit:
-        fit = self._run_once(stages, view, pins, keep_steps, start, watch)
+    def _run(self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray) -> Fit:
+        fit = self._run_once(stages, view, pins, keep_steps, start)
         if self._lips and pins is None and (shut := self._lips.shut_if_doubted(fit)) is not None:
             again = self._run_once(self._finer, view, None, keep_steps, shut)
             if self._lips.are_surer(again, fit):
@@ -103,17 +96,11 @@ class Fitter:
         return fit
 
     def _run_once(
-        self,
-        stages: Stages,
-        view: View,
-        pins: np.ndarray | None,
-        keep_steps: bool,
-        start: np.ndarray,
-        watch: Watch | None = None,
+        self, stages: Stages, view: View, pins: np.ndarray | None, keep_steps: bool, start: np.ndarray
     ) -> Fit:
         scoring, inflation = self.model.confidence_model, float(self.model.inflation)
         if pins is None and not keep_steps and stages.joined and hasattr(scoring, "assess_after"):
-            return self._fit(*scoring.assess_after(stages.joined, inflation, view, start, watch))
+            return self._fit(*scoring.assess_after(stages.joined, inflation, view, start))
         steps = [start] if keep_steps else None
         return self._scored(view, pins, stages.run(view, start, pins, steps), steps)
 

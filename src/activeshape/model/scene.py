@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from os import PathLike
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from ..geometry.warping import halved
 from ..images import ImageSource, as_grey, image_size, read_colour, read_reduced
 from ..images.grey_levels import check_size
 from .fit import Fit
+
+if TYPE_CHECKING:
+    from .tracking.observing import Watch
 
 Features = TypeVar("Features")
 
@@ -151,17 +154,18 @@ class Scene:
 class View:
     """What the stages and the confidence model are shown of one object: the grey pixels around it, and its scene.
 
-    In training there may be no scene, as only the objects' surroundings are kept. A stage may leave `evidence` here
-    for the confidence model.
-
     Attributes:
         region, cut: the pyramid is cut from its region only when it is needed, so a fit can do that in its own call.
+        scene: there may be none in training, as only the objects' surroundings are kept.
+        evidence: what a stage leaves for the confidence model.
+        watch: a tracker's, if it follows the object.
     """
 
     def __init__(self, pixels: Pyramid | Region, scene: Scene | None = None) -> None:
         self.region, self.cut = (pixels, NO_PYRAMID) if isinstance(pixels, Region) else (NO_REGION, pixels)
         self.scene = scene
         self.evidence: Any = None
+        self.watch: Watch | None = None
 
     @property
     def pyramid(self) -> Pyramid:

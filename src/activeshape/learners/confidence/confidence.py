@@ -17,7 +17,6 @@ from ..._core.kernels.simd import LANES
 from ..._core.storage import storable
 from ...model.protocols import Assessment, Joined
 from ...model.scene import View
-from ...model.tracking.observing import Watch
 from ..oriented.chain import NOTHING, Chain
 from ..oriented.descriptor import OrientedDescriptor
 from .assessor import FEATURES, MATCH, PRESENCE, WINDOW, Assessor
@@ -84,14 +83,14 @@ class LinearConfidence:
         return self.assess_after(self._no_stages, 1.0, view, points)[1]
 
     def assess_after(
-        self, stages: Joined, inflation: float, view: View, start: np.ndarray, watch: Watch | None = None
+        self, stages: Joined, inflation: float, view: View, start: np.ndarray
     ) -> tuple[np.ndarray, Assessment]:
         """A whole fit in one compiled call: where the stages and the inflation lead, and `assess` of that."""
         assert view.scene is not None and isinstance(stages, Chain)
         given = stages, inflation, self._assessor, self.window_weights, view.region, view.cut, start, view.scene.size
-        if watch:
-            fitted, observed = fit_and_observe(watch.request, *given)
-            watch.left = fitted[2], observed
+        if view.watch:
+            fitted, observed = fit_and_observe(view.watch.request, *given)
+            view.watch.left = fitted[2], observed
         else:
             fitted = fit(*given)
         pixels, levels, points, (confidence, score, outside, responses) = fitted
