@@ -65,7 +65,7 @@ class Fitter:
         Only the fine stages run, unless it is for a tracker's watch on an object that may have moved.
         """
         view = scene.view(start, max(self.model.resolution, watch.resolution if watch else 0), reach=1)
-        view.watch = watch
+        view.watch = watch if watch and watch.scene is scene else None  # it cannot use what a mirror image shows
         return self._run(self._all if watch else self._fine, view, pins, False, start)
 
     def reported(self, fit: Fit) -> Fit:

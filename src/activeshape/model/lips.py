@@ -37,9 +37,11 @@ class Lips:
             return None
         z = to_complex(fit.points)
         gap, (across,) = z[lower] - z[upper], np.diff(z[self._corners])
+        if not (gap * across.conjugate()).imag > PARTED * abs(across) ** 2:
+            return None
         shut = z - gap * self._rises
         shut[self._lower] = z[self._upper]
-        return to_points(shut) if (gap * across.conjugate()).imag > PARTED * abs(across) ** 2 else None
+        return to_points(shut)
 
     def are_surer(self, fit: Fit, other: Fit) -> bool:
         return fit.ok and bool(fit.confidence[self._lower[1]] > other.confidence[self._lower[1]] + MARGIN)

@@ -54,7 +54,7 @@ class Watch:
     resolution = DETAIL  # of the view that it needs
 
     def __init__(self, observer: Observer, scene: Scene, request: Request) -> None:
-        self._observer, self._scene, self.request = observer, scene, request
+        self._observer, self.scene, self.request = observer, scene, request
         self.left: tuple[np.ndarray, Result] | None = None  # and the points that it is of
 
     def end(self, fit: Fit) -> tuple[Observation, History]:
@@ -65,7 +65,7 @@ class Watch:
     def _observe(self, fit: Fit) -> Result:
         pixels, mean, grid, window, history = self.request
         points = self._observer.model.placement.anchored(fit.points)
-        pyramid = NO_PYRAMID if window is NO_WINDOW else self._scene.view(points, DETAIL, reach=REACH).pyramid
+        pyramid = NO_PYRAMID if window is NO_WINDOW else self.scene.view(points, DETAIL, reach=REACH).pyramid
         return observe((pixels, mean * (-1, 1) if fit.mirrored else mean, grid, window, history), pyramid, points)
 
 
